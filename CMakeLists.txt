@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.24)
+project(residua VERSION 0.1.0 LANGUAGES C CXX)
+
+option(RESIDUA_WERROR "Treat compiler warnings as errors" OFF)
+option(RESIDUA_TESTS "Define the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(RESIDUA_TORCH_ONLY "Build core, optim, methods and nets, which need LibTorch alone" OFF)
+
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(lib)
+if(NOT RESIDUA_TORCH_ONLY)
+  add_subdirectory(solvers)
+  add_subdirectory(analysis)
+  add_subdirectory(jobs)
+  add_subdirectory(apps)
+endif()
+if(RESIDUA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

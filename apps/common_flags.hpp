@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "apps/command_line.hpp"
+#include "core/tensor.hpp"
+
+namespace residua {
+
+inline const Flag scale_flag{
+    .name = "scale", .value = "SCALE", .help = "smoke, desk (default) or paper"};
+inline const Flag set_flag{.name = "set",
+                           .value = "KEY=VALUE",
+                           .help = "override a setting, such as model.width=128; repeatable",
+                           .repeatable = true};
+inline const Flag device_flag{
+    .name = "device", .value = "DEVICE", .help = "auto (default), cpu or cuda"};
+inline const Flag threads_flag{.name = "threads",
+                               .value = "N",
+                               .help = "threads per process (default: its share of the cores)"};
+inline const Flag precision_flag{.name = "precision",
+                                 .value = "TYPE",
+                                 .help = "train in float32 (default) or float64",
+                                 .setting = "train.precision"};
+inline const Flag json_flag{.name = "json", .help = "print the result as one JSON object"};
+
+std::string chosen_scale(const CommandLine& line);
+
+/// The operand as a problem: its file at the chosen scale, with the flags laid over it.
+Value chosen_problem(const CommandLine& line);
+
+/// Sets this process's threads and returns its device, given its place among the processes on its
+/// machine.
+at::Device take_hardware(const CommandLine& line, int local_rank = 0, int local_size = 1);
+
+}  // namespace residua

@@ -1,0 +1,69 @@
+#include <c10/util/Exception.h>
+
+#include <algorithm>
+#include <format>
+#include <iostream>
+
+#include "apps/commands.hpp"
+#include "io/result_file.hpp"
+
+namespace residua {
+namespace {
+
+std::string overview() {
+  std::string text =
+      "usage: residua COMMAND ...\n\n"
+      "Trains physics-informed networks, and ranks trained models, from a PDE's residual.\n\n";
+  for (const Command& command : commands()) {
+    text += std::format("  {:<10} {}\n", command.name, command.summary);
+  }
+  return text + "\nSee `residua COMMAND --help`.\n";
+}
+
+bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
+
+int run(const std::vector<std::string>& words) {
+  if (words.empty()) {
+    std::cerr << overview();
+    return 2;
+  }
+  if (asks_for_help(words[0]) || words[0] == "help") {
+    std::cout << overview();
+    return 0;
+  }
+  if (words[0] == "--version") {
+    std::cout << "residua " << code_version() << '\n';
+    return 0;
+  }
+  const std::vector<Command> known = commands();
+  const auto command = std::ranges::find(known, words[0], &Command::name);
+  if (command == known.end()) {
+    throw InputError({.cause = "unknown command `" + words[0] + "`",
+                      .remedy = suggest(words[0], names_of(known))});
+  }
+  if (std::ranges::any_of(words, asks_for_help)) {
+    std::cout << help(*command);
+    return 0;
+  }
+  return command->run(CommandLine(*command, {words.begin() + 1, words.end()}));
+}
+
+int fail(const char* message, int exit_code) {
+  std::cerr << "error: " << message << '\n';
+  return exit_code;
+}
+
+}  // namespace
+}  // namespace residua
+
+int main(int argc, char** argv) {
+  try {
+    return residua::run({argv + 1, argv + argc});
+  } catch (const residua::InputError& error) {
+    return residua::fail(error.what(), 2);
+  } catch (const c10::Error& error) {
+    return residua::fail(error.what_without_backtrace(), 1);
+  } catch (const std::exception& error) {
+    return residua::fail(error.what(), 1);
+  }
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/progress.hpp"
+
+namespace residua {
+
+/// Shows progress on stderr: on a terminal one line, redrawn, with a bar and the time left;
+/// elsewhere a plain line every ten seconds.
+class ProgressDisplay {
+ public:
+  explicit ProgressDisplay(std::string label);
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  ~ProgressDisplay();
+
+  void update(double share, std::string_view remark);
+  /// Prints a line that stays.
+  void note(std::string_view text);
+  /// `update`, for work that takes a Progress.
+  Progress sink();
+
+ private:
+  void erase_bar();
+
+  std::string label_;
+  bool on_terminal_;
+  bool bar_is_drawn_ = false;
+  Stopwatch clock_;
+  double last_shown_ = 0;
+};
+
+/// "42 s", "3 min 05 s" or "2 h 10 min".
+std::string describe_duration(double seconds);
+
+}  // namespace residua

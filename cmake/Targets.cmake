@@ -1,0 +1,46 @@
+# How every target of the project is compiled.
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # The scan flags break clang-tidy.
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Otherwise an empty RPATH entry makes the loader search the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+find_program(RESIDUA_CCACHE ccache)
+if(RESIDUA_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${RESIDUA_CCACHE}")
+endif()
+
+# Compiles TARGET from every .cpp file under FOLDER, with the one precompiled ATen header.
+function(residua_sources target folder)
+  get_filename_component(folder "${folder}" ABSOLUTE)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  target_sources(${target} PRIVATE ${sources})
+  residua_flags(${target})
+  target_precompile_headers(${target} REUSE_FROM residua_pch)
+endfunction()
+
+function(residua_flags target)
+  # HDF5 defines these for its users, and a precompiled header serves only where they all agree.
+  target_compile_definitions(${target} PRIVATE _FILE_OFFSET_BITS=64 _GNU_SOURCE _LARGEFILE_SOURCE
+                                               _POSIX_C_SOURCE=200809L)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+                                           $<$<BOOL:${RESIDUA_WERROR}>:-Werror>)
+endfunction()
+
+# residua_library(NAME FOLDER [PUBLIC targets...] [PRIVATE targets...]) defines residua::NAME.
+function(residua_library name folder)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  add_library(residua_${name} STATIC)
+  add_library(residua::${name} ALIAS residua_${name})
+  residua_sources(residua_${name} "${folder}")
+  target_link_libraries(residua_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()

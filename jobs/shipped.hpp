@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "core/value.hpp"
+#include "io/files.hpp"
+
+namespace residua {
+
+/// The file that a user means by a problem or study: a TOML file, or else a shipped name such as
+/// "burgers". `name` is a text, whose origin anchors a relative path. Throws InputError.
+Path find_problem(const Value& name);
+Path find_study(const Value& name);
+
+}  // namespace residua

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/progress.hpp"
+#include "core/tensor.hpp"
+#include "core/value.hpp"
+#include "io/files.hpp"
+
+namespace residua {
+
+/// A task's position in its plan.
+using TaskIndex = std::size_t;
+
+/// What a task is given when it runs.
+struct TaskContext {
+  Path out;                 ///< Where it writes its one result, with a ResultWriter.
+  std::vector<Path> needs;  ///< The results of `Task::needs`, in that order.
+  at::Device device;
+  Progress progress;
+};
+
+/// One unit of a study, which runs on one rank and writes one file.
+///
+/// Its identity hashes `kind`, `revision`, `settings`, the contents of `inputs` and the identities
+/// of `needs`. Nothing else may influence its numbers.
+struct Task {
+  std::string kind{};
+  /// Raise it whenever a change of code changes this kind's results.
+  int revision = 1;
+  /// Resolved, seeds included, paths excluded.
+  Value settings{};
+  /// The user's files that it reads.
+  std::vector<Path> inputs{};
+  std::vector<TaskIndex> needs{};
+  /// For people: "burgers, soap, oracle, seed 2".
+  std::string label{};
+  /// Rough seconds on one core, for scheduling.
+  double cost = 1;
+  std::function<void(const TaskContext&)> run{};
+};
+
+}  // namespace residua

@@ -1,0 +1,29 @@
+residua_library(core core PUBLIC residua_torch)
+# Headers are named from lib/, as in "core/error.hpp", or from the root, as in "jobs/shipped.hpp".
+target_include_directories(residua_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}")
+
+# The folders that need LibTorch alone.
+
+if(RESIDUA_TORCH_ONLY)
+  return()
+endif()
+
+residua_library(io io PUBLIC residua::core
+  PRIVATE Boost::headers HighFive::HighFive MPI::MPI_C nlohmann_json::nlohmann_json
+          tomlplusplus::tomlplusplus)
+
+find_package(Git QUIET)
+add_custom_target(residua_revision
+  COMMAND "${CMAKE_COMMAND}" "-DGIT=${GIT_EXECUTABLE}" "-DSOURCE=${PROJECT_SOURCE_DIR}"
+          "-DVERSION=${PROJECT_VERSION}" "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
+          -P "${PROJECT_SOURCE_DIR}/cmake/Version.cmake"
+  BYPRODUCTS version.cpp COMMENT "Reading the version" VERBATIM)
+target_sources(residua_io PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
+  PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+# Equations.
+
+# Ranking.
+
+# Dispatch.

@@ -1,0 +1,55 @@
+#include "core/device.hpp"
+
+#include <ATen/Parallel.h>
+#include <malloc.h>
+
+#include <limits>
+
+#include "core/error.hpp"
+
+namespace residua {
+namespace {
+
+bool is_flushing() {
+  volatile float smallest = std::numeric_limits<float>::min();
+  return smallest / 2 == 0;
+}
+
+/// The mode belongs to each thread.
+void set_flushing(bool on) {
+#pragma omp parallel num_threads(at::get_num_threads())
+  at::globalContext().setFlushDenormal(on);
+}
+
+}  // namespace
+
+at::Device choose_device(std::string_view name, int local_rank) {
+  if (name != "auto" && name != "cpu" && name != "cuda") {
+    throw InputError({.place = "--device",
+                      .cause = "`" + std::string(name) + "` is not known",
+                      .remedy = suggest(name, {"auto", "cpu", "cuda"})});
+  }
+  const int gpus = name == "cpu" ? 0 : at::detail::getCUDAHooks().deviceCount();
+  if (gpus > 0) return {at::kCUDA, static_cast<at::DeviceIndex>(local_rank % gpus)};
+  if (name == "cuda") {
+    throw InputError({.place = "--device",
+                      .cause = "no GPU is visible, or this LibTorch was built without CUDA",
+                      .remedy = "use --device cpu"});
+  }
+  return at::kCPU;
+}
+
+void prepare_process(int threads) {
+  at::set_num_threads(threads);
+#ifdef __GLIBC__
+  // By default large blocks go back to the system when freed, and every step pays page faults.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
+#endif
+}
+
+FlushDenormals::FlushDenormals() : was_flushing_(is_flushing()) { set_flushing(true); }
+
+FlushDenormals::~FlushDenormals() { set_flushing(was_flushing_); }
+
+}  // namespace residua

@@ -1,0 +1,123 @@
+#include "io/result_file.hpp"
+
+#include <ATen/Parallel.h>
+
+#include "core/settings.hpp"
+#include "io/hdf5_support.hpp"
+#include "io/json.hpp"
+
+namespace residua {
+
+struct ResultWriter::Handle {
+  HighFive::File file;
+};
+
+namespace {
+
+bool is_timing(const std::string& name) { return name.starts_with("timing/"); }
+
+}  // namespace
+
+ResultWriter::ResultWriter(const Path& path, const Provenance& provenance)
+    : target_(path),
+      handle_(std::make_unique<Handle>(
+          HighFive::File(target_.temporary(), HighFive::File::Truncate, hdf5_access()))) {
+  Value checksums = Value::Table{};
+  for (const Path& input : provenance.inputs) checksums[input.string()] = checksum(input);
+  set_attribute("format_version", result_format_version);
+  set_attribute("kind", provenance.kind);
+  set_attribute("settings", provenance.settings);
+  set_attribute("input_checksums", checksums);
+  set_attribute("code_version", code_version());
+  set_attribute("host", host_name());
+  set_attribute("device", provenance.device.str());
+  set_attribute("threads", at::get_num_threads());
+}
+
+ResultWriter::~ResultWriter() = default;
+
+void ResultWriter::write(const std::string& name, const Tensor& tensor) {
+  reserve(name, tensor.sizes(), tensor.scalar_type());
+  const Tensor host = tensor.cpu().contiguous();
+  if (!is_timing(name)) digest_.add(name).add(host);
+  if (host.numel() == 0) return;
+  handle_->file.getDataSet(name).write_raw(static_cast<const char*>(host.const_data_ptr()),
+                                           hdf5_type(host.scalar_type()));
+}
+
+void ResultWriter::write(const std::string& name, double number) {
+  write(name, at::scalar_tensor(number, at::kDouble));
+}
+
+void ResultWriter::write(const std::string& name, int64_t count) {
+  write(name, at::scalar_tensor(count, at::kLong));
+}
+
+void ResultWriter::write(const std::string& name, const std::vector<std::string>& texts) {
+  handle_->file.createDataSet(name, texts);
+  digest_.add(name);
+  for (const std::string& text : texts) digest_.add(text);
+}
+
+void ResultWriter::write(const std::string& group, const State& state) {
+  const std::string folder = group + "/";
+  for (const auto& [name, tensor] : state.entries()) write(folder + name, tensor);
+}
+
+void ResultWriter::reserve(const std::string& name, at::IntArrayRef shape, at::ScalarType type) {
+  const HighFive::DataSpace space =
+      shape.empty() ? HighFive::DataSpace::Scalar()
+                    : HighFive::DataSpace(std::vector<std::size_t>(shape.begin(), shape.end()));
+  handle_->file.createDataSet(name, space, hdf5_type(type));
+}
+
+void ResultWriter::write_rows(const std::string& name, int64_t first, const Tensor& rows) {
+  const HighFive::DataSet dataset = handle_->file.getDataSet(name);
+  const std::vector<std::size_t> extents = dataset.getDimensions();
+  std::vector<int64_t> shape(extents.begin(), extents.end());
+  shape.at(0) = any_extent;
+  require_shape(rows, shape, "a block of " + name);
+  const Tensor host = rows.cpu().contiguous();
+  if (!is_timing(name)) digest_.add(name).add(host);
+  hdf5_rows(dataset, first, host.size(0))
+      .write_raw(static_cast<const char*>(host.const_data_ptr()), hdf5_type(host.scalar_type()));
+}
+
+void ResultWriter::set_attribute(const std::string& name, const Value& value) {
+  if (value.is<int64_t>()) {
+    handle_->file.createAttribute(name, value.as<int64_t>());
+  } else if (value.is<double>()) {
+    handle_->file.createAttribute(name, value.as<double>());
+  } else {
+    handle_->file.createAttribute(
+        name, value.is<std::string>() ? value.as<std::string>() : to_json(value));
+  }
+}
+
+void ResultWriter::commit() {
+  set_attribute("result_hash", digest_.hex());
+  handle_->file.flush();  // Closing would swallow a failure, such as a full disk.
+  handle_.reset();
+  target_.commit();
+}
+
+Hdf5Reader open_result(const Path& path, const std::string& kind) {
+  Hdf5Reader result(path);
+  const Settings attributes(result.attributes());
+  if (!attributes.has("kind") || !attributes.has("result_hash")) {
+    throw attributes.error("", "is not a result of residua", "name a file that residua wrote");
+  }
+  if (attributes.integer("format_version", 1) > result_format_version) {
+    throw attributes.error("format_version", "the file is from a newer residua", "upgrade residua");
+  }
+  if (const std::string found = attributes.text("kind", ""); !kind.empty() && found != kind) {
+    throw attributes.error("", "holds a " + found + " result", "name a " + kind + " result");
+  }
+  return result;
+}
+
+Value stored_settings(const Hdf5Reader& result) {
+  return parse_json(Settings(result.attributes()).text("settings", ""), result.path());
+}
+
+}  // namespace residua

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/state.hpp"
+#include "core/tensor.hpp"
+#include "core/value.hpp"
+#include "io/digest.hpp"
+#include "io/files.hpp"
+#include "io/hdf5_reader.hpp"
+
+namespace residua {
+
+inline constexpr int result_format_version = 1;
+
+/// The release and commit that this program was built from.
+const char* code_version();
+
+/// What a result was computed from.
+struct Provenance {
+  std::string kind{};               ///< "training", "reference", "ranking", ...
+  Value settings = Value::Table{};  ///< Resolved, seeds included.
+  std::vector<Path> inputs{};       ///< Files read, whose checksums are stored.
+  at::Device device = at::kCPU;
+};
+
+/// Writes one HDF5 result, which appears whole on `commit()` or not at all.
+///
+/// Its root attributes are `format_version`, `kind`, `settings` and `input_checksums` (both JSON),
+/// `code_version`, `host`, `device`, `threads` and `result_hash`. The hash covers the datasets in
+/// the order written, except those under `timing/`.
+class ResultWriter {
+ public:
+  ResultWriter(const Path& path, const Provenance& provenance);
+  ~ResultWriter();
+
+  /// Tensors are float32, float64 or int64, on any device. Groups are made as needed.
+  void write(const std::string& name, const Tensor& tensor);
+  void write(const std::string& name, double number);
+  void write(const std::string& name, int64_t count);
+  void write(const std::string& name, const std::vector<std::string>& texts);
+  void write(const std::string& group, const State& state);
+
+  /// For a dataset too large to hold: reserve it, then write consecutive entries of its first axis.
+  void reserve(const std::string& name, at::IntArrayRef shape, at::ScalarType type);
+  void write_rows(const std::string& name, int64_t first, const Tensor& rows);
+
+  /// A root attribute: a number or a text as such, anything else as JSON.
+  void set_attribute(const std::string& name, const Value& value);
+
+  void commit();
+
+ private:
+  struct Handle;
+  AtomicFile target_;
+  std::unique_ptr<Handle> handle_;
+  Digest digest_;
+};
+
+/// Opens a result. Throws InputError if it is another kind of file, or from a newer release.
+/// An empty `kind` accepts any.
+Hdf5Reader open_result(const Path& path, const std::string& kind);
+
+/// The resolved settings that a result was computed from.
+Value stored_settings(const Hdf5Reader& result);
+
+}  // namespace residua

@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED)
+add_custom_target(tests)
+
+add_library(test_support OBJECT EXCLUDE_FROM_ALL)
+residua_sources(test_support support)
+target_link_libraries(test_support PUBLIC residua::core GTest::gmock)
+
+# residua_test(NAME FOLDER LIBRARY...): one program per folder, since loading LibTorch takes a second.
+function(residua_test name folder)
+  add_executable(test_${name} EXCLUDE_FROM_ALL)
+  residua_sources(test_${name} ${folder})
+  target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
+  add_dependencies(tests test_${name})
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+endfunction()
+
+residua_test(core lib/core)
+# The folders that need LibTorch alone.
+
+if(RESIDUA_TORCH_ONLY)
+  return()
+endif()
+
+residua_test(io lib/io residua::io)
+# Training.
+
+# Equations and references.
+
+# Ranking.
+
+# Studies.
+
+# The program as a user runs it: one test per file.
+find_package(Python REQUIRED COMPONENTS Interpreter)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(file IN LISTS cli_tests)
+  get_filename_component(name "${file}" NAME_WE)
+  string(REPLACE "test_" "cli_" name ${name})
+  add_test(NAME ${name} COMMAND Python::Interpreter -B -m pytest "${file}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RESIDUA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endforeach()

@@ -1,0 +1,56 @@
+#include "io/toml.hpp"
+
+#include "io/json.hpp"
+#include "tests/support/testing.hpp"
+
+namespace residua {
+namespace {
+
+TEST(SettingsFile, KeepsTheWrittenOrderAndAppliesOneScale) {
+  const ScratchFolder folder;
+  const Path file =
+      folder.write("p.toml", "z = 1\na = 2\n[scale.smoke]\na = 3\n[scale.paper]\na = 4");
+  EXPECT_EQ(to_json(read_settings_file(file, "smoke")), R"({"z":1,"a":3})");
+  EXPECT_EQ(to_json(read_settings_file(file, "desk")), R"({"z":1,"a":2})");
+}
+
+TEST(SettingsFile, ReadsAsEditorsSaveIt) {
+  const ScratchFolder folder;
+  using namespace std::string_literals;
+  for (const std::string& bytes : {"\xEF\xBB\xBF"
+                                   "a=1\r\nb=2\r\n"s,
+                                   "a=1\rb=2\r"s,
+                                   "\xFF\xFE"
+                                   "a\0=\0"
+                                   "1\0\n\0b\0=\0"
+                                   "2\0"s}) {
+    EXPECT_EQ(to_json(read_settings_file(folder.write("p.toml", bytes), "desk")),
+              R"({"a":1,"b":2})");
+  }
+}
+
+TEST(SettingsFile, FaultsNameTheirPlaceAndRemedy) {
+  const ScratchFolder folder;
+  const auto refusal = [&](const std::string& text) {
+    return input_error([&] { read_settings_file(folder.write("p.toml", text), "desk"); });
+  };
+  EXPECT_THAT(refusal("a = 1\nb = \u201Cx\u201D"),
+              AllOf(HasSubstr("line 2"), HasSubstr("straight")));
+  EXPECT_THAT(refusal("[scale.papr]"), HasSubstr("did you mean `paper`?"));
+  EXPECT_THAT(refusal("format_version = 2"), HasSubstr("newer"));
+}
+
+TEST(Assignment, IsTomlOrElseText) {
+  EXPECT_EQ(to_json(parse_assignment("a.b=1e-3")), R"({"a":{"b":0.001}})");
+  EXPECT_EQ(to_json(parse_assignment("a=[1,2]")), R"({"a":[1,2]})");
+  EXPECT_EQ(to_json(parse_assignment("a=0.01/pi")), R"({"a":"0.01/pi"})");
+  EXPECT_THAT(input_error([] { parse_assignment("a"); }), HasSubstr("key=value"));
+}
+
+TEST(Paths, AreRelativeToTheFileThatHoldsThem) {
+  EXPECT_EQ(path_in(parse_toml("f = 'b.csv'", "dir/p.toml").at("f")), "dir/b.csv");
+  EXPECT_EQ(path_in(parse_assignment("f=x/b.csv").at("f")), "x/b.csv");
+}
+
+}  // namespace
+}  // namespace residua
