@@ -1,6 +1,4 @@
-# Torch's package file warns if it misses this profiler, which is part of the shared library.
-set(kineto_LIBRARY torch CACHE STRING "")
-find_package(Torch REQUIRED)
+find_package(Torch REQUIRED) # Its warning about kineto, a profiler, is harmless.
 find_package(OpenMP REQUIRED COMPONENTS CXX) # Without it at::parallel_for runs serially.
 
 add_library(residua_torch INTERFACE)

@@ -2,6 +2,9 @@
 
 #include <ATen/Parallel.h>
 #include <malloc.h>
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
 
 #include <limits>
 
@@ -15,10 +18,17 @@ bool is_flushing() {
   return smallest / 2 == 0;
 }
 
-/// The mode belongs to each thread.
+/// The mode belongs to each thread. LibTorch's own switch does nothing in some x86-64 builds.
 void set_flushing(bool on) {
 #pragma omp parallel num_threads(at::get_num_threads())
-  at::globalContext().setFlushDenormal(on);
+  {
+#ifdef __x86_64__
+    constexpr unsigned mode = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON;
+    _mm_setcsr(on ? _mm_getcsr() | mode : _mm_getcsr() & ~mode);
+#else
+    at::globalContext().setFlushDenormal(on);
+#endif
+  }
 }
 
 }  // namespace
