@@ -27,6 +27,7 @@ residua_test(io lib/io residua::io)
 # Equations and references.
 
 # Ranking.
+residua_test(fft solvers/common residua::solvers)
 
 # Studies.
 
