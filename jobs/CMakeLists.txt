@@ -1,4 +1,4 @@
-residua_library(jobs . PUBLIC residua::io residua::solvers)
+residua_library(jobs . PUBLIC residua::equation residua::io residua::solvers)
 # Training.
 
 # Ranking.

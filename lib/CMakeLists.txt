@@ -23,6 +23,9 @@ set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # Equations.
+residua_library(equation equation PUBLIC residua::core PRIVATE symengine)
+# SymEngine's headers announce their own deprecations with #warning.
+target_compile_options(residua_equation PRIVATE -Wno-cpp)
 
 # Ranking.
 

@@ -25,6 +25,7 @@ residua_test(io lib/io residua::io)
 # Training.
 
 # Equations and references.
+residua_test(equation lib/equation residua::equation residua::io)
 
 # Ranking.
 residua_test(fft solvers/common residua::solvers)

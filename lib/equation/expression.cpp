@@ -1,0 +1,225 @@
+#include "equation/expression.hpp"
+
+#include <symengine/visitor.h>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "equation/symbolic.hpp"
+
+namespace residua {
+namespace {
+
+/// Differentiating a product takes time quadratic in the number of its factors.
+constexpr std::size_t max_factors = 200;
+/// SymEngine raises coefficients to whole powers exactly, in unbounded time and memory.
+constexpr double max_exact_number = 1024;
+constexpr std::int64_t saturated_size = std::int64_t{1} << 40;
+
+// Symbols are named "#axis", "@field,t,x,y,z", or after their parameter.
+sym::RCP<const sym::Symbol> symbol_of(int axis) { return sym::symbol(std::format("#{}", axis)); }
+
+sym::RCP<const sym::Symbol> symbol_of(const Derivative& derivative) {
+  std::string name = std::format("@{}", derivative.field);
+  for (const int order : derivative.orders) name += std::format(",{}", order);
+  return sym::symbol(name);
+}
+
+template <class Kind>
+std::vector<Kind> symbols_in(const Symbolic& tree) {
+  std::vector<Kind> found;
+  for (const Symbolic& symbol : sym::free_symbols(*tree)) {
+    const Meaning meaning = meaning_of(*symbol);
+    if (const Kind* item = std::get_if<Kind>(&meaning)) found.push_back(*item);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+/// Small whole numbers stay exact, so that u^2 is a product and u - u is nothing.
+Symbolic number_tree(double number) {
+  require_finite(number);
+  if (number == std::trunc(number) && std::abs(number) <= max_exact_number) {
+    return sym::integer(static_cast<int>(number));
+  }
+  return sym::real_double(number);
+}
+
+double real_value(const sym::Basic& number) {
+  const bool real = sym::is_a<sym::Integer>(number) || sym::is_a<sym::Rational>(number) ||
+                    sym::is_a<sym::RealDouble>(number);
+  return require_finite(real ? sym::eval_double(number) : NAN);
+}
+
+const Symbolic& root(const Expression& expression) { return expression.tree().root; }
+
+bool is_number(const Expression& expression) { return sym::is_a_Number(*root(expression)); }
+
+double value(const Expression& number) { return real_value(*root(number)); }
+
+/// The result of one operation, checked.
+Expression result(const Symbolic& tree, std::int64_t operand_size) {
+  if (sym::is_a_Number(*tree)) return real_value(*tree);
+  if (sym::is_a<sym::Mul>(*tree)) {
+    const auto& product = sym::down_cast<const sym::Mul&>(*tree);
+    require_finite(1 / real_value(*product.get_coef()));  // Neither huge nor tiny.
+    if (product.get_dict().size() > max_factors) {
+      throw std::domain_error(std::format("a product has more than {} factors", max_factors));
+    }
+  }
+  return {{tree}, std::min(operand_size + 1, saturated_size)};
+}
+
+using Sizes = std::unordered_map<Symbolic, std::int64_t, sym::RCPBasicHash, sym::RCPBasicKeyEq>;
+
+std::int64_t written_size(const Symbolic& tree, Sizes& known) {
+  if (const auto found = known.find(tree); found != known.end()) return found->second;
+  std::int64_t size = 1;
+  for (const Symbolic& part : tree->get_args()) {
+    size = std::min(size + written_size(part, known), saturated_size);
+  }
+  return known[tree] = size;
+}
+
+Expression measured(const Symbolic& tree) {
+  Sizes known;
+  return result(tree, written_size(tree, known));
+}
+
+using Arguments = std::vector<Expression>;
+
+template <Symbolic (*symbolic)(const Symbolic&), double (*numeric)(double)>
+Expression smooth(const Arguments& x) {
+  if (is_number(x[0])) return numeric(value(x[0]));
+  return result(symbolic(root(x[0])), x[0].size());
+}
+
+Expression sign(const Arguments& x) { return where_less(0, x[0], 1, where_less(x[0], 0, -1, 0)); }
+
+}  // namespace
+
+Meaning meaning_of(const sym::Basic& symbol) {
+  const std::string name = sym::down_cast<const sym::Symbol&>(symbol).get_name();
+  if (name.starts_with('#')) return std::stoi(name.substr(1));
+  if (!name.starts_with('@')) return name;
+  Derivative derivative{.field = std::stoi(name.substr(1))};
+  std::size_t start = 0;
+  for (int& order : derivative.orders) {
+    start = name.find(',', start) + 1;
+    order = std::stoi(name.substr(start));
+  }
+  return derivative;
+}
+
+double require_finite(double number) {
+  if (!std::isfinite(number)) throw std::domain_error("this gives no finite real number");
+  return number;
+}
+
+Expression::Expression() : Expression(0.0) {}
+
+Expression::Expression(double number) : Expression({number_tree(number)}, 1) {}
+
+Expression::Expression(Tree tree, std::int64_t size)
+    : tree_(std::make_shared<const Tree>(std::move(tree))), size_(size) {}
+
+Expression Expression::of(const Derivative& derivative) { return {{symbol_of(derivative)}, 1}; }
+
+Expression Expression::coordinate(int axis) { return {{symbol_of(axis)}, 1}; }
+
+Expression Expression::parameter(const std::string& name) { return {{sym::symbol(name)}, 1}; }
+
+std::vector<Derivative> Expression::derivatives() const {
+  return symbols_in<Derivative>(tree_->root);
+}
+
+bool Expression::names_coordinates() const { return !symbols_in<int>(tree_->root).empty(); }
+
+bool Expression::names_parameters() const { return !symbols_in<std::string>(tree_->root).empty(); }
+
+Expression Expression::partial(const Derivative& derivative) const {
+  if (!std::ranges::binary_search(derivatives(), derivative)) return {};
+  return measured(tree_->root->diff(symbol_of(derivative)));
+}
+
+Expression Expression::along(int axis) const {
+  // D_a f = df/da + sum_d (df/dd) d_a
+  Symbolic total = sym::zero;
+  if (std::ranges::binary_search(symbols_in<int>(tree_->root), axis)) {
+    total = tree_->root->diff(symbol_of(axis));
+  }
+  for (const Derivative& derivative : derivatives()) {
+    Derivative raised = derivative;
+    ++raised.orders.at(axis);
+    total = sym::add(total, sym::mul(tree_->root->diff(symbol_of(derivative)), symbol_of(raised)));
+  }
+  return measured(total);
+}
+
+Expression Expression::along(const MultiIndex& orders) const {
+  Expression derived = *this;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    for (int k = 0; k < orders[axis]; ++k) derived = derived.along(axis);
+  }
+  return derived;
+}
+
+Expression operator+(const Expression& a, const Expression& b) {
+  return result(sym::add(root(a), root(b)), a.size() + b.size());
+}
+
+Expression operator-(const Expression& a, const Expression& b) {
+  return result(sym::sub(root(a), root(b)), a.size() + b.size());
+}
+
+Expression operator*(const Expression& a, const Expression& b) {
+  return result(sym::mul(root(a), root(b)), a.size() + b.size());
+}
+
+Expression operator/(const Expression& a, const Expression& b) {
+  if (is_number(b) && value(b) == 0) throw std::domain_error("this divides by zero");
+  if (is_number(a) && is_number(b)) return value(a) / value(b);
+  return result(sym::div(root(a), root(b)), a.size() + b.size());
+}
+
+Expression power(const Expression& base, const Expression& exponent) {
+  if (is_number(base) && is_number(exponent)) return std::pow(value(base), value(exponent));
+  if (is_number(base) && value(base) <= 0) {
+    throw std::domain_error("a varying power needs a positive base");
+  }
+  return result(sym::pow(root(base), root(exponent)), base.size() + exponent.size());
+}
+
+Expression where_less(const Expression& a, const Expression& b, const Expression& p,
+                      const Expression& q) {
+  if (is_number(a) && is_number(b)) return value(a) < value(b) ? p : q;
+  if (sym::eq(*root(a), *root(b))) return q;
+  return result(sym::piecewise({{root(p), sym::Lt(root(a), root(b))}, {root(q), sym::boolTrue}}),
+                a.size() + b.size() + p.size() + q.size());
+}
+
+const std::vector<NamedFunction>& named_functions() {
+  static const std::vector<NamedFunction> functions = {
+      {"sin", 1, smooth<sym::sin, ::sin>},
+      {"cos", 1, smooth<sym::cos, ::cos>},
+      {"tan", 1, smooth<sym::tan, ::tan>},
+      {"exp", 1, smooth<sym::exp, ::exp>},
+      {"log", 1, smooth<sym::log, ::log>},
+      {"sqrt", 1, smooth<sym::sqrt, ::sqrt>},
+      {"sinh", 1, smooth<sym::sinh, ::sinh>},
+      {"cosh", 1, smooth<sym::cosh, ::cosh>},
+      {"tanh", 1, smooth<sym::tanh, ::tanh>},
+      {"atan", 1, smooth<sym::atan, ::atan>},
+      {"erf", 1, smooth<sym::erf, ::erf>},
+      {"abs", 1, [](const Arguments& x) { return where_less(x[0], 0, 0 - x[0], x[0]); }},
+      {"sign", 1, sign},
+      {"min", 2, [](const Arguments& x) { return where_less(x[1], x[0], x[1], x[0]); }},
+      {"max", 2, [](const Arguments& x) { return where_less(x[0], x[1], x[1], x[0]); }},
+  };
+  return functions;
+}
+
+}  // namespace residua

@@ -1,0 +1,280 @@
+#include "equation/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "equation/parser.hpp"
+#include "equation/scope.hpp"
+
+namespace residua {
+namespace {
+
+constexpr int max_pure_order = 4;
+constexpr int max_mixed_order = 2;
+constexpr double max_grid_points = 1e8;
+
+bool contains(const auto& items, const auto& item) {
+  return std::ranges::find(items, item) != items.end();
+}
+
+void refuse_unsupported(const Settings& root) {
+  if (root.has("transform")) {
+    throw root.error("transform", "this release does not support [transform]",
+                     "state the condition in [initial] or [[boundary]]");
+  }
+  if (root.has("data")) {
+    throw root.error("data", "this release does not support [[data]]", "remove it");
+  }
+}
+
+std::vector<std::string> read_axis_names(const Settings& root) {
+  const Settings domain = root.table("domain");
+  std::vector<std::string> names;
+  for (const char* name : {"t", "x", "y", "z"}) {
+    if (domain.raw(name)) names.emplace_back(name);
+  }
+  domain.raw("periodic");
+  domain.refuse_unread();
+  if (names.empty()) {
+    throw root.error("domain", "the problem has no axes",
+                     "write [domain] with any of t, x, y and z, as in x = [-1, 1]");
+  }
+  return names;
+}
+
+std::vector<Axis> read_axes(const Settings& domain, const std::vector<std::string>& names,
+                            Scope& scope) {
+  const std::vector<std::string> periodic = domain.texts("periodic", {});
+  for (const std::string& name : periodic) {
+    if (!contains(names, name)) {
+      throw domain.error("periodic", "`" + name + "` is not an axis", suggest(name, names));
+    }
+  }
+  std::vector<Axis> axes;
+  for (const std::string& name : names) {
+    const Value& bounds = *domain.raw(name);
+    if (!bounds.is<Value::Array>() || bounds.as<Value::Array>().size() != 2) {
+      throw domain.error(name, "found " + describe(bounds), "write two bounds: [0, \"2*pi\"]");
+    }
+    const double min = scope.constant(domain, name, bounds.as<Value::Array>()[0]);
+    const double max = scope.constant(domain, name, bounds.as<Value::Array>()[1]);
+    if (min >= max || !std::isfinite(max - min)) {
+      throw domain.error(name, std::format("from {} to {} is no interval", min, max),
+                         "write the lower bound first, then a larger one");
+    }
+    axes.push_back({name, min, max, contains(periodic, name)});
+  }
+  return axes;
+}
+
+/// An expression that a network must be able to evaluate.
+Expression within_orders(Expression expression, const Settings& table, const std::string& key,
+                         const Scope& scope) {
+  for (const Derivative& derivative : expression.derivatives()) {
+    const int order = total_order(derivative.orders);
+    const bool pure = order == std::ranges::max(derivative.orders);
+    if (order > (pure ? max_pure_order : max_mixed_order)) {
+      throw table.error(key,
+                        std::format("it needs {}, but pure derivatives stop at order {} and mixed "
+                                    "ones at order {}",
+                                    scope.name_of(derivative), max_pure_order, max_mixed_order),
+                        "add a field for a lower derivative, with an equation that defines it");
+    }
+  }
+  return expression;
+}
+
+Expression read_on_fields(const Settings& table, const std::string& key, Scope& scope) {
+  Expression expression = scope.expression(table, key);
+  if (expression.derivatives().empty()) {
+    throw table.error(key, "it depends on no field",
+                      "write an expression in " + join(scope.fields()) +
+                          "; a residual such as u - 1 stands for u = 1");
+  }
+  return within_orders(std::move(expression), table, key, scope);
+}
+
+/// Labels become the names of datasets and columns.
+void require_label(const Settings& table, const std::string& key, std::string label) {
+  std::ranges::replace(label, '-', '_');
+  if (!is_name(label)) {
+    throw table.error(key, "this cannot be a name",
+                      "use plain letters, digits, _ and -, starting with a letter");
+  }
+}
+
+void add_family(Problem& problem, Family family, const Settings& table, const std::string& key) {
+  require_label(table, key, family.name);
+  if (contains(names_of(problem.families), family.name)) {
+    throw table.error(key, "two families are named `" + family.name + "`", "rename one of them");
+  }
+  problem.families.push_back(std::move(family));
+}
+
+void read_equations(const Settings& root, Scope& scope, Problem& problem) {
+  const Settings equations = root.table("equations");
+  for (const std::string& name : equations.keys()) {
+    add_family(problem, {.name = name, .residual = read_on_fields(equations, name, scope)},
+               equations, name);
+  }
+  if (problem.families.empty()) {
+    throw root.error("equations", "the problem has no equations",
+                     "write [equations] with a residual, as in pde = \"u_t - u_xx\"");
+  }
+}
+
+void read_initial(const Settings& root, Scope& scope, Problem& problem) {
+  const Settings initial = root.table("initial");
+  for (const std::string& key : initial.keys()) {
+    if (!problem.has_time() || problem.axes.front().periodic) {
+      throw initial.error(key, "an initial state needs an axis t that is not periodic",
+                          "give [domain] one, or remove [initial]");
+    }
+    const std::optional<Derivative> given = scope.derivative(key);
+    if (!given || total_order(given->orders) != given->orders[0]) {
+      throw initial.error(key, "this is neither a field nor a time derivative of one",
+                          suggest(key, problem.fields));
+    }
+    const Expression residual = Expression::of(*given) - scope.expression(initial, key);
+    if (!contains(residual.derivatives(), *given)) {
+      throw initial.error(key, "this sets " + key + " to itself", "write its value at the start");
+    }
+    add_family(problem,
+               {.name = "initial_" + key,
+                .role = Role::initial,
+                .residual = within_orders(residual, initial, key, scope),
+                .sides = {Side{}}},
+               initial, key);
+  }
+}
+
+std::vector<Side> read_sides(const Settings& boundary, const std::vector<Axis>& axes) {
+  std::vector<std::string> known;
+  for (const Axis& axis : axes) known.insert(known.end(), {axis.name + "_min", axis.name + "_max"});
+  std::vector<Side> sides;
+  for (const std::string& name : boundary.texts("sides", {})) {
+    if (!contains(known, name)) {
+      throw boundary.error("sides", "`" + name + "` is not a side", suggest(name, known));
+    }
+    const auto index = static_cast<int>(std::ranges::find(known, name) - known.begin());
+    const Side side{.axis = index / 2, .at_max = index % 2 == 1};
+    if (axes[side.axis].periodic) {
+      throw boundary.error("sides", "`" + name + "` is on a periodic axis, which has no sides",
+                           "remove the side, or take the axis out of `domain.periodic`");
+    }
+    if (contains(sides, side)) {
+      throw boundary.error("sides", "`" + name + "` is listed twice", "list each side once");
+    }
+    sides.push_back(side);
+  }
+  if (sides.empty()) throw boundary.error("sides", "names no side", "list any of " + join(known));
+  return sides;
+}
+
+void read_boundaries(const Settings& root, Scope& scope, Problem& problem) {
+  const std::vector<Settings> boundaries = root.tables("boundary");
+  for (std::size_t i = 0; i < boundaries.size(); ++i) {
+    const Settings& boundary = boundaries[i];
+    // A misspelt key explains more than the missing one that it causes.
+    for (const char* key : {"name", "sides", "residual", "reduction"}) boundary.raw(key);
+    boundary.refuse_unread();
+    const std::string unnamed = i == 0 ? "boundary" : std::format("boundary_{}", i + 1);
+    add_family(problem,
+               {.name = boundary.text("name", unnamed),
+                .role = Role::boundary,
+                .residual = read_on_fields(boundary, "residual", scope),
+                .sides = read_sides(boundary, problem.axes),
+                .sums_sides = boundary.choice("reduction", "mean", {"mean", "sum"}) == "sum"},
+               boundary, "name");
+  }
+}
+
+std::vector<Expression> read_exact(const Settings& exact, Scope& scope) {
+  if (exact.keys().empty()) return {};
+  for (const std::string& field : scope.fields()) exact.raw(field);
+  exact.refuse_unread();
+  std::vector<Expression> solution;
+  for (const std::string& field : scope.fields()) {
+    solution.push_back(scope.expression(exact, field));
+    if (!solution.back().derivatives().empty()) {
+      throw exact.error(field, "an exact solution cannot name a field",
+                        "write it in the coordinates and parameters, with [define] for its parts");
+    }
+  }
+  return solution;
+}
+
+std::vector<Score> read_scores(const Settings& table, Scope& scope) {
+  std::vector<Score> scores;
+  for (const std::string& name : table.keys()) {
+    require_label(table, name, name);
+    scores.push_back({name, read_on_fields(table, name, scope)});
+  }
+  if (!scores.empty()) return scores;
+  for (const std::string& field : scope.fields()) {
+    scores.push_back({field, Expression::of(*scope.derivative(field))});
+  }
+  return scores;
+}
+
+std::vector<int64_t> read_grid(const Settings& reference, const Problem& problem) {
+  // By the number of axes, so that the whole grid stays below about a third of a million points.
+  constexpr std::array<int64_t, max_axes> times = {1001, 101, 21, 11};
+  constexpr std::array<int64_t, max_axes> places = {1001, 257, 65, 33};
+  const std::size_t count = problem.axes.size();
+  std::vector<int64_t> fallback(count, places.at(count - 1));
+  if (problem.has_time()) fallback.front() = times.at(count - 1);
+
+  std::vector<int64_t> grid = reference.integers("grid", fallback, {.min = 2});
+  if (grid.size() != count) {
+    throw reference.error("grid", std::format("it has {} counts for {} axes", grid.size(), count),
+                          "give the points along each of " + join(names_of(problem.axes)));
+  }
+  double points = 1;
+  for (const int64_t extent : grid) points *= static_cast<double>(extent);
+  if (points > max_grid_points) {
+    throw reference.error("grid", std::format("it has {:.3g} points", points),
+                          std::format("use at most {:g}", max_grid_points));
+  }
+  return grid;
+}
+
+}  // namespace
+
+Problem read_problem(const Settings& root) {
+  refuse_unsupported(root);
+  root.raw("fields");  // First in the resolved settings, as in a file.
+  const std::vector<std::string> axis_names = read_axis_names(root);
+  Scope scope(root, axis_names);
+  Problem problem{.fields = scope.fields(),
+                  .axes = read_axes(root.table("domain"), axis_names, scope),
+                  .parameters = scope.parameters()};
+  read_equations(root, scope, problem);
+  read_initial(root, scope, problem);
+  read_boundaries(root, scope, problem);
+
+  const Settings weights = root.table("weights");
+  for (Family& family : problem.families) family.weight = weights.number(family.name, 1, positive);
+  weights.refuse_unread();
+
+  problem.exact = read_exact(root.table("exact"), scope);
+  problem.scores = read_scores(root.table("score"), scope);
+  problem.grid = read_grid(root.table("reference"), problem);
+  return problem;
+}
+
+std::vector<Tensor> grid_coordinates(const Problem& problem) {
+  std::vector<Tensor> coordinates;
+  for (std::size_t a = 0; a < problem.axes.size(); ++a) {
+    const Axis& axis = problem.axes[a];
+    coordinates.push_back(at::linspace(axis.min, axis.max, problem.grid.at(a), at::kDouble));
+  }
+  return coordinates;
+}
+
+Tensor grid_points(const std::vector<Tensor>& coordinates) {
+  return at::stack(at::meshgrid(coordinates, "ij"), -1).view({-1, std::ssize(coordinates)});
+}
+
+}  // namespace residua

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "core/tensor.hpp"
+#include "equation/expression.hpp"
+
+namespace residua {
+
+struct Axis {
+  std::string name{};
+  double min = 0;
+  double max = 1;
+  bool periodic = false;
+};
+
+/// A face of the domain.
+struct Side {
+  int axis = 0;
+  bool at_max = false;
+  bool operator==(const Side&) const = default;
+};
+
+enum class Role { equation, initial, boundary };
+
+/// One residual, to be driven to zero inside the domain or on some of its sides.
+struct Family {
+  std::string name{};  ///< "pde", "initial_u", "initial_u_t", "walls".
+  Role role = Role::equation;
+  Expression residual{};      ///< For an initial family: u - (what was written).
+  std::vector<Side> sides{};  ///< Empty for an equation; {t_min} for an initial family.
+  double weight = 1;
+  /// Whether its loss is the sum of the sides' means, and not one mean over them all.
+  bool sums_sides = false;
+};
+
+/// A quantity on which the relative error is taken.
+struct Score {
+  std::string name{};
+  Expression expression{};
+};
+
+struct Problem {
+  std::vector<std::string> fields{};
+  std::vector<Axis> axes{};  ///< Always in the order t, x, y, z.
+  Parameters parameters{};
+  /// Equations first, then initial, then boundary families, each in the order written.
+  std::vector<Family> families{};
+  std::vector<Expression> exact{};  ///< One per field, or none.
+  std::vector<Score> scores{};      ///< By default each field.
+  std::vector<int64_t> grid{};      ///< Points per axis, both ends included.
+
+  bool has_time() const { return axes.front().name == "t"; }
+};
+
+/// Reads `fields`, [domain], [parameters], [define], [equations], [initial], [[boundary]],
+/// [weights], [exact], [score] and `reference.grid`, and leaves other keys unread. Refuses
+/// derivatives that networks do not provide: pure above fourth order, mixed above second.
+Problem read_problem(const Settings& root);
+
+/// One float64 coordinate vector per axis.
+std::vector<Tensor> grid_coordinates(const Problem& problem);
+
+/// Every point of a tensor grid, the last axis varying fastest. Shapes: [n_a] each -> [prod n_a,
+/// axes].
+Tensor grid_points(const std::vector<Tensor>& coordinates);
+
+}  // namespace residua

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/settings.hpp"
+#include "equation/expression.hpp"
+
+namespace residua {
+
+/// The names that a problem's expressions may use: axes, fields and their derivatives, parameters
+/// and definitions. All errors are InputError, placed in the settings.
+class Scope {
+ public:
+  /// Reads and checks `fields`, [parameters] and [define], whose entries may use one another in any
+  /// order. A parameter written in terms of others follows them, as a definition does, and so is
+  /// not among `parameters()`.
+  Scope(const Settings& root, std::vector<std::string> axes);
+
+  const std::vector<std::string>& fields() const { return fields_; }
+  const Parameters& parameters() const { return parameters_; }
+
+  /// The expression under `key`, written as a text or as a number.
+  Expression expression(const Settings& table, const std::string& key);
+  /// The number that `written`, which is under `key`, stands for.
+  double constant(const Settings& table, const std::string& key, const Value& written);
+
+  /// The derivative that a name such as u or u_xx stands for, if any.
+  std::optional<Derivative> derivative(const std::string& name) const;
+  std::string name_of(const Derivative& derivative) const;
+
+ private:
+  void declare(const Settings& table, const std::string& key, const std::string& name);
+  Expression parse(const Settings& table, const std::string& key, const Value& written);
+  Expression look_up(const std::string& name);
+  Expression look_up_suffixed(const std::string& name);
+  Expression resolve(const Settings& table, const std::string& name);
+  Expression read_parameter(const std::string& name);
+
+  std::vector<std::string> axes_;
+  std::vector<std::string> fields_;
+  Settings parameter_table_;
+  Settings definition_table_;
+  Parameters parameters_;
+  std::vector<std::string> declared_;
+  std::map<std::string, Expression> resolved_;
+  std::vector<std::string> resolving_;  ///< The chain of definitions being read, outermost first.
+};
+
+}  // namespace residua
