@@ -1,0 +1,1 @@
+residua_library(analysis . PUBLIC residua::io)

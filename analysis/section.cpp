@@ -1,0 +1,35 @@
+#include "analysis/section.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+// Ranking.
+
+namespace residua {
+namespace {
+
+struct SectionKind {
+  std::string name;  ///< The study's kind.
+  Section (*make)(const StudyResults&);
+};
+
+const std::vector<SectionKind> section_kinds = {
+    // Training.
+
+    // Ranking.
+
+};
+
+}  // namespace
+
+Section section_for(const StudyResults& study) {
+  const auto kind = std::ranges::find(section_kinds, study.kind, &SectionKind::name);
+  if (kind == section_kinds.end()) {
+    throw InputError(
+        {.cause = "the study `" + study.name + "` is of the unknown kind " + study.kind,
+         .remedy = "upgrade residua"});
+  }
+  return kind->make(study);
+}
+
+}  // namespace residua

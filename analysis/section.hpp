@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/observations.hpp"
+#include "analysis/table.hpp"
+
+namespace residua {
+
+/// What the report says about one study. Its tables are printed, written as CSV and Markdown, and
+/// given in JSON.
+struct Section {
+  std::vector<Table> tables{};
+  /// Its rows of runs.csv, each a table from column to value.
+  std::vector<Value> runs{};
+};
+
+/// The section for a study of any kind, from whatever results it has so far.
+Section section_for(const StudyResults& study);
+
+}  // namespace residua

@@ -1,0 +1,96 @@
+#include "jobs/study/plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "core/error.hpp"
+#include "io/digest.hpp"
+
+namespace residua {
+namespace {
+
+constexpr std::size_t id_digits = 20;
+
+/// The tables whose order numbers the constraint families or the scores.
+constexpr std::array<std::string_view, 3> ordered_tables{"equations", "initial", "score"};
+
+/// Hashes what a value means: 2 is 2.0, and the keys of most tables have no order.
+void add_meaning(Digest& digest, const Value& value, std::string_view key) {
+  if (value.is<Value::Table>()) {
+    std::vector<const Value::Table::value_type*> entries;
+    for (const auto& entry : value.as<Value::Table>()) entries.push_back(&entry);
+    if (std::ranges::find(ordered_tables, key) == ordered_tables.end()) {
+      std::ranges::sort(entries, {}, &Value::Table::value_type::first);
+    }
+    digest.add("table").add(std::to_string(entries.size()));
+    for (const auto* entry : entries) {
+      add_meaning(digest.add(entry->first), entry->second, entry->first);
+    }
+  } else if (value.is<Value::Array>()) {
+    digest.add("array").add(std::to_string(value.as<Value::Array>().size()));
+    for (const Value& item : value.as<Value::Array>()) add_meaning(digest, item, "");
+  } else if (value.is<double>() && std::abs(value.number()) < 0x1p53 &&
+             value.number() == std::trunc(value.number())) {
+    add_meaning(digest, static_cast<int64_t>(value.number()), key);
+  } else {
+    digest.add(value.is<std::string>() ? "text" : "scalar").add(describe(value));
+  }
+}
+
+}  // namespace
+
+Plan::Plan(std::vector<std::string> solver_options) : solver_options_(std::move(solver_options)) {
+  std::ranges::sort(solver_options_);
+}
+
+void Plan::begin_study(std::string name, std::string kind, std::string scale) {
+  studies_.push_back({.name = std::move(name), .kind = std::move(kind), .scale = std::move(scale)});
+  in_open_study_.clear();
+}
+
+StudyRecord& Plan::open_study() {
+  if (studies_.empty()) throw std::logic_error("a plan needs begin_study first");
+  return studies_.back();
+}
+
+void Plan::describe_study(std::string summary, Value report) {
+  if (!solver_options_.empty()) summary += "\nPETSc options: " + join(solver_options_, " ");
+  open_study().summary = std::move(summary);
+  open_study().report = std::move(report);
+}
+
+std::string Plan::identify(const Task& task) {
+  Digest digest;
+  digest.add(task.kind).add(std::to_string(task.revision));
+  add_meaning(digest, task.settings, "");
+  for (const Path& input : task.inputs) {
+    if (!checksums_.contains(input)) checksums_.emplace(input, checksum(input));
+    digest.add("input").add(checksums_.at(input));
+  }
+  for (const TaskIndex need : task.needs) digest.add("need").add(id(need));
+  for (const std::string& option : solver_options_) digest.add("option").add(option);
+  return file_stem(task.kind) + "-" + digest.hex().substr(0, id_digits);
+}
+
+TaskIndex Plan::add(Task task) {
+  const auto [entry, is_new] = by_id_.try_emplace(identify(task), tasks_.size());
+  const auto& [identity, index] = *entry;
+  if (in_open_study_.insert(index).second) {
+    open_study().tasks.push_back({.id = identity, .label = task.label});
+  }
+  if (is_new) {
+    ids_.push_back(identity);
+    tasks_.push_back(std::move(task));
+  }
+  return index;
+}
+
+void Plan::report(Value cell, const std::vector<std::pair<std::string, TaskIndex>>& results) {
+  auto& observation = open_study().observations.emplace_back();
+  observation.cell = std::move(cell);
+  for (const auto& [role, task] : results) observation.results.emplace_back(role, id(task));
+}
+
+}  // namespace residua

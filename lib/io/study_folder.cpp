@@ -1,0 +1,217 @@
+#include "io/study_folder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <chrono>
+#include <format>
+#include <unordered_set>
+
+#include "core/settings.hpp"
+#include "io/hdf5_support.hpp"
+#include "io/json.hpp"
+#include "io/result_file.hpp"
+
+namespace residua {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int record_format_version = 1;
+
+/// A record, and when it was written, in microseconds since 1970.
+struct DatedRecord {
+  int64_t planned_at;
+  StudyRecord study;
+};
+
+Value encode(const StudyRecord& study) {
+  Value::Array tasks;
+  for (const auto& [id, label] : study.tasks) {
+    tasks.emplace_back(Value::Table{{"id", id}, {"label", label}});
+  }
+  Value::Array observations;
+  for (const auto& [cell, results] : study.observations) {
+    const Value::Table by_role(results.begin(), results.end());
+    observations.emplace_back(Value::Table{{"cell", cell}, {"results", by_role}});
+  }
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return Value::Table{{"format_version", record_format_version},
+                      {"code_version", code_version()},
+                      {"planned_at", int64_t{now / std::chrono::microseconds(1)}},
+                      {"name", study.name},
+                      {"kind", study.kind},
+                      {"scale", study.scale},
+                      {"summary", study.summary},
+                      {"report", study.report},
+                      {"tasks", std::move(tasks)},
+                      {"observations", std::move(observations)}};
+}
+
+DatedRecord decode(const Value& json) {
+  const auto text = [](const Value& table, const char* key) {
+    return table.at(key).as<std::string>();
+  };
+  StudyRecord study{.name = text(json, "name"),
+                    .kind = text(json, "kind"),
+                    .scale = text(json, "scale"),
+                    .summary = text(json, "summary"),
+                    .report = json.at("report")};
+  for (const Value& task : json.at("tasks").as<Value::Array>()) {
+    study.tasks.push_back({.id = text(task, "id"), .label = text(task, "label")});
+  }
+  for (const Value& entry : json.at("observations").as<Value::Array>()) {
+    auto& observation = study.observations.emplace_back();
+    observation.cell = entry.at("cell").as<Value::Table>();
+    for (const auto& [role, id] : entry.at("results").as<Value::Table>()) {
+      observation.results.emplace_back(role, id.as<std::string>());
+    }
+  }
+  return {.planned_at = json.at("planned_at").as<int64_t>(), .study = std::move(study)};
+}
+
+DatedRecord read_record(const Path& path) {
+  const auto refuse = [&](const std::string& cause, const std::string& remedy) {
+    return InputError({.file = path, .cause = cause, .remedy = remedy});
+  };
+  const std::string text = read_text(path);
+  try {
+    const Value json = parse_json(text, path);
+    if (json.at("format_version").number() <= record_format_version) return decode(json);
+  } catch (const std::exception&) {
+    throw refuse("is damaged, or is not the record of a study",
+                 "remove it, and run the study again: its finished tasks are kept");
+  }
+  throw refuse("is from a newer residua", "upgrade residua");
+}
+
+}  // namespace
+
+std::string variant_of(const StudyRecord& study) {
+  std::vector<std::string> ids;
+  ids.reserve(study.tasks.size());
+  for (const auto& task : study.tasks) ids.push_back(task.id);
+  std::ranges::sort(ids);
+  return Digest().add(study.name).add(join(ids)).hex().substr(0, 8);
+}
+
+std::string describe(TaskState state) {
+  constexpr std::array names{"done", "diverged", "pending", "failed"};
+  return names.at(static_cast<std::size_t>(state));
+}
+
+Path StudyFolder::result(const std::string& id) const { return root_ / "tasks" / (id + ".h5"); }
+
+Path StudyFolder::failure(const std::string& id) const {
+  return root_ / "failures" / (id + ".txt");
+}
+
+TaskStatus StudyFolder::status(const std::string& id) const {
+  std::error_code absent;
+  std::string cause;
+  if (fs::exists(result(id), absent)) {
+    try {
+      const Settings attributes(open_result(result(id), "").attributes());
+      if (attributes.text("task_id", "") == id) {
+        const bool diverged = attributes.text("status", "") == "diverged";
+        return {.state = diverged ? TaskState::diverged : TaskState::done,
+                .result_hash = attributes.text("result_hash", ""),
+                .cause = attributes.text("cause", "")};
+      }
+      cause = "its file holds the result of something else";
+    } catch (const std::exception&) {
+      cause = "its file is damaged, or is not a result";
+    }
+  }
+  if (!fs::exists(failure(id), absent)) return {.cause = cause};
+  cause = read_text(failure(id));
+  if (cause.ends_with('\n')) cause.pop_back();
+  return {.state = TaskState::failed, .cause = cause};
+}
+
+void StudyFolder::store(const std::string& id,
+                        const std::function<void(const Path&)>& write) const {
+  AtomicFile file(result(id));
+  write(file.temporary());
+  {
+    HighFive::File written(file.temporary(), HighFive::File::ReadWrite, hdf5_access());
+    written.createAttribute("task_id", id);
+    written.flush();
+  }
+  // Another run on this folder may have finished the task meanwhile; its result stays.
+  if (!status(id).is_finished()) {
+    if (fs::exists(result(id))) {
+      const std::string mark = checksum(result(id)).substr(0, 8);
+      fs::rename(result(id), result(id).replace_extension(mark + ".invalid"));
+    }
+    file.commit();
+  }
+  std::error_code absent;
+  fs::remove(failure(id), absent);
+}
+
+void StudyFolder::store_failure(const std::string& id, const std::string& cause) const {
+  write_text(failure(id), cause + "\n");
+}
+
+void StudyFolder::store(const StudyRecord& study) const {
+  if (std::error_code absent; fs::exists(root_, absent) && !fs::is_directory(root_, absent)) {
+    throw InputError({.file = root_,
+                      .cause = "is a file, but a study's results go to a folder",
+                      .remedy = "give --out a folder"});
+  }
+  require_writable(result("any"));
+  const std::string name =
+      std::format("{}-{}-{}.json", file_stem(study.name), study.scale, variant_of(study));
+  write_text(root_ / "studies" / name, to_json(encode(study)) + "\n");
+}
+
+bool StudyFolder::is_superseded(const StudyRecord& earlier, const StudyRecord& later) const {
+  if (earlier.name != later.name || earlier.scale != later.scale) return false;
+  std::unordered_set<std::string> covered;
+  for (const auto& task : later.tasks) covered.insert(task.id);
+  for (const auto& observation : earlier.observations) {
+    for (const auto& [role, id] : observation.results) {
+      if (!covered.contains(id) && status(id).state != TaskState::pending) return false;
+    }
+  }
+  return true;
+}
+
+std::vector<StudyRecord> StudyFolder::studies() const {
+  std::vector<DatedRecord> records;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(root_ / "studies", absent)) {
+    // Hidden files are other programs', such as the ._NAME that macOS adds to a copy.
+    const bool is_hidden = entry.path().filename().string().starts_with('.');
+    if (entry.path().extension() == ".json" && !is_hidden) {
+      records.push_back(read_record(entry.path()));
+    }
+  }
+  if (records.empty()) {
+    throw InputError({.file = root_,
+                      .cause = fs::is_directory(root_, absent) ? "holds no study" : "is no folder",
+                      .remedy = "name the folder that was given to `residua run STUDY --out`"});
+  }
+  std::ranges::sort(records, {}, &DatedRecord::planned_at);
+
+  std::vector<StudyRecord> current;
+  for (auto record = records.begin(); record != records.end(); ++record) {
+    const auto supersedes = [&](const DatedRecord& later) {
+      return is_superseded(record->study, later.study);
+    };
+    if (std::none_of(record + 1, records.end(), supersedes)) {
+      current.push_back(std::move(record->study));
+    }
+  }
+  return current;
+}
+
+std::string file_stem(const std::string& text) {
+  std::string stem = text.substr(0, 64);
+  const auto is_unsafe = [](unsigned char c) { return !std::isalnum(c) && c != '-'; };
+  std::ranges::replace_if(stem, is_unsafe, '_');
+  return stem;
+}
+
+}  // namespace residua
