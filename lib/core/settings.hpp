@@ -102,8 +102,8 @@ std::vector<std::string> names_of(const Rows& rows) {
 
 /// The row of such a table that `key` names.
 template <class Rows>
-const auto& choose_row(const Settings& settings, std::string_view key, const std::string& fallback,
-                       const Rows& rows) {
+auto choose_row(const Settings& settings, std::string_view key, const std::string& fallback,
+                const Rows& rows) {
   const std::string name = settings.choice(key, fallback, names_of(rows));
   for (const auto& row : rows) {
     if (row.name == name) return row;

@@ -31,7 +31,7 @@ void require_shape(const Tensor& tensor, at::IntArrayRef shape, std::string_view
   }
 }
 
-Tensor dot(const Tensor& a, const Tensor& b) { return a.to(at::kDouble).dot(b.to(at::kDouble)); }
+Tensor dot64(const Tensor& a, const Tensor& b) { return a.to(at::kDouble).dot(b.to(at::kDouble)); }
 
 std::vector<double> read_back(const Tensor& tensor) {
   ++read_backs;

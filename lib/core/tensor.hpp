@@ -22,7 +22,7 @@ std::string describe(at::IntArrayRef shape);
 void require_shape(const Tensor& tensor, at::IntArrayRef shape, std::string_view name);
 
 /// a'b, accumulated in float64 on the tensors' device. Shapes: [n], [n] -> [].
-Tensor dot(const Tensor& a, const Tensor& b);
+Tensor dot64(const Tensor& a, const Tensor& b);
 
 /// Copies a small tensor to the host, flattened, waiting for its device. Training reads results
 /// back through this function alone, so that the waits can be counted.
