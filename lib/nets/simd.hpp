@@ -1,0 +1,73 @@
+#pragma once
+// SIMD vectors in the compiler's generic form, so that one source serves every instruction set.
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+
+namespace residua {
+
+template <class T>
+struct Simd;
+
+template <>
+struct Simd<float> {
+  using Vector [[gnu::vector_size(32)]] = float;
+  using Bits [[gnu::vector_size(32)]] = std::uint32_t;
+  static constexpr int taylor_terms = 7;
+};
+
+template <>
+struct Simd<double> {
+  using Vector [[gnu::vector_size(32)]] = double;
+  using Bits [[gnu::vector_size(32)]] = std::uint64_t;
+  static constexpr int taylor_terms = 13;
+};
+
+/// Elementary functions of a T, or of a vector of them.
+template <class T>
+struct SimdMath {
+  using Vector = Simd<T>::Vector;
+  using Bits = Simd<T>::Bits;
+
+  static T tanh(T x) { return std::tanh(x); }
+
+  /// tanh x = e / (e + 2), with e = exp(2x) - 1, to a few units in the last place. It is several
+  /// times faster than LibTorch's, which would take a quarter of a small network's step.
+  static Vector tanh(const Vector& x) {
+    constexpr T saturation = 40;  // tanh(20) rounds to 1. The comparisons let NaN through.
+    Vector y = 2 * x;
+    y = y > saturation ? saturation : y;
+    y = y < -saturation ? -saturation : y;
+
+    // y = n log 2 + r. Adding `shifter` rounds to an integer, and leaves it in the low bits.
+    constexpr int mantissa_bits = std::numeric_limits<T>::digits - 1;
+    constexpr T shifter = T{1.5} * static_cast<T>(std::uint64_t{1} << mantissa_bits);
+    constexpr T log2_high = 0.693359375;  // Few bits, so that n times it is exact.
+    constexpr T log2_low = static_cast<T>(-2.121944400546905827679e-4);
+    const Vector shifted = y * static_cast<T>(1.4426950408889634074) + shifter;
+    const Vector n = shifted - shifter;
+    const Vector r = (y - n * log2_high) - n * log2_low;
+
+    // exp(y) - 1 = 2^n (exp(r) - 1) + (2^n - 1)
+    constexpr unsigned exponent_bias = std::numeric_limits<T>::max_exponent - 1;
+    const Bits power_bits = (__builtin_bit_cast(Bits, shifted) + exponent_bias) << mantissa_bits;
+    const auto power = __builtin_bit_cast(Vector, power_bits);
+    const Vector e = power * (r + r * r * series<2>(r, T{0.5})) + (power - 1);
+    return e / (e + 2);
+  }
+
+ private:
+  /// 1/k! + r/(k+1)! + r^2/(k+2)! + ..., given 1/k!.
+  template <int k>
+  static Vector series(const Vector& r, T coefficient) {
+    if constexpr (k == Simd<T>::taylor_terms) {
+      return Vector{} + coefficient;
+    } else {
+      return coefficient + r * series<k + 1>(r, coefficient / (k + 1));
+    }
+  }
+};
+
+}  // namespace residua

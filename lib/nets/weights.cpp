@@ -1,0 +1,37 @@
+#include "nets/weights.hpp"
+
+namespace residua {
+
+Weights::Weights(const Network& network, Tensor theta)
+    : network_(&network), theta_(std::move(theta)) {
+  require_shape(theta_, {network.layout().size()}, "parameters");
+  for (const Node& node : network.nodes()) {
+    const auto* layer = std::get_if<Dense>(&node);
+    if (layer && layer->g) factorised_.push_back(layer);
+  }
+  flat_ = factorised_.empty() ? theta_ : theta_.clone();
+  for (const Dense* layer : factorised_) layer->weight.of(flat_).mul_(layer->g->of(theta_));
+}
+
+Tensor Weights::push(const Tensor& v) const {
+  Tensor w = factorised_.empty() ? v : v.clone();
+  for (const Dense* layer : factorised_) {
+    // dW = g dV + V dg
+    layer->weight.of(w)
+        .mul_(layer->g->of(theta_))
+        .addcmul_(layer->weight.of(theta_), layer->g->of(v));
+  }
+  return w;
+}
+
+Tensor Weights::pull(const Tensor& q) const {
+  Tensor v = factorised_.empty() ? q : q.clone();
+  for (const Dense* layer : factorised_) {
+    // dg_j = sum_i V_ij dW_ij,  dV = g dW
+    layer->g->of(v).copy_((layer->weight.of(theta_) * layer->weight.of(q)).sum(0));
+    layer->weight.of(v).mul_(layer->g->of(theta_));
+  }
+  return v;
+}
+
+}  // namespace residua

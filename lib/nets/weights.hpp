@@ -1,0 +1,29 @@
+#pragma once
+
+#include "nets/network.hpp"
+
+namespace residua {
+
+/// A network at the parameters theta. The engine computes with the weights w(theta): theta with
+/// each factorised layer's V replaced by W = g V. This class is that map and its derivative. All
+/// vectors are [P]. The network must outlive it, and theta must not be changed in place.
+class Weights {
+ public:
+  Weights(const Network& network, Tensor theta);
+
+  const Network& network() const { return *network_; }
+  const Tensor& flat() const { return flat_; }
+
+  /// w'(theta) v.
+  Tensor push(const Tensor& v) const;
+  /// w'(theta)' q.
+  Tensor pull(const Tensor& q) const;
+
+ private:
+  const Network* network_;
+  std::vector<const Dense*> factorised_;
+  Tensor theta_;
+  Tensor flat_;
+};
+
+}  // namespace residua

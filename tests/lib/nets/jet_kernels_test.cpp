@@ -1,0 +1,74 @@
+#include "nets/jet_kernels.hpp"
+
+#include "core/random.hpp"
+#include "tests/support/testing.hpp"
+
+namespace residua {
+namespace {
+
+/// Any pure orders on four axes, and any mixed pairs.
+JetShape random_shape(RandomStream& random) {
+  std::vector<MultiIndex> derivatives;
+  for (int a = 0; a < max_axes; ++a) {
+    derivatives.emplace_back()[a] = static_cast<int>(random.below(max_pure_order + 1));
+    for (int b = 0; b < a; ++b) {
+      if (random.below(3) > 0) continue;
+      MultiIndex& mixed = derivatives.emplace_back();
+      mixed[a] = mixed[b] = 1;
+    }
+  }
+  return jet_shape(derivatives);
+}
+
+template <class Kernel>
+class Kernels : public testing::Test {};
+
+using AllKernels = testing::Types<TanhKernel, TanhAdjointKernel, WavesKernel, WavesAdjointKernel,
+                                  GateKernel, GateAdjointKernel>;
+TYPED_TEST_SUITE(Kernels, AllKernels, );
+
+TYPED_TEST(Kernels, FusedMatchesItsPlainTwin) {
+  RandomStream random(5);
+  for (int trial = 0; trial < 30; ++trial) {
+    const at::ScalarType type = trial % 2 == 0 ? at::kDouble : at::kFloat;
+    const JetShape shape = random_shape(random);
+    const std::vector<int64_t> extents{shape.channels, 1 + random.below(5), 1 + random.below(20)};
+    Operands<TypeParam> fused;
+    for (Tensor& input : fused.in) input = random.normal(extents).to(type);
+    Operands<TypeParam> plain = fused;
+    for (Tensor& output : fused.out) output = at::empty(extents, type);
+    for (Tensor& output : plain.out) output = at::empty(extents, type);
+    run_fused(shape, fused);
+    run_plain(shape, plain);
+    for (int k = 0; k < TypeParam::outputs; ++k) {
+      EXPECT_LT(relative_error(fused.out[k], plain.out[k]), type == at::kFloat ? 1e-5 : 1e-13);
+    }
+  }
+}
+
+Tensor fused_tanh(const Tensor& x) {
+  const Tensor y = x.clone().view({1, 1, -1});
+  run_fused<TanhKernel>({}, {.in = {y}, .out = {y}});
+  return y.view(-1);
+}
+
+TEST(Tanh, IsWithinFourRoundingErrorsOverItsWholeRange) {
+  const Tensor magnitudes = at::logspace(-30, 3, 40000, 10, at::kDouble);
+  for (const auto& [type, epsilon] :
+       {std::pair(at::kDouble, 0x1p-52), std::pair(at::kFloat, 0x1p-23)}) {
+    const Tensor x = at::cat({magnitudes, -magnitudes}).to(type);
+    const Tensor ratio = fused_tanh(x).to(at::kDouble) / x.to(at::kDouble).tanh();
+    EXPECT_LT((ratio - 1).abs().max().item<double>(), 4 * epsilon);
+  }
+}
+
+TEST(Tanh, SaturatesAtInfinityAndKeepsNan) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  const Tensor x = at::tensor({infinity, -infinity, std::nan(""), 0.0}).repeat(2);
+  for (const at::ScalarType type : {at::kFloat, at::kDouble}) {
+    EXPECT_TRUE(fused_tanh(x.to(type)).allclose(x.to(type).tanh(), 0, 0, /*equal_nan=*/true));
+  }
+}
+
+}  // namespace
+}  // namespace residua
