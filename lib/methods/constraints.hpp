@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "core/random.hpp"
+#include "core/tensor.hpp"
+
+namespace residua {
+
+/// m weighted residuals b = sqrt(W) r and their Jacobian C = db/dtheta, at one theta. The energy is
+/// Phi = b'b / 2. Tensors have the parameters' type and device.
+class Linearisation {
+ public:
+  virtual ~Linearisation() = default;
+
+  /// b. Shape: [m].
+  virtual Tensor residual() const = 0;
+  /// C v. Shapes: [P] -> [m].
+  virtual Tensor apply(const Tensor& v) const = 0;
+  /// C'q. Shapes: [m] -> [P].
+  virtual Tensor apply_transposed(const Tensor& q) const = 0;
+};
+
+/// A fixed choice of m rows, each one residual at one point, with their weights.
+class Support {
+ public:
+  virtual ~Support() = default;
+
+  /// b(theta). Shapes: [P] -> [m].
+  virtual Tensor residual(const Tensor& theta) const = 0;
+  virtual std::unique_ptr<Linearisation> linearise(const Tensor& theta) const = 0;
+};
+
+/// All the residuals that training should drive to zero.
+class Constraints {
+ public:
+  virtual ~Constraints() = default;
+
+  /// About `rows` fresh rows, chosen by `random` alone. The support may refer to these constraints.
+  virtual std::unique_ptr<Support> draw(int64_t rows, const RandomStream& random) const = 0;
+};
+
+/// Phi = b'b / 2, in float64. Shapes: [m] -> [].
+inline Tensor energy(const Tensor& b) { return dot64(b, b) / 2; }
+
+}  // namespace residua

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/settings.hpp"
+#include "core/state.hpp"
+#include "methods/constraints.hpp"
+#include "methods/objective.hpp"
+#include "optim/optimizer.hpp"
+
+namespace residua {
+
+/// All that a method may use in one step.
+struct StepContext {
+  const Objective& objective;
+  const Constraints& constraints;
+  Optimizer& optimizer;
+  Tensor weights;  ///< The families' current weights. Shape: [K], float64.
+  double rate;
+  RandomStream random;  ///< This step's own, apart from the stream of its batch.
+};
+
+struct Step {
+  Tensor parameters;  ///< After the step, in a new tensor. Shape: [P].
+  Tensor losses;      ///< Before the step. Shape: [K], float64.
+};
+
+/// A way to get from one theta to the next. It may shape the objective through the weights, combine
+/// the families' gradients, correct the optimizer's step, or replace it.
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  virtual Step step(const Tensor& theta, const StepContext& context) = 0;
+
+  /// What it has done so far, for the result file: counts under `gates/`, and whatever else.
+  virtual State record() const { return {}; }
+
+  virtual State state() const { return {}; }
+  virtual void restore(const State& /*state*/) {}
+};
+
+/// The optimizer's own step on the weighted objective.
+struct NativeStep : Step {
+  Proposal proposal;
+};
+NativeStep native_step(const Tensor& theta, const StepContext& context);
+
+/// A method with its constants chosen, ready to be made for a device.
+using MethodMaker = std::function<std::unique_ptr<Method>(at::Device)>;
+
+/// The method that `train.method` names, with the constants in the table of its name.
+MethodMaker read_method(const Settings& root);
+
+// One row each in method.cpp.
+MethodMaker read_native(const Settings& constants);
+MethodMaker read_oracle(const Settings& constants);
+
+}  // namespace residua

@@ -1,0 +1,70 @@
+// ORACLE as a training method: the native step, its correction, and a record of the gates.
+
+#include <algorithm>
+
+#include "methods/method.hpp"
+#include "methods/oracle.hpp"
+
+namespace residua {
+namespace {
+
+class OracleMethod final : public Method {
+ public:
+  OracleMethod(const OracleConstants& constants, at::Device device) : oracle_(constants, device) {}
+
+  Step step(const Tensor& theta, const StepContext& context) override {
+    const NativeStep native = native_step(theta, context);
+    const Verdict verdict =
+        oracle_.correct(native.parameters, native.proposal, context.constraints, context.random);
+    ended_at_.push_back(static_cast<int64_t>(verdict.ended_at));
+    at_bound_ += verdict.at_bound ? 1 : 0;
+    return {.parameters = verdict.parameters, .losses = native.losses};
+  }
+
+  State record() const override {
+    State record;
+    record.put("gates/attempted", std::ssize(ended_at_));
+    record.put("gates/certified", passed(Line::certify));
+    record.put("gates/triggered", passed(Line::trigger));
+    record.put("gates/proposed", passed(Line::align));
+    record.put("gates/accepted", passed(Line::audit));
+    record.put("gates/at_bound", at_bound_);
+    record.put("gates/ended_at", at::tensor(ended_at_));
+    return record;
+  }
+
+  State state() const override {
+    State state = oracle_.state();
+    state.put("ended_at", at::tensor(ended_at_));
+    state.put("at_bound", at_bound_);
+    return state;
+  }
+
+  void restore(const State& state) override {
+    oracle_.restore(state);
+    const Tensor& lines = state.at("ended_at");
+    const auto* first = lines.const_data_ptr<int64_t>();
+    ended_at_.assign(first, first + lines.numel());
+    at_bound_ = state.count("at_bound");
+  }
+
+ private:
+  int64_t passed(Line gate) const {
+    return std::ranges::count_if(ended_at_,
+                                 [&](int64_t line) { return line > static_cast<int64_t>(gate); });
+  }
+
+  Oracle oracle_;
+  std::vector<int64_t> ended_at_;
+  int64_t at_bound_ = 0;
+};
+
+}  // namespace
+
+MethodMaker read_oracle(const Settings& constants) {
+  return [read = OracleConstants::read(constants)](at::Device device) {
+    return std::make_unique<OracleMethod>(read, device);
+  };
+}
+
+}  // namespace residua

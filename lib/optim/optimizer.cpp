@@ -1,0 +1,15 @@
+#include "optim/optimizer.hpp"
+
+#include <array>
+
+#include "core/choice.hpp"
+
+namespace residua {
+
+OptimizerMaker read_optimizer(const Settings& root) {
+  using Row = Choice<OptimizerMaker>;
+  constexpr std::array optimizers{Row{"adam", read_adam}, Row{"soap", read_soap}};
+  return read_choice(root, "optimizer", "soap", optimizers);
+}
+
+}  // namespace residua
