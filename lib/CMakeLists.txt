@@ -2,7 +2,11 @@ residua_library(core core PUBLIC residua_torch)
 # Headers are named from lib/, as in "core/error.hpp", or from the root, as in "jobs/shipped.hpp".
 target_include_directories(residua_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}")
 
-# The folders that need LibTorch alone.
+residua_library(optim optim PUBLIC residua::core)
+residua_library(methods methods PUBLIC residua::optim)
+residua_library(nets nets PUBLIC residua::core)
+# The kernels pass AVX vectors between functions of one file, which is no interface.
+set_source_files_properties(nets/jet_kernels.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
 
 if(RESIDUA_TORCH_ONLY)
   return()
@@ -11,6 +15,8 @@ endif()
 residua_library(io io PUBLIC residua::core
   PRIVATE Boost::headers HighFive::HighFive MPI::MPI_C nlohmann_json::nlohmann_json
           tomlplusplus::tomlplusplus)
+
+residua_library(pinn pinn PUBLIC residua::equation residua::methods residua::nets)
 
 find_package(Git QUIET)
 add_custom_target(residua_revision

@@ -15,7 +15,9 @@ function(residua_test name folder)
 endfunction()
 
 residua_test(core lib/core)
-# The folders that need LibTorch alone.
+residua_test(optim lib/optim residua::optim)
+residua_test(methods lib/methods residua::methods)
+residua_test(nets lib/nets residua::nets)
 
 if(RESIDUA_TORCH_ONLY)
   return()
@@ -23,6 +25,7 @@ endif()
 
 residua_test(io lib/io residua::io)
 # Training.
+residua_test(pinn lib/pinn residua::pinn residua::io)
 
 # Equations and references.
 residua_test(equation lib/equation residua::equation residua::io)

@@ -1,0 +1,126 @@
+#include "pinn/pinn_constraints.hpp"
+
+#include <algorithm>
+
+#include "pinn/sampling.hpp"
+
+namespace residua {
+namespace {
+
+/// One family's part of a support.
+struct Rows {
+  const Readout* readout;
+  Tensor points;
+  Tensor root_weight;  ///< sqrt(2 w_k / m_k). Shape: [].
+};
+
+class FactoredLinearisation final : public Linearisation {
+ public:
+  FactoredLinearisation(const std::vector<Rows>& families, Weights weights)
+      : weights_(std::move(weights)) {
+    std::vector<Tensor> residuals;
+    for (const auto& [readout, points, root_weight] : families) {
+      for (const Tensor& block : points.split(block_points(weights_, readout->shape()))) {
+        const Readout::Trace trace = readout->trace(weights_, block);
+        residuals.push_back(trace.values[0] * root_weight);
+        blocks_.push_back(readout->jacobian(trace, root_weight.expand_as(trace.values)));
+      }
+    }
+    residual_ = at::cat(residuals);
+  }
+
+  Tensor residual() const override { return residual_; }
+
+  Tensor apply(const Tensor& v) const override {
+    const Tensor pushed = weights_.push(v);
+    std::vector<Tensor> parts;
+    parts.reserve(blocks_.size());
+    for (const FactoredJacobian& block : blocks_) parts.push_back(block.apply(pushed));
+    return at::cat(parts);
+  }
+
+  Tensor apply_transposed(const Tensor& q) const override {
+    require_shape(q, residual_.sizes(), "q");
+    const Tensor sum = at::zeros_like(weights_.flat());
+    int64_t first = 0;
+    for (const FactoredJacobian& block : blocks_) {
+      block.add_transposed(q.narrow(0, first, block.rows()), sum);
+      first += block.rows();
+    }
+    return weights_.pull(sum);
+  }
+
+ private:
+  Weights weights_;
+  std::vector<FactoredJacobian> blocks_;
+  Tensor residual_;
+};
+
+class PinnSupport final : public Support {
+ public:
+  PinnSupport(const Network& network, std::vector<Rows> families)
+      : network_(network), families_(std::move(families)) {}
+
+  Tensor residual(const Tensor& theta) const override {
+    const Weights weights(network_, theta);
+    std::vector<Tensor> parts;
+    parts.reserve(families_.size());
+    for (const auto& [readout, points, root_weight] : families_) {
+      parts.push_back(readout->values(weights, points)[0] * root_weight);
+    }
+    return at::cat(parts);
+  }
+
+  std::unique_ptr<Linearisation> linearise(const Tensor& theta) const override {
+    return std::make_unique<FactoredLinearisation>(families_, Weights(network_, theta));
+  }
+
+ private:
+  const Network& network_;
+  std::vector<Rows> families_;
+};
+
+}  // namespace
+
+PinnConstraints::PinnConstraints(const Problem& problem, const Network& network, Tensor weights,
+                                 at::TensorOptions options)
+    : problem_(problem), network_(network), weights_(std::move(weights)), options_(options) {
+  for (const Family& family : problem.families) {
+    readouts_.emplace_back(std::vector{family.residual}, problem.parameters);
+  }
+}
+
+std::unique_ptr<Support> PinnConstraints::draw(int64_t rows, const RandomStream& random) const {
+  const std::vector<int64_t> counts = share_rows(problem_.families, rows);
+  std::vector<Rows> families;
+  for (int64_t k = 0; k < std::ssize(counts); ++k) {
+    const Tensor points =
+        draw_points(problem_.axes, problem_.families[k].sides, counts[k], random.child(k));
+    families.push_back({.readout = &readouts_[k],
+                        .points = upload(points, options_),
+                        .root_weight = (weights_[k] * 2 / counts[k]).sqrt().to(options_)});
+  }
+  return std::make_unique<PinnSupport>(network_, std::move(families));
+}
+
+std::vector<int64_t> share_rows(const std::vector<Family>& families, int64_t rows) {
+  struct Group {
+    int64_t families;
+    int64_t rows;
+  };
+  Group equations{std::ranges::count(families, Role::equation, &Family::role), rows};
+  Group others{std::ssize(families) - equations.families, 0};
+  if (others.families > 0) {
+    others.rows = equations.families > 0 ? rows / 4 : rows;
+    equations.rows -= others.rows;
+  }
+  std::vector<int64_t> counts;
+  for (const Family& family : families) {
+    Group& group = family.role == Role::equation ? equations : others;
+    counts.push_back(std::max<int64_t>(1, group.rows / group.families--));
+    group.rows -= counts.back();
+  }
+  return counts;
+}
+
+}  // namespace residua

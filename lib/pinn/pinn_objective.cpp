@@ -1,0 +1,150 @@
+#include "pinn/pinn_objective.hpp"
+
+#include <algorithm>
+
+#include "pinn/sampling.hpp"
+
+namespace residua {
+namespace {
+
+bool have_same_points(const Family& a, const Family& b) {
+  return a.sides == b.sides && a.sums_sides == b.sums_sides;
+}
+
+/// Gives the causal factors of a batch block by block. They depend on earlier times only, so each
+/// block can be run backwards while it is still in the cache.
+class CausalSweep {
+ public:
+  CausalSweep(double tolerance, int64_t chunk_points)
+      : tolerance_(tolerance), chunk_points_(chunk_points) {}
+
+  /// The factor c of each point, from the squared residuals of the next whole chunks.
+  /// Shapes: [E, n] -> [n].
+  Tensor next(const Tensor& squares) {
+    const Tensor means = squares.view({squares.size(0), -1, chunk_points_}).mean(2);
+    if (!so_far_.defined()) so_far_ = at::zeros({squares.size(0), 1}, squares.options());
+    const Tensor sums = at::cat({so_far_, means}, 1).cumsum(1);
+    so_far_ = sums.slice(1, -1);
+    const Tensor factors = (sums.slice(1, 0, -1).amax(0) * -tolerance_).exp();
+    return factors.unsqueeze(1).expand({-1, chunk_points_}).flatten();
+  }
+
+ private:
+  double tolerance_;
+  int64_t chunk_points_;
+  Tensor so_far_;
+};
+
+}  // namespace
+
+PinnObjective::PinnObjective(const Problem& problem, const Network& network, const BatchRule& rule,
+                             at::TensorOptions options)
+    : problem_(problem), network_(network), rule_(rule), options_(options) {
+  const std::vector<Family>& families = problem.families;
+  for (int64_t first = families_outside(), end = first; first < std::ssize(families); first = end) {
+    std::vector<Expression> residuals;
+    for (; end < std::ssize(families) && have_same_points(families[first], families[end]); ++end) {
+      residuals.push_back(families[end].residual);
+    }
+    groups_.push_back({first, end - first, Readout(residuals, problem.parameters)});
+    if (families[first].role != Role::equation) groups_.back().nodes = nodes_of(families[first]);
+  }
+}
+
+int64_t PinnObjective::families_outside() const {
+  return rule_.physics ? 0 : std::ranges::count(problem_.families, Role::equation, &Family::role);
+}
+
+PinnObjective::Points PinnObjective::nodes_of(const Family& family) const {
+  std::vector<Tensor> nodes;
+  std::vector<Tensor> shares;
+  for (const Side& side : family.sides) {
+    nodes.push_back(side_nodes(problem_, side));
+    const int64_t count = nodes.back().size(0);
+    shares.push_back(at::ones({count}, at::kDouble) / (family.sums_sides ? count : 1));
+  }
+  const Tensor all = at::cat(shares);
+  return {.at = upload(at::cat(nodes), options_),
+          .shares = upload(family.sums_sides ? all : all / all.size(0), options_)};
+}
+
+void PinnObjective::draw(const RandomStream& random) {
+  for (Group& group : groups_) {
+    RandomStream stream = random.child(group.first);
+    if (!group.nodes) {
+      const int64_t n = rule_.interior;
+      group.batch = {.at = upload(draw_points_in_time_order(problem_.axes, n, stream), options_),
+                     .shares = at::full({n}, 1.0 / n, options_)};
+      continue;
+    }
+    const int64_t all = group.nodes->at.size(0);
+    const int64_t n = rule_.conditions;
+    if (n == 0 || n >= all) {
+      group.batch = *group.nodes;
+      continue;
+    }
+    const Tensor chosen = upload(stream.below(all, {n}), options_.dtype(at::kLong));
+    group.batch = {.at = group.nodes->at.index_select(0, chosen),
+                   .shares = group.nodes->shares.index_select(0, chosen) * (1.0 * all / n)};
+  }
+}
+
+const Tensor& PinnObjective::points(int64_t family) const {
+  for (const Group& group : groups_) {
+    if (family >= group.first && family < group.first + group.count) return group.batch.at;
+  }
+  throw std::out_of_range("family " + std::to_string(family) + " is not in the objective");
+}
+
+Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, const Tensor& w,
+                                 const Tensor& sum) const {
+  const int64_t n = group.batch.at.size(0);
+  int64_t block = block_points(weights, group.readout.shape());
+  std::optional<CausalSweep> causal;
+  if (!group.nodes && rule_.causal) {
+    const int64_t chunk = n / rule_.causal->chunks;
+    block = std::max(chunk, block / chunk * chunk);
+    causal.emplace(rule_.causal->tolerance, chunk);
+  }
+
+  const Tensor twice_w = (2 * w.narrow(0, group.first, group.count)).to(options_).unsqueeze(1);
+  Tensor losses = at::zeros({group.count}, w.options());
+  for (int64_t first = 0; first < n; first += block) {
+    const Readout::Trace trace =
+        group.readout.trace(weights, group.batch.at.slice(0, first, first + block));
+    const Tensor& r = trace.values;
+    const Tensor squares = r * r;
+    Tensor shares = group.batch.shares.slice(0, first, first + block);
+    if (causal) shares = shares * causal->next(squares);
+    // L_k = sum_i share_i r_ki^2, so the gradient is that of sum_ki (2 w_k share_i r_ki) r_ki.
+    losses += (squares * shares).sum(1, /*keepdim=*/false, at::kDouble);
+    group.readout.jacobian(trace, twice_w * shares * r).add_row_sum(sum);
+  }
+  return losses;
+}
+
+Evaluation PinnObjective::evaluate(const Tensor& theta, const Tensor& weights) const {
+  const Weights network(network_, theta);
+  const Tensor sum = at::zeros_like(theta);
+  const Tensor losses = at::zeros_like(weights);
+  for (const Group& group : groups_) {
+    losses.narrow(0, group.first, group.count).copy_(accumulate(group, network, weights, sum));
+  }
+  return {.losses = losses, .gradient = network.pull(sum)};
+}
+
+Tensor PinnObjective::family_gradients(const Tensor& theta) const {
+  const Weights network(network_, theta);
+  const int64_t count = std::ssize(problem_.families);
+  const Tensor alone = at::eye(count, options_.dtype(at::kDouble));
+  Tensor gradients = at::zeros({count, theta.size(0)}, options_);
+  for (const Group& group : groups_) {
+    for (int64_t k = group.first; k < group.first + group.count; ++k) {
+      accumulate(group, network, alone[k], gradients[k]);
+      gradients[k].copy_(network.pull(gradients[k]));
+    }
+  }
+  return gradients;
+}
+
+}  // namespace residua

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "equation/problem.hpp"
+#include "methods/objective.hpp"
+#include "nets/network.hpp"
+#include "pinn/readout.hpp"
+
+namespace residua {
+
+/// Wang, Sankaran and Perdikaris, "Respecting causality is all you need for training
+/// physics-informed neural networks". The batch is cut by time into M chunks with mean squared
+/// residuals l_i, and L = (1/M) sum_i c_i l_i with c_i = exp(-tolerance sum_{j<i} l_j). Several
+/// equations share their smallest c_i. No gradient flows through c.
+struct CausalWeighting {
+  int64_t chunks;
+  double tolerance;
+};
+
+struct BatchRule {
+  /// Interior points, drawn afresh each step. A multiple of the causal chunks.
+  int64_t interior = 0;
+  /// At most this many of an initial or boundary family's grid nodes are used in a step, drawn with
+  /// replacement. 0 means all.
+  int64_t conditions = 0;
+  std::optional<CausalWeighting> causal{};
+  /// Whether the equations are part of the objective.
+  bool physics = true;
+};
+
+/// The families' mean squared residuals on the batch last drawn. A family outside the objective has
+/// a loss and a gradient of zero.
+class PinnObjective final : public Objective {
+ public:
+  /// The problem and the network must outlive this object.
+  PinnObjective(const Problem& problem, const Network& network, const BatchRule& rule,
+                at::TensorOptions options);
+
+  /// Replaces the batch by the one that `random` names.
+  void draw(const RandomStream& random);
+
+  /// The number of leading families that are outside the objective.
+  int64_t families_outside() const;
+  /// The points at which a family in the objective is evaluated. Shape: [n, axes].
+  const Tensor& points(int64_t family) const;
+
+  Evaluation evaluate(const Tensor& theta, const Tensor& weights) const override;
+  Tensor family_gradients(const Tensor& theta) const override;
+
+ private:
+  /// Points, each with its share of a loss: L = sum_i share_i r_i^2.
+  struct Points {
+    Tensor at;      ///< Shape: [n, axes].
+    Tensor shares;  ///< Shape: [n].
+  };
+  /// Consecutive families that have the same points, and so share one pass through the network.
+  struct Group {
+    int64_t first;
+    int64_t count;
+    Readout readout;
+    std::optional<Points> nodes{};  ///< Absent for the equations.
+    Points batch{};
+  };
+
+  Points nodes_of(const Family& family) const;
+  /// Adds the gradient of sum_k w_k L_k over a group to `sum`, and returns those L_k.
+  Tensor accumulate(const Group& group, const Weights& weights, const Tensor& w,
+                    const Tensor& sum) const;
+
+  const Problem& problem_;
+  const Network& network_;
+  BatchRule rule_;
+  at::TensorOptions options_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace residua

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "equation/program.hpp"
+#include "nets/jet_pass.hpp"
+
+namespace residua {
+
+/// E expressions in the fields and their derivatives, read off a network: residuals, or scores.
+/// The network carries exactly the derivatives that they name.
+class Readout {
+ public:
+  /// The expressions at n points, with what their Jacobian needs.
+  struct Trace {
+    JetPass pass;
+    Tensor values;                 ///< Shape: [E, n].
+    std::vector<Tensor> partials;  ///< One [n] per term.
+  };
+
+  Readout(const std::vector<Expression>& expressions, const Parameters& parameters);
+
+  const JetShape& shape() const { return shape_; }
+
+  /// Any number of points, in bounded memory. Shapes: [n, axes] -> [E, n].
+  Tensor values(const Weights& weights, const Tensor& points) const;
+
+  Trace trace(const Weights& weights, const Tensor& points) const;
+  /// The Jacobian of the rows sum_e mix[e, i] values[e, i], with `mix`, [E, n], held constant.
+  FactoredJacobian jacobian(const Trace& trace, const Tensor& mix) const;
+
+ private:
+  /// The dependence of one expression on one derivative.
+  struct Term {
+    int64_t expression;
+    Derivative derivative;
+  };
+
+  static std::vector<Term> terms_of(const std::vector<Expression>& expressions);
+  static std::vector<Expression> with_partials(const std::vector<Expression>& expressions);
+  /// One derivative's entries in a tensor [channel, n, fields], as a view.
+  Tensor entries(const Tensor& jets, const Derivative& derivative) const;
+  std::vector<Tensor> run(const Program& program, const JetPass& pass, const Tensor& points) const;
+
+  std::vector<Term> terms_;
+  Program values_;
+  Program values_and_partials_;
+  JetShape shape_;
+};
+
+}  // namespace residua

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+
+#include "core/settings.hpp"
+#include "equation/problem.hpp"
+#include "methods/method.hpp"
+#include "nets/network.hpp"
+#include "optim/optimizer.hpp"
+#include "pinn/pinn_objective.hpp"
+
+namespace residua {
+
+/// The learning rate: a linear rise from zero over `warmup` steps, `hold` steps at the peak, and
+/// then a factor of 0.9 every `decay_steps`.
+struct Schedule {
+  double peak;
+  int64_t warmup;
+  int64_t hold;
+  double decay_steps;
+
+  /// Steps count from 0.
+  double rate(int64_t step) const;
+};
+
+/// Gradient-norm balancing, after steps 0, `every`, 2 `every`, ...
+struct Balancing {
+  int64_t every;
+  double momentum;
+
+  /// w_k <- momentum w_k + (1 - momentum) N / (n_k + 1e-5 N), where n_k = |grad L_k| and N is their
+  /// mean. If N = 0 the weights stay. Shapes: [K], [K, P] -> [K].
+  Tensor rebalanced(const Tensor& weights, const Tensor& gradients) const;
+};
+
+/// How to train a problem: everything but the problem itself and the hardware.
+struct Recipe {
+  Network network;
+  OptimizerMaker optimizer;
+  MethodMaker method;
+  at::ScalarType precision;
+  int64_t seed;
+  int64_t steps;
+  /// The first step that `method` takes. Those before it are native.
+  int64_t fork;
+  Schedule schedule;
+  BatchRule batch;
+  std::optional<Balancing> balancing;
+};
+
+/// Reads `[model]` alone.
+Network read_model(const Problem& problem, const Settings& root);
+
+/// Reads `[model]`, `[train]`, `[causal]`, `[balance]`, and the optimizers' and methods' tables.
+Recipe read_recipe(const Problem& problem, const Settings& root);
+
+}  // namespace residua

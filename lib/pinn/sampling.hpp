@@ -1,0 +1,22 @@
+#pragma once
+// Points of a problem's domain. All are [n, axes], in float64 on the CPU, so that every device and
+// precision sees the same ones.
+
+#include <vector>
+
+#include "core/random.hpp"
+#include "equation/problem.hpp"
+
+namespace residua {
+
+/// Uniform in the domain, or, if `sides` are given, on those sides in turn.
+Tensor draw_points(const std::vector<Axis>& axes, const std::vector<Side>& sides, int64_t count,
+                   RandomStream random);
+
+/// Uniform in the domain, in order of the first coordinate.
+Tensor draw_points_in_time_order(const std::vector<Axis>& axes, int64_t count, RandomStream random);
+
+/// The nodes of the problem's grid that lie on one side.
+Tensor side_nodes(const Problem& problem, const Side& side);
+
+}  // namespace residua
