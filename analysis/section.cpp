@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/training_section.hpp"
 #include "core/error.hpp"
 // Ranking.
 
@@ -15,6 +16,7 @@ struct SectionKind {
 
 const std::vector<SectionKind> section_kinds = {
     // Training.
+    {"training", training_section},
 
     // Ranking.
 

@@ -13,6 +13,9 @@ namespace residua {
 // Ranking.
 
 // Studies.
+Command run_command();
+Command status_command();
+Command analyze_command();
 
 /// Every command, in the order of `residua --help`.
 inline std::vector<Command> commands() {
@@ -24,6 +27,9 @@ inline std::vector<Command> commands() {
       // Ranking.
 
       // Studies.
+      run_command(),
+      status_command(),
+      analyze_command(),
   };
 }
 

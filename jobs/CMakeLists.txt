@@ -4,6 +4,7 @@ residua_library(jobs . PUBLIC residua::equation residua::io residua::solvers)
 # Ranking.
 
 # Studies.
+target_link_libraries(residua_jobs PUBLIC residua::dispatch)
 
 # The program finds its shipped files in ../share/residua, beside its own folder.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/residua")

@@ -36,3 +36,5 @@ target_compile_options(residua_equation PRIVATE -Wno-cpp)
 # Ranking.
 
 # Dispatch.
+find_package(Threads REQUIRED)
+residua_library(dispatch dispatch PUBLIC residua::core MPI::MPI_C PRIVATE Threads::Threads)

@@ -34,6 +34,16 @@ residua_test(equation lib/equation residua::equation residua::io)
 residua_test(fft solvers/common residua::solvers)
 
 # Studies.
+residua_test(analysis analysis residua::analysis)
+residua_test(study jobs/study residua::jobs)
+residua_test(dispatch lib/dispatch residua::dispatch)
+add_test(NAME dispatch_on_three_ranks
+         COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:test_dispatch>)
+set(one_machine OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
+    OMPI_MCA_btl=self,sm PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    PRTE_MCA_hwloc_default_binding_policy=none)
+set_tests_properties(dispatch dispatch_on_three_ranks
+                     PROPERTIES ENVIRONMENT "${one_machine}" TIMEOUT 300)
 
 # The program as a user runs it: one test per file.
 find_package(Python REQUIRED COMPONENTS Interpreter)

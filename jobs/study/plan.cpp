@@ -66,8 +66,11 @@ std::string Plan::identify(const Task& task) {
   digest.add(task.kind).add(std::to_string(task.revision));
   add_meaning(digest, task.settings, "");
   for (const Path& input : task.inputs) {
-    if (!checksums_.contains(input)) checksums_.emplace(input, checksum(input));
-    digest.add("input").add(checksums_.at(input));
+    if (!inputs_.contains(input)) {
+      require_readable(input);
+      inputs_[input] = {.written = last_write_time(input), .checksum = checksum(input)};
+    }
+    digest.add("input").add(inputs_.at(input).checksum);
   }
   for (const TaskIndex need : task.needs) digest.add("need").add(id(need));
   for (const std::string& option : solver_options_) digest.add("option").add(option);
@@ -85,6 +88,17 @@ TaskIndex Plan::add(Task task) {
     tasks_.push_back(std::move(task));
   }
   return index;
+}
+
+void Plan::require_unchanged_inputs(TaskIndex task) const {
+  for (const Path& path : tasks_.at(task).inputs) {
+    const Input& input = inputs_.at(path);
+    if (last_write_time(path) != input.written && checksum(path) != input.checksum) {
+      throw InputError({.file = path,
+                        .cause = "changed while the study was running",
+                        .remedy = "run the study again"});
+    }
+  }
 }
 
 void Plan::report(Value cell, const std::vector<std::pair<std::string, TaskIndex>>& results) {

@@ -39,7 +39,16 @@ class Plan {
   const std::string& id(TaskIndex task) const { return ids_.at(task); }
   const std::vector<StudyRecord>& studies() const { return studies_; }
 
+  /// Throws if a file that the task reads was rewritten since planning: its result would then be
+  /// stored under the identity of other contents.
+  void require_unchanged_inputs(TaskIndex task) const;
+
  private:
+  struct Input {
+    std::filesystem::file_time_type written;
+    std::string checksum;
+  };
+
   std::string identify(const Task& task);
   StudyRecord& open_study();
 
@@ -47,7 +56,7 @@ class Plan {
   std::vector<Task> tasks_;
   std::vector<std::string> ids_;
   std::unordered_map<std::string, TaskIndex> by_id_;
-  std::map<Path, std::string> checksums_;
+  std::map<Path, Input> inputs_;
   std::vector<StudyRecord> studies_;
   std::unordered_set<TaskIndex> in_open_study_;
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct TaskContext {
   std::vector<Path> needs;  ///< The results of `Task::needs`, in that order.
   at::Device device;
   Progress progress;
+  std::optional<Path> head_start{};  ///< The result of `Task::head_start`.
 };
 
 /// One unit of a study, which runs on one rank and writes one file.
@@ -36,6 +38,9 @@ struct Task {
   /// The user's files that it reads.
   std::vector<Path> inputs{};
   std::vector<TaskIndex> needs{};
+  /// A task that does the first part of this one. Carrying on from it saves time and changes no
+  /// number, so it is no part of the identity.
+  std::optional<TaskIndex> head_start{};
   /// For people: "burgers, soap, oracle, seed 2".
   std::string label{};
   /// Rough seconds on one core, for scheduling.

@@ -1,5 +1,5 @@
 #pragma once
-// What the HDF5 reader and writer share. Only they include it, which keeps HighFive out of the
+// What the code that calls HDF5 shares. Only lib/io includes it, which keeps HighFive out of the
 // rest of the build.
 
 #include <highfive/highfive.hpp>

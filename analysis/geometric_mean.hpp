@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/bootstrap.hpp"
+
+namespace residua {
+
+/// Positive figures x[c][s], by configuration c and seed s; NaN where there is none.
+using SeedGrid = std::vector<std::vector<double>>;
+
+/// exp(mean_c mean_s log x[c][s]), each mean over the figures that exist.
+///
+/// A seed is shared by all configurations, so the two are crossed, not nested: a replicate draws
+/// seeds and, independently, configurations (Owen, "The pigeonhole bootstrap"). For one
+/// configuration this is the plain bootstrap over seeds; for ratios of pairs, the paired one.
+Estimate geometric_mean(const SeedGrid& figures, const RandomStream& random,
+                        int64_t replicates = bootstrap_replicates);
+
+}  // namespace residua

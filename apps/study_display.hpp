@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "apps/progress_display.hpp"
+#include "dispatch/dispatch.hpp"
+#include "jobs/study/plan.hpp"
+
+namespace residua {
+
+/// What one `residua run` has done to the tasks that were not finished before.
+struct RunCounts {
+  int64_t computed = 0;
+  int64_t diverged = 0;  ///< Among those computed.
+  int64_t failed = 0;
+  int64_t blocked = 0;  ///< Never started, since a task that they need failed.
+};
+
+/// Shows a running study on stderr: a line for each task that ends, and the progress of the whole,
+/// in which tasks count by their cost.
+class StudyDisplay : public DispatchObserver {
+ public:
+  StudyDisplay(std::string label, const Plan& plan, const std::vector<TaskNode>& graph);
+
+  void started(std::size_t task, int rank) override;
+  void progressed(std::size_t task, double share, std::string_view remark) override;
+  void finished(std::size_t task, std::string_view remark) override;
+  void failed(std::size_t task, std::string_view cause,
+              const std::vector<std::size_t>& blocked) override;
+
+  const RunCounts& counts() const { return counts_; }
+
+ private:
+  struct Running {
+    Stopwatch clock{};
+    double share = 0;
+  };
+
+  /// Prints the task's last line.
+  void close(std::size_t task, const std::string& outcome);
+
+  const Plan& plan_;
+  ProgressDisplay display_;
+  RunCounts counts_;
+  std::map<std::size_t, Running> running_;
+  int64_t task_count_ = 0;
+  double total_cost_ = 0;
+  double cost_done_ = 0;
+};
+
+}  // namespace residua

@@ -1,0 +1,57 @@
+#include "jobs/study/execute.hpp"
+
+#include <c10/util/Exception.h>
+
+#include <stdexcept>
+
+namespace residua {
+namespace {
+
+std::string cause_of(const std::exception& failure) {
+  const auto* from_torch = dynamic_cast<const c10::Error*>(&failure);
+  return from_torch ? from_torch->what_without_backtrace() : failure.what();
+}
+
+}  // namespace
+
+std::vector<TaskState> states_of(const Plan& plan, const StudyFolder& folder) {
+  std::vector<TaskState> states;
+  states.reserve(plan.tasks().size());
+  for (TaskIndex i = 0; i < plan.tasks().size(); ++i) {
+    states.push_back(folder.status(plan.id(i)).state);
+  }
+  return states;
+}
+
+std::vector<TaskNode> graph_of(const Plan& plan, const std::vector<TaskState>& states) {
+  std::vector<TaskNode> graph;
+  for (const Task& task : plan.tasks()) {
+    const bool is_finished = TaskStatus{.state = states.at(graph.size())}.is_finished();
+    graph.push_back({.needs = task.needs, .cost = task.cost, .is_finished = is_finished});
+    if (task.head_start) graph.back().needs.push_back(*task.head_start);
+  }
+  return graph;
+}
+
+std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder, at::Device device,
+                    const Progress& progress) {
+  const Task& task = plan.tasks().at(index);
+  const std::string& id = plan.id(index);
+  TaskContext context{.out = {}, .needs = {}, .device = device, .progress = progress};
+  for (const TaskIndex need : task.needs) context.needs.push_back(folder.result(plan.id(need)));
+  if (task.head_start) context.head_start = folder.result(plan.id(*task.head_start));
+  try {
+    folder.store(id, [&](const Path& out) {
+      context.out = out;
+      task.run(context);
+      plan.require_unchanged_inputs(index);
+    });
+  } catch (const std::exception& failure) {
+    folder.store_failure(id, cause_of(failure));
+    throw std::runtime_error(cause_of(failure));
+  }
+  const TaskStatus status = folder.status(id);
+  return status.state == TaskState::diverged ? "diverged: " + status.cause : "";
+}
+
+}  // namespace residua

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "dispatch/dispatch.hpp"
+#include "io/study_folder.hpp"
+#include "jobs/study/plan.hpp"
+
+namespace residua {
+
+/// The state of each of the plan's tasks in a folder.
+std::vector<TaskState> states_of(const Plan& plan, const StudyFolder& folder);
+
+/// The plan as the scheduler sees it, given those states. A task that failed is tried again.
+std::vector<TaskNode> graph_of(const Plan& plan, const std::vector<TaskState>& states);
+
+/// Does one task and leaves its result in the folder, or else its failure, which it throws too.
+/// Returns why the task diverged, or nothing if it did not.
+std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder, at::Device device,
+                    const Progress& progress);
+
+}  // namespace residua

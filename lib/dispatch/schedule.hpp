@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <queue>
+#include <vector>
+
+namespace residua {
+
+/// All that scheduling knows of a task.
+struct TaskNode {
+  /// Positions of tasks that must finish first, all before this one.
+  std::vector<std::size_t> needs{};
+  double cost = 1;
+  bool is_finished = false;
+};
+
+/// Which task to start next. Among those whose needs are met, it is the one that heads the longest
+/// remaining path,
+///
+///     path(i) = cost(i) + max over the dependants j of i of path(j),
+///
+/// and among equals the earliest. A whole schedule takes O(n log n + edges).
+class Schedule {
+ public:
+  explicit Schedule(const std::vector<TaskNode>& tasks = {});
+
+  /// Hands out a task, if one can start now.
+  std::optional<std::size_t> take();
+  void finish(std::size_t task);
+  /// Returns the tasks that, as of this failure, can never start.
+  std::vector<std::size_t> fail(std::size_t task);
+
+  /// Whether nothing is running and nothing more can start.
+  bool is_over() const { return running_ == 0 && ready_.empty(); }
+
+ private:
+  struct Ready {
+    double path;
+    std::size_t task;
+    bool operator<(const Ready& other) const {
+      return path < other.path || (path == other.path && task > other.task);
+    }
+  };
+
+  std::vector<std::vector<std::size_t>> dependants_;
+  std::vector<std::size_t> unmet_;
+  std::vector<double> path_;
+  std::vector<bool> is_blocked_;
+  std::priority_queue<Ready> ready_;
+  std::size_t running_ = 0;
+};
+
+}  // namespace residua

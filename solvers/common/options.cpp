@@ -1,0 +1,47 @@
+#include "solvers/common/options.hpp"
+
+#include <petscsys.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <sstream>
+#include <stdexcept>
+#include <string_view>
+
+namespace residua {
+namespace {
+
+bool is_name(const std::string& word) {
+  return word.size() > 1 && word[0] == '-' && std::isalpha(static_cast<unsigned char>(word[1]));
+}
+
+bool is_numerical(std::string_view name) {
+  constexpr std::array<std::string_view, 8> harmless{
+      "_monitor", "_view",     "_converged_reason",  "-log_",
+      "-info",    "-options_", "-no_signal_handler", "-skip_petscrc"};
+  return std::ranges::none_of(harmless, [&](auto part) { return name.find(part) != name.npos; });
+}
+
+}  // namespace
+
+std::vector<std::string> numerical_petsc_options() {
+  char* all = nullptr;
+  if (PetscOptionsGetAll(nullptr, &all)) throw std::runtime_error("PETSc cannot list its options");
+  std::istringstream words(all);
+  if (PetscFree(all)) throw std::runtime_error("PETSc cannot free its memory");
+
+  std::vector<std::string> options;
+  bool is_kept = false;
+  for (std::string word; words >> word;) {
+    if (is_name(word)) {
+      is_kept = is_numerical(word);
+      if (is_kept) options.push_back(word);
+    } else if (is_kept) {
+      options.back() += " " + word;
+    }
+  }
+  return options;
+}
+
+}  // namespace residua
