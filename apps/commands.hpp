@@ -9,6 +9,7 @@ namespace residua {
 // Training.
 
 // References.
+Command reference_command();
 
 // Ranking.
 
@@ -23,6 +24,7 @@ inline std::vector<Command> commands() {
       // Training.
 
       // References.
+      reference_command(),
 
       // Ranking.
 

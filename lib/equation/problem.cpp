@@ -264,6 +264,16 @@ Problem read_problem(const Settings& root) {
   return problem;
 }
 
+std::vector<Expression> fields_and_scores(const Problem& problem) {
+  std::vector<Expression> outputs;
+  outputs.reserve(problem.fields.size() + problem.scores.size());
+  for (int field = 0; field < std::ssize(problem.fields); ++field) {
+    outputs.push_back(Expression::of({.field = field}));
+  }
+  for (const Score& score : problem.scores) outputs.push_back(score.expression);
+  return outputs;
+}
+
 std::vector<Tensor> grid_coordinates(const Problem& problem) {
   std::vector<Tensor> coordinates;
   for (std::size_t a = 0; a < problem.axes.size(); ++a) {

@@ -60,6 +60,9 @@ struct Problem {
 /// derivatives that networks do not provide: pure above fourth order, mixed above second.
 Problem read_problem(const Settings& root);
 
+/// Each field as an expression, then each score.
+std::vector<Expression> fields_and_scores(const Problem& problem);
+
 /// One float64 coordinate vector per axis.
 std::vector<Tensor> grid_coordinates(const Problem& problem);
 

@@ -123,7 +123,8 @@ class StepWriter {
   Operand symbol(const Meaning& meaning) {
     if (const auto* name = std::get_if<std::string>(&meaning)) return {parameters_.at(*name)};
     if (const auto* derivative = std::get_if<Derivative>(&meaning)) {
-      return {1, std::ranges::find(inputs_, *derivative) - inputs_.begin()};
+      const auto input = std::ranges::find(inputs_, *derivative);
+      return input == inputs_.end() ? Operand{0} : Operand{1, input - inputs_.begin()};
     }
     const int axis = std::get<int>(meaning);
     return {1, emit_on_points([axis](const Tensor& points, const Registers&) {
@@ -240,11 +241,13 @@ class StepWriter {
 
 }  // namespace
 
-Program::Program(const std::vector<Expression>& outputs, const Parameters& parameters) {
+Program::Program(const std::vector<Expression>& outputs, const Parameters& parameters,
+                 const std::vector<Derivative>& vanishing) {
   std::set<Derivative> named;
   for (const Expression& output : outputs) {
     for (const Derivative& derivative : output.derivatives()) named.insert(derivative);
   }
+  for (const Derivative& derivative : vanishing) named.erase(derivative);
   derivatives_.assign(named.begin(), named.end());
   StepWriter writer(derivatives_, parameters);
   for (const Expression& output : outputs) {

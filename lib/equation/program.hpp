@@ -13,8 +13,10 @@ namespace residua {
 /// differentiable by autograd. The order of operations depends on the expressions alone.
 class Program {
  public:
-  /// Throws std::domain_error if, with these parameters, a constant part is not a finite number.
-  Program(const std::vector<Expression>& outputs, const Parameters& parameters);
+  /// The derivatives in `vanishing` are taken as zero, and so are not among its inputs. Throws
+  /// std::domain_error if, with these parameters, a constant part is not a finite number.
+  Program(const std::vector<Expression>& outputs, const Parameters& parameters,
+          const std::vector<Derivative>& vanishing = {});
 
   /// The derivatives that any output names, sorted: the order of `values` below.
   const std::vector<Derivative>& derivatives() const { return derivatives_; }

@@ -1,0 +1,86 @@
+#include "jobs/reference/reference_file.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "equation/program.hpp"
+
+namespace residua {
+namespace {
+
+/// Coordinates stored in single precision may lie this far outside, relative to their size.
+constexpr double coordinate_rounding = 1e-6;
+
+bool is_table(const Path& path) {
+  std::string extension = path.extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return std::tolower(c); });
+  return extension == ".csv" || extension == ".tsv" || extension == ".txt";
+}
+
+void require_within_domain(const Path& path, const Axis& axis, const Tensor& coordinates) {
+  const double slack = coordinate_rounding * std::max(std::abs(axis.min), std::abs(axis.max));
+  const auto min = coordinates.min().item<double>();
+  const auto max = coordinates.max().item<double>();
+  if (min < axis.min - slack || max > axis.max + slack) {
+    throw InputError({.file = path,
+                      .cause = std::format("{} runs from {} to {}, but the domain from {} to {}",
+                                           axis.name, min, max, axis.min, axis.max),
+                      .remedy = "keep only the points inside, or correct [domain]"});
+  }
+}
+
+Tensor score_of(const Path& path, const Problem& problem, const Score& score,
+                const GridSolution& solution) {
+  const Program program({score.expression}, problem.parameters);
+  const std::string dataset = "scores/" + score.name;
+  std::vector<Tensor> values;
+  for (const Derivative& derivative : program.derivatives()) {
+    values.push_back(solution.fields[derivative.field].values.flatten());
+    if (total_order(derivative.orders) == 0) continue;
+    if (is_table(path) || !Hdf5Reader(path).has_dataset(dataset)) {
+      throw InputError({.file = path,
+                        .cause = "the score `" + score.name + "` needs derivatives of the fields",
+                        .remedy = "store its values in an HDF5 file, as the dataset " + dataset});
+    }
+    return read_on_grid(Hdf5Reader(path), dataset, solution.coordinates);
+  }
+  std::vector<Tensor> coordinates;
+  coordinates.reserve(solution.coordinates.size());
+  for (const NamedTensor& axis : solution.coordinates) coordinates.push_back(axis.values);
+  const Tensor scored = program(grid_points(coordinates), values)[0];
+  if (!scored.isfinite().all().item<bool>()) {
+    throw InputError({.file = path,
+                      .cause = "the score `" + score.name + "` is not finite on these fields",
+                      .remedy = "check the fields and [score]"});
+  }
+  return scored.reshape_as(solution.fields.front().values);
+}
+
+}  // namespace
+
+GridSolution read_hdf5_solution(const Hdf5Reader& file, const Problem& problem) {
+  GridSolution solution{.coordinates = read_coordinates(file.path(), names_of(problem.axes))};
+  for (const std::string& field : problem.fields) {
+    solution.fields.push_back({field, read_on_grid(file, field, solution.coordinates)});
+  }
+  if (const Settings attributes(file.attributes()); attributes.has("estimated_error")) {
+    solution.estimated_error = attributes.number("estimated_error", 0, non_negative);
+  }
+  return solution;
+}
+
+GridSolution read_reference_file(const Path& path, const Problem& problem) {
+  GridSolution solution = is_table(path)
+                              ? read_csv_solution(path, names_of(problem.axes), problem.fields)
+                              : read_hdf5_solution(Hdf5Reader(path), problem);
+  for (std::size_t a = 0; a < problem.axes.size(); ++a) {
+    require_within_domain(path, problem.axes[a], solution.coordinates[a].values);
+  }
+  for (const Score& score : problem.scores) {
+    solution.scores.push_back({score.name, score_of(path, problem, score, solution)});
+  }
+  return solution;
+}
+
+}  // namespace residua

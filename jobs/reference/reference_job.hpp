@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/progress.hpp"
+#include "core/settings.hpp"
+#include "equation/problem.hpp"
+#include "io/solution_file.hpp"
+#include "solvers/reference/fourier_solver.hpp"
+
+namespace residua {
+
+/// The solution against which networks are scored: that of `reference.file`, or else of [exact], or
+/// else of a solver. Cheap to construct and to copy.
+class ReferenceJob {
+ public:
+  /// Reads and checks the rest of [reference]. `problem` is what `read_problem(root)` gave.
+  ReferenceJob(const Problem& problem, const Settings& root);
+
+  bool available() const { return source_ != Source::none; }
+  const std::string& why_unavailable() const { return why_unavailable_; }
+  /// "file", "exact", "fourier" or "none".
+  std::string source() const;
+
+  /// Only what determines the solution, with no paths: with `inputs()`, a task's identity.
+  Value settings() const;
+  /// `reference.file`, if any.
+  std::vector<Path> inputs() const;
+  /// Rough seconds on one core.
+  double cost() const;
+
+  /// The solution with its scores, on the problem's grid or else on the file's. Needs a live
+  /// Runtime. Throws SolveFailure, or InputError for a bad file or [exact].
+  GridSolution solve(const Progress& progress) const;
+
+  /// A result of kind "reference".
+  void write(const Path& path, const GridSolution& solution) const;
+  /// What `write` wrote, bit for bit.
+  GridSolution read(const Path& path) const;
+
+ private:
+  enum class Source { none, file, exact, fourier };
+
+  void choose_source(const Settings& reference);
+  GridSolution evaluate_exact() const;
+  GridSolution named(const SampledSolution& sampled) const;
+
+  Problem problem_;
+  Settings root_;
+  Source source_ = Source::none;
+  std::string why_unavailable_;
+  Path file_;
+  FourierSettings fourier_settings_;
+  std::shared_ptr<const FourierSolver> fourier_;
+  Value settings_;
+};
+
+}  // namespace residua

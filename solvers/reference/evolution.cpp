@@ -1,0 +1,119 @@
+#include "solvers/reference/evolution.hpp"
+
+#include <algorithm>
+#include <format>
+
+namespace residua {
+namespace {
+
+Derivative in_time(int field, int order) { return {field, {order}}; }
+
+std::string name_in_time(const Problem& problem, const Derivative& derivative) {
+  const int order = derivative.orders[0];
+  return problem.fields[derivative.field] + (order > 0 ? "_" : "") + std::string(order, 't');
+}
+
+std::vector<const Family*> families_in(const Problem& problem, Role role) {
+  std::vector<const Family*> found;
+  for (const Family& family : problem.families) {
+    if (family.role == role) found.push_back(&family);
+  }
+  return found;
+}
+
+/// Each field's highest order in time.
+std::vector<int> time_orders(const Problem& problem) {
+  std::vector<int> orders(problem.fields.size(), 0);
+  for (const Family* equation : families_in(problem, Role::equation)) {
+    for (const Derivative& derivative : equation->residual.derivatives()) {
+      orders[derivative.field] = std::max(orders[derivative.field], derivative.orders[0]);
+    }
+  }
+  return orders;
+}
+
+/// The f for which one equation reads `highest` = f, once `highest` is set to zero within f.
+Expression solve_for(const Problem& problem, const Derivative& highest,
+                     const std::vector<int>& orders) {
+  const auto is_highest = [&](const Derivative& d) { return d.orders[0] == orders[d.field]; };
+  for (const Family* equation : families_in(problem, Role::equation)) {
+    std::vector<Derivative> named = equation->residual.derivatives();
+    std::erase_if(named, std::not_fn(is_highest));
+    if (named != std::vector{highest}) continue;
+    // r = a w + r(w = 0), so w = -r(w = 0) / a.
+    const Expression a = equation->residual.partial(highest);
+    if (std::ranges::none_of(a.derivatives(), is_highest)) return (0 - equation->residual) / a;
+  }
+  throw NotCovered(std::format("no equation gives {} explicitly", name_in_time(problem, highest)));
+}
+
+Program start_of(const Problem& problem, const Derivative& unknown) {
+  for (const Family* family : families_in(problem, Role::initial)) {
+    if (family->residual.derivatives() == std::vector{unknown} &&
+        family->residual.partial(unknown).is_constant()) {
+      return {{(0 - family->residual) / family->residual.partial(unknown)},
+              problem.parameters,
+              {unknown}};
+    }
+  }
+  throw NotCovered(std::format("[initial] does not give {} as a function of the coordinates",
+                               name_in_time(problem, unknown)));
+}
+
+Component make_component(const Problem& problem, const Derivative& unknown, const Expression& rate,
+                         std::vector<Derivative> vanishing) {
+  std::vector<LinearTerm> linear;
+  for (const Derivative& derivative : rate.derivatives()) {
+    if (std::ranges::count(vanishing, derivative) > 0) continue;
+    if (const Expression slope = rate.partial(derivative); slope.is_constant()) {
+      linear.push_back({constant_value(slope, problem.parameters), derivative});
+      vanishing.push_back(derivative);
+    }
+  }
+  return {.unknown = unknown,
+          .linear = std::move(linear),
+          .rest = Program({rate}, problem.parameters, vanishing),
+          .start = start_of(problem, unknown)};
+}
+
+}  // namespace
+
+int Evolution::component_of(const Derivative& derivative) const {
+  const auto found = std::ranges::find(components, in_time(derivative.field, derivative.orders[0]),
+                                       &Component::unknown);
+  return found == components.end() ? -1 : static_cast<int>(found - components.begin());
+}
+
+Evolution as_evolution(const Problem& problem) {
+  if (!problem.has_time()) throw NotCovered("the problem is steady");
+  if (problem.axes.front().periodic) throw NotCovered("time is periodic");
+  if (families_in(problem, Role::equation).size() != problem.fields.size()) {
+    throw NotCovered("there is not one equation per field");
+  }
+  const std::vector<int> orders = time_orders(problem);
+  if (const auto still = std::ranges::find(orders, 0); still != orders.end()) {
+    throw NotCovered(problem.fields[still - orders.begin()] + " has no time derivative");
+  }
+
+  Evolution evolution;
+  for (int field = 0; field < std::ssize(orders); ++field) {
+    const Derivative highest = in_time(field, orders[field]);
+    try {
+      const Expression rate = solve_for(problem, highest, orders);
+      for (int order = 1; order < orders[field]; ++order) {
+        evolution.components.push_back(make_component(problem, in_time(field, order - 1),
+                                                      Expression::of(in_time(field, order)), {}));
+      }
+      evolution.components.push_back(
+          make_component(problem, in_time(field, orders[field] - 1), rate, {highest}));
+    } catch (const std::domain_error&) {
+      throw NotCovered("solving for " + name_in_time(problem, highest) + " divides by zero");
+    }
+  }
+  if (families_in(problem, Role::initial).size() != evolution.components.size()) {
+    throw NotCovered("[initial] gives more than the equations leave free");
+  }
+  return evolution;
+}
+
+}  // namespace residua

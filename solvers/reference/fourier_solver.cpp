@@ -1,0 +1,188 @@
+#include "solvers/reference/fourier_solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <optional>
+
+#include "solvers/reference/fourier_grid.hpp"
+#include "solvers/reference/walls.hpp"
+
+namespace residua {
+namespace {
+
+/// The error allowed per step of the first solve, as a share of the error allowed in the result.
+constexpr double step_share = 1e-3;
+
+/// An evolution in Fourier space. The state is [mode, component, real or imaginary part], so each
+/// mode has one block of L.
+class SpectralSystem : public SemilinearSystem {
+ public:
+  SpectralSystem(const Evolution& evolution, FourierGrid& grid)
+      : evolution_(evolution), grid_(grid), width_(2 * std::ssize(evolution.components)) {}
+
+  Tensor linear_blocks() const override {
+    Tensor blocks = at::zeros({grid_.modes(), width_, width_}, at::kDouble);
+    auto entry = blocks.accessor<double, 3>();
+    for (int64_t row = 0; row < width_; row += 2) {
+      for (const LinearTerm& term : evolution_.components[row / 2].linear) {
+        const int64_t column = 2 * evolution_.component_of(term.derivative);
+        const Spectrum symbol = grid_.symbol(term.derivative.orders);
+        for (int64_t mode = 0; mode < grid_.modes(); ++mode) {
+          const Complex z = term.coefficient * symbol[mode];
+          entry[mode][row][column] += z.real();
+          entry[mode][row][column + 1] -= z.imag();
+          entry[mode][row + 1][column] += z.imag();
+          entry[mode][row + 1][column + 1] += z.real();
+        }
+      }
+    }
+    return blocks;
+  }
+
+  void rest(double t, std::span<const double> w, std::span<double> rate) override {
+    const Tensor& points = grid_.points(t);
+    std::map<Derivative, Tensor> known;
+    for (std::size_t c = 0; c < evolution_.components.size(); ++c) {
+      const Program& program = evolution_.components[c].rest;
+      std::vector<Tensor> values;
+      for (const Derivative& derivative : program.derivatives()) {
+        Tensor& value = known[derivative];
+        if (!value.defined()) value = grid_.synthesise(spectrum_of(derivative, w));
+        values.push_back(value);
+      }
+      store(program(points, values)[0], c, rate);
+    }
+  }
+
+  std::vector<double> start(double t) {
+    std::vector<double> w(grid_.modes() * width_);
+    for (std::size_t c = 0; c < evolution_.components.size(); ++c) {
+      store(grid_.extend(evolution_.components[c].start(grid_.points(t), {})[0]), c, w);
+    }
+    return w;
+  }
+
+  Spectrum spectrum_of(const Derivative& derivative, std::span<const double> w) {
+    const auto [symbol, is_new] = symbols_.try_emplace(derivative.orders);
+    if (is_new) symbol->second = grid_.symbol(derivative.orders);
+    Spectrum spectrum = symbol->second;
+    std::size_t at = 2 * evolution_.component_of(derivative);
+    for (Complex& coefficient : spectrum) {
+      coefficient *= Complex(w[at], w[at + 1]);
+      at += width_;
+    }
+    return spectrum;
+  }
+
+ private:
+  void store(const Tensor& values, std::size_t component, std::span<double> w) {
+    std::size_t at = 2 * component;
+    for (const Complex& coefficient : grid_.analyse(values)) {
+      w[at] = coefficient.real();
+      w[at + 1] = coefficient.imag();
+      at += width_;
+    }
+  }
+
+  const Evolution& evolution_;
+  FourierGrid& grid_;
+  int64_t width_;
+  std::map<MultiIndex, Spectrum> symbols_;
+};
+
+/// |a - b| / |a| over all entries: zero if they are equal, and NaN if either is not finite.
+double relative_distance(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
+  const auto gap = (at::stack(a) - at::stack(b)).norm().item<double>();
+  return gap == 0 ? 0 : gap / at::stack(a).norm().item<double>();
+}
+
+double relative_distance(const SampledSolution& a, const SampledSolution& b) {
+  const double in_scores = relative_distance(a.scores, b.scores);
+  const double in_fields = relative_distance(a.fields, b.fields);
+  return std::isnan(in_scores) ? in_scores : std::max(in_fields, in_scores);
+}
+
+}  // namespace
+
+FourierSolver::FourierSolver(Problem problem)
+    : problem_(std::move(problem)),
+      evolution_(as_evolution(problem_)),
+      outputs_(fields_and_scores(problem_), problem_.parameters) {
+  require_periodic_extension(problem_, evolution_);
+  for (const Derivative& derivative : outputs_.derivatives()) {
+    if (evolution_.component_of(derivative) < 0) {
+      throw NotCovered("[score] needs a time derivative as high as the equations' own");
+    }
+  }
+}
+
+SampledSolution FourierSolver::solve_once(int64_t modes, const StepControl& control,
+                                          const Progress& progress) const {
+  FourierGrid grid(problem_, modes);
+  SpectralSystem system(evolution_, grid);
+  const std::vector<Tensor> coordinates = grid_coordinates(problem_);
+  const std::vector<double> times(coordinates[0].const_data_ptr<double>(),
+                                  coordinates[0].const_data_ptr<double>() + problem_.grid[0]);
+
+  std::map<Derivative, std::vector<Tensor>> history;
+  const auto observe = [&](std::span<const double> w) {
+    for (const Derivative& derivative : outputs_.derivatives()) {
+      history[derivative].push_back(grid.sample(system.spectrum_of(derivative, w)));
+    }
+  };
+  integrate(system, system.start(times.front()), times, control, observe, progress);
+
+  std::vector<Tensor> values;
+  values.reserve(history.size());
+  for (const auto& [derivative, slices] : history) values.push_back(at::stack(slices).flatten());
+  SampledSolution solution;
+  for (const Tensor& output : outputs_(grid_points(coordinates), values)) {
+    const bool is_field = solution.fields.size() < problem_.fields.size();
+    (is_field ? solution.fields : solution.scores).push_back(output.reshape(problem_.grid));
+  }
+  return solution;
+}
+
+ConvergedSolution FourierSolver::solve(const FourierSettings& settings,
+                                       const Progress& progress) const {
+  const int last = settings.refinements + 1;
+  std::optional<SampledSolution> coarse;
+  double estimate = NAN;
+  double shown = 0;
+  for (int level = 0; level <= last; ++level) {
+    const int64_t modes = (settings.modes << level) / 2;
+    // Most problems end with the first pair, of which the finer takes the longer.
+    const double share = (1 - shown) * (level == 0 ? 0.25 : 0.9);
+    const std::string remark = std::format("{} modes", modes);
+    const StepControl control{.tolerance = step_share * settings.tolerance,
+                              .max_steps = settings.max_steps,
+                              .refinement = level};
+    std::optional<SampledSolution> fine;
+    try {
+      fine = solve_once(modes, control, [&](double done, std::string_view /*remark*/) {
+        progress(shown + share * done, remark);
+      });
+    } catch (const SolveFailure& failure) {
+      // Too coarse a grid can blow up where a finer one does not, but none takes fewer steps.
+      if (level == last || failure.stop().step >= settings.max_steps) throw;
+    }
+    shown += share;
+    estimate = fine && coarse ? relative_distance(*fine, *coarse) : NAN;
+    if (estimate <= settings.tolerance) return {*fine, estimate};
+    coarse = std::move(fine);
+  }
+  const int64_t finest = settings.modes << settings.refinements;
+  throw SolveFailure(
+      {.solver = "the reference solver",
+       .reason = std::isnan(estimate)
+                     ? std::format("{} and {} modes do not both give finite fields and scores",
+                                   finest / 2, finest)
+                     : std::format("{} and {} modes differ by {:.2g}, above the tolerance of {:g}",
+                                   finest / 2, finest, estimate, settings.tolerance),
+       .step = last,
+       .residual = NAN,
+       .remedy = "raise `reference.modes` or `reference.tolerance`"});
+}
+
+}  // namespace residua
