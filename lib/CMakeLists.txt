@@ -34,6 +34,8 @@ residua_library(equation equation PUBLIC residua::core PRIVATE symengine)
 target_compile_options(residua_equation PRIVATE -Wno-cpp)
 
 # Ranking.
+residua_library(rank rank PUBLIC residua::core)
+residua_library(operators operators PUBLIC residua::rank)
 
 # Dispatch.
 find_package(Threads REQUIRED)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/random.hpp"
+#include "core/settings.hpp"
+
+namespace residua {
+
+/// What a neural operator maps between: fields on one grid, of any dimension.
+struct Signature {
+  std::vector<int64_t> grid{};
+  int64_t inputs = 0;   ///< Channels.
+  int64_t outputs = 0;  ///< Channels.
+};
+
+/// A network's trainable tensors, by name.
+using Weights = std::map<std::string, Tensor>;
+
+/// A neural operator's architecture, as a pure function of its weights.
+class OperatorNetwork {
+ public:
+  virtual ~OperatorNetwork() = default;
+
+  /// Weights that depend on the stream alone: float64, on the CPU.
+  virtual Weights initial_weights(const RandomStream& random) const = 0;
+
+  /// Differentiable in `weights`, which have the type and device of `channels`.
+  /// Shapes: [batch, inputs, grid] -> [batch, outputs, grid].
+  virtual Tensor forward(const Weights& weights, const Tensor& channels) const = 0;
+};
+
+/// The architecture that `kind` names, with its own keys. Throws InputError.
+std::unique_ptr<OperatorNetwork> read_operator(const Settings& settings,
+                                               const Signature& signature);
+
+}  // namespace residua
