@@ -4,3 +4,4 @@ residua_library(solvers .
 target_link_libraries(residua_solvers PUBLIC residua::equation)
 
 # Tangent solvers.
+target_link_libraries(residua_solvers PUBLIC residua::rank)

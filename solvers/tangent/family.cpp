@@ -1,0 +1,32 @@
+#include "solvers/tangent/family.hpp"
+
+#include "solvers/tangent/burgers.hpp"
+
+namespace residua {
+namespace {
+
+const std::vector<PhysicsKind> kinds = {
+    {.name = "burgers",
+     .axes = {{"time", 2}, {"x", 4}},
+     .required = {"length", "duration", "substeps"},
+     .make = make_burgers},
+};
+
+}  // namespace
+
+PhysicsKind physics_kind(const Settings& attributes) {
+  if (!attributes.has("physics")) {
+    throw attributes.error("physics", "this root attribute is missing",
+                           "set it to one of: " + join(names_of(kinds)));
+  }
+  PhysicsKind kind = choose_row(attributes, "physics", "", kinds);
+  for (const std::string& name : kind.required) {
+    if (attributes.has(name)) continue;
+    throw attributes.error(
+        name, "this root attribute is missing, or is not a single value",
+        std::format("a {} library needs the attributes {}", kind.name, join(kind.required)));
+  }
+  return kind;
+}
+
+}  // namespace residua
