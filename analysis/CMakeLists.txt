@@ -1,1 +1,2 @@
 residua_library(analysis . PUBLIC residua::io)
+target_link_libraries(residua_analysis PUBLIC residua::rank)

@@ -5,6 +5,7 @@
 #include "analysis/training_section.hpp"
 #include "core/error.hpp"
 // Ranking.
+#include "analysis/ranking_section.hpp"
 
 namespace residua {
 namespace {
@@ -19,6 +20,7 @@ const std::vector<SectionKind> section_kinds = {
     {"training", training_section},
 
     // Ranking.
+    {"ranking", ranking_section},
 
 };
 

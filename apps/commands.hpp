@@ -12,6 +12,7 @@ namespace residua {
 Command reference_command();
 
 // Ranking.
+Command rank_command();
 
 // Studies.
 Command run_command();
@@ -27,6 +28,7 @@ inline std::vector<Command> commands() {
       reference_command(),
 
       // Ranking.
+      rank_command(),
 
       // Studies.
       run_command(),

@@ -2,6 +2,7 @@ residua_library(jobs . PUBLIC residua::equation residua::io residua::solvers)
 # Training.
 
 # Ranking.
+target_link_libraries(residua_jobs PUBLIC residua::operators)
 
 # Studies.
 target_link_libraries(residua_jobs PUBLIC residua::dispatch)

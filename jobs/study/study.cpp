@@ -7,6 +7,7 @@
 #include "jobs/shipped.hpp"
 #include "jobs/study/suite.hpp"
 // Ranking.
+#include "jobs/ranking/ranking_study.hpp"
 
 namespace residua {
 namespace {
@@ -21,6 +22,7 @@ const std::vector<StudyKind> study_kinds = {
     // Training.
 
     // Ranking.
+    {"ranking", plan_ranking},
 
 };
 

@@ -1,0 +1,71 @@
+#include "analysis/ranking_metrics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "rank/scores.hpp"
+
+namespace residua {
+namespace {
+
+using Numbers = at::TensorAccessor<const double, 1>;
+
+/// 0 for NaN too.
+int label(double gap, double tau) { return (gap > tau) - (gap < -tau); }
+
+struct Losses {
+  Numbers fine;
+  Numbers coarse;
+
+  /// The label of L_i - L_j, unless it is indeterminate.
+  std::optional<int> true_label(int64_t i, int64_t j, double tau) const {
+    const double gap = fine[i] - fine[j];
+    const double doubt = std::abs(gap - (coarse[i] - coarse[j]));
+    if (!std::isfinite(doubt) || label(gap - doubt, tau) != label(gap + doubt, tau)) return {};
+    return label(gap, tau);
+  }
+};
+
+/// Adds a pair, unless it is surely a tie.
+void add_pair(Ratio& accuracy, std::optional<int> truth, int predicted) {
+  if (truth != 0) accuracy.add({.sum = truth == predicted ? 1.0 : 0.0, .count = 1});
+}
+
+}  // namespace
+
+CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor& coarse) {
+  require_shape(fine, scores.sizes(), "the losses against the finer reference");
+  require_shape(coarse, scores.sizes(), "the losses against the coarser reference");
+  const Losses losses{fine.accessor<const double, 1>(), coarse.accessor<const double, 1>()};
+  const Numbers s = scores.accessor<const double, 1>();
+  const int64_t selected = winner_of(scores);
+  const int64_t best = winner_of(fine);
+
+  CaseMetrics metrics{.tolerant_top1 = {.count = 1},
+                      .exact_top1 = {.count = 1},
+                      .regret = {.sum = 1, .count = 1},
+                      .indeterminate_winner = best == no_winner};
+  for (int64_t i = 0; i < s.size(0); ++i) {
+    for (int64_t j = 0; j < i; ++j) {
+      const std::optional<int> tolerant = losses.true_label(i, j, loss_tolerance);
+      const std::optional<int> strict = losses.true_label(i, j, 0);
+      const int predicted = label(s[i] - s[j], 0);
+      add_pair(metrics.pairs, tolerant, predicted);
+      add_pair(metrics.strict_pairs, strict, predicted);
+      if (!tolerant) ++metrics.indeterminate_pairs;
+      if (!strict && (i == best || j == best)) metrics.indeterminate_winner = true;
+    }
+  }
+  if (selected == no_winner || !fine.isfinite().all().item<bool>()) return metrics;
+
+  const double excess = losses.fine[selected] - losses.fine[best];
+  metrics.regret.sum = excess / std::max(fine.max().item<double>() - losses.fine[best], 1e-8);
+  if (!metrics.indeterminate_winner) {
+    metrics.tolerant_top1.sum = excess <= loss_tolerance ? 1 : 0;
+    metrics.exact_top1.sum = selected == best ? 1 : 0;
+  }
+  return metrics;
+}
+
+}  // namespace residua

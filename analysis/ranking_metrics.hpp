@@ -1,0 +1,43 @@
+#pragma once
+// The metrics of "Shared Physics Responses Recover Hidden Rankings in Neural Operator Libraries".
+
+#include "core/tensor.hpp"
+
+namespace residua {
+
+/// Two losses that differ by no more than this, tau, are tied.
+inline constexpr double loss_tolerance = 1e-6;
+
+/// A sum and the number of its terms, which pool by addition.
+struct Ratio {
+  double sum = 0;
+  double count = 0;
+
+  /// NaN if there are no terms.
+  double value() const { return sum / count; }
+  void add(const Ratio& other, double times = 1) {
+    sum += times * other.sum;
+    count += times * other.count;
+  }
+};
+
+/// How one case's scores S compare with its true losses L. The label of a pair is the sign of
+/// G = L_i - L_j, or 0 if |G| <= tau; s is the candidate that the scores select.
+///
+/// A pair is indeterminate if its label is not constant over G_fine +- |G_fine - G_coarse|, and the
+/// winner is if its sign against any rival is. Both count as errors. So does all that a NaN
+/// touches.
+struct CaseMetrics {
+  Ratio pairs{};          ///< Among those with a label, where sign(S_i - S_j) matches it.
+  Ratio strict_pairs{};   ///< The same with tau = 0.
+  Ratio tolerant_top1{};  ///< L_s <= min L + tau.
+  Ratio exact_top1{};     ///< s is the lowest index with the least loss.
+  Ratio regret{};  ///< (L_s - min L) / max(max L - min L, 1e-8); 1 where nothing is selected.
+  int64_t indeterminate_pairs = 0;  ///< With tau.
+  bool indeterminate_winner = false;
+};
+
+/// The finer reference defines the losses. Shapes: [N], [N], [N], float64.
+CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor& coarse);
+
+}  // namespace residua

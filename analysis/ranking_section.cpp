@@ -1,0 +1,245 @@
+#include "analysis/ranking_section.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "analysis/ranking_metrics.hpp"
+#include "io/result_file.hpp"
+#include "rank/scores.hpp"
+
+namespace residua {
+namespace {
+
+struct Metric {
+  const char* name;
+  Ratio CaseMetrics::* ratio;
+  Digits digits;
+};
+
+constexpr std::array metrics = {
+    Metric{"non-tie pairs", &CaseMetrics::pairs, Digits::percent},
+    Metric{"strict pairs", &CaseMetrics::strict_pairs, Digits::percent},
+    Metric{"tolerant top-1", &CaseMetrics::tolerant_top1, Digits::percent},
+    Metric{"exact top-1", &CaseMetrics::exact_top1, Digits::percent},
+    Metric{"normalised regret", &CaseMetrics::regret, Digits::general}};
+
+/// Each metric's sums for the two methods.
+struct Sums {
+  std::array<Ratio, metrics.size()> shared{};
+  std::array<Ratio, metrics.size()> raw{};
+};
+
+/// The finished cases of some strata, by input, and a count of all the planned ones.
+struct Sample {
+  /// An input is its physics, its stratum and its case number; it carries all its libraries.
+  std::map<std::array<std::string, 2>, std::map<int64_t, Sums>> inputs{};
+  Tally tasks{};
+  int64_t planned = 0;
+  int64_t measured = 0;
+  int64_t unscored = 0;
+  int64_t non_tie_pairs = 0;
+  int64_t indeterminate_pairs = 0;
+  int64_t indeterminate_winners = 0;
+};
+
+bool is_readable(const Observation& batch) {
+  return batch.state == TaskState::done || batch.state == TaskState::diverged;
+}
+
+std::string text_at(const Observation& batch, const std::string& axis) {
+  return describe(batch.coordinate(axis));
+}
+
+int64_t count_at(const Observation& batch, const std::string& axis) {
+  return batch.coordinate(axis).as<int64_t>();
+}
+
+void add_batch(const Observation& batch, const std::vector<Sample*>& samples) {
+  for (Sample* sample : samples) {
+    sample->tasks.add(batch.state);
+    sample->planned += count_at(batch, "cases");
+  }
+  if (!is_readable(batch)) return;
+  const Hdf5Reader ranking = open_result(batch.files.at("ranking"), "ranking");
+  const Hdf5Reader truth = open_result(batch.files.at("truth"), "true-losses");
+  const Tensor scores = ranking.read("scores");
+  const Tensor residuals = ranking.read("baselines/raw_residual");
+  const Tensor fine = truth.read("fine");
+  const Tensor coarse = truth.read("coarse");
+  const std::array stratum = {text_at(batch, "physics"), text_at(batch, "stratum")};
+
+  for (int64_t row = 0; row < scores.size(0); ++row) {
+    const CaseMetrics shared = measure_case(scores[row], fine[row], coarse[row]);
+    const CaseMetrics raw = measure_case(residuals[row], fine[row], coarse[row]);
+    for (Sample* sample : samples) {
+      Sums& sums = sample->inputs[stratum][count_at(batch, "first_case") + row];
+      for (std::size_t m = 0; m < metrics.size(); ++m) {
+        sums.shared[m].add(shared.*metrics[m].ratio);
+        sums.raw[m].add(raw.*metrics[m].ratio);
+      }
+      ++sample->measured;
+      sample->unscored += winner_of(scores[row]) == no_winner;
+      sample->non_tie_pairs += static_cast<int64_t>(shared.pairs.count);
+      sample->indeterminate_pairs += shared.indeterminate_pairs;
+      sample->indeterminate_winners += shared.indeterminate_winner;
+    }
+  }
+}
+
+/// For each metric in turn, the pooled ratios of the shared response and of the raw residual, and
+/// their difference. Whole inputs are resampled within their strata, so the difference is paired.
+std::vector<Estimate> estimate(const Sample& sample, const RandomStream& random) {
+  std::vector<int64_t> strata;
+  std::vector<Sums> clusters;
+  for (int64_t stratum = 0; const auto& [name, inputs] : sample.inputs) {
+    for (const auto& [number, sums] : inputs) {
+      strata.push_back(stratum);
+      clusters.push_back(sums);
+    }
+    ++stratum;
+  }
+  const auto pooled_ratios = [&](std::span<const double> counts) {
+    std::vector<double> figures;
+    for (std::size_t m = 0; m < metrics.size(); ++m) {
+      Ratio shared;
+      Ratio raw;
+      for (std::size_t i = 0; i < clusters.size(); ++i) {
+        shared.add(clusters[i].shared[m], counts[i]);
+        raw.add(clusters[i].raw[m], counts[i]);
+      }
+      figures.insert(figures.end(), {shared.value(), raw.value(), shared.value() - raw.value()});
+    }
+    return figures;
+  };
+  return bootstrap(strata, pooled_ratios, random);
+}
+
+/// Adds a sample's rows for the first `shown` metrics.
+void add_rows(Table& table, const std::string& name, const Sample& sample, std::size_t shown) {
+  const std::vector<Estimate> figures = estimate(sample, RandomStream(0).child(name));
+  for (std::size_t m = 0; m < shown; ++m) {
+    std::vector<Entry>& row = table.rows.emplace_back(std::vector<Entry>{name, metrics[m].name});
+    for (std::size_t k = 0; k < 3; ++k) row.emplace_back(figures[3 * m + k], metrics[m].digits);
+    if (sample.measured < sample.planned) {
+      row[table.label_columns].remark =
+          std::format("{} of {} cases", sample.measured, sample.planned);
+    }
+  }
+}
+
+Section compare_with_truth(const StudyResults& study) {
+  Sample shifted;
+  std::vector<std::string> order;
+  std::map<std::string, Sample> strata;
+  std::vector<std::string> unshifted;
+  for (const Observation& batch : study.observations) {
+    const std::string stratum = text_at(batch, "stratum");
+    const bool is_shifted = batch.coordinate("shifted").as<bool>();
+    if (!strata.contains(stratum)) (is_shifted ? order : unshifted).push_back(stratum);
+    std::vector<Sample*> samples = {&strata[stratum]};
+    if (is_shifted) samples.push_back(&shifted);
+    add_batch(batch, samples);
+  }
+
+  const std::vector<std::string> header = {"inputs", "metric", "shared response", "raw residual",
+                                           "difference"};
+  Table accuracy{
+      .name = "accuracy",
+      .title = "Ranking without the solution, judged against fine references",
+      .header = header,
+      .notes = {"Brackets are 95% intervals, from resampling whole inputs within each stratum; the "
+                "difference is paired. An interval has no width where every input agrees.",
+                "Shifted pools the strata that lie outside the models' training distribution."},
+      .label_columns = 2};
+  add_rows(accuracy, "shifted", shifted, metrics.size());
+  for (const std::string& name : unshifted) add_rows(accuracy, name, strata[name], metrics.size());
+
+  Table by_shift{
+      .name = "shifts", .title = "By kind of shift", .header = header, .label_columns = 2};
+  for (const std::string& name : order) add_rows(by_shift, name, strata[name], 1);
+
+  Table counts{.name = "cases",
+               .title = "Cases behind these figures",
+               .header = {"inputs", "cases", "missing", "unscored", "non-tie pairs",
+                          "indeterminate pairs", "indeterminate top-1"},
+               .notes = {"Missing cases, whose tasks failed or have not run, are in no figure. "
+                         "Unscored cases, and what the two references leave indeterminate, count "
+                         "as errors."}};
+  order.insert(order.end(), unshifted.begin(), unshifted.end());
+  for (const std::string& name : order) {
+    const Sample& sample = strata[name];
+    Entry missing(sample.planned - sample.measured);
+    if (sample.measured < sample.planned) missing.remark = "batches: " + sample.tasks.shortfall();
+    counts.rows.push_back({name, sample.planned, missing, sample.unscored, sample.non_tie_pairs,
+                           sample.indeterminate_pairs, sample.indeterminate_winners});
+  }
+  return {.tables = {accuracy, by_shift, counts}};
+}
+
+/// What has been ranked of one library.
+struct Ranked {
+  std::vector<std::string> names{};
+  std::vector<Tensor> scores{};
+  Tally tasks{};
+  int64_t planned = 0;
+};
+
+Section list_standings(const StudyResults& study) {
+  std::map<std::string, Ranked> libraries;
+  for (const Observation& batch : study.observations) {
+    Ranked& library = libraries[text_at(batch, "library")];
+    library.tasks.add(batch.state);
+    library.planned += count_at(batch, "cases");
+    if (!is_readable(batch)) continue;
+    const Hdf5Reader ranking = open_result(batch.files.at("ranking"), "ranking");
+    library.names = ranking.read_texts("candidate_names");
+    library.scores.push_back(ranking.read("scores"));
+  }
+
+  Table models{.name = "models",
+               .title = "Models, from the best mean score to the worst",
+               .header = {"library", "model", "wins", "mean score"},
+               .notes = {"A score estimates a model's squared L2 error. These libraries hold no "
+                         "true solution, so the accuracy of the ranking is not known."},
+               .label_columns = 2};
+  Table counts{.name = "cases",
+               .title = "Cases behind these figures",
+               .header = {"library", "cases", "missing", "unscored"},
+               .notes = {"Missing cases, whose tasks failed or have not run, and unscored cases "
+                         "are in no figure."}};
+  for (const auto& [name, library] : libraries) {
+    int64_t read = 0;
+    int64_t won = 0;
+    if (!library.scores.empty()) {
+      const Tensor scores = at::cat(library.scores);
+      read = scores.size(0);
+      for (const Standing& row : standings(scores)) {
+        models.rows.push_back(
+            {name, library.names[row.candidate], row.wins, {row.mean_score, Digits::scientific}});
+        won += row.wins;
+      }
+    }
+    Entry missing(library.planned - read);
+    if (read < library.planned) missing.remark = "batches: " + library.tasks.shortfall();
+    counts.rows.push_back({name, library.planned, missing, read - won});
+  }
+  return {.tables = {models, counts}};
+}
+
+}  // namespace
+
+Section ranking_section(const StudyResults& study) {
+  const bool has_truth = std::ranges::any_of(
+      study.observations, [](const Observation& batch) { return batch.files.contains("truth"); });
+  Section section = has_truth ? compare_with_truth(study) : list_standings(study);
+  for (const Observation& batch : study.observations) {
+    Value run = batch.cell;
+    run["state"] = describe(batch.state);
+    run["file"] = "tasks/" + batch.files.at("ranking").filename().string();
+    section.runs.push_back(run);
+  }
+  return section;
+}
+
+}  // namespace residua

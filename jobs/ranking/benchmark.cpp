@@ -1,0 +1,62 @@
+#include "jobs/ranking/benchmark.hpp"
+
+namespace residua {
+namespace {
+
+constexpr Range case_count_range{.min = 1, .max = 1e6};
+
+std::unique_ptr<PhysicsFamily> family_of(const CaseGenerator& generator) {
+  const Settings attributes(generator.attributes());
+  return physics_kind(attributes).make(attributes, generator.prediction_shape());
+}
+
+std::vector<int64_t> read_refinements(const Settings& reference) {
+  std::vector<int64_t> factors = reference.integers("refinements", {2, 4}, {.min = 1, .max = 64});
+  if (factors.size() != 2 || factors[0] >= factors[1]) {
+    throw reference.error("refinements", "found " + describe(Value::array_of(factors)),
+                          "give a coarser and then a finer multiple of the task grid: [2, 4]");
+  }
+  return factors;
+}
+
+}  // namespace
+
+Benchmark::Benchmark(const Settings& study)
+    : generator(read_generator(study)),
+      family(family_of(*generator)),
+      network(read_operator(study.table("operator"), generator->signature())),
+      recipe(study.table("train")),
+      runs(study.table("train").integer("runs", 4, {.min = 1, .max = 1000})),
+      input_seed(study.table("inputs").integer("seed", 0, non_negative)),
+      training_count(study.table("inputs").integer("training", 2048, case_count_range)),
+      validation_count(study.table("inputs").integer("validation", 256, case_count_range)),
+      per_stratum(study.table("inputs").integer("per_stratum", 80, case_count_range)),
+      refinements(read_refinements(study.table("reference"))) {
+  const Value resolved = study.resolved();
+  const std::string physics = resolved.at("physics").as<std::string>();
+  case_settings = Value::Table{{"physics", physics}, {physics, resolved.at(physics)}};
+  case_settings.set("inputs.seed", input_seed);
+  run_settings =
+      Value::Table{{"operator", resolved.at("operator")}, {"train", resolved.at("train")}};
+  run_settings.erase("train.runs");  // More runs leave the earlier ones as they are.
+
+  for (int64_t index = 0; index < case_count(); ++index) {
+    try {
+      family->pose(evaluation_case(index));
+    } catch (const InputError& error) {
+      const Fault& fault = error.fault();
+      throw study.error(physics, fault.place + ": " + fault.cause, fault.remedy);
+    }
+  }
+}
+
+CaseInputs Benchmark::evaluation_case(int64_t index) const {
+  const CaseSequence cases{.seed = input_seed, .split = "evaluation", .stratum = stratum_of(index)};
+  return cases.draw(*generator, index % per_stratum);
+}
+
+std::string Benchmark::candidate_name(int64_t run, int64_t epoch) const {
+  return std::format("{}_run{}_epoch{}", describe(run_settings.at("operator.kind")), run, epoch);
+}
+
+}  // namespace residua
