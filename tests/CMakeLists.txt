@@ -32,6 +32,9 @@ residua_test(equation lib/equation residua::equation residua::io)
 
 # Ranking.
 residua_test(fft solvers/common residua::solvers)
+residua_test(rank lib/rank residua::rank)
+residua_test(operators lib/operators residua::operators)
+residua_test(tangent solvers/tangent residua::solvers residua::io)
 
 # Studies.
 residua_test(analysis analysis residua::analysis)
