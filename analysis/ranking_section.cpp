@@ -115,66 +115,70 @@ std::vector<Estimate> estimate(const Sample& sample, const RandomStream& random)
   return bootstrap(strata, pooled_ratios, random);
 }
 
-/// Adds a sample's rows for the first `shown` metrics.
-void add_rows(Table& table, const std::string& name, const Sample& sample, std::size_t shown) {
-  const std::vector<Estimate> figures = estimate(sample, RandomStream(0).child(name));
-  for (std::size_t m = 0; m < shown; ++m) {
-    std::vector<Entry>& row = table.rows.emplace_back(std::vector<Entry>{name, metrics[m].name});
+std::vector<std::string> comparison_header(const char* label) {
+  return {label, "shared response", "raw residual", "difference"};
+}
+
+/// One row for each metric, whose first entry names it.
+std::vector<std::vector<Entry>> comparison_rows(const Sample& sample) {
+  const std::vector<Estimate> figures = estimate(sample, RandomStream(0).child("ranking"));
+  std::vector<std::vector<Entry>> rows;
+  for (std::size_t m = 0; m < metrics.size(); ++m) {
+    std::vector<Entry>& row = rows.emplace_back(1, metrics[m].name);
     for (std::size_t k = 0; k < 3; ++k) row.emplace_back(figures[3 * m + k], metrics[m].digits);
     if (sample.measured < sample.planned) {
-      row[table.label_columns].remark =
-          std::format("{} of {} cases", sample.measured, sample.planned);
+      row[1].remark = std::format("{} of {} cases", sample.measured, sample.planned);
     }
   }
+  return rows;
+}
+
+Entry missing_cases(int64_t count, const Tally& batches) {
+  Entry entry(count);
+  if (count > 0) entry.remark = "batches: " + batches.shortfall();
+  return entry;
 }
 
 Section compare_with_truth(const StudyResults& study) {
   Sample shifted;
-  std::vector<std::string> order;
+  Sample unshifted;
   std::map<std::string, Sample> strata;
-  std::vector<std::string> unshifted;
   for (const Observation& batch : study.observations) {
-    const std::string stratum = text_at(batch, "stratum");
-    const bool is_shifted = batch.coordinate("shifted").as<bool>();
-    if (!strata.contains(stratum)) (is_shifted ? order : unshifted).push_back(stratum);
-    std::vector<Sample*> samples = {&strata[stratum]};
-    if (is_shifted) samples.push_back(&shifted);
-    add_batch(batch, samples);
+    add_batch(batch, {&strata[text_at(batch, "stratum")],
+                      batch.coordinate("shifted").as<bool>() ? &shifted : &unshifted});
   }
 
-  const std::vector<std::string> header = {"inputs", "metric", "shared response", "raw residual",
-                                           "difference"};
-  Table accuracy{
-      .name = "accuracy",
-      .title = "Ranking without the solution, judged against fine references",
-      .header = header,
+  const Table outside{
+      .name = "shifted",
+      .title = "Ranking on inputs outside the training distribution, judged by fine references",
+      .header = comparison_header("metric"),
+      .rows = comparison_rows(shifted),
       .notes = {"Brackets are 95% intervals, from resampling whole inputs within each stratum; the "
-                "difference is paired. An interval has no width where every input agrees.",
-                "Shifted pools the strata that lie outside the models' training distribution."},
-      .label_columns = 2};
-  add_rows(accuracy, "shifted", shifted, metrics.size());
-  for (const std::string& name : unshifted) add_rows(accuracy, name, strata[name], metrics.size());
-
-  Table by_shift{
-      .name = "shifts", .title = "By kind of shift", .header = header, .label_columns = 2};
-  for (const std::string& name : order) add_rows(by_shift, name, strata[name], 1);
-
+                "difference is paired. Where all inputs agree an interval has no width, which "
+                "does not rule out rarer errors."}};
+  const Table inside{.name = "in_distribution",
+                     .title = "Ranking on new inputs from the training distribution",
+                     .header = comparison_header("metric"),
+                     .rows = comparison_rows(unshifted)};
+  Table by_stratum{.name = "strata",
+                   .title = "Non-tie pairs by stratum",
+                   .header = comparison_header("stratum")};
   Table counts{.name = "cases",
                .title = "Cases behind these figures",
-               .header = {"inputs", "cases", "missing", "unscored", "non-tie pairs",
+               .header = {"stratum", "cases", "missing", "unscored", "non-tie pairs",
                           "indeterminate pairs", "indeterminate top-1"},
                .notes = {"Missing cases, whose tasks failed or have not run, are in no figure. "
                          "Unscored cases, and what the two references leave indeterminate, count "
                          "as errors."}};
-  order.insert(order.end(), unshifted.begin(), unshifted.end());
-  for (const std::string& name : order) {
-    const Sample& sample = strata[name];
-    Entry missing(sample.planned - sample.measured);
-    if (sample.measured < sample.planned) missing.remark = "batches: " + sample.tasks.shortfall();
-    counts.rows.push_back({name, sample.planned, missing, sample.unscored, sample.non_tie_pairs,
-                           sample.indeterminate_pairs, sample.indeterminate_winners});
+  for (const auto& [name, sample] : strata) {
+    by_stratum.rows.push_back(comparison_rows(sample).front());
+    by_stratum.rows.back().front() = name;
+    counts.rows.push_back({name, sample.planned,
+                           missing_cases(sample.planned - sample.measured, sample.tasks),
+                           sample.unscored, sample.non_tie_pairs, sample.indeterminate_pairs,
+                           sample.indeterminate_winners});
   }
-  return {.tables = {accuracy, by_shift, counts}};
+  return {.tables = {outside, inside, by_stratum, counts}};
 }
 
 /// What has been ranked of one library.
@@ -220,9 +224,8 @@ Section list_standings(const StudyResults& study) {
         won += row.wins;
       }
     }
-    Entry missing(library.planned - read);
-    if (read < library.planned) missing.remark = "batches: " + library.tasks.shortfall();
-    counts.rows.push_back({name, library.planned, missing, read - won});
+    counts.rows.push_back(
+        {name, library.planned, missing_cases(library.planned - read, library.tasks), read - won});
   }
   return {.tables = {models, counts}};
 }

@@ -97,7 +97,7 @@ Task examples_task(const SharedBenchmark& benchmark) {
 }
 
 Task run_task(const SharedBenchmark& benchmark, int64_t seed, int64_t run, TaskIndex examples) {
-  constexpr double seconds_per_example = 6e-4;
+  constexpr double seconds_per_example = 3.3e-4;
   Value settings = benchmark->run_settings;
   settings["seed"] = seed;
   settings["run"] = run;

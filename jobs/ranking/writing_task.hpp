@@ -6,7 +6,7 @@
 namespace residua {
 
 /// A typical direct solve on a task grid, for the tasks' costs.
-inline constexpr double solve_seconds = 0.006;
+inline constexpr double solve_seconds = 0.005;
 
 /// Completes a task: it opens its result with its own kind, settings and inputs as the provenance,
 /// calls `write(context, out)`, and commits.

@@ -52,12 +52,11 @@ def test_trains_ranks_and_judges_a_library(residua, tmp_path):
             losses |= dict(enumerate(file["fine"][()], first))
     fine = np.stack([losses[case] for case in range(len(strata))])
     report = tables(residua, out)
-    rows = {(row["inputs"], row["metric"]): row for row in report["accuracy"]}
     for name, chosen in [
         ("shifted", strata != "in_distribution"),
         ("in_distribution", strata == "in_distribution"),
     ]:
-        row = rows[name, "normalised regret"]
+        (row,) = [row for row in report[name] if row["metric"] == "normalised regret"]
         for method, values in [("shared response", scores), ("raw residual", raw)]:
             selected = fine[np.arange(len(fine)), values.argmin(1)]
             regret = (selected - fine.min(1)) / np.ptp(fine, axis=1)
