@@ -7,6 +7,8 @@
 namespace residua {
 
 // Training.
+Command train_command();
+Command predict_command();
 
 // References.
 Command reference_command();
@@ -23,6 +25,8 @@ Command analyze_command();
 inline std::vector<Command> commands() {
   return {
       // Training.
+      train_command(),
+      predict_command(),
 
       // References.
       reference_command(),

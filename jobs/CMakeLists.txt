@@ -1,5 +1,6 @@
 residua_library(jobs . PUBLIC residua::equation residua::io residua::solvers)
 # Training.
+target_link_libraries(residua_jobs PUBLIC residua::pinn)
 
 # Ranking.
 target_link_libraries(residua_jobs PUBLIC residua::operators)

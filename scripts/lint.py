@@ -39,7 +39,7 @@ class Tidy:
         entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
         self.flags = {Path(e["file"]).resolve(): clang_flags(e["command"]) for e in entries}
         header = next(path for path in self.flags if path.name == "cmake_pch.hxx.cxx")
-        base = [*self.flags[header], "-x", "c++-header", header.with_suffix("")]
+        base = [*self.flags[header], "-w", "-x", "c++-header", str(header.with_suffix(""))]
         self.setup = (ROOT / ".clang-tidy").read_bytes() + sys.prefix.encode()
         key = hashlib.sha256(self.setup + header.with_suffix("").read_bytes()).hexdigest()
         self.precompiled = WORK / f"{key}.pch"

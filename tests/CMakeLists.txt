@@ -27,6 +27,11 @@ residua_test(io lib/io residua::io)
 # Training.
 residua_test(pinn lib/pinn residua::pinn residua::io)
 
+add_executable(bench_step EXCLUDE_FROM_ALL)
+residua_sources(bench_step bench)
+target_link_libraries(bench_step PRIVATE residua::jobs)
+add_dependencies(tests bench_step)
+
 # Equations and references.
 residua_test(equation lib/equation residua::equation residua::io)
 

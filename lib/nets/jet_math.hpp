@@ -22,14 +22,14 @@ constexpr void compose(const JetShape& shape, const std::array<V, 5>& f, const J
   for (int i = 0; i < shape.chain_count; ++i) {
     const int order = shape.chains[i].order;
     const int c = shape.chains[i].first - 1;  // Order k is in channel c + k.
-    const V z1 = z[c + 1];
+    const V& z1 = z[c + 1];
     y[c + 1] = f[1] * z1;
     if (order == 1) continue;
-    const V z2 = z[c + 2];
+    const V& z2 = z[c + 2];
     const V z11 = z1 * z1;
     y[c + 2] = f[1] * z2 + f[2] * z11;
     if (order == 2) continue;
-    const V z3 = z[c + 3];
+    const V& z3 = z[c + 3];
     y[c + 3] = f[1] * z3 + 3 * f[2] * z1 * z2 + f[3] * z11 * z1;
     if (order == 3) continue;
     y[c + 4] = f[1] * z[c + 4] + f[2] * (4 * z1 * z3 + 3 * z2 * z2) + 6 * f[3] * z11 * z2 +
@@ -44,8 +44,8 @@ constexpr void compose(const JetShape& shape, const std::array<V, 5>& f, const J
 /// y = p q, by Leibniz's rule.
 template <class V>
 constexpr void multiply(const JetShape& shape, const Jet<V>& p, const Jet<V>& q, Jet<V>& y) {
-  const V p0 = p[0];
-  const V q0 = q[0];
+  const V& p0 = p[0];
+  const V& q0 = q[0];
   y[0] = p0 * q0;
   for (int i = 0; i < shape.chain_count; ++i) {
     const int order = shape.chains[i].order;
@@ -70,7 +70,7 @@ constexpr void multiply(const JetShape& shape, const Jet<V>& p, const Jet<V>& q,
 template <class V>
 constexpr void multiply_adjoint(const JetShape& shape, const Jet<V>& p, const Jet<V>& dy,
                                 Jet<V>& dq) {
-  const V p0 = p[0];
+  const V& p0 = p[0];
   V value = p0 * dy[0];
   for (int c = 1; c < shape.channels; ++c) {
     value = value + p[c] * dy[c];
@@ -135,8 +135,8 @@ struct WavesKernel {
 
   template <class Math, class V>
   static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
-    const V c = in[1][0];
-    const V s = in[2][0];
+    const V& c = in[1][0];
+    const V& s = in[2][0];
     compose<V>(shape, {c, -s, -c, s, c}, in[0], out[0]);
     compose<V>(shape, {s, c, -s, -c, s}, in[0], out[1]);
   }

@@ -1,0 +1,121 @@
+#include <format>
+#include <iostream>
+
+#include "apps/commands.hpp"
+#include "apps/common_flags.hpp"
+#include "apps/progress_display.hpp"
+#include "io/json.hpp"
+#include "jobs/training/stored_run.hpp"
+#include "solvers/common/runtime.hpp"
+
+namespace residua {
+namespace {
+
+Value or_null(const std::optional<double>& number) { return number ? Value(*number) : Value(); }
+
+Value as_json(const TrainingSummary& run) {
+  Value object = Value::Table{{"status", run.status()},
+                              {"steps", run.steps},
+                              {"rel_l2", or_null(run.rel_l2)},
+                              {"rel_l2_averaged", or_null(run.rel_l2_averaged)},
+                              {"seconds", run.seconds},
+                              {"ms_per_step", run.ms_per_step},
+                              {"parameter_hash", run.parameter_hash},
+                              {"gates", run.gates}};
+  if (run.diverged) object["cause"] = run.cause;
+  return object;
+}
+
+std::string as_text(const TrainingSummary& run) {
+  std::string text =
+      std::format("status   {} after {} steps in {} ({:.3g} ms per step)\n", run.status(),
+                  run.steps, describe_duration(run.seconds), run.ms_per_step);
+  if (run.rel_l2) {
+    text += std::format("rel-L2   {:.2e} ({:.2e} with averaged parameters)\n", *run.rel_l2,
+                        *run.rel_l2_averaged);
+  } else if (!run.diverged) {
+    text += "rel-L2   unavailable: there is no reference\n";
+  }
+  const auto count = [&](const char* gate) { return run.gates.at(gate).as<int64_t>(); };
+  if (count("attempted") > 0) {
+    text +=
+        std::format("gates    of {} steps, {} certified, {} triggered, {} proposed, {} accepted\n",
+                    count("attempted"), count("certified"), count("triggered"), count("proposed"),
+                    count("accepted"));
+  }
+  return text;
+}
+
+TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Path& out) {
+  const Runtime runtime(line.petsc_options());
+  if (runtime.size() > 1) {
+    throw InputError({.cause = "one training run uses one process",
+                      .remedy = "start it without mpirun, or put several runs in a study"});
+  }
+  const at::Device device = take_hardware(line);
+  ProgressDisplay display("training");
+  if (out.empty()) display.note("note: without --out the trained network is not saved");
+  if (!job.reference().available()) {
+    display.note("note: no reference: " + job.reference().why_unavailable());
+  }
+  return job.run({.out = out}, device, display.sink());
+}
+
+int run(const CommandLine& line) {
+  const TrainingJob job(chosen_problem(line));
+  std::cerr << std::format("{} at {} scale: {}\n", line.operand(), chosen_scale(line),
+                           job.summary());
+
+  const Path out = line.text("out");
+  if (line.has("out")) require_writable(out);
+  const std::optional<TrainingSummary> stored = finished_before(job, out);
+  if (stored) std::cerr << "note: " << out.string() << " already holds this run\n";
+  const TrainingSummary summary = stored ? *stored : train(job, line, out);
+
+  std::cout << (line.has("json") ? to_json(as_json(summary)) + "\n" : as_text(summary));
+  if (!summary.diverged) return 0;
+  std::cerr
+      << "error: " << summary.cause
+      << "\n  fix: lower train.lr, and check that the expressions are finite on the whole domain\n";
+  return 1;
+}
+
+}  // namespace
+
+Command train_command() {
+  return {
+      .name = "train",
+      .summary = "Train a physics-informed network on a problem file or a shipped problem.",
+      .operand = "PROBLEM",
+      .flags =
+          {{.name = "out", .value = "FILE", .help = "the HDF5 file that keeps the run"},
+           {.name = "model", .value = "KIND", .help = "mlp or piratenet", .setting = "model.kind"},
+           {.name = "optimizer",
+            .value = "NAME",
+            .help = "adam or soap",
+            .setting = "train.optimizer"},
+           {.name = "method",
+            .value = "NAME",
+            .help = "native or oracle",
+            .setting = "train.method"},
+           {.name = "steps", .value = "N", .help = "the number of steps", .setting = "train.steps"},
+           {.name = "fork",
+            .value = "N",
+            .help = "native steps before the method starts",
+            .setting = "train.fork"},
+           {.name = "seed",
+            .value = "N",
+            .help = "the seed of every random draw",
+            .setting = "train.seed"},
+           scale_flag,
+           set_flag,
+           precision_flag,
+           device_flag,
+           threads_flag,
+           json_flag},
+      .example = "residua train burgers --optimizer soap --method oracle --out run.h5",
+      .uses_petsc = true,
+      .run = run};
+}
+
+}  // namespace residua

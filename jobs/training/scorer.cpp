@@ -1,0 +1,34 @@
+#include "jobs/training/scorer.hpp"
+
+namespace residua {
+namespace {
+
+std::vector<Expression> scored_expressions(const Problem& problem) {
+  std::vector<Expression> expressions;
+  expressions.reserve(problem.scores.size());
+  for (const Score& score : problem.scores) expressions.push_back(score.expression);
+  return expressions;
+}
+
+}  // namespace
+
+Scorer::Scorer(const Problem& problem, const GridSolution& reference, at::TensorOptions options)
+    : readout_(scored_expressions(problem), problem.parameters),
+      points_(upload(grid_points(values_of(reference.coordinates)), options)),
+      expected_(
+          upload(at::stack(values_of(reference.scores)).flatten(1), options.dtype(at::kDouble))) {}
+
+std::vector<double> Scorer::errors(const Weights& weights) const {
+  const Tensor gaps = (readout_.values(weights, points_) - expected_).square().sum(1);
+  const Tensor sizes = expected_.square().sum(1);
+  return read_back(at::cat({(gaps.sum() / sizes.sum()).view(1), gaps / sizes}).sqrt());
+}
+
+std::vector<Tensor> values_of(const std::vector<NamedTensor>& tensors) {
+  std::vector<Tensor> values;
+  values.reserve(tensors.size());
+  for (const NamedTensor& tensor : tensors) values.push_back(tensor.values);
+  return values;
+}
+
+}  // namespace residua

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "equation/problem.hpp"
+#include "io/solution_file.hpp"
+#include "pinn/readout.hpp"
+
+namespace residua {
+
+/// Measures a network against a reference: |prediction - reference| / |reference|, in Euclidean
+/// norms over the whole grid.
+class Scorer {
+ public:
+  Scorer(const Problem& problem, const GridSolution& reference, at::TensorOptions options);
+
+  /// The error of all the problem's scores stacked, and then of each alone.
+  std::vector<double> errors(const Weights& weights) const;
+
+ private:
+  Readout readout_;
+  Tensor points_;
+  Tensor expected_;  ///< Shape: [scores, n], float64.
+};
+
+/// The values of named tensors, in order.
+std::vector<Tensor> values_of(const std::vector<NamedTensor>& tensors);
+
+}  // namespace residua
