@@ -237,10 +237,7 @@ Section ranking_section(const StudyResults& study) {
       study.observations, [](const Observation& batch) { return batch.files.contains("truth"); });
   Section section = has_truth ? compare_with_truth(study) : list_standings(study);
   for (const Observation& batch : study.observations) {
-    Value run = batch.cell;
-    run["state"] = describe(batch.state);
-    run["file"] = "tasks/" + batch.files.at("ranking").filename().string();
-    section.runs.push_back(run);
+    section.runs.push_back(run_row(batch, "ranking"));
   }
   return section;
 }

@@ -26,6 +26,14 @@ const std::vector<SectionKind> section_kinds = {
 
 }  // namespace
 
+Value run_row(const Observation& observation, const std::string& role) {
+  Value row = observation.cell;
+  row["status"] = observation.state == TaskState::pending ? "missing" : describe(observation.state);
+  row["task"] = observation.files.at(role).stem().string();
+  row["cause"] = observation.cause;
+  return row;
+}
+
 Section section_for(const StudyResults& study) {
   const auto kind = std::ranges::find(section_kinds, study.kind, &SectionKind::name);
   if (kind == section_kinds.end()) {

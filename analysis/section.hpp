@@ -15,6 +15,10 @@ struct Section {
   std::vector<Value> runs{};
 };
 
+/// The columns that every row of runs.csv has: the observation's coordinates, `status`, `task`
+/// (the one in that role) and `cause`.
+Value run_row(const Observation& observation, const std::string& role);
+
 /// The section for a study of any kind, from whatever results it has so far.
 Section section_for(const StudyResults& study);
 

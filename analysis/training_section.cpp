@@ -262,16 +262,13 @@ Table gate_table(const TrainingRuns& runs, const Names& shown) {
   return table;
 }
 
-Value run_row(const TrainingRun& run) {
-  Value row = run.observation->cell;
-  row["status"] = run.state() == TaskState::pending ? "missing" : describe(run.state());
+Value row_of(const TrainingRun& run) {
+  Value row = run_row(*run.observation, "run");
   for (const std::string& name : training_figures) {
     std::string column = name.starts_with("timing/") ? Path(name).filename().string() : name;
     std::ranges::replace(column, '/', '_');
     row[column] = run.figures.contains(name) ? Value(run.figures.at(name)) : Value();
   }
-  row["task"] = run.observation->files.at("run").stem().string();
-  row["cause"] = run.observation->cause;
   return row;
 }
 
@@ -295,7 +292,7 @@ Section training_section(const StudyResults& study) {
   if (Table gates = gate_table(runs, shown); !gates.rows.empty()) {
     section.tables.push_back(std::move(gates));
   }
-  for (const TrainingRun& run : runs.all()) section.runs.push_back(run_row(run));
+  for (const TrainingRun& run : runs.all()) section.runs.push_back(row_of(run));
   return section;
 }
 

@@ -1,8 +1,10 @@
 #include <c10/util/Exception.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <format>
 #include <iostream>
+#include <optional>
 
 #include "apps/commands.hpp"
 #include "io/result_file.hpp"
@@ -21,6 +23,12 @@ std::string overview() {
 }
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h"; }
+
+/// Whether a launcher started this process as a rank other than zero.
+bool is_follower() {
+  const char* rank = std::getenv("PMIX_RANK");
+  return rank && std::string_view(rank) != "0";
+}
 
 int run(const std::vector<std::string>& words) {
   if (words.empty()) {
@@ -45,7 +53,15 @@ int run(const std::vector<std::string>& words) {
     std::cout << help(*command);
     return 0;
   }
-  return command->run(CommandLine(*command, {words.begin() + 1, words.end()}));
+  std::optional<CommandLine> line;
+  try {
+    line.emplace(*command, std::vector(words.begin() + 1, words.end()));
+  } catch (const InputError&) {
+    // Rank zero has the same words, and refuses them for all. A failure here could end it first.
+    if (is_follower()) return 0;
+    throw;
+  }
+  return command->run(*line);
 }
 
 int fail(const char* message, int exit_code) {

@@ -6,6 +6,7 @@
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/study/suite.hpp"
+#include "jobs/study/training_study.hpp"
 // Ranking.
 #include "jobs/ranking/ranking_study.hpp"
 
@@ -20,6 +21,7 @@ struct StudyKind {
 
 const std::vector<StudyKind> study_kinds = {
     // Training.
+    {"training", plan_training},
 
     // Ranking.
     {"ranking", plan_ranking},

@@ -1,13 +1,12 @@
 #include "solvers/common/options.hpp"
 
-#include <petscsys.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <sstream>
-#include <stdexcept>
 #include <string_view>
+
+#include "solvers/common/petsc.hpp"
 
 namespace residua {
 namespace {
@@ -27,9 +26,9 @@ bool is_numerical(std::string_view name) {
 
 std::vector<std::string> numerical_petsc_options() {
   char* all = nullptr;
-  if (PetscOptionsGetAll(nullptr, &all)) throw std::runtime_error("PETSc cannot list its options");
+  check(PetscOptionsGetAll(nullptr, &all));
   std::istringstream words(all);
-  if (PetscFree(all)) throw std::runtime_error("PETSc cannot free its memory");
+  check(PetscFree(all));
 
   std::vector<std::string> options;
   bool is_kept = false;

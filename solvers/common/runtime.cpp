@@ -49,6 +49,7 @@ Runtime::Runtime(const std::vector<std::string>& petsc_options)
       PetscPushErrorHandler(PetscReturnErrorHandler, nullptr) != PETSC_SUCCESS) {
     throw std::runtime_error("PETSc could not start; check the options given to it");
   }
+  PETSC_STDOUT = stderr;  // Its monitors and warnings are no results, and would spoil --json.
 }
 
 Runtime::~Runtime() {

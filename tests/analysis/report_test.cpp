@@ -126,7 +126,7 @@ TEST_F(TrainingReport, CountsWhatIsNotDoneBesideEachFigure) {
   write_report(make_report(scratch.path()), report);
   const std::string runs = read_text(report / "runs.csv");
   EXPECT_EQ(std::ranges::count(runs, '\n'), 13);
-  EXPECT_THAT(runs, HasSubstr("b,native,1,failed,,,,,,,,,,,b-native-1,out of memory\n"));
+  EXPECT_THAT(runs, HasSubstr("b,native,1,failed,b-native-1,out of memory,,"));
 }
 
 }  // namespace

@@ -1,0 +1,209 @@
+#include "jobs/study/grid.hpp"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+#include "core/settings.hpp"
+#include "jobs/study/leaves.hpp"
+
+namespace residua {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr double max_runs = 1e6;
+
+InputError error_at(const Value& value, const std::string& key, std::string cause,
+                    std::string remedy) {
+  return InputError({.file = value.origin().file,
+                     .place = describe_place(value.origin(), key),
+                     .cause = std::move(cause),
+                     .remedy = std::move(remedy)});
+}
+
+/// One source of settings, the file or the flags, with the study's own keys set apart.
+struct Layer {
+  /// By literal key, however it was spelled: "train.lr" or train.lr. `problem` and `seeds` too.
+  Value axes = Value::Table{};
+  Value report = Value::Table{};
+  Value rest = Value::Table{};
+};
+
+Value take_table(Value& from, const std::string& key) {
+  Settings(from).table(key);
+  Value table = from.find(key) ? from.at(key) : Value::Table{};
+  from.erase(key);
+  return table;
+}
+
+Layer split(Value given) {
+  Layer layer{.report = take_table(given, "report")};
+  if (const Value* baseline = layer.report.find("baseline")) {
+    Settings(layer.report).table("baseline");
+    layer.report["baseline"] = Value(leaves_of(*baseline)).written_at(baseline->origin());
+  }
+  // Of two spellings of one axis, the later is that of a [scale] table.
+  Value grid = Value::Table{};
+  for (const auto& [key, values] : leaves_of(take_table(given, "grid"))) grid[key] = values;
+  Value::Table axes = grid.as<Value::Table>();
+  for (const char* key : {"problem", "seeds", "train.seed"}) {
+    if (const Value* value = given.find(key)) axes.emplace_back(key, *value);
+    given.erase(key);
+  }
+  for (const auto& [key, values] : axes) {
+    Value& axis = layer.axes[key == "train.seed" ? "seeds" : key];
+    if (!axis.is_null()) throw error_at(values, key, "is given twice", "keep one");
+    axis = values;
+  }
+  // TrainingJob would refuse these too, but could not suggest a study's own keys.
+  for (const auto& [key, value] : given.as<Value::Table>()) {
+    for (const std::string own : {"problem", "seeds", "grid", "report"}) {
+      const std::string remedy = suggest(key, {own});
+      const bool is_near = remedy.starts_with("did you mean");
+      if (is_near) throw error_at(value, key, "unknown key", remedy);
+    }
+  }
+  layer.rest = std::move(given);
+  return layer;
+}
+
+bool is_same(const Value& a, const Value& b) {
+  return a.is_number() && b.is_number() ? a.number() == b.number() : describe(a) == describe(b);
+}
+
+GridAxis read_axis(const std::string& name, const Value& given) {
+  GridAxis axis{name, given.is<Value::Array>() ? given.as<Value::Array>() : Value::Array(1, given)};
+  if (axis.values.empty()) throw error_at(given, name, "has no values", "list at least one");
+  std::set<std::string> seen;
+  for (const Value& value : axis.values) {
+    if (!seen.insert(describe(value.is_number() ? Value(value.number()) : value)).second) {
+      throw error_at(value, name, describe(value) + " is listed twice, and would count twice",
+                     "list each value once");
+    }
+  }
+  return axis;
+}
+
+const GridAxis& find_axis(const Grid& grid, const std::string& name, const Settings& report,
+                          const char* key) {
+  const auto axis = std::ranges::find(grid.axes, name, &GridAxis::name);
+  if (axis == grid.axes.end()) {
+    throw report.error(key, "`" + name + "` is not an axis of [grid]",
+                       suggest(name, names_of(grid.axes)));
+  }
+  return *axis;
+}
+
+/// By default the native method. Empty where there is nothing to compare with it, as when a flag
+/// has narrowed its axis; `narrowed` names such axes.
+Value::Table read_baseline(const Grid& grid, const Settings& report, const Names& narrowed) {
+  const Value* given = report.raw("baseline");
+  const bool has_methods =
+      std::ranges::find(grid.axes, "train.method", &GridAxis::name) != grid.axes.end();
+  if (!given && !has_methods) return {};
+
+  Value::Table baseline = {{"train.method", "native"}};
+  if (given) baseline = given->as<Value::Table>();
+  std::size_t arms = 1;
+  for (auto& [name, value] : baseline) {
+    const GridAxis& axis = find_axis(grid, name, report, "baseline");
+    const auto found =
+        std::ranges::find_if(axis.values, [&](const Value& v) { return is_same(v, value); });
+    if (found == axis.values.end()) {
+      if (!given || std::ranges::count(narrowed, name) > 0) return {};
+      throw report.error("baseline", describe(value) + " is not a value of `" + name + "`",
+                         "use one of " + describe(axis.values));
+    }
+    value = *found;
+    arms *= axis.values.size();
+  }
+  return arms > 1 ? baseline : Value::Table{};
+}
+
+Value read_report(const Grid& grid, const Value& given, const Names& narrowed) {
+  const Settings report = Settings(Value::Table{{"report", given}}).table("report");
+  const Value::Table baseline = read_baseline(grid, report, narrowed);
+  Names rows = report.texts("rows", {});
+  Names columns = report.texts("columns", {});
+  report.refuse_unread();
+
+  std::set<std::string> placed;
+  for (const auto& [key, names] : {std::pair{"rows", rows}, std::pair{"columns", columns}}) {
+    for (const std::string& name : names) {
+      find_axis(grid, name, report, key);
+      if (!placed.insert(name).second) {
+        throw report.error(key, "`" + name + "` is placed twice", "make it a row or a column");
+      }
+    }
+  }
+  // Runs with different settings are never pooled, so every axis that varies needs a place.
+  for (const GridAxis& axis : grid.axes) {
+    const bool is_problem = axis.name == "problem";
+    if (placed.contains(axis.name) || (axis.values.size() == 1 && !is_problem)) continue;
+    const bool is_arm =
+        std::ranges::count(baseline, axis.name, &Value::Table::value_type::first) > 0;
+    const bool suits_columns = baseline.empty() ? !is_problem && columns.empty() : is_arm;
+    (suits_columns && !report.has("columns") ? columns : rows).push_back(axis.name);
+  }
+  return Value::Table{{"rows", Value::array_of(rows)},
+                      {"columns", Value::array_of(columns)},
+                      {"baseline", baseline}};
+}
+
+}  // namespace
+
+std::vector<Value::Table> Grid::cells() const {
+  std::vector<Value::Table> product(1);
+  for (const GridAxis& axis : axes) {
+    std::vector<Value::Table> longer;
+    for (const Value::Table& cell : product) {
+      for (const Value& value : axis.values) {
+        longer.emplace_back(cell).emplace_back(axis.name, value);
+      }
+    }
+    product = std::move(longer);
+  }
+  return product;
+}
+
+Grid read_grid(const StudyFile& study) {
+  const Layer file = split(study.settings);
+  const Layer flags = split(study.overrides);
+
+  Value axes = Value::Table{{"problem", Value()}, {"seeds", 0}};
+  axes.merge(file.axes);
+  axes.merge(flags.axes);
+  if (axes.at("problem").is_null()) {
+    throw Settings(study.settings)
+        .error("problem", "is missing",
+               R"(write problem = "mine.toml" at the top, or a list of problems in [grid])");
+  }
+  Names narrowed = Settings(flags.axes).keys();
+  for (const auto& [key, value] : leaves_of(flags.rest)) {
+    if (!Settings(axes).has(key)) continue;
+    axes[key] = Value::Array(1, value);
+    narrowed.push_back(key);
+  }
+
+  Grid grid{.seeds = Settings(axes).integers("seeds", {}, non_negative),
+            .common = file.rest,
+            .flags = flags.rest};
+  double runs = 1;
+  for (const auto& [name, values] : axes.as<Value::Table>()) {
+    GridAxis axis = read_axis(name, values);
+    runs *= static_cast<double>(axis.values.size());
+    if (name != "seeds") grid.axes.push_back(std::move(axis));
+  }
+  if (runs > max_runs) {
+    throw Settings(study.settings)
+        .error("grid", std::format("with the seeds it makes {:.3g} runs", runs),
+               "keep a study to a million runs");
+  }
+  Value report = file.report;
+  report.merge(flags.report);
+  grid.report = read_report(grid, report, narrowed);
+  return grid;
+}
+
+}  // namespace residua

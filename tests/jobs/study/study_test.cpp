@@ -1,0 +1,129 @@
+#include "jobs/study/study.hpp"
+
+#include "io/toml.hpp"
+#include "tests/support/testing.hpp"
+
+namespace residua {
+namespace {
+
+const std::string decay = R"(fields = ["u"]
+domain.t = [0, 1]
+equations.ode = "u_t + u"
+initial.u = "1"
+)";
+
+class Study : public testing::Test {
+ protected:
+  Study() { scratch.write("decay.toml", decay); }
+
+  Plan plan_file(const std::string& text, const std::vector<std::string>& flags = {},
+                 const std::string& scale = "desk") const {
+    Value overrides = Value::Table{};
+    for (const std::string& flag : flags) overrides.merge(parse_assignment(flag));
+    Plan plan;
+    plan_study(read_study(scratch.write("study.toml", text).string(), scale, overrides), plan);
+    return plan;
+  }
+
+  Plan plan_runs(const std::string& text, const std::vector<std::string>& flags = {},
+                 const std::string& scale = "desk") const {
+    return plan_file("kind = 'training'\nproblem = 'decay.toml'\n" + text, flags, scale);
+  }
+
+  std::string refusal(const std::string& text) const {
+    return input_error([&] { plan_runs(text); });
+  }
+
+  ScratchFolder scratch;
+};
+
+/// One setting of every training task.
+std::string of_tasks(const Plan& plan, const std::string& key) {
+  Value::Array found;
+  for (const Task& task : plan.tasks()) {
+    if (task.kind == "training") found.push_back(task.settings.at(key));
+  }
+  return describe(found);
+}
+
+TEST_F(Study, LaterSourcesWin) {
+  scratch.write("decay.toml", decay + "train.steps = 1\nscale.smoke.train.steps = 2");
+  const auto steps = [&](const std::string& text, const std::vector<std::string>& flags = {}) {
+    return of_tasks(plan_runs(text, flags, "smoke"), "train.steps");
+  };
+  const std::string scaled = "train.steps = 3\nscale.smoke.train.steps = 4\n";
+  EXPECT_EQ(of_tasks(plan_runs(""), "train.steps"), "[1]");
+  EXPECT_EQ(steps(""), "[2]");
+  EXPECT_EQ(steps("train.steps = 3"), "[3]");
+  EXPECT_EQ(steps(scaled), "[4]");
+  EXPECT_EQ(steps(scaled + "grid.'train.steps' = [5, 6]"), "[5, 6]");
+  EXPECT_EQ(steps(scaled + "grid.'train.steps' = [5, 6]", {"train.steps=7"}), "[7]");
+  EXPECT_EQ(steps("grid.'train.steps' = [5, 6]", {"grid.train.steps=[8, 9]"}), "[8, 9]");
+  EXPECT_EQ(steps("grid.'train.steps' = [5]\nscale.smoke.grid.train.steps = [8]"), "[8]");
+  EXPECT_EQ(of_tasks(plan_runs("seeds = [1, 2]", {"train.seed=5"}), "train.seed"), "[5]");
+  EXPECT_EQ(of_tasks(plan_runs(""), "train.method"), "[native]");
+}
+
+TEST_F(Study, ArmsShareReferencesAndPrefixes) {
+  const Plan plan = plan_runs(R"toml(seeds = [0, 1, 2]
+      exact.u = "exp(-t)"
+      train = { steps = 10, fork = 4 }
+      [grid]
+      "train.optimizer" = ["adam", "soap"]
+      "train.method" = ["native", "oracle"])toml");
+  ASSERT_EQ(plan.tasks().size(), 1U + 6 + 12);
+  EXPECT_EQ(plan.studies()[0].observations.size(), 12U);
+  for (std::size_t i = 7; i < plan.tasks().size(); ++i) {
+    const Task& arm = plan.tasks()[i];
+    const Value& prefix = plan.tasks().at(arm.head_start.value()).settings;
+    EXPECT_THAT(arm.needs, ElementsAre(0));
+    EXPECT_EQ(prefix.at("train.steps"), Value(4));
+    EXPECT_EQ(prefix.at("train.seed"), arm.settings.at("train.seed"));
+    EXPECT_EQ(prefix.at("train.optimizer"), arm.settings.at("train.optimizer"));
+  }
+  EXPECT_EQ(describe(plan.studies()[0].report),
+            "{rows = [problem, train.optimizer], columns = [train.method], "
+            "baseline = {train.method = native}}");
+}
+
+TEST_F(Study, AReferenceFileCountsByItsContents) {
+  const auto identity = [&](const std::string& name, const std::string& last) {
+    scratch.write(name, "t,u\n0,1\n0.5,0.6\n1," + last + "\n");
+    return plan_runs("reference.file = '" + name + "'").id(1);
+  };
+  EXPECT_EQ(identity("a.csv", "0.37"), identity("b.csv", "0.37"));
+  EXPECT_NE(identity("a.csv", "0.37"), identity("a.csv", "0.38"));
+  EXPECT_THAT(input_error([&] { identity("a.csv", "oops"); }), HasSubstr("a.csv"));
+}
+
+TEST_F(Study, RefusesWithPlaceAndRemedy) {
+  EXPECT_THAT(refusal("seed = 1"), AllOf(HasSubstr("line 3"), HasSubstr("did you mean `seeds`")));
+  EXPECT_THAT(refusal("seeds = []"), HasSubstr("has no values"));
+  EXPECT_THAT(refusal("seeds = [1, 1]"), HasSubstr("listed twice"));
+  EXPECT_THAT(refusal("seeds = [0.5]"), HasSubstr("whole number"));
+  EXPECT_THAT(refusal("seeds = [1]\ntrain.seed = 2"), HasSubstr("given twice"));
+  EXPECT_THAT(refusal("grid = 3"), HasSubstr("write a table"));
+  EXPECT_THAT(refusal("train = 3"), HasSubstr("write a table"));
+  EXPECT_THAT(refusal("grid.train.lr = [0.1, -1]"), HasSubstr("line 3, column 23"));
+  EXPECT_THAT(refusal("report.rows = ['problm']"), HasSubstr("did you mean `problem`"));
+  EXPECT_THAT(refusal("grid.train.lr = [1, 2]\nreport.baseline = {train.lr = 3}"),
+              HasSubstr("use one of [1, 2]"));
+  EXPECT_THAT(input_error([&] { plan_file(decay); }), HasSubstr("is a problem, not a study"));
+  EXPECT_THAT(input_error([&] { plan_file("kind = 'training'"); }), HasSubstr("`problem`"));
+}
+
+TEST_F(Study, ASuiteGivesEachFlagToThePartsThatKnowIt) {
+  scratch.write("a.toml", "kind = 'training'\nproblem = 'decay.toml'\ntrain.steps = 5");
+  scratch.write("b.toml", "kind = 'training'\nproblem = 'decay.toml'\ntrain.steps = 6");
+  const std::string suite = "kind = 'suite'\nstudies = ['a.toml', 'b.toml']\nb.seeds = [7]";
+  EXPECT_EQ(of_tasks(plan_file(suite), "train.seed"), "[0, 7]");
+  EXPECT_EQ(of_tasks(plan_file(suite, {"train.steps=9"}), "train.steps"), "[9, 9]");
+  EXPECT_EQ(of_tasks(plan_file(suite, {"a.train.steps=8", "train.steps=9"}), "train.steps"),
+            "[8, 9]");
+  EXPECT_THAT(input_error([&] { plan_file(suite, {"train.stepz=9"}); }), HasSubstr("`steps`"));
+  EXPECT_THAT(input_error([&] { plan_file("kind = 'suite'\nstudies = 'study.toml'"); }),
+              HasSubstr("is a suite itself"));
+}
+
+}  // namespace
+}  // namespace residua
