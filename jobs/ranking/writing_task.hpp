@@ -11,7 +11,7 @@ inline constexpr double solve_seconds = 0.005;
 /// Completes a task: it opens its result with its own kind, settings and inputs as the provenance,
 /// calls `write(context, out)`, and commits.
 template <class Write>
-Task writing_task(Task task, Write write) {
+Task writing_task(Task task, const Write& write) {
   task.run = [write, stored = Provenance{.kind = task.kind,
                                          .settings = task.settings,
                                          .inputs = task.inputs}](const TaskContext& context) {

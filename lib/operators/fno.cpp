@@ -50,8 +50,9 @@ class Fno final : public OperatorNetwork {
     for (int64_t index = 0; index < sizes_.depth; ++index) {
       const std::string name = layer_name(index);
       draw_pointwise(name, width, width);
-      draw(name + "/real", {sizes_.modes, width, width}, 1 / std::sqrt(width));
-      draw(name + "/imag", {sizes_.modes, width, width}, 1 / std::sqrt(width));
+      // R starts near zero, so that a mode which training never excites stays silent.
+      draw(name + "/real", {sizes_.modes, width, width}, 1.0 / (width * width));
+      draw(name + "/imag", {sizes_.modes, width, width}, 1.0 / (width * width));
     }
     draw_pointwise("head", width, sizes_.head_width);
     draw_pointwise("output", sizes_.head_width, signature_.outputs);
