@@ -34,6 +34,8 @@ add_dependencies(tests bench_step)
 
 # Equations and references.
 residua_test(equation lib/equation residua::equation residua::io)
+residua_test(reference_solvers solvers/reference residua::solvers residua::io)
+residua_test(reference_job jobs/reference residua::jobs)
 
 # Ranking.
 residua_test(fft solvers/common residua::solvers)

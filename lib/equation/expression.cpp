@@ -84,6 +84,13 @@ std::int64_t written_size(const Symbolic& tree, Sizes& known) {
   return known[tree] = size;
 }
 
+std::int64_t depth_of(const Symbolic& tree, Sizes& known) {
+  if (const auto found = known.find(tree); found != known.end()) return found->second;
+  std::int64_t below = 0;
+  for (const Symbolic& part : tree->get_args()) below = std::max(below, depth_of(part, known));
+  return known[tree] = below + 1;
+}
+
 Expression measured(const Symbolic& tree) {
   Sizes known;
   return result(tree, written_size(tree, known));
@@ -139,6 +146,11 @@ std::vector<Derivative> Expression::derivatives() const {
 bool Expression::names_coordinates() const { return !symbols_in<int>(tree_->root).empty(); }
 
 bool Expression::names_parameters() const { return !symbols_in<std::string>(tree_->root).empty(); }
+
+std::int64_t Expression::depth() const {
+  Sizes known;
+  return depth_of(tree_->root, known);
+}
 
 Expression Expression::partial(const Derivative& derivative) const {
   if (!std::ranges::binary_search(derivatives(), derivative)) return {};

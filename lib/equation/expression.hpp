@@ -50,6 +50,8 @@ class Expression {
 
   /// About how many symbols and operations it has when written out in full.
   std::int64_t size() const { return size_; }
+  /// How deep its operations nest.
+  std::int64_t depth() const;
 
   /// The SymEngine tree, which equation/symbolic.hpp defines.
   struct Tree;

@@ -11,6 +11,8 @@ namespace residua {
 namespace {
 
 constexpr std::size_t max_length = 50'000;
+/// Of brackets in a text, and of operations once definitions are written out. Both are walked by
+/// recursion.
 constexpr int max_depth = 64;
 constexpr std::int64_t max_size = 20'000;
 
@@ -55,6 +57,7 @@ class Parser {
   Expression whole() {
     Expression expression = sum();
     if (next() < text_.size()) throw unexpected("an operator");
+    if (expression.depth() > max_depth) throw too_deep(0);
     return expression;
   }
 
@@ -81,10 +84,7 @@ class Parser {
 
   /// Every cycle of the grammar passes through here.
   Expression signed_power() {
-    if (++depth_ > max_depth) {
-      throw error(next(), std::format("this nests more than {} deep", max_depth),
-                  "move parts of it to [define]");
-    }
+    if (++depth_ > max_depth) throw too_deep(next());
     Expression value;
     if (accept("+")) {
       value = signed_power();
@@ -232,6 +232,10 @@ class Parser {
     while (continues_character(text_[end])) ++end;
     const std::string found = text_.substr(position_, end - position_);
     return error(position_, "found `" + found + "` in place of " + wanted, remedy_for(found[0]));
+  }
+
+  ExpressionError too_deep(std::size_t position) const {
+    return error(position, std::format("this nests more than {} deep", max_depth), "simplify it");
   }
 
   static std::string remedy_for(char found) {

@@ -182,7 +182,8 @@ Header find_header(const Path& path, std::string_view text, const std::vector<st
 /// Reads the numbers of one file, which must agree on their decimal mark.
 class NumberReader {
  public:
-  explicit NumberReader(Path path) : path_(std::move(path)) {}
+  /// `usual_mark` is the decimal mark that goes with the file's separator.
+  NumberReader(Path path, char usual_mark) : path_(std::move(path)), usual_mark_(usual_mark) {}
 
   double read(const std::string& cell, int64_t line, const std::string& column) {
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
@@ -207,8 +208,8 @@ class NumberReader {
     if (mark_line_ == 0) {
       mark_ = cell[mark];
       mark_line_ = line;
-      doubt_ = refuse("may have a decimal comma or a thousands separator",
-                      "write decimals with a point, and no thousands separators");
+      doubt_ = refuse("may have a decimal mark or a thousands separator",
+                      "save with commas between cells, decimal points and no thousands separators");
     }
     if (cell[mark] != mark_) {
       throw InputError(refuse(
@@ -217,17 +218,18 @@ class NumberReader {
     }
     const bool like_thousands =
         cell.size() - mark == 4 && std::abs(number) >= 1 && std::abs(number) < 1000;
-    if (mark_ == '.' || !like_thousands) doubt_.reset();
+    if (mark_ == usual_mark_ || !like_thousands) doubt_.reset();
     return number;
   }
 
-  /// Throws if every comma read, as in 1,250, could as well have separated thousands.
+  /// Throws if every unusual mark, as in 1,250, could as well have separated thousands.
   void require_certainty() const {
     if (doubt_) throw InputError(*doubt_);
   }
 
  private:
   Path path_;
+  char usual_mark_;
   char mark_ = '.';
   int64_t mark_line_ = 0;
   std::optional<Fault> doubt_;
@@ -247,7 +249,7 @@ Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names)
   const std::string text = read_plain(path);
   Header header = find_header(path, text, names);
   Rows& rows = header.rows;
-  NumberReader reader(path);
+  NumberReader reader(path, rows.separator() == ';' && header.titles.size() > 1 ? ',' : '.');
   std::vector<double> numbers;
   while (rows.advance()) {
     std::vector<std::string> cells = rows.cells();
@@ -266,8 +268,7 @@ Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names)
       numbers.push_back(reader.read(cells[header.columns[k].front()], rows.line(), names[k]));
     }
   }
-  // Semicolons are themselves the sign of decimal commas.
-  if (rows.separator() != ';' || header.titles.size() == 1) reader.require_certainty();
+  reader.require_certainty();
   if (numbers.empty()) {
     throw InputError(
         {.file = path, .cause = "has a header but no rows", .remedy = "add a row per point"});

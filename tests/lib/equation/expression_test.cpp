@@ -164,6 +164,14 @@ TEST(Expression, OperatorsBindAsInMathematics) {
   EXPECT_EQ(at_x("diff(x^2.0, x) + diff(x^(nu + 1), x)", 0), 0);
 }
 
+TEST(Expression, SimplifyingKeepsValuesAtNegativeArguments) {
+  for (const char* text : {"sqrt(x^2)", "(x^2)^0.5", "1/sqrt(x^-2)", "sqrt(-4*x)", "sqrt(4*x^2)/2",
+                           "(-4*x)^0.5", "(x^4)^0.25", "exp(log(x^2)/2)", "(-x^3)^(1/3)",
+                           "sqrt(x*(x + 2)*2)", "4/sqrt(-4/x)", "-diff(sqrt(x^2), x)*4"}) {
+    EXPECT_NEAR(at_x(text, -4), 4, 1e-14) << text;
+  }
+}
+
 TEST(Expression, ComparisonsDifferAtEquality) {
   for (const double x : {0.0, 1.0, 2.0}) {
     EXPECT_EQ(at_x("where(x < 1, 1, 0)", x), x < 1);

@@ -188,11 +188,15 @@ TEST(Problem, RefusesWhatItCannotMean) {
 TEST(Problem, RefusesDefinitionsThatWouldExhaustTheMachine) {
   std::string doubling = "[define]\na0 = 'x'\n";
   std::string waiting = "[define]\n";
+  std::string nesting = doubling;
   for (int k = 0; k < 500; ++k) {
+    nesting += std::format("a{} = 'sin(a{})'\n", k + 1, k);
     doubling += std::format("a{0} = 'sin(a{1}) + cos(a{1})'\n", k + 1, k);
-    waiting += std::format("a{} = 'a{}'\n", k, k + 1);
+    waiting +=
+        std::format("a{} = '{}a{}{}'\n", k, std::string(63, '('), k + 1, std::string(63, ')'));
   }
   EXPECT_THAT(refusal(doubling), HasSubstr("written out in full"));
+  EXPECT_THAT(refusal(nesting), HasSubstr("nests more than"));
   EXPECT_THAT(refusal(waiting), HasSubstr("wait on later ones"));
 }
 
