@@ -7,6 +7,7 @@
 #include "io/json.hpp"
 #include "jobs/reference/reference_job.hpp"
 #include "jobs/shipped.hpp"
+#include "jobs/training/training_job.hpp"
 #include "solvers/common/runtime.hpp"
 
 namespace residua {
@@ -25,8 +26,8 @@ int run_reference(const CommandLine& line) {
   if (runtime.rank() > 0) return 0;  // The Fourier solver works on one rank.
   take_hardware(line);
 
-  const Settings root(chosen_problem(line));
-  const ReferenceJob job(read_problem(root), root);
+  // The whole file is checked, so that a misspelt table is never passed over.
+  const ReferenceJob job = TrainingJob(chosen_problem(line)).reference();
   const Path problem_file = find_problem(line.operand());
   if (!job.available()) {
     throw InputError({.file = problem_file,

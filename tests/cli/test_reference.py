@@ -73,7 +73,7 @@ def test_allen_cahn_matches_the_public_solution(solve):
 def test_allen_cahn_on_the_public_solutions_own_points_reproduces_it(solve):
     expected = public("allen_cahn.h5")
     found = solve("allen-cahn", "--set", "reference.modes=511", "--set", "reference.tolerance=1e-3")
-    assert rel_l2(found["u"], expected["u"]) < 1e-8
+    assert rel_l2(found["u"], expected["u"]) < 1e-9
 
 
 def test_kdv_from_a_users_file_matches_the_public_solution(solve, tmp_path):
@@ -137,6 +137,7 @@ def test_a_failed_solve_leaves_the_earlier_result(residua, tmp_path):
     ("setting", "message"),
     [
         ("reference.mode=64", "did you mean `modes`?"),
+        ("parameter.nu=0.1", "did you mean `parameters`?"),
         ("parameters.nu=0.01/pie", "did you mean `pi`?"),
         ("equations.pde=u_t + u_x - nu*u_xx", "does not keep it odd"),
     ],
