@@ -21,6 +21,18 @@ Value summary(const ReferenceJob& job, const GridSolution& solution, double seco
                       {"seconds", seconds}};
 }
 
+/// An earlier reference may be replaced, but no other file: it could be hours of training.
+void require_replaceable(const Path& out) {
+  if (!exists(out) || file_size(out) == 0) return;
+  try {
+    open_result(out, "reference");
+  } catch (const InputError& other) {
+    throw InputError({.file = out,
+                      .cause = "would be replaced, and it " + other.fault().cause,
+                      .remedy = "give --out another name, or remove this file"});
+  }
+}
+
 int run_reference(const CommandLine& line) {
   const Runtime runtime(line.petsc_options());
   if (runtime.rank() > 0) return 0;  // The Fourier solver works on one rank.
@@ -38,6 +50,7 @@ int run_reference(const CommandLine& line) {
   require_distinct(out, problem_file);
   for (const Path& input : job.inputs()) require_distinct(out, input);
   require_writable(out);
+  require_replaceable(out);
 
   const Stopwatch clock;
   GridSolution solution;

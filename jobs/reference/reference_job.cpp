@@ -141,6 +141,7 @@ GridSolution ReferenceJob::evaluate_exact() const {
     const bool is_field = sampled.fields.size() < problem_.fields.size();
     if (const Tensor bad = output.isfinite().logical_not().nonzero(); bad.numel() > 0) {
       std::vector<std::string> place;
+      place.reserve(problem_.axes.size());
       for (int a = 0; a < points.size(1); ++a) {
         place.push_back(std::format("{} = {:g}", problem_.axes[a].name,
                                     points[bad[0].item<int64_t>()][a].item<double>()));

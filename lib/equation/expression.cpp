@@ -109,7 +109,7 @@ Expression sign(const Arguments& x) { return where_less(0, x[0], 1, where_less(x
 }  // namespace
 
 Meaning meaning_of(const sym::Basic& symbol) {
-  const std::string name = sym::down_cast<const sym::Symbol&>(symbol).get_name();
+  const std::string& name = sym::down_cast<const sym::Symbol&>(symbol).get_name();
   if (name.starts_with('#')) return std::stoi(name.substr(1));
   if (!name.starts_with('@')) return name;
   Derivative derivative{.field = std::stoi(name.substr(1))};

@@ -22,9 +22,8 @@ constexpr double collapsed_step = 1e-14;
 /// Below this, the error estimate of a step is rounding error.
 constexpr double least_tolerance = 1e-14;
 
-/// What `use` makes of a vector's entries.
 template <class Use>
-void with_entries(Vec vector, Use use) {
+void with_entries(Vec vector, const Use& use) {
   PetscInt size = 0;
   const double* entries = nullptr;
   check(VecGetLocalSize(vector, &size));

@@ -125,12 +125,19 @@ def test_a_plain_file_is_found_beside_its_problem_and_never_overwritten(residua,
     assert "is an input" in refusal
 
 
+def test_another_kind_of_file_is_never_replaced(residua, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "would be replaced" in residua.refusal("reference", "wave", "--out", "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
 def test_a_failed_solve_leaves_the_earlier_result(residua, tmp_path):
-    (tmp_path / "out.h5").write_text("earlier")
+    residua("reference", "wave", "--out", "out.h5")
+    earlier = (tmp_path / "out.h5").read_bytes()
     coarse = ["--set", "reference.modes=64", "--set", "reference.refinements=0"]
     failed = residua("reference", "allen-cahn", "--out", "out.h5", *coarse, code=1)
     assert "32 and 64 modes differ by" in failed.stderr
-    assert (tmp_path / "out.h5").read_text() == "earlier"
+    assert (tmp_path / "out.h5").read_bytes() == earlier
 
 
 @pytest.mark.parametrize(
