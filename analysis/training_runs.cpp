@@ -8,8 +8,8 @@
 namespace residua {
 namespace {
 
-TrainingRun read_run(const Observation& observation) {
-  TrainingRun run{.observation = &observation};
+ObservedRun read_run(const Observation& observation) {
+  ObservedRun run{.observation = &observation};
   if (!TaskStatus{.state = observation.state}.is_finished()) return run;
   const Hdf5Reader file = open_result(observation.files.at("run"), "training");
   for (const std::string& name : training_figures) {
@@ -20,7 +20,7 @@ TrainingRun read_run(const Observation& observation) {
 
 }  // namespace
 
-double TrainingRun::figure(const std::string& name) const {
+double ObservedRun::figure(const std::string& name) const {
   return state() == TaskState::done && figures.contains(name) ? figures.at(name) : undefined;
 }
 
@@ -52,7 +52,7 @@ std::vector<Point> TrainingRuns::points(const std::vector<std::string>& axes) co
   return product;
 }
 
-std::vector<const TrainingRun*> TrainingRuns::at(const std::vector<std::string>& first_axes,
+std::vector<const ObservedRun*> TrainingRuns::at(const std::vector<std::string>& first_axes,
                                                  const Point& first,
                                                  const std::vector<std::string>& second_axes,
                                                  const Point& second) const {
@@ -63,7 +63,7 @@ std::vector<const TrainingRun*> TrainingRuns::at(const std::vector<std::string>&
   for (const std::string& axis : axes_) {
     cell.push_back(chosen.contains(axis) ? chosen.at(axis) : values_.at(axis).front());
   }
-  std::vector<const TrainingRun*> runs;
+  std::vector<const ObservedRun*> runs;
   for (const std::size_t index : by_cell_.at(cell)) runs.push_back(&runs_[index]);
   return runs;
 }

@@ -13,7 +13,7 @@ inline const std::vector<std::string> training_figures = {
     "steps",           "rel_l2",          "rel_l2_averaged", "timing/seconds", "timing/ms_per_step",
     "gates/attempted", "gates/certified", "gates/triggered", "gates/proposed", "gates/accepted"};
 
-struct TrainingRun {
+struct ObservedRun {
   const Observation* observation;
   std::map<std::string, double> figures{};
 
@@ -33,21 +33,21 @@ class TrainingRuns {
 
   /// Those of the grid; the seed is not among them.
   const std::vector<std::string>& axes() const { return axes_; }
-  const std::vector<TrainingRun>& all() const { return runs_; }
+  const std::vector<ObservedRun>& all() const { return runs_; }
 
   /// The product of these axes, in the study's order. No axes give one empty point.
   std::vector<Point> points(const std::vector<std::string>& axes) const;
 
   /// One run per seed, where `first_axes` are at `first` and `second_axes` at `second`. Any other
   /// axis must have a single value.
-  std::vector<const TrainingRun*> at(const std::vector<std::string>& first_axes, const Point& first,
+  std::vector<const ObservedRun*> at(const std::vector<std::string>& first_axes, const Point& first,
                                      const std::vector<std::string>& second_axes = {},
                                      const Point& second = {}) const;
 
  private:
   std::vector<std::string> axes_;
   std::map<std::string, std::vector<std::string>> values_;
-  std::vector<TrainingRun> runs_;
+  std::vector<ObservedRun> runs_;
   std::map<Point, std::vector<std::size_t>> by_cell_;
 };
 

@@ -12,7 +12,7 @@ namespace residua {
 namespace {
 
 using Names = std::vector<std::string>;
-using Runs = std::vector<const TrainingRun*>;
+using Runs = std::vector<const ObservedRun*>;
 
 /// Ratios this close to 1 are a match.
 constexpr double match_margin = 0.05;
@@ -29,13 +29,13 @@ Entry with_remark(Entry entry, const Tally& tally) {
 
 Tally tally_of(const Runs& runs) {
   Tally tally;
-  for (const TrainingRun* run : runs) tally.add(run->state());
+  for (const ObservedRun* run : runs) tally.add(run->state());
   return tally;
 }
 
 std::vector<double> figures_of(const Runs& runs, const std::string& name) {
   std::vector<double> figures;
-  for (const TrainingRun* run : runs) figures.push_back(run->figure(name));
+  for (const ObservedRun* run : runs) figures.push_back(run->figure(name));
   return figures;
 }
 
@@ -90,7 +90,7 @@ Table error_table(const TrainingRuns& runs, const Names& rows, const Names& colu
       }
     }
   }
-  const auto is_unscored = [](const TrainingRun& run) {
+  const auto is_unscored = [](const ObservedRun& run) {
     return run.state() == TaskState::done && !run.figures.contains("rel_l2");
   };
   if (std::ranges::any_of(runs.all(), is_unscored)) {
@@ -262,7 +262,7 @@ Table gate_table(const TrainingRuns& runs, const Names& shown) {
   return table;
 }
 
-Value row_of(const TrainingRun& run) {
+Value row_of(const ObservedRun& run) {
   Value row = run_row(*run.observation, "run");
   for (const std::string& name : training_figures) {
     std::string column = name.starts_with("timing/") ? Path(name).filename().string() : name;
@@ -292,7 +292,7 @@ Section training_section(const StudyResults& study) {
   if (Table gates = gate_table(runs, shown); !gates.rows.empty()) {
     section.tables.push_back(std::move(gates));
   }
-  for (const TrainingRun& run : runs.all()) section.runs.push_back(row_of(run));
+  for (const ObservedRun& run : runs.all()) section.runs.push_back(row_of(run));
   return section;
 }
 

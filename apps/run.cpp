@@ -126,7 +126,7 @@ int run(const CommandLine& line) {
       return execute(plan, task, folder, device, progress);
     };
     StudyDisplay display(Path(line.operand()).stem(), plan, graph);
-    dispatch(ranks, Schedule(graph), work, display);
+    dispatch(ranks, TaskQueue(graph), work, display);
     counts = display.counts();
   }
   if (leads && line.has("dry-run") && !line.has("json")) {

@@ -2,7 +2,7 @@
 
 #include <format>
 #include <map>
-#include <set>
+#include <memory>
 
 #include "io/digest.hpp"
 #include "io/json.hpp"
@@ -18,31 +18,38 @@ namespace {
 constexpr int reference_revision = 1;
 constexpr int training_revision = 1;
 
-/// One run of the study.
-struct Arm {
-  Value::Table cell;
-  std::string label;
-  TrainingJob job;
-  /// What it needs: its reference, if it has one.
-  std::vector<TaskIndex> needs;
-  /// Equal for the arms that can share a prefix, and empty for one that does not fork.
-  std::string group{};
+/// A study's grid, with its problems' files by name.
+struct Design {
+  Grid grid;
+  std::map<std::string, Value> problems{};
 };
 
-Value settings_of(const Grid& grid, const Value& problem, const Value::Table& cell, int64_t seed) {
-  Value given = problem;
-  given.merge(grid.common);
+/// One run of the study, until it is known whether another forks from the same prefix.
+struct Arm {
+  Value::Table cell;
+  Task task;
+  /// Equal for the arms that can share a prefix, and empty for one that does not fork.
+  std::string group{};
+  double cost_from_fork = 0;
+};
+
+/// A job takes a hundred kilobytes, so a task keeps only the means to make its own again.
+using JobMaker = std::function<TrainingJob()>;
+
+TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed) {
+  Value given = design.problems.at(describe(cell.front().second));
+  given.merge(design.grid.common);
   for (const auto& [axis, value] : cell) {
     if (axis == "problem") continue;
     Value setting;
     setting.set(axis, value);
     given.merge(setting);
   }
-  given.merge(grid.flags);
+  given.merge(design.grid.flags);
   Settings(given).table("train");
   if (!given.find("train.method")) given.set("train.method", "native");
   given.set("train.seed", seed);
-  return given;
+  return TrainingJob(given);
 }
 
 /// "burgers, soap, train.lr 0.001, seed 2", without the axes that do not vary.
@@ -92,77 +99,86 @@ std::vector<TaskIndex> add_reference(const ReferenceJob& job, const std::string&
   return {task};
 }
 
-/// The reference's file is covered by its contents, through the task that reads it.
-Value without_paths(Value settings) {
-  settings.erase("reference.file");
-  return settings;
+/// `make` gives `job` again.
+Task training_task(const TrainingJob& job, const JobMaker& make, std::string label,
+                   const std::vector<TaskIndex>& reference) {
+  Value settings = job.settings();
+  settings.erase("reference.file");  // It counts by its contents, through the task that reads it.
+  return {.kind = "training",
+          .revision = training_revision,
+          .settings = std::move(settings),
+          .needs = reference,
+          .label = std::move(label),
+          .cost = job.cost(0),
+          .run = [make](const TaskContext& context) {
+            TrainingFiles files{.out = context.out, .start = context.head_start};
+            if (!context.needs.empty()) files.reference = context.needs.front();
+            make().run(files, context.device, context.progress);
+          }};
 }
 
-TaskIndex add_training(const TrainingJob& job, std::string label, std::vector<TaskIndex> needs,
-                       std::optional<TaskIndex> prefix, Plan& plan) {
-  return plan.add({.kind = "training",
-                   .revision = training_revision,
-                   .settings = without_paths(job.settings()),
-                   .needs = std::move(needs),
-                   .head_start = prefix,
-                   .label = std::move(label),
-                   .cost = job.cost(prefix ? job.fork_step() : 0),
-                   .run = [job](const TaskContext& context) {
-                     TrainingFiles files{.out = context.out, .start = context.head_start};
-                     if (!context.needs.empty()) files.reference = context.needs.front();
-                     job.run(files, context.device, context.progress);
-                   }});
+/// The tasks of native prefixes, by Arm::group.
+using Prefixes = std::map<std::string, TaskIndex>;
+
+/// Adds what one run needs: its reference, and its prefix unless it is native, since native runs
+/// alone gain nothing from one.
+Arm prepare_arm(const std::shared_ptr<const Design>& design, Value::Table cell, int64_t seed,
+                Prefixes& prefixes, Plan& plan) {
+  const JobMaker make = [design, cell, seed] { return job_of(*design, cell, seed); };
+  const TrainingJob job = make();
+  const std::vector<TaskIndex> reference =
+      add_reference(job.reference(), describe(cell.front().second), plan);
+  Arm arm{.cell = cell,
+          .task = training_task(job, make, label_of(design->grid, cell, seed), reference)};
+  arm.cell.emplace_back("seed", seed);
+  if (job.fork_step() == 0 || job.fork_step() >= job.steps()) return arm;
+
+  const TrainingJob prefix = job.prefix();
+  arm.cost_from_fork = job.cost(job.fork_step());
+  // With the reference, since one path can lead to two files from two folders.
+  arm.group = Digest().add(to_json(prefix.settings())).hex();
+  for (const TaskIndex task : reference) arm.group += plan.id(task);
+  if (job.settings().at("train.method") != Value("native") && !prefixes.contains(arm.group)) {
+    for (auto& [axis, value] : cell) {
+      if (axis == "train.method") value = "native";
+    }
+    const JobMaker make_prefix = [make] { return make().prefix(); };
+    const std::string label = label_of(design->grid, cell, seed) + ", up to the fork";
+    prefixes[arm.group] = plan.add(training_task(prefix, make_prefix, label, reference));
+  }
+  return arm;
 }
 
 }  // namespace
 
 void plan_training(const StudyFile& study, Plan& plan) {
-  const Grid grid = read_grid(study);
-  std::map<std::string, Value> problems;
+  const auto design = std::make_shared<Design>(read_grid(study));
+  const Grid& grid = design->grid;
   for (const Value& name : grid.axes.front().values) {
-    problems[describe(name)] = read_settings_file(find_problem(name), study.scale);
+    design->problems[describe(name)] = read_settings_file(find_problem(name), study.scale);
   }
 
   std::vector<Arm> arms;
-  std::map<std::string, TaskIndex> prefixes;
+  Prefixes prefixes;
   std::vector<std::string> examples;
-  std::set<std::string> exemplified;
+  std::string problem;
   for (const Value::Table& cell : grid.cells()) {
-    const std::string problem = describe(cell.front().second);
+    if (problem != describe(cell.front().second)) {
+      problem = describe(cell.front().second);
+      const TrainingJob first = job_of(*design, cell, grid.seeds.front());
+      examples.push_back(std::format("first run of {}: {}", problem, first.summary()));
+    }
     for (const int64_t seed : grid.seeds) {
-      const TrainingJob job(settings_of(grid, problems.at(problem), cell, seed));
-      if (exemplified.insert(problem).second) {
-        examples.push_back(std::format("first run of {}: {}", problem, job.summary()));
-      }
-      Arm arm{.cell = cell,
-              .label = label_of(grid, cell, seed),
-              .job = job,
-              .needs = add_reference(job.reference(), problem, plan)};
-      arm.cell.emplace_back("seed", seed);
-
-      if (0 < job.fork_step() && job.fork_step() < job.steps()) {
-        const TrainingJob prefix = job.prefix();
-        // With the reference, since one path can lead to two files from two folders.
-        arm.group = Digest().add(to_json(prefix.settings())).hex();
-        for (const TaskIndex need : arm.needs) arm.group += plan.id(need);
-        // Native runs alone gain nothing from a prefix.
-        if (job.settings().at("train.method") != Value("native") && !prefixes.contains(arm.group)) {
-          Value::Table shared = cell;
-          for (auto& [axis, value] : shared) {
-            if (axis == "train.method") value = "native";
-          }
-          const std::string label = label_of(grid, shared, seed) + ", up to the fork";
-          prefixes[arm.group] = add_training(prefix, label, arm.needs, std::nullopt, plan);
-        }
-      }
-      arms.push_back(std::move(arm));
+      arms.push_back(prepare_arm(design, cell, seed, prefixes, plan));
     }
   }
 
-  for (const Arm& arm : arms) {
-    std::optional<TaskIndex> prefix;
-    if (prefixes.contains(arm.group)) prefix = prefixes.at(arm.group);
-    plan.report(arm.cell, {{"run", add_training(arm.job, arm.label, arm.needs, prefix, plan)}});
+  for (Arm& arm : arms) {
+    if (prefixes.contains(arm.group)) {
+      arm.task.head_start = prefixes.at(arm.group);
+      arm.task.cost = arm.cost_from_fork;
+    }
+    plan.report(std::move(arm.cell), {{"run", plan.add(std::move(arm.task))}});
   }
   plan.describe_study(summary_of(grid, examples), grid.report);
 }

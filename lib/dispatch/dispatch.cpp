@@ -62,35 +62,35 @@ void perform(std::size_t task, const Work& work, int rank_count,
   tell(outcome);
 }
 
-void take_in(const News& news, Schedule& schedule, DispatchObserver& observer) {
+void take_in(const News& news, TaskQueue& queue, DispatchObserver& observer) {
   const auto& [kind, task, share] = news.head;
   switch (kind) {
     case News::Kind::progressed:
       observer.progressed(task, share, news.text);
       break;
     case News::Kind::finished:
-      schedule.finish(task);
+      queue.finish(task);
       observer.finished(task, news.text);
       break;
     case News::Kind::failed:
-      observer.failed(task, news.text, schedule.fail(task));
+      observer.failed(task, news.text, queue.fail(task));
       break;
   }
 }
 
-void hand_out(const Ranks& ranks, Schedule& schedule, DispatchObserver& observer) {
+void hand_out(const Ranks& ranks, TaskQueue& queue, DispatchObserver& observer) {
   std::deque<int> idle(ranks.size());
   std::iota(idle.begin(), idle.end(), 0);
-  while (!schedule.is_over()) {
+  while (!queue.is_over()) {
     for (; !idle.empty(); idle.pop_front()) {
-      const std::optional<std::size_t> task = schedule.take();
+      const std::optional<std::size_t> task = queue.take();
       if (!task) break;
       observer.started(*task, idle.front());
       ranks.send(idle.front(), order_tag, std::to_string(*task));
     }
     const Ranks::Message message = ranks.receive(news_tag);
     const News news = decode(message.bytes);
-    take_in(news, schedule, observer);
+    take_in(news, queue, observer);
     if (news.head.kind != News::Kind::progressed) idle.push_back(message.sender);
   }
   for (const int rank : idle) ranks.send(rank, order_tag, "");
@@ -107,16 +107,16 @@ void follow_orders(const Ranks& ranks, const Work& work) {
 
 }  // namespace
 
-void dispatch(const Ranks& ranks, Schedule schedule, const Work& work, DispatchObserver& observer) {
+void dispatch(const Ranks& ranks, TaskQueue queue, const Work& work, DispatchObserver& observer) {
   if (ranks.size() == 1) {
-    while (const std::optional<std::size_t> task = schedule.take()) {
+    while (const std::optional<std::size_t> task = queue.take()) {
       observer.started(*task, 0);
-      perform(*task, work, 1, [&](const News& news) { take_in(news, schedule, observer); });
+      perform(*task, work, 1, [&](const News& news) { take_in(news, queue, observer); });
     }
     return;
   }
   std::jthread scheduler;
-  if (ranks.rank() == 0) scheduler = std::jthread([&] { hand_out(ranks, schedule, observer); });
+  if (ranks.rank() == 0) scheduler = std::jthread([&] { hand_out(ranks, queue, observer); });
   follow_orders(ranks, work);
 }
 

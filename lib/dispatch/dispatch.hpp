@@ -8,7 +8,7 @@
 
 #include "core/progress.hpp"
 #include "dispatch/ranks.hpp"
-#include "dispatch/schedule.hpp"
+#include "dispatch/task_queue.hpp"
 
 namespace residua {
 
@@ -31,11 +31,12 @@ class DispatchObserver {
 /// Does one task on the calling rank's main thread, and returns a remark. It fails by throwing.
 using Work = std::function<std::string(std::size_t task, const Progress&)>;
 
-/// Runs a schedule on all ranks, one task at a time on each, and returns on all once it is over.
+/// Works through a queue on all ranks, one task at a time on each, and returns on all once it is
+/// over.
 ///
 /// Rank zero hands out tasks from a second thread, so that it can compute too without keeping
 /// anyone waiting; several ranks therefore need MPI_THREAD_MULTIPLE. Only positions are sent: every
-/// rank must mean the same task by them. `schedule` and `observer` are used on rank zero alone.
-void dispatch(const Ranks& ranks, Schedule schedule, const Work& work, DispatchObserver& observer);
+/// rank must mean the same task by them. `queue` and `observer` are used on rank zero alone.
+void dispatch(const Ranks& ranks, TaskQueue queue, const Work& work, DispatchObserver& observer);
 
 }  // namespace residua

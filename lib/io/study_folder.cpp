@@ -155,6 +155,9 @@ void StudyFolder::store_failure(const std::string& id, const std::string& cause)
 }
 
 void StudyFolder::store(const StudyRecord& study) const {
+  if (root_.empty()) {
+    throw InputError({.cause = "the output folder has no name", .remedy = "give --out a folder"});
+  }
   if (std::error_code absent; fs::exists(root_, absent) && !fs::is_directory(root_, absent)) {
     throw InputError({.file = root_,
                       .cause = "is a file, but a study's results go to a folder",

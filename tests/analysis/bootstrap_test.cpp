@@ -24,6 +24,7 @@ double coverage(double truth, const std::function<Estimate(RandomStream&)>& expe
     const Estimate estimate = experiment(random);
     covered += estimate.low <= truth && truth <= estimate.high;
   }
+  testing::Test::RecordProperty("coverage", covered / 1000.0);
   return covered / 1000.0;
 }
 
@@ -39,6 +40,12 @@ SeedGrid simulated_ratios(int configurations, int seeds, RandomStream& random) {
     }
   }
   return grid;
+}
+
+double ratio_coverage(int configurations, int seeds, int replicates) {
+  return coverage(0.5, [&](RandomStream& random) {
+    return geometric_mean(simulated_ratios(configurations, seeds, random), random, replicates);
+  });
 }
 
 TEST(Bootstrap, MatchesTheBinomialLawOfAShare) {
@@ -88,32 +95,22 @@ TEST(Coverage, IsAbout95PercentForStratifiedClusters) {
     }
     return bootstrap(strata, mean_of(x), random, 500).at(0);
   });
-  RecordProperty("coverage", found);
   EXPECT_NEAR(found, 0.95, 0.025);
 }
 
 TEST(Coverage, IsAbout95PercentForCrossedSeedsAndConfigurations) {
-  const double found = coverage(0.5, [](RandomStream& random) {
-    return geometric_mean(simulated_ratios(50, 50, random), random, 500);
-  });
-  RecordProperty("coverage", found);
+  const double found = ratio_coverage(50, 50, 500);
   EXPECT_NEAR(found, 0.95, 0.025);
 }
 
 TEST(Coverage, FallsShortAsStudentPredictsForTwentyOfEach) {
-  const double found = coverage(0.5, [](RandomStream& random) {
-    return geometric_mean(simulated_ratios(20, 20, random), random, 500);
-  });
-  RecordProperty("coverage", found);
+  const double found = ratio_coverage(20, 20, 500);
   // P(|t| < 1.96 sqrt(19/20)), with 38 degrees of freedom.
   EXPECT_NEAR(found, 0.936, 0.025);
 }
 
 TEST(Coverage, IsOnly75PercentForThreeSeeds) {
-  const double found = coverage(0.5, [](RandomStream& random) {
-    return geometric_mean(simulated_ratios(1, 3, random), random, 2000);
-  });
-  RecordProperty("coverage", found);
+  const double found = ratio_coverage(1, 3, 2000);
   EXPECT_NEAR(found, 0.75, 0.04);
 }
 

@@ -64,7 +64,7 @@ TEST(Dispatch, RunsEachTaskOnceAfterItsNeedsAndForwardsItsNews) {
     progress(0.5, std::to_string(task));
     return std::format("{} on {}", task, ranks.rank());
   };
-  dispatch(ranks, Schedule(tasks), work, log);
+  dispatch(ranks, TaskQueue(tasks), work, log);
   if (ranks.rank() != 0) return;
 
   ASSERT_EQ(log.order.size(), tasks.size());
@@ -88,7 +88,8 @@ TEST(Dispatch, AFailureBlocksOnlyItsDependants) {
     if (task == 0) throw std::runtime_error(cause);
     return "";
   };
-  dispatch(ranks, Schedule({{}, {}, {.needs = {0, 1}}, {.needs = {2}}, {.needs = {1}}}), work, log);
+  dispatch(ranks, TaskQueue({{}, {}, {.needs = {0, 1}}, {.needs = {2}}, {.needs = {1}}}), work,
+           log);
   if (ranks.rank() != 0) return;
   EXPECT_THAT(log.order, ElementsAre(1, 4));
   EXPECT_THAT(log.blocked, ElementsAre(2, 3));
@@ -106,7 +107,7 @@ TEST(Dispatch, WorkersStayFedAndFailuresShowWhileRankZeroIsHeld) {
     if (task == 20) throw std::runtime_error("broken");
     return std::to_string(log.ended);
   };
-  dispatch(ranks, Schedule(tasks), work, log);
+  dispatch(ranks, TaskQueue(tasks), work, log);
   if (ranks.rank() != 0) return;
   const auto on_zero = [](const auto& entry) { return entry.second == 0; };
   EXPECT_EQ(std::ranges::count_if(log.rank_of, on_zero), 1);
@@ -123,14 +124,14 @@ TEST(Dispatch, IdleRanksSleep) {
     return "";
   };
   const std::clock_t before = std::clock();
-  dispatch(ranks, Schedule(std::vector<TaskNode>(1)), work, log);
+  dispatch(ranks, TaskQueue(std::vector<TaskNode>(1)), work, log);
   EXPECT_LT(static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC, 0.15);
 }
 
 TEST(Dispatch, EndsAtOnceWithNothingToDo) {
   const Ranks ranks(MPI_COMM_WORLD);
   Log log;
-  dispatch(ranks, Schedule({{.is_finished = true}}), nullptr, log);
+  dispatch(ranks, TaskQueue({{.is_finished = true}}), nullptr, log);
   EXPECT_TRUE(log.rank_of.empty());
   EXPECT_EQ(ranks.least(7 - ranks.rank()), 8 - ranks.size());
 }

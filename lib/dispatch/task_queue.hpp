@@ -20,10 +20,10 @@ struct TaskNode {
 ///
 ///     path(i) = cost(i) + max over the dependants j of i of path(j),
 ///
-/// and among equals the earliest. A whole schedule takes O(n log n + edges).
-class Schedule {
+/// and among equals the earliest. Emptying the queue takes O(n log n + edges).
+class TaskQueue {
  public:
-  explicit Schedule(const std::vector<TaskNode>& tasks = {});
+  explicit TaskQueue(const std::vector<TaskNode>& tasks = {});
 
   /// Hands out a task, if one can start now.
   std::optional<std::size_t> take();

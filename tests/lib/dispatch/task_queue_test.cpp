@@ -1,4 +1,4 @@
-#include "dispatch/schedule.hpp"
+#include "dispatch/task_queue.hpp"
 
 #include <set>
 
@@ -8,32 +8,32 @@
 namespace residua {
 namespace {
 
-std::vector<std::size_t> order_alone(Schedule schedule) {
+std::vector<std::size_t> order_alone(TaskQueue queue) {
   std::vector<std::size_t> order;
-  while (const auto task = schedule.take()) {
+  while (const auto task = queue.take()) {
     order.push_back(*task);
-    schedule.finish(*task);
+    queue.finish(*task);
   }
   return order;
 }
 
-TEST(Schedule, StartsTheHeadOfTheLongestPathFirst) {
-  const Schedule schedule(
+TEST(TaskQueue, StartsTheHeadOfTheLongestPathFirst) {
+  const TaskQueue queue(
       {{.cost = 5}, {.cost = 1}, {.needs = {1}, .cost = 7}, {.cost = 6}, {.cost = 6}});
-  EXPECT_THAT(order_alone(schedule), ElementsAre(1, 2, 3, 4, 0));
+  EXPECT_THAT(order_alone(queue), ElementsAre(1, 2, 3, 4, 0));
 }
 
-TEST(Schedule, SkipsFinishedTasks) {
-  const Schedule schedule(
+TEST(TaskQueue, SkipsFinishedTasks) {
+  const TaskQueue queue(
       {{.is_finished = true}, {.needs = {0}}, {.needs = {1}, .is_finished = true}, {.needs = {2}}});
-  EXPECT_THAT(order_alone(schedule), ElementsAre(1, 3));
+  EXPECT_THAT(order_alone(queue), ElementsAre(1, 3));
 }
 
-TEST(Schedule, RefusesACycle) {
-  EXPECT_THROW(Schedule({{.needs = {1}}, {.needs = {0}}}), std::invalid_argument);
+TEST(TaskQueue, RefusesACycle) {
+  EXPECT_THROW(TaskQueue({{.needs = {1}}, {.needs = {0}}}), std::invalid_argument);
 }
 
-TEST(Schedule, RunsExactlyTheTasksWhoseNeedsSucceedInRandomGraphs) {
+TEST(TaskQueue, RunsExactlyTheTasksWhoseNeedsSucceedInRandomGraphs) {
   for (int trial = 0; trial < 200; ++trial) {
     RandomStream random(trial);
     std::vector<TaskNode> tasks(30);
@@ -47,11 +47,11 @@ TEST(Schedule, RunsExactlyTheTasksWhoseNeedsSucceedInRandomGraphs) {
       }
     }
 
-    Schedule schedule(tasks);
+    TaskQueue queue(tasks);
     std::vector<std::size_t> running;
     std::multiset<std::size_t> ended, blocked;
-    while (!schedule.is_over()) {
-      while (const auto task = schedule.take()) {
+    while (!queue.is_over()) {
+      while (const auto task = queue.take()) {
         for (const std::size_t need : tasks[*task].needs) ASSERT_TRUE(ended.contains(need));
         running.push_back(*task);
       }
@@ -60,9 +60,9 @@ TEST(Schedule, RunsExactlyTheTasksWhoseNeedsSucceedInRandomGraphs) {
       running.pop_back();
       ended.insert(task);
       if (failing.contains(task)) {
-        for (const std::size_t other : schedule.fail(task)) blocked.insert(other);
+        for (const std::size_t other : queue.fail(task)) blocked.insert(other);
       } else {
-        schedule.finish(task);
+        queue.finish(task);
       }
     }
     EXPECT_TRUE(std::ranges::equal(blocked, doomed));

@@ -1,11 +1,11 @@
-#include "dispatch/schedule.hpp"
+#include "dispatch/task_queue.hpp"
 
 #include <algorithm>
 #include <stdexcept>
 
 namespace residua {
 
-Schedule::Schedule(const std::vector<TaskNode>& tasks)
+TaskQueue::TaskQueue(const std::vector<TaskNode>& tasks)
     : dependants_(tasks.size()),
       unmet_(tasks.size()),
       path_(tasks.size()),
@@ -27,7 +27,7 @@ Schedule::Schedule(const std::vector<TaskNode>& tasks)
   }
 }
 
-std::optional<std::size_t> Schedule::take() {
+std::optional<std::size_t> TaskQueue::take() {
   if (ready_.empty()) return std::nullopt;
   const std::size_t task = ready_.top().task;
   ready_.pop();
@@ -35,14 +35,14 @@ std::optional<std::size_t> Schedule::take() {
   return task;
 }
 
-void Schedule::finish(std::size_t task) {
+void TaskQueue::finish(std::size_t task) {
   --running_;
   for (const std::size_t dependant : dependants_.at(task)) {
     if (--unmet_[dependant] == 0) ready_.push({.path = path_[dependant], .task = dependant});
   }
 }
 
-std::vector<std::size_t> Schedule::fail(std::size_t task) {
+std::vector<std::size_t> TaskQueue::fail(std::size_t task) {
   --running_;
   std::vector<std::size_t> reached{task};
   for (std::size_t k = 0; k < reached.size(); ++k) {
