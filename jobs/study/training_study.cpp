@@ -66,6 +66,7 @@ std::string label_of(const Grid& grid, const Value::Table& cell, int64_t seed) {
 /// The grid and the study's own settings, then `examples`.
 std::string summary_of(const Grid& grid, const std::vector<std::string>& examples) {
   std::vector<std::string> axes;
+  axes.reserve(grid.axes.size() + 1);
   for (const GridAxis& axis : grid.axes) axes.push_back(axis.name + " " + describe(axis.values));
   axes.push_back("seeds " + describe(Value::array_of(grid.seeds)));
   std::vector<std::string> lines{join(axes, " x ")};
