@@ -12,13 +12,13 @@ namespace {
 constexpr Range batch_sizes{.min = 1, .max = 1 << 24};
 
 Schedule read_schedule(const Settings& train, int64_t steps) {
-  // By default a run of any length is complete: it ends at 3% of the peak rate.
+  // By default a run of any length is complete: it ends at 0.5% of the peak rate.
   Schedule schedule{.peak = train.number("lr", 3e-3, positive),
                     .warmup = train.integer("warmup", steps / 40, non_negative),
                     .hold = train.integer("hold", steps / 5, non_negative),
                     .decay_steps = 0};
   const int64_t decaying = std::max<int64_t>(1, steps - schedule.warmup - schedule.hold);
-  schedule.decay_steps = train.number("decay_steps", decaying / 33.0, positive);
+  schedule.decay_steps = train.number("decay_steps", decaying / 50.0, positive);
   return schedule;
 }
 
