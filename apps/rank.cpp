@@ -126,7 +126,7 @@ int rank(const CommandLine& line) {
 Command rank_command() {
   return {
       .name = "rank",
-      .summary = "rank a library's models without the true solution",
+      .summary = "Rank a library's models without the true solution.",
       .operand = "LIBRARY",
       .flags = {{.name = "out", .value = "FILE", .help = "the ranking (HDF5)", .required = true},
                 {.name = "anchor",

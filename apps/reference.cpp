@@ -80,7 +80,7 @@ int run_reference(const CommandLine& line) {
 
 Command reference_command() {
   return {.name = "reference",
-          .summary = "solve a problem with a classical method, to score networks against",
+          .summary = "Solve a problem with a classical method, to score networks against.",
           .operand = "PROBLEM",
           .flags = {{.name = "out", .value = "FILE", .help = "the HDF5 result", .required = true},
                     scale_flag,

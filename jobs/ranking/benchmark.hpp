@@ -19,7 +19,7 @@ struct Benchmark {
   std::unique_ptr<CaseGenerator> generator;
   std::unique_ptr<PhysicsFamily> family;
   std::unique_ptr<OperatorNetwork> network;
-  Recipe recipe;
+  FitRecipe recipe;
   int64_t runs;
   int64_t input_seed;
   int64_t training_count;

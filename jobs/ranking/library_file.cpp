@@ -75,8 +75,8 @@ void LibraryFile::read_candidate_layout(const PhysicsKind& kind) {
     }
   }
 
-  std::vector<Axis> axes = kind.axes;
-  axes.insert(axes.begin(), Axis{.name = "case"});
+  std::vector<ArrayAxis> axes = kind.axes;
+  axes.insert(axes.begin(), ArrayAxis{.name = "case"});
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (shape_[i] >= axes[i].least) continue;
     throw file_.error("candidates/" + names_[0],

@@ -13,7 +13,7 @@ namespace {
 /// LibTorch's fused AdamW, with its usual moment constants, over leaves that hold gradients.
 class AdamW {
  public:
-  AdamW(const Weights& weights, double weight_decay) : weight_decay_(weight_decay) {
+  AdamW(const OperatorWeights& weights, double weight_decay) : weight_decay_(weight_decay) {
     for (const auto& [name, weight] : weights) {
       weights_.push_back(weight);
       means_.push_back(at::zeros_like(weight));
@@ -45,7 +45,7 @@ class AdamW {
   Tensor count_;
 };
 
-State snapshot(const Weights& weights) {
+State snapshot(const OperatorWeights& weights) {
   State state;
   for (const auto& [name, weight] : weights) state.put(name, weight);
   return state;
@@ -53,7 +53,7 @@ State snapshot(const Weights& weights) {
 
 }  // namespace
 
-Recipe::Recipe(const Settings& settings)
+FitRecipe::FitRecipe(const Settings& settings)
     : epochs(settings.integers("epochs", {20, 40}, {.min = 1, .max = 1e6})),
       batch(settings.integer("batch", 32, {.min = 1})),
       rate(settings.number("lr", 2e-3, positive)),
@@ -68,7 +68,7 @@ Recipe::Recipe(const Settings& settings)
   }
 }
 
-double Recipe::rate_in(int64_t epoch) const {
+double FitRecipe::rate_in(int64_t epoch) const {
   const int64_t halvings = (epoch - 1) / halve_every;
   return std::ldexp(rate, -static_cast<int>(halvings));
 }
@@ -76,7 +76,7 @@ double Recipe::rate_in(int64_t epoch) const {
 Tensor Surrogate::predict(const State& weights, const Tensor& channels, at::Device device) const {
   constexpr int64_t batch = 64;
   const c10::NoGradGuard no_grad;
-  Weights placed;
+  OperatorWeights placed;
   for (const auto& [name, weight] : weights.entries()) placed[name] = weight.to(device);
   const at::TensorOptions options = placed.begin()->second.options();
   std::vector<Tensor> outputs;
@@ -86,7 +86,7 @@ Tensor Surrogate::predict(const State& weights, const Tensor& channels, at::Devi
   return generator.decode(channels.to(at::kDouble), at::cat(outputs));
 }
 
-Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const Recipe& recipe,
+Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const FitRecipe& recipe,
                  const RandomStream& random, at::Device device, const Progress& progress) {
   const FlushDenormals flush;
   const at::TensorOptions options = at::TensorOptions(device).dtype(recipe.precision);
@@ -94,7 +94,7 @@ Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const Rec
   const Tensor targets = examples.targets.to(options);
   const int64_t count = channels.size(0);
 
-  Weights weights = surrogate.network.initial_weights(random.child("weights"));
+  OperatorWeights weights = surrogate.network.initial_weights(random.child("weights"));
   for (auto& [name, weight] : weights) weight = weight.to(options).requires_grad_();
   AdamW optimizer(weights, recipe.weight_decay);
 

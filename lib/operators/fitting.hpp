@@ -10,9 +10,9 @@ namespace residua {
 
 /// How every candidate is trained: AdamW on the mean squared error, in shuffled batches, at a rate
 /// that halves every few epochs.
-struct Recipe {
+struct FitRecipe {
   /// Reads its keys. Throws InputError.
-  explicit Recipe(const Settings& settings);
+  explicit FitRecipe(const Settings& settings);
 
   std::vector<int64_t> epochs;  ///< After which the weights are kept; increasing.
   int64_t batch;
@@ -43,12 +43,12 @@ struct Surrogate {
 };
 
 struct Fit {
-  std::vector<State> checkpoints{};  ///< The weights after each of `Recipe::epochs`.
+  std::vector<State> checkpoints{};  ///< The weights after each of `FitRecipe::epochs`.
   std::vector<double> losses{};      ///< Each epoch's mean loss over its batches.
 };
 
 /// One run. Its initial weights and its batches come from `random` alone.
-Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const Recipe& recipe,
+Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const FitRecipe& recipe,
                  const RandomStream& random, at::Device device, const Progress& progress);
 
 }  // namespace residua

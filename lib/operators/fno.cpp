@@ -16,7 +16,7 @@ struct Sizes {
 std::string layer_name(int64_t index) { return std::format("layer_{}", index); }
 
 /// h W + b at every point. Shapes: [x, batch, in] -> [x, batch, out].
-Tensor pointwise(const Weights& weights, const std::string& name, const Tensor& h) {
+Tensor pointwise(const OperatorWeights& weights, const std::string& name, const Tensor& h) {
   return at::addmm(weights.at(name + "/bias"), h.flatten(0, 1), weights.at(name + "/weight"))
       .unflatten(0, {h.size(0), h.size(1)});
 }
@@ -36,8 +36,8 @@ class Fno final : public OperatorNetwork {
     synthesis_ = (waves * multiplicity).flatten(0, 1).t().contiguous();
   }
 
-  Weights initial_weights(const RandomStream& random) const override {
-    Weights weights;
+  OperatorWeights initial_weights(const RandomStream& random) const override {
+    OperatorWeights weights;
     const auto draw = [&](const std::string& name, at::IntArrayRef shape, double bound) {
       weights[name] = (2 * random.child(name).uniform(shape) - 1) * bound;
     };
@@ -59,7 +59,7 @@ class Fno final : public OperatorNetwork {
     return weights;
   }
 
-  Tensor forward(const Weights& weights, const Tensor& channels) const override {
+  Tensor forward(const OperatorWeights& weights, const Tensor& channels) const override {
     require_shape(channels, {any_extent, signature_.inputs, signature_.grid.front()}, "channels");
     const Tensor analysis = upload(analysis_, channels.options());
     const Tensor synthesis = upload(synthesis_, channels.options());

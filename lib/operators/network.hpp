@@ -18,7 +18,7 @@ struct Signature {
 };
 
 /// A network's trainable tensors, by name.
-using Weights = std::map<std::string, Tensor>;
+using OperatorWeights = std::map<std::string, Tensor>;
 
 /// A neural operator's architecture, as a pure function of its weights.
 class OperatorNetwork {
@@ -26,11 +26,11 @@ class OperatorNetwork {
   virtual ~OperatorNetwork() = default;
 
   /// Weights that depend on the stream alone: float64, on the CPU.
-  virtual Weights initial_weights(const RandomStream& random) const = 0;
+  virtual OperatorWeights initial_weights(const RandomStream& random) const = 0;
 
   /// Differentiable in `weights`, which have the type and device of `channels`.
   /// Shapes: [batch, inputs, grid] -> [batch, outputs, grid].
-  virtual Tensor forward(const Weights& weights, const Tensor& channels) const = 0;
+  virtual Tensor forward(const OperatorWeights& weights, const Tensor& channels) const = 0;
 };
 
 /// The architecture that `kind` names, with its own keys. Throws InputError.

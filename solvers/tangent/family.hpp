@@ -39,7 +39,7 @@ class PhysicsFamily {
 };
 
 /// An axis of a prediction, and the fewest entries that it may have.
-struct Axis {
+struct ArrayAxis {
   std::string_view name;
   int64_t least = 1;
 };
@@ -48,7 +48,7 @@ struct Axis {
 struct PhysicsKind {
   std::string_view name;
   /// The axes of one prediction, in order.
-  std::vector<Axis> axes;
+  std::vector<ArrayAxis> axes;
   /// The attributes that have no default.
   std::vector<std::string> required;
   /// Reads its attributes. `prediction` is a shape that fits `axes`. Throws InputError.

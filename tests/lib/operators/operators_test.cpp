@@ -24,8 +24,8 @@ class Operators : public testing::Test {
   }
 
   Fit fit(const Examples& training, const Value::Table& recipe, uint64_t seed = 0) const {
-    return fit_operator(surrogate, training, Recipe(Settings(recipe)), RandomStream(seed), at::kCPU,
-                        ignore_progress);
+    return fit_operator(surrogate, training, FitRecipe(Settings(recipe)), RandomStream(seed),
+                        at::kCPU, ignore_progress);
   }
 
   std::unique_ptr<CaseGenerator> generator = read_generator(
@@ -37,7 +37,7 @@ class Operators : public testing::Test {
 };
 
 TEST_F(Operators, TheFnoMatchesItsDefinitionByFft) {
-  const Weights weights = network->initial_weights(RandomStream(1));
+  const OperatorWeights weights = network->initial_weights(RandomStream(1));
   const auto linear = [&](const std::string& name, const Tensor& h) {
     return h.matmul(weights.at(name + "/weight")) + weights.at(name + "/bias");
   };
@@ -60,9 +60,9 @@ TEST_F(Operators, TrainingFollowsAdamWAndItsSchedule) {
                                    {"halve_every", 2},
                                    {"weight_decay", 0.5},
                                    {"precision", "float64"}});
-  Weights weights = network->initial_weights(RandomStream(0).child("weights"));
-  Weights means;
-  Weights squares;
+  OperatorWeights weights = network->initial_weights(RandomStream(0).child("weights"));
+  OperatorWeights means;
+  OperatorWeights squares;
   for (const auto& [name, w] : weights) means[name] = squares[name] = at::zeros_like(w);
   for (int t = 1; const double rate : {0.01, 0.01, 0.005}) {
     for (auto& [name, w] : weights) w = w.detach().requires_grad_();
