@@ -1,2 +1,1 @@
-residua_library(analysis . PUBLIC residua::io)
-target_link_libraries(residua_analysis PUBLIC residua::rank)
+residua_library(analysis . PUBLIC residua::io residua::rank)

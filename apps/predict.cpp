@@ -7,6 +7,7 @@
 #include "apps/common_flags.hpp"
 #include "io/csv.hpp"
 #include "io/json.hpp"
+#include "io/output_path.hpp"
 #include "io/solution_file.hpp"
 #include "jobs/training/scorer.hpp"
 #include "jobs/training/trained_model.hpp"
@@ -27,9 +28,15 @@ bool is_named_hdf5(const Path& path) { return has_extension(path, {".h5", ".hdf5
 int run(const CommandLine& line) {
   const Path on = line.text("on");
   const Path out = line.text("out");
-  require_writable(out);
   require_distinct(out, line.operand());
   require_distinct(out, on);
+  const bool on_grid = !is_named_csv(on);
+  const bool writes_csv = is_named_csv(out) || (!on_grid && !is_named_hdf5(out));
+  if (is_named_csv(out)) {
+    require_writable(out);
+  } else {
+    require_output_path(out, "prediction");
+  }
   const at::Device device = take_hardware(line);
   using Which = TrainedModel::Which;
   const TrainedModel model(line.operand(), line.has("averaged") ? Which::averaged : Which::last,
@@ -37,7 +44,6 @@ int run(const CommandLine& line) {
   const std::vector<std::string> axes = names_of(model.problem().axes);
   const std::vector<std::string>& fields = model.problem().fields;
 
-  const bool on_grid = !is_named_csv(on);
   GridSolution solution;
   if (on_grid) solution.coordinates = read_coordinates(on, axes);
   const Tensor points =
@@ -57,7 +63,7 @@ int run(const CommandLine& line) {
                               .settings = model.settings(),
                               .inputs = {line.operand(), on},
                               .device = device};
-  if (is_named_csv(out) || (!on_grid && !is_named_hdf5(out))) {
+  if (writes_csv) {
     write_csv(out, columns, table);
   } else if (on_grid) {
     std::vector<int64_t> shape;

@@ -5,6 +5,7 @@
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "io/json.hpp"
+#include "io/output_path.hpp"
 #include "jobs/reference/reference_job.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/training/training_job.hpp"
@@ -19,18 +20,6 @@ Value summary(const ReferenceJob& job, const GridSolution& solution, double seco
                       {"grid", Value::array_of(solution.fields.front().values.sizes().vec())},
                       {"estimated_error", error ? Value(*error) : Value()},
                       {"seconds", seconds}};
-}
-
-/// An earlier reference may be replaced, but no other file: it could be hours of training.
-void require_replaceable(const Path& out) {
-  if (!exists(out) || file_size(out) == 0) return;
-  try {
-    open_result(out, "reference");
-  } catch (const InputError& other) {
-    throw InputError({.file = out,
-                      .cause = "would be replaced, and it " + other.fault().cause,
-                      .remedy = "give --out another name, or remove this file"});
-  }
 }
 
 int run_reference(const CommandLine& line) {
@@ -49,8 +38,7 @@ int run_reference(const CommandLine& line) {
   const Path out = line.text("out");
   require_distinct(out, problem_file);
   for (const Path& input : job.inputs()) require_distinct(out, input);
-  require_writable(out);
-  require_replaceable(out);
+  require_output_path(out, "reference");
 
   const Stopwatch clock;
   GridSolution solution;

@@ -67,8 +67,7 @@ int run(const CommandLine& line) {
                            job.summary());
 
   const Path out = line.text("out");
-  if (line.has("out")) require_writable(out);
-  const std::optional<TrainingSummary> stored = finished_before(job, out);
+  const auto stored = line.has("out") ? finished_before(job, out) : std::nullopt;
   if (stored) std::cerr << "note: " << out.string() << " already holds this run\n";
   const TrainingSummary summary = stored ? *stored : train(job, line, out);
 

@@ -1,12 +1,5 @@
-residua_library(jobs . PUBLIC residua::equation residua::io residua::solvers)
-# Training.
-target_link_libraries(residua_jobs PUBLIC residua::pinn)
-
-# Ranking.
-target_link_libraries(residua_jobs PUBLIC residua::operators)
-
-# Studies.
-target_link_libraries(residua_jobs PUBLIC residua::dispatch)
+residua_library(jobs .
+  PUBLIC residua::dispatch residua::io residua::operators residua::pinn residua::solvers)
 
 # The program finds its shipped files in ../share/residua, beside its own folder.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/residua")

@@ -12,11 +12,16 @@ if(RESIDUA_TORCH_ONLY)
   return()
 endif()
 
+residua_library(equation equation PUBLIC residua::core PRIVATE symengine)
+# SymEngine's headers announce their own deprecations with #warning.
+target_compile_options(residua_equation PRIVATE -Wno-cpp)
+residua_library(pinn pinn PUBLIC residua::equation residua::methods residua::nets)
+residua_library(rank rank PUBLIC residua::core)
+residua_library(operators operators PUBLIC residua::rank)
+residua_library(dispatch dispatch PUBLIC residua::core MPI::MPI_C PRIVATE Threads::Threads)
 residua_library(io io PUBLIC residua::core
   PRIVATE Boost::headers HighFive::HighFive MPI::MPI_C nlohmann_json::nlohmann_json
           tomlplusplus::tomlplusplus)
-
-residua_library(pinn pinn PUBLIC residua::equation residua::methods residua::nets)
 
 find_package(Git QUIET)
 add_custom_target(residua_revision
@@ -27,16 +32,3 @@ add_custom_target(residua_revision
 target_sources(residua_io PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/version.cpp"
   PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-
-# Equations.
-residua_library(equation equation PUBLIC residua::core PRIVATE symengine)
-# SymEngine's headers announce their own deprecations with #warning.
-target_compile_options(residua_equation PRIVATE -Wno-cpp)
-
-# Ranking.
-residua_library(rank rank PUBLIC residua::core)
-residua_library(operators operators PUBLIC residua::rank)
-
-# Dispatch.
-find_package(Threads REQUIRED)
-residua_library(dispatch dispatch PUBLIC residua::core MPI::MPI_C PRIVATE Threads::Threads)

@@ -24,29 +24,18 @@ if(RESIDUA_TORCH_ONLY)
 endif()
 
 residua_test(io lib/io residua::io)
-# Training.
 residua_test(pinn lib/pinn residua::pinn residua::io)
-
-add_executable(bench_step EXCLUDE_FROM_ALL)
-residua_sources(bench_step bench)
-target_link_libraries(bench_step PRIVATE residua::jobs)
-add_dependencies(tests bench_step)
-
-# Equations and references.
 residua_test(equation lib/equation residua::equation residua::io)
 residua_test(reference_solvers solvers/reference residua::solvers residua::io)
 residua_test(reference_job jobs/reference residua::jobs)
-
-# Ranking.
 residua_test(fft solvers/common residua::solvers)
 residua_test(rank lib/rank residua::rank)
 residua_test(operators lib/operators residua::operators)
 residua_test(tangent solvers/tangent residua::solvers residua::io)
-
-# Studies.
 residua_test(analysis analysis residua::analysis)
 residua_test(study jobs/study residua::jobs)
 residua_test(dispatch lib/dispatch residua::dispatch)
+
 add_test(NAME dispatch_on_three_ranks
          COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:test_dispatch>)
 set(one_machine OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
@@ -64,3 +53,8 @@ foreach(file IN LISTS cli_tests)
   add_test(NAME ${name} COMMAND Python::Interpreter -B -m pytest "${file}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RESIDUA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
+
+add_executable(bench_step EXCLUDE_FROM_ALL)
+residua_sources(bench_step bench)
+target_link_libraries(bench_step PRIVATE residua::jobs)
+add_dependencies(tests bench_step)

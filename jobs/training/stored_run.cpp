@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "io/output_path.hpp"
 #include "io/result_file.hpp"
 
 namespace residua {
@@ -44,30 +45,18 @@ TrainingSummary read_summary(const Hdf5Reader& result) {
 }
 
 std::optional<TrainingSummary> finished_before(const TrainingJob& job, const Path& path) {
-  // An empty file, such as mktemp makes, holds nothing to lose.
-  if (!exists(path) || file_size(path) == 0) return std::nullopt;
-  const auto refuse = [&](std::string cause) {
-    return InputError({.file = path,
-                       .cause = std::move(cause),
-                       .remedy = "give --out another name, or remove this file"});
-  };
-  std::optional<Hdf5Reader> result;
-  try {
-    result.emplace(open_result(path, "training"));
-  } catch (const InputError& other) {
-    throw refuse("would be replaced, and it " + other.fault().cause);
-  }
-
+  if (!require_output_path(path, "training")) return std::nullopt;
+  const Hdf5Reader result = open_result(path, "training");
   std::vector<std::string> differences;
-  list_differences(stored_settings(*result), job.settings(), "", differences);
-  const std::string checksums = Settings(result->attributes()).text("input_checksums", "");
+  list_differences(stored_settings(result), job.settings(), "", differences);
+  const std::string checksums = Settings(result.attributes()).text("input_checksums", "");
   for (const Path& input : job.reference().inputs()) {
     if (checksums.find(checksum(input)) == std::string::npos)
       differences.push_back(input.string() + " has changed");
   }
-  if (differences.empty()) return read_summary(*result);
+  if (differences.empty()) return read_summary(result);
   differences.resize(std::min<std::size_t>(differences.size(), 3));
-  throw refuse("holds another run: " + join(differences, "; "));
+  throw InputError({.file = path, .cause = "holds another run: " + join(differences, "; "), .remedy = "give --out another name, or remove this file"});
 }
 
 Value gate_counts(const State& gates) {
