@@ -16,13 +16,8 @@ Command analyze_command();
 
 /// Every command, in the order of `residua --help`.
 inline std::vector<Command> commands() {
-  return {      train_command(),
-      predict_command(),
-      reference_command(),
-      rank_command(),
-      run_command(),
-      status_command(),
-      analyze_command()};
+  return {train_command(), predict_command(), reference_command(), rank_command(),
+          run_command(),   status_command(),  analyze_command()};
 }
 
 }  // namespace residua

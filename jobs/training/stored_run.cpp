@@ -56,7 +56,9 @@ std::optional<TrainingSummary> finished_before(const TrainingJob& job, const Pat
   }
   if (differences.empty()) return read_summary(result);
   differences.resize(std::min<std::size_t>(differences.size(), 3));
-  throw InputError({.file = path, .cause = "holds another run: " + join(differences, "; "), .remedy = "give --out another name, or remove this file"});
+  throw InputError({.file = path,
+                    .cause = "holds another run: " + join(differences, "; "),
+                    .remedy = "give --out another name, or remove this file"});
 }
 
 Value gate_counts(const State& gates) {

@@ -147,6 +147,12 @@ bool Expression::names_coordinates() const { return !symbols_in<int>(tree_->root
 
 bool Expression::names_parameters() const { return !symbols_in<std::string>(tree_->root).empty(); }
 
+bool Expression::branches_on(const Derivative& derivative) const {
+  return std::ranges::any_of(sym::atoms<sym::Relational>(*tree_->root), [&](const Symbolic& test) {
+    return sym::has_symbol(*test, *symbol_of(derivative));
+  });
+}
+
 std::int64_t Expression::depth() const {
   Sizes known;
   return depth_of(tree_->root, known);

@@ -38,6 +38,8 @@ class Expression {
   std::vector<Derivative> derivatives() const;
   bool names_coordinates() const;
   bool names_parameters() const;
+  /// Whether a branch's condition names this derivative, which `partial` does not show.
+  bool branches_on(const Derivative& derivative) const;
   /// Whether it names neither fields nor coordinates.
   bool is_constant() const { return derivatives().empty() && !names_coordinates(); }
 

@@ -22,17 +22,25 @@ Tensor embed(const std::vector<InputAxis>& axes, const JetShape& shape, const Te
     if (!axes[axis].periodic) {
       const Tensor line = jets.select(2, column++);
       line[0].copy_(s);
-      if (chain.order > 0) line[chain.first].fill_(scale);
+      if (chain.order > 0) {
+        line[chain.first].fill_(scale);
+      } else if (chain.next_weight != 0) {
+        line[shape.collapsed].fill_(chain.next_weight * scale);
+      }
       continue;
     }
     const Tensor cosine = jets.select(2, column++);
     const Tensor sine = jets.select(2, column++);
     cosine[0].copy_(s.cos());
     sine[0].copy_(s.sin());
-    for (int k = 0, below = 0; k < chain.order; below = chain.first + k++) {
-      cosine[chain.first + k].copy_(sine[below] * -scale);
-      sine[chain.first + k].copy_(cosine[below] * scale);
-    }
+    int below = 0;
+    const auto differentiate = [&](int channel, double weight) {
+      cosine[channel].copy_(sine[below] * (-weight * scale));
+      sine[channel].copy_(cosine[below] * (weight * scale));
+      below = channel;
+    };
+    for (int k = 0; k < chain.order; ++k) differentiate(chain.first + k, 1);
+    if (chain.next_weight != 0) differentiate(shape.collapsed, chain.next_weight);
   }
   return jets;
 }

@@ -4,7 +4,7 @@
 // updates one in place.
 
 #include <array>
-#include <cmath>
+#include <type_traits>
 
 #include "nets/jet_shape.hpp"
 
@@ -14,54 +14,79 @@ namespace residua {
 template <class V>
 using Jet = std::array<V, max_channels>;
 
+/// The weight times v, in v's own precision.
+template <class V>
+constexpr V weighted(double weight, const V& v) {
+  if constexpr (std::is_class_v<V>) {
+    return weight * v;
+  } else if constexpr (std::is_arithmetic_v<V>) {
+    return static_cast<V>(weight) * v;
+  } else {
+    return static_cast<std::remove_cvref_t<decltype(v[0])>>(weight) * v;
+  }
+}
+
+// Each rule below has two parts. The first is linear in a channel's own entry and is the same for
+// all channels, which is why derivatives can share one. The second holds the products of lower
+// derivatives: along a chain, where order k is in channel c + k, and across a pair.
+
+/// Calls `add(channel, k, c, weigh)` for each order k >= 2 along each chain, where `channel` holds
+/// that derivative and `weigh` gives a term its weight there.
+template <class V, class Add>
+constexpr void for_higher_orders(const JetShape& shape, const Add& add) {
+  for (int i = 0; i < shape.chain_count; ++i) {
+    const JetShape::Chain& chain = shape.chains[i];
+    const int c = chain.first - 1;
+    for (int k = 2; k <= chain.order; ++k) add(c + k, k, c, [](const V& term) { return term; });
+    if (chain.order > 0 && chain.next_weight != 0) {
+      add(shape.collapsed, chain.order + 1, c,
+          [&](const V& term) { return weighted(chain.next_weight, term); });
+    }
+  }
+}
+
 /// y = f(z), by Faa di Bruno's formula, from f and its first four derivatives at z's value.
 template <class V>
 constexpr void compose(const JetShape& shape, const std::array<V, 5>& f, const Jet<V>& z,
                        Jet<V>& y) {
   y[0] = f[0];
-  for (int i = 0; i < shape.chain_count; ++i) {
-    const int order = shape.chains[i].order;
-    const int c = shape.chains[i].first - 1;  // Order k is in channel c + k.
+  for (int c = 1; c < shape.channels; ++c) y[c] = f[1] * z[c];
+  for_higher_orders<V>(shape, [&](int top, int k, int c, const auto& weigh) {
     const V& z1 = z[c + 1];
-    y[c + 1] = f[1] * z1;
-    if (order == 1) continue;
-    const V& z2 = z[c + 2];
-    const V z11 = z1 * z1;
-    y[c + 2] = f[1] * z2 + f[2] * z11;
-    if (order == 2) continue;
-    const V& z3 = z[c + 3];
-    y[c + 3] = f[1] * z3 + 3 * f[2] * z1 * z2 + f[3] * z11 * z1;
-    if (order == 3) continue;
-    y[c + 4] = f[1] * z[c + 4] + f[2] * (4 * z1 * z3 + 3 * z2 * z2) + 6 * f[3] * z11 * z2 +
-               f[4] * z11 * z11;
-  }
+    if (k == 2) {
+      y[top] = y[top] + weigh(f[2] * z1 * z1);
+    } else if (k == 3) {
+      y[top] = y[top] + weigh(3 * f[2] * z1 * z[c + 2] + f[3] * z1 * z1 * z1);
+    } else {
+      const V& z2 = z[c + 2];
+      y[top] = y[top] + weigh(f[2] * (4 * z1 * z[c + 3] + 3 * z2 * z2) +
+                              z1 * z1 * (6 * f[3] * z2 + f[4] * z1 * z1));
+    }
+  });
   for (int i = 0; i < shape.pair_count; ++i) {
     const auto [ab, a, b] = shape.pairs[i];
-    y[ab] = f[1] * z[ab] + f[2] * z[a] * z[b];
+    y[ab] = y[ab] + f[2] * z[a] * z[b];
   }
 }
 
 /// y = p q, by Leibniz's rule.
 template <class V>
 constexpr void multiply(const JetShape& shape, const Jet<V>& p, const Jet<V>& q, Jet<V>& y) {
-  const V& p0 = p[0];
-  const V& q0 = q[0];
-  y[0] = p0 * q0;
-  for (int i = 0; i < shape.chain_count; ++i) {
-    const int order = shape.chains[i].order;
-    const int c = shape.chains[i].first - 1;
-    y[c + 1] = p0 * q[c + 1] + p[c + 1] * q0;
-    if (order == 1) continue;
-    y[c + 2] = p0 * q[c + 2] + 2 * p[c + 1] * q[c + 1] + p[c + 2] * q0;
-    if (order == 2) continue;
-    y[c + 3] = p0 * q[c + 3] + 3 * (p[c + 1] * q[c + 2] + p[c + 2] * q[c + 1]) + p[c + 3] * q0;
-    if (order == 3) continue;
-    y[c + 4] = p0 * q[c + 4] + 4 * (p[c + 1] * q[c + 3] + p[c + 3] * q[c + 1]) +
-               6 * p[c + 2] * q[c + 2] + p[c + 4] * q0;
-  }
+  y[0] = p[0] * q[0];
+  for (int c = 1; c < shape.channels; ++c) y[c] = p[0] * q[c] + p[c] * q[0];
+  for_higher_orders<V>(shape, [&](int top, int k, int c, const auto& weigh) {
+    if (k == 2) {
+      y[top] = y[top] + weigh(2 * p[c + 1] * q[c + 1]);
+    } else if (k == 3) {
+      y[top] = y[top] + weigh(3 * (p[c + 1] * q[c + 2] + p[c + 2] * q[c + 1]));
+    } else {
+      y[top] =
+          y[top] + weigh(4 * (p[c + 1] * q[c + 3] + p[c + 3] * q[c + 1]) + 6 * p[c + 2] * q[c + 2]);
+    }
+  });
   for (int i = 0; i < shape.pair_count; ++i) {
     const auto [ab, a, b] = shape.pairs[i];
-    y[ab] = p0 * q[ab] + p[a] * q[b] + p[b] * q[a] + p[ab] * q0;
+    y[ab] = y[ab] + p[a] * q[b] + p[b] * q[a];
   }
 }
 
@@ -70,26 +95,25 @@ constexpr void multiply(const JetShape& shape, const Jet<V>& p, const Jet<V>& q,
 template <class V>
 constexpr void multiply_adjoint(const JetShape& shape, const Jet<V>& p, const Jet<V>& dy,
                                 Jet<V>& dq) {
-  const V& p0 = p[0];
-  V value = p0 * dy[0];
+  V value = p[0] * dy[0];
   for (int c = 1; c < shape.channels; ++c) {
     value = value + p[c] * dy[c];
-    dq[c] = p0 * dy[c];
+    dq[c] = p[0] * dy[c];
   }
   dq[0] = value;
-  for (int i = 0; i < shape.chain_count; ++i) {
-    const int order = shape.chains[i].order;
-    const int c = shape.chains[i].first - 1;
-    if (order == 1) continue;
-    dq[c + 1] = dq[c + 1] + 2 * p[c + 1] * dy[c + 2];
-    if (order == 2) continue;
-    dq[c + 1] = dq[c + 1] + 3 * p[c + 2] * dy[c + 3];
-    dq[c + 2] = dq[c + 2] + 3 * p[c + 1] * dy[c + 3];
-    if (order == 3) continue;
-    dq[c + 1] = dq[c + 1] + 4 * p[c + 3] * dy[c + 4];
-    dq[c + 2] = dq[c + 2] + 6 * p[c + 2] * dy[c + 4];
-    dq[c + 3] = dq[c + 3] + 4 * p[c + 1] * dy[c + 4];
-  }
+  for_higher_orders<V>(shape, [&](int top, int k, int c, const auto& weigh) {
+    const V dy_k = weigh(dy[top]);
+    if (k == 2) {
+      dq[c + 1] = dq[c + 1] + 2 * p[c + 1] * dy_k;
+    } else if (k == 3) {
+      dq[c + 1] = dq[c + 1] + 3 * p[c + 2] * dy_k;
+      dq[c + 2] = dq[c + 2] + 3 * p[c + 1] * dy_k;
+    } else {
+      dq[c + 1] = dq[c + 1] + 4 * p[c + 3] * dy_k;
+      dq[c + 2] = dq[c + 2] + 6 * p[c + 2] * dy_k;
+      dq[c + 3] = dq[c + 3] + 4 * p[c + 1] * dy_k;
+    }
+  });
   for (int i = 0; i < shape.pair_count; ++i) {
     const auto [ab, a, b] = shape.pairs[i];
     dq[a] = dq[a] + p[b] * dy[ab];

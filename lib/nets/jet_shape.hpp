@@ -19,6 +19,8 @@ struct JetShape {
     int axis = 0;
     int first = 0;
     int order = 0;
+    /// The weight in the collapsed channel of the next derivative, of order `order + 1`.
+    double next_weight = 0;
   };
   /// A mixed second derivative, and the channels of the two first derivatives beneath it.
   struct Pair {
@@ -28,15 +30,30 @@ struct JetShape {
   };
 
   int channels = 1;
+  /// The channel that holds a weighted sum of derivatives in place of each alone; 0 if none does.
+  int collapsed = 0;
   int chain_count = 0;
   int pair_count = 0;
   std::array<Chain, max_axes> chains{};
   std::array<Pair, max_pairs> pairs{};
 };
 
+/// A weight for the highest pure derivative along each axis.
+using Combination = std::array<double, max_axes>;
+
 /// The smallest shape that carries these derivatives: pure to fourth order, mixed to second.
 /// Throws std::invalid_argument for any other.
-JetShape jet_shape(const std::vector<MultiIndex>& derivatives);
+///
+/// The derivatives with a weight in `collapse` share one channel, their weighted sum, which obeys a
+/// chain rule of its own (Dangel et al., "Collapsing Taylor Mode Automatic Differentiation"). No
+/// mixed derivative may rest on one of them.
+JetShape jet_shape(const std::vector<MultiIndex>& derivatives, const Combination& collapse = {});
+
+/// The derivative of this order along one axis.
+MultiIndex along(int axis, int order);
+
+/// A derivative's weight in the collapsed channel; 0 if it is not part of that.
+double collapsed_weight(const JetShape& shape, const MultiIndex& derivative);
 
 /// The channel of a derivative. Throws std::invalid_argument if the shape does not carry it.
 int channel_of(const JetShape& shape, const MultiIndex& derivative);

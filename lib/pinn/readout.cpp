@@ -1,21 +1,14 @@
 #include "pinn/readout.hpp"
 
+#include "pinn/channels.hpp"
+
 namespace residua {
-namespace {
-
-JetShape shape_for(const Program& program) {
-  std::vector<MultiIndex> orders;
-  for (const Derivative& derivative : program.derivatives()) orders.push_back(derivative.orders);
-  return jet_shape(orders);
-}
-
-}  // namespace
 
 Readout::Readout(const std::vector<Expression>& expressions, const Parameters& parameters)
     : terms_(terms_of(expressions)),
       values_(expressions, parameters),
       values_and_partials_(with_partials(expressions), parameters),
-      shape_(shape_for(values_)) {}
+      shape_(channels_for(expressions, parameters)) {}
 
 std::vector<Readout::Term> Readout::terms_of(const std::vector<Expression>& expressions) {
   std::vector<Term> terms;
@@ -34,15 +27,22 @@ std::vector<Expression> Readout::with_partials(const std::vector<Expression>& ex
   return outputs;
 }
 
-Tensor Readout::entries(const Tensor& jets, const Derivative& derivative) const {
-  return jets[channel_of(shape_, derivative.orders)].select(1, derivative.field);
+std::optional<Tensor> Readout::entries(const Tensor& jets, const Derivative& derivative) const {
+  if (collapsed_weight(shape_, derivative.orders) == 0) {
+    return jets[channel_of(shape_, derivative.orders)].select(1, derivative.field);
+  }
+  const auto first = std::ranges::find_if(
+      shape_.chains, [](const JetShape::Chain& chain) { return chain.next_weight != 0; });
+  if (derivative.orders[first->axis] == 0) return std::nullopt;
+  return jets[shape_.collapsed].select(1, derivative.field);
 }
 
 std::vector<Tensor> Readout::run(const Program& program, const JetPass& pass,
                                  const Tensor& points) const {
   std::vector<Tensor> inputs;
   for (const Derivative& derivative : program.derivatives()) {
-    inputs.push_back(entries(pass.output(), derivative));
+    const std::optional<Tensor> values = entries(pass.output(), derivative);
+    inputs.push_back(values ? *values : at::zeros({points.size(0)}, points.options()));
   }
   return program(points, inputs);
 }
@@ -68,7 +68,9 @@ FactoredJacobian Readout::jacobian(const Trace& trace, const Tensor& mix) const 
   require_shape(mix, trace.values.sizes(), "mix");
   const Tensor seed = at::zeros_like(trace.pass.output());
   for (std::size_t k = 0; k < terms_.size(); ++k) {
-    entries(seed, terms_[k].derivative).addcmul_(mix[terms_[k].expression], trace.partials[k]);
+    if (const auto part = entries(seed, terms_[k].derivative)) {
+      part->addcmul_(mix[terms_[k].expression], trace.partials[k]);
+    }
   }
   return trace.pass.jacobian(seed);
 }

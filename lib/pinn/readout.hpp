@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "equation/program.hpp"
@@ -8,7 +9,7 @@
 namespace residua {
 
 /// E expressions in the fields and their derivatives, read off a network: residuals, or scores.
-/// The network carries exactly the derivatives that they name.
+/// The network carries only the channels that they need.
 class Readout {
  public:
   /// The expressions at n points, with what their Jacobian needs.
@@ -38,8 +39,9 @@ class Readout {
 
   static std::vector<Term> terms_of(const std::vector<Expression>& expressions);
   static std::vector<Expression> with_partials(const std::vector<Expression>& expressions);
-  /// One derivative's entries in a tensor [channel, n, fields], as a view.
-  Tensor entries(const Tensor& jets, const Derivative& derivative) const;
+  /// One derivative's entries in a tensor [channel, n, fields], as a view. Of the derivatives that
+  /// share the collapsed channel, the first stands for their whole sum, and the others for nothing.
+  std::optional<Tensor> entries(const Tensor& jets, const Derivative& derivative) const;
   std::vector<Tensor> run(const Program& program, const JetPass& pass, const Tensor& points) const;
 
   std::vector<Term> terms_;

@@ -6,18 +6,21 @@
 namespace residua {
 namespace {
 
-/// Any pure orders on four axes, and any mixed pairs.
+/// Any pure orders on four axes, any mixed pairs, and any collapse of the higher orders.
 JetShape random_shape(RandomStream& random) {
   std::vector<MultiIndex> derivatives;
+  Combination collapse{};
   for (int a = 0; a < max_axes; ++a) {
-    derivatives.emplace_back()[a] = static_cast<int>(random.below(max_pure_order + 1));
+    const auto order = static_cast<int>(random.below(max_pure_order + 1));
+    derivatives.push_back(along(a, order));
+    if (order > 1 && random.below(2) == 0) collapse[a] = random.normal();
     for (int b = 0; b < a; ++b) {
       if (random.below(3) > 0) continue;
       MultiIndex& mixed = derivatives.emplace_back();
       mixed[a] = mixed[b] = 1;
     }
   }
-  return jet_shape(derivatives);
+  return jet_shape(derivatives, collapse);
 }
 
 template <class Kernel>
