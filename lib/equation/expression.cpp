@@ -96,6 +96,21 @@ Expression measured(const Symbolic& tree) {
   return result(tree, written_size(tree, known));
 }
 
+/// Differentiation leaves `a < b ? 0 : 0`, which would seem to depend on a and b.
+class BranchFolder : public sym::BaseVisitor<BranchFolder, sym::TransformVisitor> {
+ public:
+  using TransformVisitor::bvisit;
+
+  void bvisit(const sym::Piecewise& branch) {
+    sym::PiecewiseVec pieces = branch.get_vec();
+    for (auto& piece : pieces) piece.first = apply(piece.first);
+    const bool agree = sym::eq(*pieces.front().first, *pieces.back().first);
+    result_ = agree ? pieces.front().first : sym::piecewise(pieces);
+  }
+};
+
+Expression differentiated(const Symbolic& tree) { return measured(BranchFolder().apply(tree)); }
+
 using Arguments = std::vector<Expression>;
 
 template <Symbolic (*symbolic)(const Symbolic&), double (*numeric)(double)>
@@ -160,7 +175,7 @@ std::int64_t Expression::depth() const {
 
 Expression Expression::partial(const Derivative& derivative) const {
   if (!std::ranges::binary_search(derivatives(), derivative)) return {};
-  return measured(tree_->root->diff(symbol_of(derivative)));
+  return differentiated(tree_->root->diff(symbol_of(derivative)));
 }
 
 Expression Expression::along(int axis) const {
@@ -174,7 +189,7 @@ Expression Expression::along(int axis) const {
     ++raised.orders.at(axis);
     total = sym::add(total, sym::mul(tree_->root->diff(symbol_of(derivative)), symbol_of(raised)));
   }
-  return measured(total);
+  return differentiated(total);
 }
 
 Expression Expression::along(const MultiIndex& orders) const {

@@ -152,3 +152,17 @@ def test_a_failed_solve_leaves_the_earlier_result(residua, tmp_path):
 def test_refusals(residua, tmp_path, setting, message):
     assert message in residua.refusal("reference", "burgers", "--out", "out.h5", "--set", setting)
     assert not (tmp_path / "out.h5").exists()
+
+
+def test_an_initial_state_with_branches_is_solved(residua, tmp_path):
+    (tmp_path / "heat.toml").write_text("""
+        fields = ["u"]
+        domain = { t = [0, 0.1], x = [0, 1], periodic = ["x"] }
+        equations = { pde = "u_t - u_xx" }
+        initial = { u = "abs(sin(pi*x))^4" }
+    """)
+    residua("reference", "heat.toml", "--out", "heat.h5")
+    with h5py.File(tmp_path / "heat.h5") as file:
+        t, x = file["t"][:][:, None], file["x"][:]
+        modes = [np.cos(k * x) * np.exp(-(k**2) * t) for k in (2 * np.pi, 4 * np.pi)]
+        np.testing.assert_allclose(file["u"][:], 3 / 8 - modes[0] / 2 + modes[1] / 8, atol=1e-6)

@@ -28,6 +28,7 @@ const std::vector<Case> cases{
     {"u_t - x*u_xx", "v", 4},
     {"u_t^2 - u_xx", "v", 4},
     {"u_t + sign(u_t) - u_xx", "v", 4},
+    {"u_t - u_xx + u*abs(u) + max(x, 1)", "v", 3},
     {"u_t - off*u_xx", "v", 4}};
 
 TEST(Readout, CollapsesWhereItMayAndStillMatchesAutograd) {
