@@ -1,11 +1,10 @@
-#include <algorithm>
-#include <cctype>
 #include <format>
 #include <iostream>
 
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "io/csv.hpp"
+#include "io/file_names.hpp"
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "io/solution_file.hpp"
@@ -15,28 +14,28 @@
 namespace residua {
 namespace {
 
-bool has_extension(const Path& path, const std::vector<std::string>& extensions) {
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
-  return std::ranges::find(extensions, extension) != extensions.end();
+/// Whether the result is CSV, and not HDF5. Throws unless it may be written there.
+bool is_csv_output(const Path& out) {
+  if (has_extension(out, {".csv"})) {
+    require_writable(out);
+    return true;
+  }
+  if (!has_extension(out, {".h5", ".hdf5"})) {
+    throw InputError({.file = out,
+                      .cause = "the name does not tell the format",
+                      .remedy = "end it in .h5 or .csv"});
+  }
+  require_output_path(out, "prediction");
+  return false;
 }
-
-bool is_named_csv(const Path& path) { return has_extension(path, {".csv", ".tsv", ".txt"}); }
-
-bool is_named_hdf5(const Path& path) { return has_extension(path, {".h5", ".hdf5", ".hdf"}); }
 
 int run(const CommandLine& line) {
   const Path on = line.text("on");
   const Path out = line.text("out");
   require_distinct(out, line.operand());
   require_distinct(out, on);
-  const bool on_grid = !is_named_csv(on);
-  const bool writes_csv = is_named_csv(out) || (!on_grid && !is_named_hdf5(out));
-  if (is_named_csv(out)) {
-    require_writable(out);
-  } else {
-    require_output_path(out, "prediction");
-  }
+  const bool on_grid = !is_table(on);
+  const bool writes_csv = is_csv_output(out);
   const at::Device device = take_hardware(line);
   using Which = TrainedModel::Which;
   const TrainedModel model(line.operand(), line.has("averaged") ? Which::averaged : Which::last,
@@ -56,15 +55,14 @@ int run(const CommandLine& line) {
   }
   const Tensor values = model.predict(points);
 
-  std::vector<std::string> columns = axes;
-  columns.insert(columns.end(), fields.begin(), fields.end());
-  const Tensor table = at::cat({points, values.t()}, 1);
   const Provenance provenance{.kind = "prediction",
                               .settings = model.settings(),
                               .inputs = {line.operand(), on},
                               .device = device};
   if (writes_csv) {
-    write_csv(out, columns, table);
+    std::vector<std::string> columns = axes;
+    columns.insert(columns.end(), fields.begin(), fields.end());
+    write_csv(out, columns, at::cat({points, values.t()}, 1));
   } else if (on_grid) {
     std::vector<int64_t> shape;
     for (const NamedTensor& axis : solution.coordinates) shape.push_back(axis.values.size(0));
@@ -74,7 +72,10 @@ int run(const CommandLine& line) {
     write_solution(out, provenance, solution);
   } else {
     ResultWriter result(out, provenance);
-    for (int64_t c = 0; c < std::ssize(columns); ++c) result.write(columns[c], table.select(1, c));
+    // Not one vector per axis, which would pass for a grid.
+    result.write("axis_names", axes);
+    result.write("points", points);
+    for (int64_t f = 0; f < std::ssize(fields); ++f) result.write("fields/" + fields[f], values[f]);
     result.commit();
   }
 

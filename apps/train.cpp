@@ -6,6 +6,7 @@
 #include "apps/progress_display.hpp"
 #include "io/json.hpp"
 #include "jobs/training/stored_run.hpp"
+#include "jobs/training/training_run.hpp"
 #include "solvers/common/runtime.hpp"
 
 namespace residua {
@@ -46,6 +47,36 @@ std::string as_text(const TrainingSummary& run) {
   return text;
 }
 
+/// A reference that the user did not ask for is no reason to refuse training.
+std::optional<GridSolution> solve_reference(const TrainingJob& job) {
+  ProgressDisplay display("reference");
+  if (!job.reference().available()) {
+    display.note("note: no reference: " + job.reference().why_unavailable());
+    return std::nullopt;
+  }
+  try {
+    return job.reference().solve(display.sink());
+  } catch (const SolveFailure& failure) {
+    if (job.settings().at("reference.solver") != Value("auto")) throw;
+    display.note(std::string("note: no reference: ") + failure.what());
+    return std::nullopt;
+  }
+}
+
+/// `out`, or a free name beside it if another process has taken it since this run began.
+Path free_name(const Path& out) {
+  Path name = out;
+  for (int copy = 2; exists(name) && file_size(name) > 0; ++copy) {
+    name.replace_filename(
+        std::format("{}-{}{}", out.stem().string(), copy, out.extension().string()));
+  }
+  if (name != out) {
+    std::cerr << std::format("warning: {} appeared meanwhile, so this run is in {}\n", out.string(),
+                             name.string());
+  }
+  return name;
+}
+
 TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Path& out) {
   const Runtime runtime(line.petsc_options());
   if (runtime.size() > 1) {
@@ -53,12 +84,11 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
                       .remedy = "start it without mpirun, or put several runs in a study"});
   }
   const at::Device device = take_hardware(line);
-  ProgressDisplay display("training");
-  if (out.empty()) display.note("note: without --out the trained network is not saved");
-  if (!job.reference().available()) {
-    display.note("note: no reference: " + job.reference().why_unavailable());
-  }
-  return job.run({.out = out}, device, display.sink());
+  if (out.empty()) std::cerr << "note: without --out the trained network is not saved\n";
+  TrainingRun run(job, solve_reference(job), device);
+  run.train(ProgressDisplay("training").sink());
+  if (!out.empty()) run.write(free_name(out));
+  return run.summary();
 }
 
 int run(const CommandLine& line) {

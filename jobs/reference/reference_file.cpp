@@ -4,19 +4,13 @@
 #include <format>
 
 #include "equation/program.hpp"
+#include "io/file_names.hpp"
 
 namespace residua {
 namespace {
 
 /// Coordinates stored in single precision may lie this far outside, relative to their size.
 constexpr double coordinate_rounding = 1e-6;
-
-bool is_table(const Path& path) {
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return std::tolower(c); });
-  return extension == ".csv" || extension == ".tsv" || extension == ".txt";
-}
 
 void require_within_domain(const Path& path, const Axis& axis, const Tensor& coordinates) {
   const double slack = coordinate_rounding * std::max(std::abs(axis.min), std::abs(axis.max));

@@ -121,7 +121,7 @@ GridSolution ReferenceJob::solve(const Progress& progress) const {
     return solution;
   } catch (const SolveFailure& failure) {
     Stop stop = failure.stop();
-    stop.remedy += "; to train without a reference, set reference.solver=none";
+    stop.remedy += "; reference.solver=none skips the reference";
     throw SolveFailure(stop);
   }
 }

@@ -41,26 +41,21 @@ double TrainingJob::cost(int64_t from_step) const {
 std::string TrainingJob::summary() const {
   const auto setting = [&](std::string_view key) { return describe(settings_.at(key)); };
   const std::string method = setting("train.method");
-  return std::format("{} {}x{} in {}, {}, {}{}, {} steps of {} points, seed {}",
+  return std::format("{} {}x{} in {}, {}, {}{}, {} steps of {} points{}, seed {}",
                      setting("model.kind"), setting("model.depth"), setting("model.width"),
                      setting("train.precision"), setting("train.optimizer"), method,
                      method == "native" ? "" : std::format(" from step {}", fork_step()), steps(),
-                     recipe_.batch.interior, recipe_.seed);
+                     recipe_.batch.interior, recipe_.batch.causal ? ", causal" : "", recipe_.seed);
 }
 
 TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,
                                  const Progress& progress) const {
   std::optional<GridSolution> solution;
-  if (files.reference) {
-    solution = reference_.read(*files.reference);
-  } else if (reference_.available()) {
-    solution =
-        reference_.solve([&](double, std::string_view) { progress(0, "solving the reference"); });
-  }
+  if (files.reference) solution = reference_.read(*files.reference);
   TrainingRun run(*this, solution, device);
   if (files.start) run.resume(open_result(*files.start, "training"));
   run.train(progress);
-  if (!files.out.empty()) run.write(files.out);
+  run.write(files.out);
   return run.summary();
 }
 

@@ -10,11 +10,10 @@
 namespace residua {
 
 struct TrainingFiles {
-  /// Empty to keep no result.
   Path out{};
   /// A prefix's result, to carry on from.
   std::optional<Path> start{};
-  /// What ReferenceJob::write wrote. If absent, the reference is solved where one is available.
+  /// What ReferenceJob::write wrote. Without it the run is not scored.
   std::optional<Path> reference{};
 };
 

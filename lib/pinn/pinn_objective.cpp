@@ -59,7 +59,7 @@ PinnObjective::Points PinnObjective::nodes_of(const Family& family) const {
   std::vector<Tensor> nodes;
   std::vector<Tensor> shares;
   for (const Side& side : family.sides) {
-    nodes.push_back(side_nodes(problem_, side));
+    nodes.push_back(side_nodes(problem_, side, rule_.min_nodes));
     const int64_t count = nodes.back().size(0);
     shares.push_back(at::ones({count}, at::kDouble) / (family.sums_sides ? count : 1));
   }

@@ -25,6 +25,9 @@ struct BatchRule {
   /// At most this many of an initial or boundary family's grid nodes are used in a step, drawn with
   /// replacement. 0 means all.
   int64_t conditions = 0;
+  /// Those nodes are the reference grid's, but no fewer than this per axis: a network that is
+  /// trained and scored on the same few points looks better than it is.
+  int64_t min_nodes = 0;
   std::optional<CausalWeighting> causal{};
   /// Whether the equations are part of the objective.
   bool physics = true;

@@ -33,7 +33,7 @@ std::optional<CausalWeighting> read_causal(const Problem& problem, const Setting
   const CausalWeighting causal{
       .chunks = root.table("causal").integer("chunks", 32, {.min = 1, .max = 4096}),
       .tolerance = root.table("causal").number("tolerance", 1, non_negative)};
-  if (!is_switched_on(root, "causal", false)) return std::nullopt;
+  if (!is_switched_on(root, "causal", root.has("causal"))) return std::nullopt;
   if (!problem.has_time()) {
     throw root.table("train").error("causal", "the problem has no time", "set causal = false");
   }
@@ -51,6 +51,8 @@ BatchRule read_batch(const Problem& problem, const Settings& root) {
   BatchRule rule{
       .interior = train.integer("batch", 1024, batch_sizes),
       .conditions = train.integer("condition_batch", 512, {.min = 0, .max = batch_sizes.max}),
+      .min_nodes = train.integer("condition_nodes", problem.axes.size() < max_axes ? 101 : 33,
+                                 {.min = 2, .max = 4096}),
       .causal = read_causal(problem, root),
       .physics = train.flag("physics", true)};
   if (rule.causal) {

@@ -41,7 +41,8 @@ Tensor draw_points_in_time_order(const std::vector<Axis>& axes, int64_t count,
   return coordinates.t();
 }
 
-Tensor side_nodes(const Problem& problem, const Side& side) {
+Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes) {
+  for (int64_t& nodes : problem.grid) nodes = std::max(nodes, min_nodes);
   std::vector<Tensor> coordinates = grid_coordinates(problem);
   coordinates[side.axis] = at::full({1}, position(problem.axes, side), at::kDouble);
   return grid_points(coordinates);

@@ -16,7 +16,7 @@ Tensor draw_points(const std::vector<Axis>& axes, const std::vector<Side>& sides
 /// Uniform in the domain, in order of the first coordinate.
 Tensor draw_points_in_time_order(const std::vector<Axis>& axes, int64_t count, RandomStream random);
 
-/// The nodes of the problem's grid that lie on one side.
-Tensor side_nodes(const Problem& problem, const Side& side);
+/// The nodes on one side of the problem's grid, refined to at least `min_nodes` along each axis.
+Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes);
 
 }  // namespace residua

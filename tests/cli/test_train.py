@@ -1,12 +1,15 @@
 """`residua train` and `residua predict`."""
 
 import json
+import shutil
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from cole_hopf import cole_hopf
 
+FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 SMOKE = ["--scale", "smoke"]
 
 # Two coupled fields, a mixed derivative and no time.
@@ -17,7 +20,7 @@ exact = { u = "sin(x)*y", v = "cos(x)" }
 equations = { a = "u_xy - v", b = "v_x + u_y" }
 boundary = [
   { sides = ["x_min", "x_max", "y_min", "y_max"], residual = "u - sin(x)*y" },
-  { sides = ["x_min"], residual = "v - 1" },
+  { sides = ["x_min", "x_max", "y_min", "y_max"], residual = "v - cos(x)" },
 ]
 reference = { grid = [21, 11] }
 model = { width = 16, depth = 2 }
@@ -105,6 +108,36 @@ def test_a_result_is_never_replaced(residua, tmp_path):
     assert (tmp_path / "run.h5").read_bytes() == stored
     (tmp_path / "notes.txt").write_text("mine")
     assert "would be replaced" in residua.refusal("train", "wave", "--out", "notes.txt")
+
+
+def test_predict_replaces_only_a_prediction(residua, tmp_path):
+    shutil.copy(FORMAT_1 / "training.h5", tmp_path / "other.h5")
+    (tmp_path / "points.csv").write_text("t,x\n0,0.5\n1,0.25\n")
+    command = ["predict", FORMAT_1 / "training.h5", "--on", "points.csv", "--out"]
+    assert "would be replaced" in residua.refusal(*command, "other.h5")
+    assert ".h5 or .csv" in residua.refusal(*command, "problem.toml")
+    for _ in range(2):
+        residua(*command, "u.h5")
+    with h5py.File(tmp_path / "u.h5") as file:
+        assert file["points"][:].tolist() == [[0, 0.5], [1, 0.25]]
+        assert file["fields/u"].shape == (2,)
+
+
+def test_files_of_format_1_still_mean_what_they_did(residua, tmp_path):
+    stored = FORMAT_1 / "prediction.h5"
+    residua("predict", FORMAT_1 / "training.h5", "--on", stored, "--out", "u.h5")
+    with h5py.File(tmp_path / "u.h5") as now, h5py.File(stored) as then:
+        np.testing.assert_allclose(now["u"][:], then["u"][:], atol=1e-12)
+    shutil.copy(FORMAT_1 / "training.h5", tmp_path)
+    done = residua("train", FORMAT_1 / "problem.toml", "--out", "training.h5")
+    assert "already holds this run" in done.stderr
+
+
+def test_only_a_reference_that_was_asked_for_can_stop_training(residua):
+    command = ["train", "burgers", *SMOKE, "--set", "reference.max_steps=2"]
+    done = residua(*command, "--json")
+    assert json.loads(done.stdout)["rel_l2"] is None and "no reference" in done.stderr
+    residua(*command, "--set", "reference.solver=fourier", code=1)
 
 
 def test_divergence_is_reported_with_its_step(residua, tmp_path):

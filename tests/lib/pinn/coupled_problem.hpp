@@ -28,7 +28,7 @@ struct CoupledProblem {
       weights = { second = 3, initial_u = 10 }
       reference = { grid = [5, 7] }
       model = { width = 8, depth = 2 }
-      train = { steps = 40, fork = 10, batch = 32, precision = "float64" }
+      train = { steps = 40, fork = 10, batch = 32, condition_nodes = 2, precision = "float64" }
       causal = { chunks = 4, tolerance = 0.3 }
       balance = { every = 7 }
       oracle = { rows = 24 }

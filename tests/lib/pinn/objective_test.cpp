@@ -97,6 +97,15 @@ TEST(Sampling, PointsLieWhereTheirFamilyHolds) {
   EXPECT_EQ((x == 3).sum().item<int64_t>(), 5);
 }
 
+TEST(Sampling, ACoarseReferenceGridDoesNotThinTheConditions) {
+  const CoupledProblem coupled({"train.condition_nodes=6"});
+  PinnObjective objective(coupled.problem, coupled.recipe.network, coupled.recipe.batch,
+                          at::kDouble);
+  objective.draw(RandomStream(0));
+  EXPECT_EQ(objective.points(2).size(0), 7);
+  EXPECT_EQ(objective.points(4).size(0), 2 * 6);
+}
+
 TEST(Sampling, ASubsetOfConditionNodesEstimatesTheWholeLoss) {
   const CoupledProblem coupled({});
   const Network& network = coupled.recipe.network;

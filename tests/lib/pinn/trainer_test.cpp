@@ -1,5 +1,7 @@
 #include "pinn/trainer.hpp"
 
+#include <ATen/record_function.h>
+
 #include "tests/lib/pinn/coupled_problem.hpp"
 #include "tests/support/testing.hpp"
 
@@ -82,14 +84,47 @@ TEST_P(WithEachOptimizer, OracleThatNeverCommitsIsTheNativeRun) {
   EXPECT_EQ(closed.part("optimizer"), native.part("optimizer"));
 }
 
+/// Counts the numbers that our own code takes from tensors behind `read_back`'s back. What ATen's
+/// CPU kernels do within themselves does not count.
+class HiddenReads {
+ public:
+  HiddenReads() : handle_(at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave))) {
+    count = 0;
+  }
+  HiddenReads(const HiddenReads&) = delete;
+  HiddenReads& operator=(const HiddenReads&) = delete;
+  ~HiddenReads() { at::removeCallback(handle_); }
+
+  static inline int count = 0;
+
+ private:
+  static std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& call) {
+    const std::string_view name = call.name();
+    const bool reads = name == "aten::item" || name == "aten::is_nonzero" ||
+                       name == "aten::equal" || name == "aten::nonzero";
+    if (depth++ == 0 && reads) ++count;
+    return nullptr;
+  }
+  static void leave(const at::RecordFunction& /*call*/, at::ObserverContext* /*context*/) {
+    --depth;
+  }
+
+  static inline int depth = 0;
+  at::CallbackHandle handle_;
+};
+
 TEST_P(WithEachOptimizer, NativeStepsNeverReadBackAndOracleStepsAtMostTwice) {
   const CoupledProblem coupled = with({"train.method=oracle"});
   Trainer trainer(coupled.problem, coupled.recipe, at::kCPU);
+  const HiddenReads hidden;
   for (int step = 0; step < 40; ++step) {
     const int64_t before = read_back_count();
     trainer.step();
     EXPECT_LE(read_back_count() - before, step < 10 ? 0 : 2);
   }
+  EXPECT_EQ(HiddenReads::count, 0);
+  EXPECT_EQ(trainer.finite_steps().item().toLong(), 40);
+  EXPECT_EQ(HiddenReads::count, 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(Trainer, WithEachOptimizer, testing::Values("adam", "soap"));
