@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/digest.hpp"
+
 namespace residua {
 namespace {
 
@@ -151,6 +153,17 @@ LibraryCase LibraryFile::read(int64_t index) const {
   }
   result.predictions = at::stack(predictions);
   return result;
+}
+
+std::string LibraryFile::checksum_of(CaseRange range) const {
+  Digest digest;
+  for (const std::string& name : names_) digest.add(name);
+  for (int64_t index = range.first; index < range.end(); ++index) {
+    const LibraryCase each = read(index);
+    for (const auto& [name, input] : each.inputs) digest.add(name).add(input);
+    digest.add(each.predictions);
+  }
+  return digest.hex();
 }
 
 }  // namespace residua

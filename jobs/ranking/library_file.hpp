@@ -38,6 +38,7 @@ class LibraryFile {
   /// Checks that every case is well-posed, without reading predictions.
   void check_inputs() const;
 
+  const Path& path() const { return file_.path(); }
   /// `physics` and its settings, with defaults filled in.
   const Value& settings() const { return settings_; }
   const PhysicsFamily& family() const { return *family_; }
@@ -46,6 +47,10 @@ class LibraryFile {
   CaseRange all_cases() const { return {.count = shape_.front()}; }
 
   LibraryCase read(int64_t index) const;
+
+  /// SHA-256 of the models' names and of these cases' numbers. Unlike a checksum of the file, it
+  /// follows links to other files, and takes time in proportion to the range alone.
+  std::string checksum_of(CaseRange range) const;
 
  private:
   void read_candidate_layout(const PhysicsKind& kind);

@@ -71,6 +71,7 @@ int64_t rank_library(const LibraryFile& library, CaseRange range, const Anchor& 
   // HDF5 serves one thread, so a few cases at a time are read, ranked side by side and written.
   const int64_t block = 2 * at::get_num_threads();
   std::vector<std::string> failures;
+  const Stopwatch clock;
   for (int64_t done = 0; done < range.count; done += block) {
     const int64_t count = std::min(block, range.count - done);
     std::vector<LibraryCase> cases(count);
@@ -86,7 +87,8 @@ int64_t rank_library(const LibraryFile& library, CaseRange range, const Anchor& 
       failures.push_back(outcomes[i].failure);
     }
     progress(static_cast<double>(done + count) / static_cast<double>(range.count),
-             std::format("{} of {} cases", done + count, range.count));
+             std::format("{} of {} cases, {:.3g} cases/s", done + count, range.count,
+                         static_cast<double>(done + count) / clock.seconds()));
   }
   out.write("failure", failures);
   return range.count - std::ranges::count(failures, std::string());

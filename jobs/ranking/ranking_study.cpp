@@ -24,9 +24,8 @@ struct Scoring {
   }
 };
 
-Value cell_of(const LibrarySource& library, CaseRange range) {
-  return Value::Table{
-      {"library", library.name}, {"first_case", range.first}, {"cases", range.count}};
+Value cell_of(const std::string& library, CaseRange range) {
+  return Value::Table{{"library", library}, {"first_case", range.first}, {"cases", range.count}};
 }
 
 template <class Item>
@@ -48,10 +47,9 @@ void plan_given_libraries(const Settings& study, const Scoring& scoring, Plan& p
     const LibraryFile file(path);
     file.check_inputs();
     cases += file.all_cases().count;
-    const LibrarySource library{.name = name, .file = path};
     for (const CaseRange batch : scoring.batches(file.all_cases())) {
-      plan.report(cell_of(library, batch),
-                  {{"ranking", plan.add(ranking_task(library, batch, scoring.anchor))}});
+      plan.report(cell_of(name, batch),
+                  {{"ranking", plan.add(ranking_task(name, file, batch, scoring.anchor))}});
     }
   }
   plan.describe_study(
@@ -69,7 +67,7 @@ std::string summary_of(const Benchmark& benchmark, const Scoring& scoring,
       benchmark.per_stratum, strata.size(), scoring.anchor.name);
 }
 
-LibrarySource plan_library(const SharedBenchmark& benchmark, int64_t seed, Plan& plan) {
+TrainedLibrary plan_library(const SharedBenchmark& benchmark, int64_t seed, Plan& plan) {
   const TaskIndex examples = plan.add(examples_task(benchmark));
   std::vector<TaskIndex> runs;
   runs.reserve(benchmark->runs);
@@ -78,7 +76,7 @@ LibrarySource plan_library(const SharedBenchmark& benchmark, int64_t seed, Plan&
   }
   return {.name = std::format("{}, {}, seed {}", describe(benchmark->case_settings.at("physics")),
                               describe(benchmark->run_settings.at("operator.kind")), seed),
-          .file = plan.add(library_task(benchmark, seed, runs))};
+          .task = plan.add(library_task(benchmark, seed, runs))};
 }
 
 void plan_trained_libraries(const Settings& study, const Scoring& scoring, Plan& plan) {
@@ -96,10 +94,10 @@ void plan_trained_libraries(const Settings& study, const Scoring& scoring, Plan&
 
   const int64_t per_stratum = benchmark->per_stratum;
   for (const int64_t seed : seeds) {
-    const LibrarySource library = plan_library(benchmark, seed, plan);
+    const TrainedLibrary library = plan_library(benchmark, seed, plan);
     for (int64_t first = 0; first < benchmark->case_count(); first += per_stratum) {
       for (const CaseRange batch : scoring.batches({.first = first, .count = per_stratum})) {
-        Value cell = cell_of(library, batch);
+        Value cell = cell_of(library.name, batch);
         cell["physics"] = benchmark->case_settings.at("physics");
         cell["stratum"] = std::string(benchmark->stratum_of(first).name);
         cell["shifted"] = benchmark->stratum_of(first).is_shifted();

@@ -2,6 +2,7 @@
 
 #include "jobs/ranking/rank_library.hpp"
 #include "jobs/ranking/writing_task.hpp"
+#include "jobs/study/plan.hpp"
 #include "rank/scores.hpp"
 
 namespace residua {
@@ -13,22 +14,33 @@ std::string describe(CaseRange range) {
   return std::format("cases {} to {}", range.first, range.end() - 1);
 }
 
-/// A task on some cases of a library, which is its one input or else its first need.
-Task task_on(const LibrarySource& library, CaseRange range, const std::string& kind) {
-  Task task{.kind = kind,
-            .settings = Value::Table{{"first_case", range.first}, {"cases", range.count}},
-            .label = std::format("{}, {}, {}", library.name, kind, describe(range))};
-  if (const Path* path = std::get_if<Path>(&library.file)) {
-    task.inputs = {*path};
-  } else {
-    task.needs = {std::get<TaskIndex>(library.file)};
-  }
+Task task_on(const std::string& library, CaseRange range, const std::string& kind) {
+  return {.kind = kind,
+          .settings = Value::Table{{"first_case", range.first}, {"cases", range.count}},
+          .label = std::format("{}, {}, {}", library, kind, describe(range))};
+}
+
+Task bare_ranking_task(const std::string& library, CaseRange range, const Anchor& anchor) {
+  constexpr double solves_per_case = 10;
+  Task task = task_on(library, range, "ranking");
+  task.settings["anchor"] = std::string(anchor.name);
+  task.cost = solves_per_case * solve_seconds * range.count;
   return task;
 }
 
-LibraryFile open_library(const LibrarySource& library, const TaskContext& context) {
-  const Path* path = std::get_if<Path>(&library.file);
-  return LibraryFile(path ? *path : context.needs.front());
+/// All that a ranking of these cases takes from the library.
+Value contents_of(const LibraryFile& library, CaseRange range) {
+  Value contents = library.settings();
+  contents["cases_checksum"] = library.checksum_of(range);
+  return contents;
+}
+
+void write_ranking(const LibraryFile& library, CaseRange range, const Anchor& anchor,
+                   const TaskContext& context, ResultWriter& out) {
+  const int64_t failed = rank_library(library, range, anchor, out, context.progress);
+  if (failed == 0) return;
+  mark_diverged(out, std::format("{} of {} cases failed; /failure in its file gives each reason",
+                                 failed, range.count));
 }
 
 void write_references(const Benchmark& benchmark, CaseRange range, const TaskContext& context,
@@ -68,17 +80,26 @@ void write_losses(const LibraryFile& library, CaseRange range, const Hdf5Reader&
 
 }  // namespace
 
-Task ranking_task(const LibrarySource& library, CaseRange range, const Anchor& anchor) {
-  constexpr double solves_per_case = 10;
-  Task task = task_on(library, range, "ranking");
-  task.settings["anchor"] = std::string(anchor.name);
-  task.cost = solves_per_case * solve_seconds * range.count;
+Task ranking_task(const TrainedLibrary& library, CaseRange range, const Anchor& anchor) {
+  Task task = bare_ranking_task(library.name, range, anchor);
+  task.needs = {library.task};
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
-    const int64_t failed =
-        rank_library(open_library(library, context), range, anchor, out, context.progress);
-    if (failed == 0) return;
-    mark_diverged(out, std::format("{} of {} cases failed; /failure in its file gives each reason",
-                                   failed, range.count));
+    write_ranking(LibraryFile(context.needs.front()), range, anchor, context, out);
+  });
+}
+
+Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange range,
+                  const Anchor& anchor) {
+  const Path& path = library.path();
+  const Value planned = contents_of(library, range);
+  Task task = bare_ranking_task(name, range, anchor);
+  task.settings.merge(planned);
+  return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
+    const LibraryFile found(path);
+    out.set_attribute("library", path.string());
+    const bool has_cases = range.end() <= found.all_cases().count;
+    if (has_cases) write_ranking(found, range, anchor, context, out);
+    if (!has_cases || contents_of(found, range) != planned) throw changed_input(path);
   });
 }
 
@@ -101,12 +122,12 @@ Task reference_task(const SharedBenchmark& benchmark, CaseRange range) {
                       });
 }
 
-Task truth_task(const LibrarySource& library, CaseRange range, TaskIndex reference) {
-  Task task = task_on(library, range, "true-losses");
-  task.needs.push_back(reference);
+Task truth_task(const TrainedLibrary& library, CaseRange range, TaskIndex reference) {
+  Task task = task_on(library.name, range, "true-losses");
+  task.needs = {library.task, reference};
   task.cost = solve_seconds * range.count;
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
-    write_losses(open_library(library, context), range,
+    write_losses(LibraryFile(context.needs.front()), range,
                  open_result(context.needs.back(), "ranking-reference"), out);
   });
 }

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "core/error.hpp"
 #include "io/digest.hpp"
 
 namespace residua {
@@ -40,6 +39,12 @@ void add_meaning(Digest& digest, const Value& value, std::string_view key) {
 }
 
 }  // namespace
+
+InputError changed_input(const Path& path) {
+  return InputError({.file = path,
+                     .cause = "changed while the study was running",
+                     .remedy = "run the study again"});
+}
 
 Plan::Plan(std::vector<std::string> solver_options) : solver_options_(std::move(solver_options)) {
   std::ranges::sort(solver_options_);
@@ -94,9 +99,7 @@ void Plan::require_unchanged_inputs(TaskIndex task) const {
   for (const Path& path : tasks_.at(task).inputs) {
     const Input& input = inputs_.at(path);
     if (last_write_time(path) != input.written && checksum(path) != input.checksum) {
-      throw InputError({.file = path,
-                        .cause = "changed while the study was running",
-                        .remedy = "run the study again"});
+      throw changed_input(path);
     }
   }
 }

@@ -7,10 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "core/error.hpp"
 #include "io/study_folder.hpp"
 #include "jobs/study/task.hpp"
 
 namespace residua {
+
+/// The error of a task that finds other contents in a file than those in its identity.
+InputError changed_input(const Path& path);
 
 /// The tasks of one or more studies, each after those that it needs. Planning is deterministic, so
 /// every rank makes the same plan, and takes time linear in the number of tasks.

@@ -108,6 +108,23 @@ def test_ranks_a_users_libraries(residua, tmp_path):
         assert not any(row["model"].startswith("=") for row in csv.DictReader(file))
 
 
+def test_a_batch_is_known_by_its_own_numbers_wherever_they_are_stored(residua, tmp_path):
+    for name in ("a.h5", "linked.h5"):
+        shutil.copy(DATA / "burgers.h5", tmp_path / name)
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file["candidates/mine"] = h5py.ExternalLink("linked.h5", "candidates/model_a")
+    (tmp_path / "s.toml").write_text('kind = "ranking"\nlibraries = ["a.h5"]\ncases_per_task = 2\n')
+    run = ("run", "s.toml", "--out", "out")
+    assert residua.json(*run)["computed"] == 3
+
+    with h5py.File(tmp_path / "linked.h5", "r+") as file:
+        file["candidates/model_a"][5] *= 1.1
+    assert residua.json(*run)["computed"] == 1
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file.attrs["duration"] = 0.4
+    assert residua.json(*run)["computed"] == 3
+
+
 @pytest.mark.parametrize(
     ("text", "phrases"),
     [
