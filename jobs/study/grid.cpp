@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <map>
 #include <set>
 
 #include "core/settings.hpp"
@@ -83,6 +84,37 @@ GridAxis read_axis(const std::string& name, const Value& given) {
     }
   }
   return axis;
+}
+
+/// Where an axis's values are tables, flags replace their entries, so that no run is reported under
+/// a value that it did not use. Values that thus become equal are one.
+GridAxis overridden(const GridAxis& axis, const Value& flags) {
+  GridAxis result{.name = axis.name, .values = {}};
+  std::set<std::string> seen;
+  for (Value value : axis.values) {
+    if (value.is<Value::Table>()) {
+      for (const auto& [key, entry] : leaves_of(value)) {
+        if (const Value* flag = flags.find(axis.name + "." + key)) value.set(key, *flag);
+      }
+    }
+    if (seen.insert(describe(value)).second) result.values.push_back(std::move(value));
+  }
+  return result;
+}
+
+/// Two axes can set one key only through tables, as `model` and `model.width` do.
+void require_disjoint(const std::vector<GridAxis>& axes) {
+  std::map<std::string, std::string> setters;
+  for (const GridAxis& axis : axes) {
+    for (const Value& value : axis.values) {
+      for (const auto& [key, entry] : leaves_of(Value::Table{{axis.name, value}})) {
+        const std::string& first = setters.try_emplace(key, axis.name).first->second;
+        if (first == axis.name) continue;
+        throw error_at(entry, key, std::format("is set by both `{}` and `{}`", first, axis.name),
+                       "keep it in one axis of [grid]");
+      }
+    }
+  }
 }
 
 const GridAxis& find_axis(const Grid& grid, const std::string& name, const Settings& report,
@@ -191,10 +223,11 @@ Grid read_grid(const StudyFile& study) {
             .flags = flags.rest};
   double runs = 1;
   for (const auto& [name, values] : axes.as<Value::Table>()) {
-    GridAxis axis = read_axis(name, values);
+    GridAxis axis = overridden(read_axis(name, values), flags.rest);
     runs *= static_cast<double>(axis.values.size());
     if (name != "seeds") grid.axes.push_back(std::move(axis));
   }
+  require_disjoint(grid.axes);
   if (runs > max_runs) {
     throw Settings(study.settings)
         .error("grid", std::format("with the seeds it makes {:.3g} runs", runs),

@@ -1,6 +1,7 @@
 #include "jobs/study/suite.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "core/settings.hpp"
@@ -42,17 +43,16 @@ Value table_for(const StudyFile& part, const Settings& settings) {
   return table ? *table : Value();
 }
 
-/// Lays `flags` over the part's overrides and `own` over those, but leaves out the flags whose keys
-/// it does not know. Returns its complaints about them, by flag.
+/// Lays `flags` over the part's overrides, in order, but leaves out those whose keys it does not
+/// know. Returns its complaints about them, by flag.
 ///
 /// Only the code that reads a key knows it, so the part is planned on trial.
-std::map<std::string, Fault> offer(Value::Table flags, const Value& own, StudyFile& part) {
+std::map<std::string, Fault> offer(Value::Table flags, StudyFile& part) {
   const Value from_file = part.overrides;
   std::map<std::string, Fault> complaints;
   while (true) {
     part.overrides = from_file;
     for (const auto& [key, value] : flags) part.overrides.set(key, value);
-    part.overrides.merge(own);
     try {
       if (Plan trial; !flags.empty()) plan_study(part, trial);
       return complaints;
@@ -67,6 +67,48 @@ std::map<std::string, Fault> offer(Value::Table flags, const Value& own, StudyFi
   }
 }
 
+/// Returns how many it moved.
+template <class Predicate>
+std::size_t move_if(Value::Table& from, Value::Table& to, Predicate is_chosen) {
+  std::ranges::copy_if(from, std::back_inserter(to), is_chosen);
+  return std::erase_if(from, is_chosen);
+}
+
+/// The flags for all parts, and after them the part's own, which lose its name.
+Value::Table flags_for(const StudyFile& part, const Value::Table& shared, const Value::Table& own) {
+  Value::Table flags = shared;
+  const std::string prefix = part.name + ".";
+  for (const auto& [key, value] : own) {
+    if (key.starts_with(prefix)) flags.emplace_back(key.substr(prefix.size()), value);
+  }
+  return flags;
+}
+
+/// Gives every part its flags. One that begins with a part's name, but is unknown to that part, is
+/// for all: train.steps keeps its meaning in a suite that has a train.toml.
+std::vector<StudyFile> with_flags(const std::vector<StudyFile>& bare, Value::Table shared,
+                                  Value::Table own) {
+  std::map<std::string, Fault> first_complaints;
+  while (true) {
+    std::vector<StudyFile> parts = bare;
+    std::map<std::string, std::size_t> refusals;
+    for (StudyFile& part : parts) {
+      for (const auto& [flag, fault] : offer(flags_for(part, shared, own), part)) {
+        first_complaints.emplace(flag, fault);
+        ++refusals[flag];
+      }
+    }
+    const auto is_refused = [&](const auto& flag) {
+      return refusals.contains(flag.second.origin().file);
+    };
+    if (move_if(own, shared, is_refused) > 0) continue;
+    for (const auto& [flag, count] : refusals) {
+      if (count == parts.size()) throw InputError(first_complaints.at(flag));
+    }
+    return parts;
+  }
+}
+
 }  // namespace
 
 std::vector<StudyFile> parts_of(const StudyFile& suite) {
@@ -77,25 +119,14 @@ std::vector<StudyFile> parts_of(const StudyFile& suite) {
 
   const Settings file(given);
   std::vector<StudyFile> parts = read_parts(file, suite.scale);
-  const Settings flags(shared);
-  std::vector<Value> own_flags;
+  Value::Table flags = leaves_of(shared);
+  Value::Table own;
   for (StudyFile& part : parts) {
     part.overrides.merge(table_for(part, file));
-    own_flags.push_back(table_for(part, flags));
-    shared.erase(part.name);
+    move_if(flags, own, [&](const auto& flag) { return flag.first.starts_with(part.name + "."); });
   }
   file.refuse_unread();
-
-  std::map<std::string, std::vector<Fault>> complaints;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    for (const auto& [flag, fault] : offer(leaves_of(shared), own_flags[i], parts[i])) {
-      complaints[flag].push_back(fault);
-    }
-  }
-  for (const auto& [flag, faults] : complaints) {
-    if (faults.size() == parts.size()) throw InputError(faults.front());
-  }
-  return parts;
+  return with_flags(parts, std::move(flags), std::move(own));
 }
 
 }  // namespace residua

@@ -1,6 +1,8 @@
 #include "jobs/study/study.hpp"
 
+#include "io/result_file.hpp"
 #include "io/toml.hpp"
+#include "jobs/study/execute.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -64,6 +66,16 @@ TEST_F(Study, LaterSourcesWin) {
   EXPECT_EQ(of_tasks(plan_runs(""), "train.method"), "[native]");
 }
 
+TEST_F(Study, AnAxisOfTablesNamesWhatWasRun) {
+  const std::string grid = "grid.model = [{width = 4}, {width = 6}, {width = 6, depth = 3}]\n";
+  const Plan plan = plan_runs(grid, {"model.width=5"});
+  EXPECT_EQ(of_tasks(plan, "model.width"), "[5, 5]");
+  Value::Array reported;
+  for (const auto& run : plan.studies()[0].observations) reported.push_back(run.cell.at("model"));
+  EXPECT_EQ(describe(reported), "[{width = 5}, {width = 5, depth = 3}]");
+  EXPECT_THAT(refusal(grid + "grid.'model.depth' = [1, 2]"), HasSubstr("is set by both"));
+}
+
 TEST_F(Study, ArmsShareReferencesAndPrefixes) {
   const Plan plan = plan_runs(R"toml(seeds = [0, 1, 2]
       exact.u = "exp(-t)"
@@ -96,6 +108,29 @@ TEST_F(Study, AReferenceFileCountsByItsContents) {
   EXPECT_THAT(input_error([&] { identity("a.csv", "oops"); }), HasSubstr("a.csv"));
 }
 
+TEST_F(Study, ALibraryThatChangesAfterPlanningLeavesNoResult) {
+  const auto write_library = [&](int64_t cases, double prediction) {
+    ResultWriter file(scratch.path() / "a.h5", {.kind = "library"});
+    file.set_attribute("physics", "burgers");
+    for (const char* name : {"length", "duration", "substeps"}) file.set_attribute(name, 1);
+    file.write("inputs/initial", at::zeros({cases, 8}, at::kDouble));
+    file.write("inputs/viscosity", at::ones({cases}, at::kDouble));
+    file.write("candidates/a", at::full({cases, 2, 8}, prediction, at::kDouble));
+    file.commit();
+  };
+  write_library(2, 0.1);
+  const Plan plan = plan_file("kind = 'ranking'\nlibraries = ['a.h5']");
+  const StudyFolder folder(scratch.path() / "out");
+  for (const auto& [cases, prediction] : {std::pair(2, 0.2), std::pair(1, 0.1)}) {
+    write_library(cases, prediction);
+    EXPECT_ANY_THROW(execute(plan, 0, folder, at::kCPU, ignore_progress));
+    EXPECT_THAT(folder.status(plan.id(0)).cause, HasSubstr("changed while"));
+  }
+  write_library(3, 0.1);
+  execute(plan, 0, folder, at::kCPU, ignore_progress);
+  EXPECT_EQ(folder.status(plan.id(0)).state, TaskState::done);
+}
+
 TEST_F(Study, RefusesWithPlaceAndRemedy) {
   EXPECT_THAT(refusal("seed = 1"), AllOf(HasSubstr("line 3"), HasSubstr("did you mean `seeds`")));
   EXPECT_THAT(refusal("seeds = []"), HasSubstr("has no values"));
@@ -123,6 +158,16 @@ TEST_F(Study, ASuiteGivesEachFlagToThePartsThatKnowIt) {
   EXPECT_THAT(input_error([&] { plan_file(suite, {"train.stepz=9"}); }), HasSubstr("`steps`"));
   EXPECT_THAT(input_error([&] { plan_file("kind = 'suite'\nstudies = 'study.toml'"); }),
               HasSubstr("is a suite itself"));
+}
+
+TEST_F(Study, APartMayBeCalledLikeATableOfSettings) {
+  scratch.write("train.toml", "kind = 'training'\nproblem = 'decay.toml'");
+  scratch.write("b.toml", "kind = 'training'\nproblem = 'decay.toml'\nseeds = 1");
+  const std::string suite = "kind = 'suite'\nstudies = ['train.toml', 'b.toml']";
+  const Plan plan = plan_file(suite, {"train.steps=9", "train.seeds=[4]"});
+  EXPECT_EQ(of_tasks(plan, "train.steps"), "[9, 9]");
+  EXPECT_EQ(of_tasks(plan, "train.seed"), "[4, 1]");
+  EXPECT_THAT(input_error([&] { plan_file(suite, {"b.train.stepz=9"}); }), HasSubstr("`steps`"));
 }
 
 }  // namespace
