@@ -5,6 +5,7 @@
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "io/json.hpp"
+#include "io/output_path.hpp"
 #include "jobs/ranking/rank_library.hpp"
 #include "rank/scores.hpp"
 
@@ -95,7 +96,7 @@ int rank(const CommandLine& line) {
   const LibraryFile library(path);
   library.check_inputs();
   require_distinct(out, path);
-  require_writable(out);
+  require_output_path(out, "ranking");
 
   Value settings = library.settings();
   settings["anchor"] = anchor_name;

@@ -156,7 +156,9 @@ def test_refuses_a_bad_library_and_writes_nothing(residua, tmp_path, name):
     assert not (tmp_path / "ranking.h5").exists()
 
 
-def test_never_overwrites_the_library(residua, tmp_path):
+@pytest.mark.parametrize("out", ["./library.h5", "another.h5"])
+def test_never_overwrites_a_library(residua, tmp_path, out):
     write(tmp_path)
-    residua.refusal("rank", "library.h5", "--out", "./library.h5")
-    assert read(tmp_path / "library.h5").keys() == GIVEN.keys()
+    shutil.copy(tmp_path / "library.h5", tmp_path / "another.h5")
+    assert "replaced" in residua.refusal("rank", "library.h5", "--out", out)
+    assert read(tmp_path / out).keys() == GIVEN.keys()
