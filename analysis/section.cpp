@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/ranking_section.hpp"
 #include "analysis/training_section.hpp"
 #include "core/error.hpp"
-// Ranking.
-#include "analysis/ranking_section.hpp"
 
 namespace residua {
 namespace {
@@ -16,12 +15,8 @@ struct SectionKind {
 };
 
 const std::vector<SectionKind> section_kinds = {
-    // Training.
     {"training", training_section},
-
-    // Ranking.
     {"ranking", ranking_section},
-
 };
 
 }  // namespace

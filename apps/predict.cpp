@@ -65,6 +65,7 @@ int run(const CommandLine& line) {
     write_csv(out, columns, at::cat({points, values.t()}, 1));
   } else if (on_grid) {
     std::vector<int64_t> shape;
+    shape.reserve(axes.size());
     for (const NamedTensor& axis : solution.coordinates) shape.push_back(axis.values.size(0));
     for (int64_t f = 0; f < std::ssize(fields); ++f) {
       solution.fields.push_back({fields[f], values[f].reshape(shape)});

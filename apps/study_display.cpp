@@ -19,8 +19,8 @@ void StudyDisplay::progressed(std::size_t task, double share, std::string_view r
   const Task& planned = plan_.tasks()[task];
   cost_done_ += planned.cost * (share - std::exchange(running_.at(task).share, share));
   display_.update(total_cost_ > 0 ? cost_done_ / total_cost_ : 0,
-                  std::format("{} running; {}{}{}", running_.size(), planned.label,
-                              remark.empty() ? "" : ": ", remark));
+                  std::format("{}{}{} ({} running)", remark, remark.empty() ? "" : "; ",
+                              planned.label, running_.size()));
 }
 
 void StudyDisplay::finished(std::size_t task, std::string_view remark) {

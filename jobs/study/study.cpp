@@ -4,11 +4,10 @@
 
 #include "core/settings.hpp"
 #include "io/toml.hpp"
+#include "jobs/ranking/ranking_study.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/study/suite.hpp"
 #include "jobs/study/training_study.hpp"
-// Ranking.
-#include "jobs/ranking/ranking_study.hpp"
 
 namespace residua {
 namespace {
@@ -20,12 +19,8 @@ struct StudyKind {
 };
 
 const std::vector<StudyKind> study_kinds = {
-    // Training.
     {"training", plan_training},
-
-    // Ranking.
     {"ranking", plan_ranking},
-
 };
 
 /// A suite has no tasks or report of its own.

@@ -101,6 +101,8 @@ class BranchFolder : public sym::BaseVisitor<BranchFolder, sym::TransformVisitor
  public:
   using TransformVisitor::bvisit;
 
+  // SymEngine's visitors dispatch on this name at compile time.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method,bugprone-virtual-near-miss)
   void bvisit(const sym::Piecewise& branch) {
     sym::PiecewiseVec pieces = branch.get_vec();
     for (auto& piece : pieces) piece.first = apply(piece.first);
