@@ -2,9 +2,6 @@
 
 #include <ATen/Parallel.h>
 #include <malloc.h>
-#ifdef __x86_64__
-#include <pmmintrin.h>
-#endif
 
 #include <limits>
 
@@ -18,17 +15,12 @@ bool is_flushing() {
   return smallest / 2 == 0;
 }
 
-/// The mode belongs to each thread. LibTorch's own switch does nothing in some x86-64 builds.
+/// The mode belongs to each thread. LLVM's OpenMP undoes the calling thread's change at the end of
+/// a parallel region, so that thread is set apart.
 void set_flushing(bool on) {
 #pragma omp parallel num_threads(at::get_num_threads())
-  {
-#ifdef __x86_64__
-    constexpr unsigned mode = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON;
-    _mm_setcsr(on ? _mm_getcsr() | mode : _mm_getcsr() & ~mode);
-#else
-    at::globalContext().setFlushDenormal(on);
-#endif
-  }
+  at::globalContext().setFlushDenormal(on);
+  at::globalContext().setFlushDenormal(on);
 }
 
 }  // namespace
