@@ -6,7 +6,7 @@ residua_library(optim optim PUBLIC residua::core)
 residua_library(methods methods PUBLIC residua::optim)
 residua_library(nets nets PUBLIC residua::core)
 # The kernels pass AVX vectors between functions of one file, which is no interface.
-set_source_files_properties(nets/jet_kernels.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
+set_source_files_properties(nets/jet_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-psabi")
 
 if(RESIDUA_TORCH_ONLY)
   return()
