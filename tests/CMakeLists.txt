@@ -54,6 +54,12 @@ foreach(file IN LISTS cli_tests)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RESIDUA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
 
+# Prints an optimizer's steps, for cli/test_optimizers.py to check against NumPy.
+add_executable(optimizer_steps EXCLUDE_FROM_ALL)
+residua_sources(optimizer_steps tools)
+target_link_libraries(optimizer_steps PRIVATE residua::optim residua::io)
+add_dependencies(tests optimizer_steps)
+
 add_executable(bench_step EXCLUDE_FROM_ALL)
 residua_sources(bench_step bench)
 target_link_libraries(bench_step PRIVATE residua::jobs)

@@ -33,9 +33,9 @@ double TrainingJob::cost(int64_t from_step) const {
   // Three matrix products per layer over about four channels, at 50 GFLOP/s, plus overheads.
   const double per_point = 6.0 * 4 * recipe_.network.layout().size() / 50e9;
   const double native_step = 5e-4 + per_point * recipe_.batch.interior;
-  const bool is_native = settings_.at("train.method") == Value("native");
-  const int64_t forked = is_native ? 0 : steps() - std::max(from_step, fork_step());
-  return native_step * (steps() - from_step + 4 * forked);
+  // A step with ORACLE's solve costs several native ones; other methods cost about as much as one.
+  const int64_t solves = settings_.find("oracle") ? steps() - std::max(from_step, fork_step()) : 0;
+  return native_step * (steps() - from_step + 4 * solves);
 }
 
 std::string TrainingJob::summary() const {

@@ -63,6 +63,8 @@ void TrainingRun::measure() {
   history_.add("loss", number(loss_));
   history_.add("family_losses", trainer_.losses().cpu());
   history_.add("family_weights", trainer_.weights().cpu());
+  const State metric = trainer_.optimizer().describe_metric();
+  for (const auto& [name, figure] : metric.entries()) history_.add(name, figure);
   history_.add_time(seconds_);
   if (!scorer_) return;
   const Network& network = job_.recipe().network;

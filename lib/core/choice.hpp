@@ -8,12 +8,13 @@
 
 namespace residua {
 
-/// One of several interchangeable parts, such as an optimizer, which reads its constants from the
-/// table of its own name.
+/// One of several interchangeable parts, such as an optimizer, which reads its constants from one
+/// table: by default that of its own name.
 template <class Part>
 struct Choice {
   const char* name;
   Part (*read)(const Settings& constants);
+  const char* table = name;
 };
 
 /// The part that `train.KEY` names. The other parts' tables are checked too, but stay out of the
@@ -23,11 +24,11 @@ Part read_choice(const Settings& root, std::string_view key, const std::string& 
                  const std::array<Choice<Part>, count>& choices) {
   const Choice<Part> chosen = choose_row(root.table("train"), key, fallback, choices);
   for (const Choice<Part>& other : choices) {
-    if (other.name == chosen.name) continue;
-    other.read(root.table(other.name));
-    root.leave_out(other.name);
+    if (std::string_view(other.table) == chosen.table) continue;
+    other.read(root.table(other.table));
+    root.leave_out(other.table);
   }
-  return chosen.read(root.table(chosen.name));
+  return chosen.read(root.table(chosen.table));
 }
 
 }  // namespace residua

@@ -10,17 +10,21 @@ namespace {
 class Native final : public Method {
  public:
   Step step(const Tensor& theta, const StepContext& context) override {
-    const NativeStep native = native_step(theta, context);
-    return {.parameters = native.parameters, .losses = native.losses};
+    return optimizer_step(theta, context.objective.evaluate(theta, context.weights, {}), context);
   }
 };
 
 }  // namespace
 
 NativeStep native_step(const Tensor& theta, const StepContext& context) {
-  const auto [losses, gradient] = context.objective.evaluate(theta, context.weights);
+  const auto [losses, gradient] = context.objective.evaluate(theta, context.weights, {});
   Proposal proposal = context.optimizer.propose(gradient, context.rate);
   return {{.parameters = theta + proposal.step, .losses = losses}, std::move(proposal)};
+}
+
+Step optimizer_step(const Tensor& theta, const Evaluation& evaluation, const StepContext& context) {
+  return {.parameters = theta + context.optimizer.propose(evaluation.gradient, context.rate).step,
+          .losses = evaluation.losses};
 }
 
 MethodMaker read_native(const Settings& /*constants*/) {
@@ -29,7 +33,23 @@ MethodMaker read_native(const Settings& /*constants*/) {
 
 MethodMaker read_method(const Settings& root) {
   using Row = Choice<MethodMaker>;
-  constexpr std::array methods{Row{"native", read_native}, Row{"oracle", read_oracle}};
+  constexpr std::array methods{
+      Row{"native", read_native},
+      Row{"oracle", read_oracle},
+      // Ablations.
+      Row{"identity", read_identity, "oracle"},
+      Row{"first-order", read_first_order, "oracle"},
+      Row{"unbounded", read_unbounded, "oracle"},
+      Row{"no-audit", read_no_audit, "oracle"},
+      // Baselines that act on the objective, on the gradient, and on the step.
+      Row{"augmented-lagrangian", read_augmented_lagrangian},
+      Row{"primal-dual", read_primal_dual},
+      Row{"relobralo", read_relobralo},
+      Row{"pcgrad", read_pcgrad},
+      Row{"cagrad", read_cagrad},
+      Row{"config", read_config},
+      Row{"projection", read_projection},
+  };
   return read_choice(root, "method", "native", methods);
 }
 

@@ -34,6 +34,9 @@ class Method {
 
   virtual Step step(const Tensor& theta, const StepContext& context) = 0;
 
+  /// Whether it reweights the families itself, so that balancing must stop at the fork.
+  virtual bool freezes_weights() const { return false; }
+
   /// What it has done so far, for the result file: counts under `gates/`, and whatever else.
   virtual State record() const { return {}; }
 
@@ -46,15 +49,29 @@ struct NativeStep : Step {
   Proposal proposal;
 };
 NativeStep native_step(const Tensor& theta, const StepContext& context);
+/// The optimizer's step on any gradient.
+Step optimizer_step(const Tensor& theta, const Evaluation& evaluation, const StepContext& context);
 
 /// A method with its constants chosen, ready to be made for a device.
 using MethodMaker = std::function<std::unique_ptr<Method>(at::Device)>;
 
-/// The method that `train.method` names, with the constants in the table of its name.
+/// The method that `train.method` names, with the constants in the table of its name. ORACLE's
+/// ablations share its table.
 MethodMaker read_method(const Settings& root);
 
 // One row each in method.cpp.
 MethodMaker read_native(const Settings& constants);
 MethodMaker read_oracle(const Settings& constants);
+MethodMaker read_identity(const Settings& constants);
+MethodMaker read_first_order(const Settings& constants);
+MethodMaker read_unbounded(const Settings& constants);
+MethodMaker read_no_audit(const Settings& constants);
+MethodMaker read_augmented_lagrangian(const Settings& constants);
+MethodMaker read_primal_dual(const Settings& constants);
+MethodMaker read_relobralo(const Settings& constants);
+MethodMaker read_pcgrad(const Settings& constants);
+MethodMaker read_cagrad(const Settings& constants);
+MethodMaker read_config(const Settings& constants);
+MethodMaker read_projection(const Settings& constants);
 
 }  // namespace residua

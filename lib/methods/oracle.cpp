@@ -90,15 +90,19 @@ Verdict Oracle::correct(const Tensor& theta, const Proposal& proposal,
   if (early[1] == 0) return {theta, Line::trigger};
 
   // From here every line is computed, and the gates are read together at the end.
-  // 5. align: lambda = lambda_rel (c'B c) / (b'b),  kappa = -c'd > 0
-  const Tensor lambda = damping_ * dot64(c, proposal.metric(c)) / (2 * phi);
-  const Alignment full = align(*rows, proposal.metric, lambda, constants_.cg_steps);
+  // 5. align: kappa = -c'd > 0
+  const bool is_euclidean = constants_.ablation == Ablation::identity;
+  const Alignment full =
+      direction(*rows, c, is_euclidean ? Metric(std::identity()) : proposal.metric);
   const Tensor kappa = -dot64(c, full.d);
   const Tensor aligned = kappa > 0;
 
   // 6. bound: alpha = min(h / kappa, beta |s|_P / |d|_P),  |s|_P^2 = -s'u,  |d|_P^2 = -d'C'z
   const Tensor cancelling = h / (kappa + 1e-30);
-  const Tensor authority = beta_ * (dot64(s, proposal.direction) / dot64(full.d, full.ct_z)).sqrt();
+  const Tensor u = is_euclidean ? -s : proposal.direction;
+  const Tensor authority = constants_.ablation == Ablation::unbounded
+                               ? cancelling
+                               : beta_ * (dot64(s, u) / dot64(full.d, full.ct_z)).sqrt();
   const Tensor d = full.d * at::minimum(cancelling, authority);
   const Tensor corrected = theta + d;
 
@@ -111,9 +115,7 @@ Verdict Oracle::correct(const Tensor& theta, const Proposal& proposal,
   damping_ = adapt(damping_, constants_.damping, rho, aligned);
 
   // 8. audit: Phi(theta + d) <= Phi(theta) on independent rows
-  const auto audit = constraints.draw(constants_.audit_rows, random.child("audit"));
-  const Tensor after = energy(audit->residual(corrected));
-  const Tensor audited = after.isfinite() & (after <= energy(audit->residual(theta)));
+  const Tensor audited = passes_audit(theta, corrected, constraints, random.child("audit"));
 
   const std::vector<double> late =
       read_back(at::stack({aligned, validated, audited, authority < cancelling}));
@@ -122,6 +124,24 @@ Verdict Oracle::correct(const Tensor& theta, const Proposal& proposal,
   if (late[2] == 0) return {theta, Line::audit};
   // 9. commit
   return {corrected, Line::commit, late[3] != 0};
+}
+
+Alignment Oracle::direction(const Linearisation& rows, const Tensor& c,
+                            const Metric& metric) const {
+  const Tensor bc = metric(c);
+  if (constants_.ablation == Ablation::first_order) return {.d = -bc, .ct_z = c};
+  // lambda = lambda_rel (c'B c) / (b'b)
+  const Tensor lambda = damping_ * dot64(c, bc) / (2 * energy(rows.residual()));
+  return align(rows, metric, lambda, constants_.cg_steps);
+}
+
+Tensor Oracle::passes_audit(const Tensor& theta, const Tensor& corrected,
+                            const Constraints& constraints, const RandomStream& random) const {
+  if (constants_.ablation == Ablation::no_audit)
+    return at::ones({}, theta.options().dtype(at::kBool));
+  const auto audit = constraints.draw(constants_.audit_rows, random);
+  const Tensor after = energy(audit->residual(corrected));
+  return after.isfinite() & (after <= energy(audit->residual(theta)));
 }
 
 State Oracle::state() const {

@@ -16,6 +16,15 @@ struct ControllerRule {
   double when_high;  ///< The factor for rho > 0.75.
 };
 
+/// One ingredient of the algorithm, taken away to show what it contributes.
+enum class Ablation {
+  none,
+  identity,     ///< B = P = I in lines 5 and 6.
+  first_order,  ///< d = -B c in line 5.
+  unbounded,    ///< Line 6 has no authority bound.
+  no_audit,     ///< There is no line 8.
+};
+
 /// The defaults are the paper's.
 struct OracleConstants {
   int64_t rows = 1024;
@@ -26,6 +35,7 @@ struct OracleConstants {
   ControllerRule beta{.start = 0.1, .min = 0.01, .max = 0.25, .when_low = 0.5, .when_high = 1.25};
   /// lambda_rel.
   ControllerRule damping{.start = 1e-2, .min = 1e-4, .max = 1e-1, .when_low = 4, .when_high = 0.5};
+  Ablation ablation = Ablation::none;
 
   static OracleConstants read(const Settings& table);
 };
@@ -68,6 +78,12 @@ class Oracle {
   void restore(const State& state);
 
  private:
+  /// Line 5.
+  Alignment direction(const Linearisation& rows, const Tensor& c, const Metric& metric) const;
+  /// Line 8: a boolean on the device.
+  Tensor passes_audit(const Tensor& theta, const Tensor& corrected, const Constraints& constraints,
+                      const RandomStream& random) const;
+
   OracleConstants constants_;
   Tensor beta_;
   Tensor damping_;

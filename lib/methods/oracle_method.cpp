@@ -28,6 +28,7 @@ class OracleMethod final : public Method {
     record.put("gates/triggered", passed(Line::trigger));
     record.put("gates/proposed", passed(Line::align));
     record.put("gates/accepted", passed(Line::audit));
+    record.put("gates/audit_rejected", passed(Line::validate) - passed(Line::audit));
     record.put("gates/at_bound", at_bound_);
     record.put("gates/ended_at", at::tensor(ended_at_));
     return record;
@@ -59,12 +60,31 @@ class OracleMethod final : public Method {
   int64_t at_bound_ = 0;
 };
 
+MethodMaker read_with(Ablation ablation, const Settings& table) {
+  OracleConstants constants = OracleConstants::read(table);
+  constants.ablation = ablation;
+  return
+      [constants](at::Device device) { return std::make_unique<OracleMethod>(constants, device); };
+}
+
 }  // namespace
 
-MethodMaker read_oracle(const Settings& constants) {
-  return [read = OracleConstants::read(constants)](at::Device device) {
-    return std::make_unique<OracleMethod>(read, device);
-  };
+MethodMaker read_oracle(const Settings& constants) { return read_with(Ablation::none, constants); }
+
+MethodMaker read_identity(const Settings& constants) {
+  return read_with(Ablation::identity, constants);
+}
+
+MethodMaker read_first_order(const Settings& constants) {
+  return read_with(Ablation::first_order, constants);
+}
+
+MethodMaker read_unbounded(const Settings& constants) {
+  return read_with(Ablation::unbounded, constants);
+}
+
+MethodMaker read_no_audit(const Settings& constants) {
+  return read_with(Ablation::no_audit, constants);
 }
 
 }  // namespace residua

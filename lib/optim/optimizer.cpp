@@ -8,7 +8,8 @@ namespace residua {
 
 OptimizerMaker read_optimizer(const Settings& root) {
   using Row = Choice<OptimizerMaker>;
-  constexpr std::array optimizers{Row{"adam", read_adam}, Row{"soap", read_soap}};
+  constexpr std::array optimizers{Row{"sgd", read_sgd}, Row{"adam", read_adam},
+                                  Row{"soap", read_soap}, Row{"kron", read_kron}};
   return read_choice(root, "optimizer", "soap", optimizers);
 }
 

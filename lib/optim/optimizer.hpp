@@ -31,6 +31,9 @@ class Optimizer {
   /// Advances the state by one gradient, [P], and returns the step at this rate.
   virtual Proposal propose(const Tensor& gradient, double rate) = 0;
 
+  /// A few numbers that describe its metric now, for a run's history. May wait for the device.
+  virtual State describe_metric() const { return {}; }
+
   virtual State state() const = 0;
   virtual void restore(const State& state) = 0;
 };
@@ -39,6 +42,7 @@ class Optimizer {
 struct OptimizerSite {
   ParameterLayout layout;
   at::TensorOptions options;
+  RandomStream random{0};
 };
 
 /// An optimizer with its constants chosen, ready to be made.
@@ -48,7 +52,9 @@ using OptimizerMaker = std::function<std::unique_ptr<Optimizer>(const OptimizerS
 OptimizerMaker read_optimizer(const Settings& root);
 
 // One row each in optimizer.cpp.
+OptimizerMaker read_sgd(const Settings& constants);
 OptimizerMaker read_adam(const Settings& constants);
 OptimizerMaker read_soap(const Settings& constants);
+OptimizerMaker read_kron(const Settings& constants);
 
 }  // namespace residua

@@ -51,9 +51,11 @@ PinnObjective::PinnObjective(const Problem& problem, const Network& network, con
   }
 }
 
-int64_t PinnObjective::families_outside() const {
-  return rule_.physics ? 0 : std::ranges::count(problem_.families, Role::equation, &Family::role);
+int64_t PinnObjective::equations() const {
+  return std::ranges::count(problem_.families, Role::equation, &Family::role);
 }
+
+int64_t PinnObjective::families_outside() const { return rule_.physics ? 0 : equations(); }
 
 PinnObjective::Points PinnObjective::nodes_of(const Family& family) const {
   std::vector<Tensor> nodes;
@@ -85,7 +87,8 @@ void PinnObjective::draw(const RandomStream& random) {
     }
     const Tensor chosen = upload(stream.below(all, {n}), options_.dtype(at::kLong));
     group.batch = {.at = group.nodes->at.index_select(0, chosen),
-                   .shares = group.nodes->shares.index_select(0, chosen) * (1.0 * all / n)};
+                   .shares = group.nodes->shares.index_select(0, chosen) * (1.0 * all / n),
+                   .chosen = chosen};
   }
 }
 
@@ -97,7 +100,7 @@ const Tensor& PinnObjective::points(int64_t family) const {
 }
 
 Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, const Tensor& w,
-                                 const Tensor& sum) const {
+                                 const std::vector<Tensor>& multipliers, const Tensor& sum) const {
   const int64_t n = group.batch.at.size(0);
   int64_t block = block_points(weights, group.readout.shape());
   std::optional<CausalSweep> causal;
@@ -105,6 +108,12 @@ Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, con
     const int64_t chunk = n / rule_.causal->chunks;
     block = std::max(chunk, block / chunk * chunk);
     causal.emplace(rule_.causal->tolerance, chunk);
+  }
+
+  Tensor lambda;  // [count, n]
+  if (group.nodes && !multipliers.empty()) {
+    lambda = at::stack(at::TensorList(multipliers).slice(group.first, group.count));
+    if (group.batch.chosen.defined()) lambda = lambda.index_select(1, group.batch.chosen);
   }
 
   const Tensor twice_w = (2 * w.narrow(0, group.first, group.count)).to(options_).unsqueeze(1);
@@ -118,33 +127,49 @@ Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, con
     if (causal) shares = shares * causal->next(squares);
     // L_k = sum_i share_i r_ki^2, so the gradient is that of sum_ki (2 w_k share_i r_ki) r_ki.
     losses += (squares * shares).sum(1, /*keepdim=*/false, at::kDouble);
-    group.readout.jacobian(trace, twice_w * shares * r).add_row_sum(sum);
+    const Tensor mix = twice_w * shares * r;
+    if (lambda.defined()) mix.addcmul_(shares, lambda.slice(1, first, first + block));
+    group.readout.jacobian(trace, mix).add_row_sum(sum);
   }
   return losses;
 }
 
-Evaluation PinnObjective::evaluate(const Tensor& theta, const Tensor& weights) const {
+Evaluation PinnObjective::evaluate(const Tensor& theta, const Tensor& weights,
+                                   const std::vector<Tensor>& multipliers) const {
   const Weights network(network_, theta);
   const Tensor sum = at::zeros_like(theta);
   const Tensor losses = at::zeros_like(weights);
   for (const Group& group : groups_) {
-    losses.narrow(0, group.first, group.count).copy_(accumulate(group, network, weights, sum));
+    losses.narrow(0, group.first, group.count)
+        .copy_(accumulate(group, network, weights, multipliers, sum));
   }
   return {.losses = losses, .gradient = network.pull(sum)};
 }
 
-Tensor PinnObjective::family_gradients(const Tensor& theta) const {
+FamilyEvaluation PinnObjective::by_family(const Tensor& theta) const {
   const Weights network(network_, theta);
   const int64_t count = std::ssize(problem_.families);
   const Tensor alone = at::eye(count, options_.dtype(at::kDouble));
-  Tensor gradients = at::zeros({count, theta.size(0)}, options_);
+  const Tensor losses = at::zeros({count}, alone.options());
+  const Tensor gradients = at::zeros({count, theta.size(0)}, options_);
   for (const Group& group : groups_) {
     for (int64_t k = group.first; k < group.first + group.count; ++k) {
-      accumulate(group, network, alone[k], gradients[k]);
+      losses[k].copy_(accumulate(group, network, alone[k], {}, gradients[k])[k - group.first]);
       gradients[k].copy_(network.pull(gradients[k]));
     }
   }
-  return gradients;
+  return {.losses = losses, .gradients = gradients};
+}
+
+std::vector<Tensor> PinnObjective::fixed_residuals(const Tensor& theta) const {
+  const Weights network(network_, theta);
+  std::vector<Tensor> residuals(problem_.families.size(), at::zeros({0}, options_));
+  for (const Group& group : groups_) {
+    if (!group.nodes) continue;
+    std::ranges::copy(group.readout.values(network, group.nodes->at).unbind(),
+                      residuals.begin() + group.first);
+  }
+  return residuals;
 }
 
 }  // namespace residua

@@ -49,14 +49,18 @@ class PinnObjective final : public Objective {
   /// The points at which a family in the objective is evaluated. Shape: [n, axes].
   const Tensor& points(int64_t family) const;
 
-  Evaluation evaluate(const Tensor& theta, const Tensor& weights) const override;
-  Tensor family_gradients(const Tensor& theta) const override;
+  int64_t equations() const override;
+  Evaluation evaluate(const Tensor& theta, const Tensor& weights,
+                      const std::vector<Tensor>& multipliers) const override;
+  FamilyEvaluation by_family(const Tensor& theta) const override;
+  std::vector<Tensor> fixed_residuals(const Tensor& theta) const override;
 
  private:
   /// Points, each with its share of a loss: L = sum_i share_i r_i^2.
   struct Points {
-    Tensor at;      ///< Shape: [n, axes].
-    Tensor shares;  ///< Shape: [n].
+    Tensor at;        ///< Shape: [n, axes].
+    Tensor shares;    ///< Shape: [n].
+    Tensor chosen{};  ///< Which of the fixed points these are, unless they are all of them.
   };
   /// Consecutive families that have the same points, and so share one pass through the network.
   struct Group {
@@ -68,9 +72,9 @@ class PinnObjective final : public Objective {
   };
 
   Points nodes_of(const Family& family) const;
-  /// Adds the gradient of sum_k w_k L_k over a group to `sum`, and returns those L_k.
+  /// Adds a group's part of `evaluate`'s gradient to `sum`, and returns its losses.
   Tensor accumulate(const Group& group, const Weights& weights, const Tensor& w,
-                    const Tensor& sum) const;
+                    const std::vector<Tensor>& multipliers, const Tensor& sum) const;
 
   const Problem& problem_;
   const Network& network_;

@@ -32,8 +32,9 @@ Trainer::Trainer(const Problem& problem, const Recipe& recipe, at::Device device
       finite_steps_(at::zeros({}, at::device(device).dtype(at::kLong))),
       objective_(problem, recipe.network, recipe.batch, theta_.options()),
       constraints_(problem, recipe.network, weights_, theta_.options()),
-      optimizer_(
-          recipe.optimizer({.layout = recipe.network.layout(), .options = theta_.options()})),
+      optimizer_(recipe.optimizer({.layout = recipe.network.layout(),
+                                   .options = theta_.options(),
+                                   .random = random_.child("optimizer")})),
       method_(recipe.method(device)) {}
 
 void Trainer::step() {
@@ -51,11 +52,12 @@ void Trainer::step() {
   theta_ = step.parameters;
   losses_ = step.losses;
 
-  if (recipe_.balancing && n % recipe_.balancing->every == 0) {
+  const bool is_frozen = n >= recipe_.fork && method_->freezes_weights();
+  if (recipe_.balancing && !is_frozen && n % recipe_.balancing->every == 0) {
     const int64_t first = objective_.families_outside();
     const Tensor inside = weights_.slice(0, first);
-    inside.copy_(
-        recipe_.balancing->rebalanced(inside, objective_.family_gradients(theta_).slice(0, first)));
+    inside.copy_(recipe_.balancing->rebalanced(
+        inside, objective_.by_family(theta_).gradients.slice(0, first)));
   }
   // Divided as Adam's moments are, so that the starting parameters leave no trace.
   averaged_.lerp_(theta_, (1 - average_decay) / (1 - std::pow(average_decay, steps_done_)));

@@ -27,6 +27,7 @@ class Trainer {
   const Tensor& weights() const { return weights_; }
   /// How many steps were taken before a loss or a parameter stopped being finite. Shape: [].
   const Tensor& finite_steps() const { return finite_steps_; }
+  const Optimizer& optimizer() const { return *optimizer_; }
   const Method& method() const { return *method_; }
 
   State state() const;

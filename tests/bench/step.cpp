@@ -24,7 +24,7 @@ Value time_steps(const std::vector<std::string>& words) {
   PinnObjective objective(job.problem(), job.recipe().network, job.recipe().batch,
                           trainer.parameters().options());
   objective.draw(RandomStream(0));
-  const Evaluation start = objective.evaluate(trainer.parameters(), trainer.weights());
+  const Evaluation start = objective.evaluate(trainer.parameters(), trainer.weights(), {});
   const auto listed = [](const Tensor& tensor) { return Value::array_of(read_back(tensor)); };
   Value parameters;
   for (const Slot& slot : job.recipe().network.layout().slots()) {

@@ -174,3 +174,22 @@ def test_a_problem_without_a_reference_trains_and_says_so(residua, tmp_path):
 )
 def test_bad_input_is_refused(residua, words, message):
     assert message in residua.refusal("train", *words)
+
+
+def test_every_optimizer_and_method_runs_in_a_study(residua, tmp_path):
+    (tmp_path / "all.toml").write_text("""
+        kind = "training"
+        problem = "wave"
+        train = { steps = 12, lr = 1e-6 }
+        [grid]
+        "train.optimizer" = ["sgd", "kron"]
+        "train.method" = [
+          "native", "oracle", "identity", "first-order", "unbounded", "no-audit", "projection",
+          "augmented-lagrangian", "primal-dual", "relobralo", "pcgrad", "cagrad", "config",
+        ]
+    """)
+    counts = residua.json("run", "all.toml", *SMOKE, "--out", "out")
+    # One reference, and for each optimizer one prefix and thirteen arms.
+    assert (counts["computed"], counts["diverged"]) == (1 + 2 * 14, 0)
+    gates = residua.json("analyze", "out")["studies"][0]["tables"]["gates"]
+    assert [row["certified"] for row in gates] == [1] * 10

@@ -50,14 +50,39 @@ struct DenseConstraints final : Constraints {
   }
 };
 
-/// One loss with the same gradient everywhere.
-struct LinearObjective final : Objective {
-  Tensor gradient;
+/// One equation and one condition, each with the loss mean(r^2) for r = A theta + offset.
+struct DenseObjective final : Objective {
+  std::vector<DenseRows> families;
 
-  Evaluation evaluate(const Tensor& theta, const Tensor& weights) const override {
-    return {.losses = gradient.dot(theta).view(1), .gradient = weights[0] * gradient};
+  DenseObjective(RandomStream& random, int64_t parameters) {
+    for (const int64_t rows : {5, 3}) {
+      families.push_back({.a = random.normal({rows, parameters}), .offset = random.normal({rows})});
+    }
   }
-  Tensor family_gradients(const Tensor& /*theta*/) const override { return gradient.unsqueeze(0); }
+
+  Tensor residual(int k, const Tensor& theta) const {
+    return DenseSupport(families[k]).residual(theta);
+  }
+  /// The gradient of mean(q r) for a constant q.
+  Tensor pulled(int k, const Tensor& q) const { return families[k].a.t().mv(q) / q.size(0); }
+
+  int64_t equations() const override { return 1; }
+  FamilyEvaluation by_family(const Tensor& theta) const override {
+    const Tensor r0 = residual(0, theta);
+    const Tensor r1 = residual(1, theta);
+    return {.losses = at::stack({r0.square().mean(), r1.square().mean()}),
+            .gradients = at::stack({pulled(0, 2 * r0), pulled(1, 2 * r1)})};
+  }
+  Evaluation evaluate(const Tensor& theta, const Tensor& weights,
+                      const std::vector<Tensor>& multipliers) const override {
+    const auto [losses, gradients] = by_family(theta);
+    const Tensor gradient = gradients.t().mv(weights);
+    return {.losses = losses,
+            .gradient = multipliers.empty() ? gradient : gradient + pulled(1, multipliers[1])};
+  }
+  std::vector<Tensor> fixed_residuals(const Tensor& theta) const override {
+    return {at::zeros({0}, at::kDouble), residual(1, theta)};
+  }
 };
 
 }  // namespace residua

@@ -88,6 +88,38 @@ TEST(Oracle, CommitsThePapersCorrectionWithinItsAuthority) {
   EXPECT_THAT(at_bound, AllOf(testing::Gt(5), testing::Lt(95)));
 }
 
+TEST(Oracle, EachAblationChangesItsOwnLine) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Scene scene(seed);
+    const Tensor& a = scene.constraints.support.a;
+    const Tensor& s = scene.proposal.step;
+    const Tensor c = scene.c();
+    const auto ablated = [&](Ablation ablation) {
+      scene.oracle =
+          Oracle({.audit_rows = DenseConstraints::audit_rows, .ablation = ablation}, at::kCPU);
+      return scene.correct().parameters - scene.theta;
+    };
+    const auto gauss_newton = [&](const Tensor& b) {
+      const Tensor lambda = 1e-2 * c.dot(b.mv(c)) / scene.residual().square().sum();
+      return -at::linalg_solve(a.t().mm(a) + lambda * b.inverse(), c);
+    };
+    const auto bounded = [&](const Tensor& d, const Tensor& b, double beta) {
+      const Tensor ratio = (s.dot(at::linalg_solve(b, s)) / d.dot(at::linalg_solve(b, d))).sqrt();
+      return d * at::minimum(c.dot(s) / -c.dot(d), beta * ratio);
+    };
+    const Tensor& b = scene.b_matrix;
+    const Tensor identity = at::eye(p, at::kDouble);
+    EXPECT_LT(
+        relative_error(ablated(Ablation::identity), bounded(gauss_newton(identity), identity, 0.1)),
+        1e-8);
+    EXPECT_LT(relative_error(ablated(Ablation::first_order), bounded(-b.mv(c), b, 0.1)), 1e-8);
+    EXPECT_LT(relative_error(ablated(Ablation::unbounded), bounded(gauss_newton(b), b, 1e30)),
+              1e-8);
+    scene.constraints.audit.offset = at::full({m}, std::nan(""), at::kDouble);
+    EXPECT_LT(relative_error(ablated(Ablation::no_audit), bounded(gauss_newton(b), b, 0.1)), 1e-8);
+  }
+}
+
 TEST(Oracle, AuthorityBoundHoldsAsBetaAdapts) {
   Scene scene;
   for (int step = 0; step < 60; ++step) {
@@ -195,10 +227,11 @@ TEST(OracleMethod, AClosedGateLeavesParametersAndOptimizerAsNativeDoes) {
     const auto corrected = make(matrix_site());
     const auto method =
         read_oracle(Settings(Value::Table{{"audit_rows", DenseConstraints::audit_rows}}))(at::kCPU);
-    LinearObjective objective;
     std::map<int64_t, int64_t> endings;
     for (int step = 0; step < 80; ++step) {
-      objective.gradient = scene.random.normal({p});
+      // Large offsets make the gradient unrelated to the rows', so half the steps trigger.
+      DenseObjective objective(scene.random, p);
+      for (DenseRows& family : objective.families) family.offset *= 1000;
       const DenseRows rows{.a = scene.random.normal({m, p}), .offset = scene.random.normal({m})};
       DenseConstraints constraints(rows);
       if (step % 4 == 1) constraints.support.slope = 20;
@@ -206,7 +239,7 @@ TEST(OracleMethod, AClosedGateLeavesParametersAndOptimizerAsNativeDoes) {
       if (step % 4 == 3)
         constraints.support.slope = 1e200;  // C B C' overflows, so CG finds nothing.
       const auto context = [&](Optimizer& optimizer) {
-        return StepContext{objective,   constraints, optimizer, at::ones({1}, at::kDouble),
+        return StepContext{objective,   constraints, optimizer, at::ones({2}, at::kDouble),
                            step * 1e-4, scene.random};
       };
       const Tensor expected = native_step(scene.theta, context(*native)).parameters;
@@ -223,6 +256,7 @@ TEST(OracleMethod, AClosedGateLeavesParametersAndOptimizerAsNativeDoes) {
     EXPECT_EQ(gates.count("certified"), 80 - endings[2]);
     EXPECT_EQ(gates.count("triggered"), 80 - endings[2] - endings[4]);
     EXPECT_EQ(gates.count("proposed"), endings[7] + endings[8] + endings[9]);
+    EXPECT_EQ(gates.count("audit_rejected"), endings[8]);
     EXPECT_EQ(gates.count("accepted"), endings[9]);
   }
 }

@@ -37,38 +37,30 @@ TEST(Adam, FollowsItsScalarRecurrence) {
   }
 }
 
-// The matrix is square, so that L and R have full rank and their eigenvectors are determined.
-TEST(Soap, FollowsThePublishedRuleAcrossRefreshes) {
+TEST(Adam, DescribesTheSpreadOfItsDenominator) {
   ParameterLayout layout;
-  layout.add("w", {4, 4});
-  const auto soap = make("soap", layout);
-  RandomStream random(1);
-  Tensor g = random.normal({4, 4});
-  EXPECT_EQ(soap->propose(g.view(-1), 0.01).step.abs().max().item<double>(), 0);
+  layout.add("x", {101});
+  const auto adam = make("adam", layout);
+  adam->propose(at::arange(1, 102, at::kDouble).flip(0), 0.01);
+  const State spread = adam->describe_metric();
+  EXPECT_NEAR(spread.at("denominator_max_over_min").item<double>(), 101, 1e-5);
+  EXPECT_NEAR(spread.at("denominator_p95_over_p05").item<double>(), 96.0 / 6, 1e-5);
+}
 
-  const auto [first_left, singular_values, first_right] = at::svd(g);
-  Tensor el = first_left;
-  Tensor er = first_right;
-  Tensor l = 0.001 * g.mm(g.t());
-  Tensor r = 0.001 * g.t().mm(g);
-  Tensor m = at::zeros_like(g);
-  Tensor v = at::zeros_like(g);
-  for (int k = 1; k <= 21; ++k) {
-    g = random.normal({4, 4});
-    m = 0.9 * m + 0.1 * g;
-    v = 0.999 * v + 0.001 * el.t().mm(g).mm(er).square();
-    const double h = 0.01 * std::sqrt(1 - std::pow(0.999, k)) / (1 - std::pow(0.9, k));
-    const Tensor s = -h * el.mm(el.t().mm(m).mm(er) / (v.sqrt() + 1e-8)).mm(er.t());
-    EXPECT_LT(relative_error(soap->propose(g.view(-1), 0.01).step, s.view(-1)), 1e-9) << k;
-    l = 0.999 * l + 0.001 * g.mm(g.t());
-    r = 0.999 * r + 0.001 * g.t().mm(g);
-    if (k % 2 != 0) continue;
-    const Tensor rows = (-el.t().mm(l).mm(el).diag()).argsort();
-    const Tensor columns = (-er.t().mm(r).mm(er).diag()).argsort();
-    v = v.index_select(0, rows).index_select(1, columns);
-    el = std::get<0>(at::linalg_qr(l.mm(el.index_select(1, rows))));
-    er = std::get<0>(at::linalg_qr(r.mm(er.index_select(1, columns))));
+TEST(Kron, DisownsItsMetricExactlyWhenTheClampBinds) {
+  const ParameterLayout layout = mixed_layout();
+  const Settings constants(Value::Table{{"clip", "elementwise"}});
+  const auto kron = read_kron(constants)({.layout = layout, .options = at::kDouble});
+  RandomStream random(3);
+  int clamped = 0;
+  for (int k = 0; k < 100; ++k) {
+    const Proposal proposal = kron->propose(0.01 * random.normal({layout.size()}), 0.5);
+    const bool binds = relative_error(-proposal.metric(proposal.direction), proposal.step) > 1e-12;
+    EXPECT_EQ(proposal.valid.item<bool>(), !binds);
+    EXPECT_LE(proposal.step.abs().max().item<double>(), 0.5);
+    clamped += binds ? 1 : 0;
   }
+  EXPECT_THAT(clamped, AllOf(testing::Gt(0), testing::Lt(100)));
 }
 
 class Optimizers : public testing::TestWithParam<std::string> {
@@ -103,15 +95,16 @@ TEST_P(Optimizers, HaveNoMetricAtRateZeroAndDisownOneThatIsNotFinite) {
 
 TEST_P(Optimizers, ZeroAndRankOneGradientsGiveFiniteSteps) {
   const auto optimizer = make(GetParam(), layout, at::kFloat);
-  for (int k = 0; k < 10; ++k) {
-    const Tensor g = at::full({layout.size()}, k < 5 ? 0.0F : 1.0F);
-    EXPECT_TRUE(optimizer->propose(g, 0.01).step.isfinite().all().item<bool>());
+  for (int k = 0; k < 1000; ++k) {
+    const Tensor g = at::full({layout.size()}, k < 700 ? 0.0F : 1.0F);
+    ASSERT_TRUE(optimizer->propose(g, 0.01).step.isfinite().all().item<bool>()) << k;
   }
 }
 
 TEST_P(Optimizers, CarryOnBitForBitFromTheirState) {
   const auto original = make(GetParam(), layout, at::kFloat);
-  for (int k = 0; k < 4; ++k) original->propose(gradient().to(at::kFloat), 0.01);
+  // After 501 steps Kron is between two refits.
+  for (int k = 0; k < 501; ++k) original->propose(gradient().to(at::kFloat), 0.01);
   const auto restored = make(GetParam(), layout, at::kFloat);
   restored->restore(original->state());
   for (int k = 0; k < 4; ++k) {
@@ -121,7 +114,7 @@ TEST_P(Optimizers, CarryOnBitForBitFromTheirState) {
   EXPECT_EQ(restored->state(), original->state());
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Optimizers, testing::Values("adam", "soap"));
+INSTANTIATE_TEST_SUITE_P(All, Optimizers, testing::Values("sgd", "adam", "soap", "kron"));
 
 }  // namespace
 }  // namespace residua

@@ -38,10 +38,11 @@ TEST_P(OnBothNetworks, CausalObjectiveAndItsGradientsMatchAutograd) {
        at::stack({squares(2).mean(), squares(3).mean(), squares(4).view({2, 5}).mean(1).sum()})});
   const Tensor gradients = jacobian_of(losses, tracked);
 
-  const Evaluation found = objective.evaluate(theta, weights);
+  const Evaluation found = objective.evaluate(theta, weights, {});
   EXPECT_LT(relative_error(found.losses / losses, at::ones({5})), 1e-10);
   EXPECT_LT(relative_error(found.gradient, gradients.t().mv(weights)), 1e-10);
-  const Tensor by_family = objective.family_gradients(theta);
+  const auto [each_loss, by_family] = objective.by_family(theta);
+  EXPECT_TRUE(each_loss.equal(found.losses));
   for (int64_t k = 0; k < 5; ++k) EXPECT_LT(relative_error(by_family[k], gradients[k]), 1e-10) << k;
 }
 
@@ -71,6 +72,19 @@ TEST_P(OnBothNetworks, ConstraintsMatchAutogradAndConvergedCgADenseSolve) {
   const Tensor d = align(*rows, [&](const Tensor& x) { return diagonal * x; }, lambda, 300).d;
   const Tensor dense = -at::linalg_solve(c.t().mm(c) + (lambda / diagonal).diag(), c.t().mv(b));
   EXPECT_LT(relative_error(d, dense), 1e-9);
+}
+
+TEST_P(OnBothNetworks, MultipliersFollowTheirPointsAlsoInASubset) {
+  PinnObjective objective(coupled.problem, network, {.conditions = 8, .physics = false},
+                          theta.options());
+  objective.draw(random);
+  // Each multiplier is its point's residual, so mean(lambda r) has half the gradient of the loss.
+  const std::vector<Tensor> residuals = objective.fixed_residuals(theta);
+  ASSERT_EQ(residuals[4].size(0), 10);
+  EXPECT_LT(relative_error(residuals[2], coupled.residual(2, tracked, objective.points(2))), 1e-10);
+  EXPECT_LT(relative_error(objective.evaluate(theta, weights, residuals).gradient,
+                           objective.evaluate(theta, weights + 0.5, {}).gradient),
+            1e-12);
 }
 
 INSTANTIATE_TEST_SUITE_P(Pinn, OnBothNetworks, testing::Values("mlp", "piratenet"));
@@ -116,7 +130,7 @@ TEST(Sampling, ASubsetOfConditionNodesEstimatesTheWholeLoss) {
     Tensor sum = at::zeros({5}, at::kDouble);
     for (int draw = 0; draw < draws; ++draw) {
       objective.draw(RandomStream(draw));
-      sum += objective.evaluate(theta, at::ones_like(sum)).losses;
+      sum += objective.evaluate(theta, at::ones_like(sum), {}).losses;
     }
     return sum.slice(0, 2) / draws;
   };

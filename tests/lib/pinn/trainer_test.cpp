@@ -58,7 +58,8 @@ class WithEachOptimizer : public testing::TestWithParam<std::string> {
  protected:
   static CoupledProblem with(std::vector<std::string> assignments) {
     // The rate is so high that steps overshoot, and ORACLE triggers.
-    assignments.insert(assignments.end(), {"train.lr=0.1", "train.hold=40"});
+    assignments.insert(assignments.end(),
+                       {GetParam() == "sgd" ? "train.lr=0.002" : "train.lr=0.1", "train.hold=40"});
     assignments.insert(assignments.end(),
                        {"train.optimizer=" + GetParam(), "train.precision=float32",
                         "model.kind=piratenet", "train.causal=true"});
@@ -127,7 +128,34 @@ TEST_P(WithEachOptimizer, NativeStepsNeverReadBackAndOracleStepsAtMostTwice) {
   EXPECT_EQ(HiddenReads::count, 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Trainer, WithEachOptimizer, testing::Values("adam", "soap"));
+INSTANTIATE_TEST_SUITE_P(Trainer, WithEachOptimizer,
+                         testing::Values("sgd", "adam", "soap", "kron"));
+
+class WithEachMethod : public testing::TestWithParam<std::string> {};
+
+TEST_P(WithEachMethod, ActsAfterTheForkAndResumesBitForBit) {
+  std::vector<std::string> settings{"train.optimizer=adam", "train.lr=0.1", "train.hold=40",
+                                    "train.condition_batch=6", "augmented-lagrangian.every=4"};
+  const CoupledProblem native(settings);
+  settings.push_back("train.method=" + GetParam());
+  const CoupledProblem coupled(settings);
+  const State prefix = state_after(native, 10);
+  const State midway = state_after(coupled, 23, &prefix);
+  const int64_t reads = read_back_count();
+  const State whole = state_after(coupled, 40);
+  EXPECT_LE(read_back_count() - reads, 2 * 30);
+  EXPECT_EQ(state_after(coupled, 40, &midway), whole);
+  EXPECT_EQ(whole.count("finite_steps"), 40);
+  EXPECT_FALSE(whole.at("parameters").equal(state_after(native, 40).at("parameters")));
+  const bool freezes = GetParam() == "augmented-lagrangian" || GetParam() == "primal-dual" ||
+                       GetParam() == "relobralo";
+  EXPECT_EQ(whole.at("weights").equal(prefix.at("weights")), freezes);
+}
+
+INSTANTIATE_TEST_SUITE_P(Trainer, WithEachMethod,
+                         testing::Values("identity", "first-order", "unbounded", "no-audit",
+                                         "augmented-lagrangian", "primal-dual", "relobralo",
+                                         "pcgrad", "cagrad", "config", "projection"));
 
 }  // namespace
 }  // namespace residua
