@@ -57,9 +57,9 @@ TEST(Trainer, AveragesItsParametersExponentially) {
 class WithEachOptimizer : public testing::TestWithParam<std::string> {
  protected:
   static CoupledProblem with(std::vector<std::string> assignments) {
-    // The rate is so high that steps overshoot, and ORACLE triggers.
-    assignments.insert(assignments.end(),
-                       {GetParam() == "sgd" ? "train.lr=0.002" : "train.lr=0.1", "train.hold=40"});
+    // The rate is so high that steps overshoot, and ORACLE commits on dozens of them.
+    assignments.insert(assignments.end(), {GetParam() == "sgd" ? "train.lr=0.002" : "train.lr=0.03",
+                                           "train.steps=80", "train.hold=80"});
     assignments.insert(assignments.end(),
                        {"train.optimizer=" + GetParam(), "train.precision=float32",
                         "model.kind=piratenet", "train.causal=true"});
@@ -69,17 +69,17 @@ class WithEachOptimizer : public testing::TestWithParam<std::string> {
 
 TEST_P(WithEachOptimizer, OracleResumesBitForBitAlsoFromANativePrefix) {
   const CoupledProblem oracle = with({"train.method=oracle"});
-  const State whole = state_after(oracle, 40);
+  const State whole = state_after(oracle, 80);
   ASSERT_TRUE((whole.at("method/ended_at") == 9).any().item<bool>());
-  const State midway = state_after(oracle, 23);
+  const State midway = state_after(oracle, 53);
   const State prefix = state_after(with({}), 10);
-  EXPECT_EQ(state_after(oracle, 40, &midway), whole);
-  EXPECT_EQ(state_after(oracle, 40, &prefix), whole);
+  EXPECT_EQ(state_after(oracle, 80, &midway), whole);
+  EXPECT_EQ(state_after(oracle, 80, &prefix), whole);
 }
 
 TEST_P(WithEachOptimizer, OracleThatNeverCommitsIsTheNativeRun) {
-  const State native = state_after(with({}), 40);
-  const State closed = state_after(with({"train.method=oracle", "oracle.min_rho=1e9"}), 40);
+  const State native = state_after(with({}), 80);
+  const State closed = state_after(with({"train.method=oracle", "oracle.min_rho=1e9"}), 80);
   ASSERT_TRUE((closed.at("method/ended_at") == 7).any().item<bool>());
   EXPECT_TRUE(closed.at("parameters").equal(native.at("parameters")));
   EXPECT_EQ(closed.part("optimizer"), native.part("optimizer"));
@@ -118,13 +118,13 @@ TEST_P(WithEachOptimizer, NativeStepsNeverReadBackAndOracleStepsAtMostTwice) {
   const CoupledProblem coupled = with({"train.method=oracle"});
   Trainer trainer(coupled.problem, coupled.recipe, at::kCPU);
   const HiddenReads hidden;
-  for (int step = 0; step < 40; ++step) {
+  for (int step = 0; step < 80; ++step) {
     const int64_t before = read_back_count();
     trainer.step();
     EXPECT_LE(read_back_count() - before, step < 10 ? 0 : 2);
   }
   EXPECT_EQ(HiddenReads::count, 0);
-  EXPECT_EQ(trainer.finite_steps().item().toLong(), 40);
+  EXPECT_EQ(trainer.finite_steps().item().toLong(), 80);
   EXPECT_EQ(HiddenReads::count, 1);
 }
 
