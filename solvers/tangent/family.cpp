@@ -26,6 +26,9 @@ PhysicsKind physics_kind(const Settings& attributes) {
         name, "this root attribute is missing, or is not a single value",
         std::format("a {} library needs the attributes {}", kind.name, join(kind.required)));
   }
+  std::erase_if(kind.axes, [&](const ArrayAxis& axis) {
+    return !axis.only_with.empty() && !attributes.has(axis.only_with);
+  });
   return kind;
 }
 

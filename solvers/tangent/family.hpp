@@ -17,6 +17,16 @@ struct InputLayout {
   bool optional = false;
 };
 
+/// The points of the models' grid along one axis, which a library's own coordinates must match.
+struct AxisCoordinates {
+  std::string axis{};
+  Tensor values{};
+  /// Only the spacing matters, since the equation does not depend on the origin.
+  bool any_origin = false;
+  /// What to change if they disagree.
+  std::string remedy{};
+};
+
 /// An equation with its domain and grids: what all cases of a library have in common.
 class PhysicsFamily {
  public:
@@ -36,12 +46,31 @@ class PhysicsFamily {
 
   /// A state on the models' grid, the left inverse of `Physics::lift`. Shapes: state -> prediction.
   virtual Tensor truncate(const Tensor& state) const = 0;
+
+  virtual std::vector<AxisCoordinates> coordinates() const { return {}; }
+
+  /// The equation, grid and solver as they were understood, one line each.
+  virtual std::vector<std::string> description() const { return {}; }
+
+  /// What a user should know before relying on this library's ranking.
+  virtual std::vector<std::string> notes() const { return {}; }
+
+  /// The keys of `Physics::estimates`.
+  virtual std::vector<std::string> estimate_names() const { return {}; }
+
+  /// Whether `Physics::certifier` gives one.
+  virtual bool certifiable() const { return false; }
+
+  /// Roughly how many doubles one case's solve holds beyond a few states, in matrices and factors.
+  virtual int64_t working_values() const { return 0; }
 };
 
-/// An axis of a prediction, and the fewest entries that it may have.
+/// An axis of a prediction (time, x, y or field), and the fewest entries that it may have.
 struct ArrayAxis {
   std::string_view name;
   int64_t least = 1;
+  /// An attribute without which a library lacks this axis, if there is one.
+  std::string_view only_with{};
 };
 
 /// One value of a library's `physics` attribute.
@@ -51,11 +80,13 @@ struct PhysicsKind {
   std::vector<ArrayAxis> axes;
   /// The attributes that have no default.
   std::vector<std::string> required;
-  /// Reads its attributes. `prediction` is a shape that fits `axes`. Throws InputError.
+  /// Reads its attributes. `prediction` is a shape that fits `axes`; a time axis of length 1 holds
+  /// the final frame. Allocates nothing of the grid's size. Throws InputError.
   std::unique_ptr<PhysicsFamily> (*make)(const Settings& attributes, at::IntArrayRef prediction);
 };
 
-/// The kind that a library's attributes name. Throws InputError if one that it needs is absent.
+/// The kind that a library's attributes name, with that library's axes. Throws InputError if an
+/// attribute that it needs is absent.
 PhysicsKind physics_kind(const Settings& attributes);
 
 }  // namespace residua
