@@ -1,6 +1,7 @@
 #include "solvers/tangent/family.hpp"
 
 #include "solvers/tangent/burgers.hpp"
+#include "solvers/tangent/steady/reaction_diffusion.hpp"
 
 namespace residua {
 namespace {
@@ -10,6 +11,11 @@ const std::vector<PhysicsKind> kinds = {
      .axes = {{"time", 2}, {"x", 4}},
      .required = {"length", "duration", "substeps"},
      .make = make_burgers},
+    {.name = "reaction_diffusion",
+     .axes = {{"x", 3}, {"y", 3}},
+     .required = {},
+     .make = make_reaction_diffusion},
+    {.name = "darcy", .axes = {{"x", 3}, {"y", 3}}, .required = {}, .make = make_darcy},
 };
 
 }  // namespace

@@ -1,0 +1,234 @@
+// Tensor operations and solves only propose vectors x. Whatever a bound rests on is evaluated in
+// enclosures, from the equation's own doubles. docs/certificate.md has the proof.
+
+#include "solvers/certificate/steady_certifier.hpp"
+
+#include <numeric>
+#include <stdexcept>
+
+#include "core/error.hpp"
+#include "solvers/certificate/enclosure.hpp"
+#include "solvers/tangent/steady/elliptic_solver.hpp"
+
+namespace residua {
+namespace {
+
+/// u^2 + u q + q^2 >= (3/4) q^2.
+constexpr double secant_share = 0.75;
+
+const double* entries(const Tensor& framed) { return framed.const_data_ptr<double>(); }
+
+bool is_finite(const Tensor& tensor) { return std::isfinite(tensor.abs().max().item<double>()); }
+
+bool meets_assumptions(const SteadyEquation& equation) {
+  const SteadyGrid& grid = equation.grid;
+  return equation.lambda >= 0 && equation.gamma >= 0 &&
+         equation.diffusion.min().item<double>() > 0 && grid.lengths[0] > 0 &&
+         grid.lengths[1] > 0 && grid.intervals(0) >= 2 && grid.intervals(1) >= 2;
+}
+
+/// The matrix M, and what can be proved about M^-1 without inverting it.
+class SecantBound {
+ public:
+  /// Upper bounds, from an x with s = b - M x.
+  struct Norms {
+    double whole;     ///< |b|_* <= sqrt(x'(b + s) + s's / m).
+    double unsolved;  ///< |s|_* <= sqrt(s's / m).
+  };
+
+  SecantBound(const SteadyEquation& equation, const Tensor& q)
+      : stencil_(equation), shift_(q.numel()) {
+    const double* values = entries(q);
+    equation.grid.for_unknowns(
+        [&](int64_t p) { shift_[p] = stencil_.reaction(secant_share, values[p]); });
+    // M >= m I. On every layout, the least eigenvalue of an axis's second difference is
+    // (4 / h^2) sin^2(pi h / 2L) >= 8 / L^2, and no face average is below min a.
+    const auto least = [](Enclosure length) { return Enclosure(8) / (length * length); };
+    const auto [length_x, length_y] = equation.grid.lengths;
+    floor_ = (least(length_x) + least(length_y)) * equation.diffusion.min().item<double>() +
+             equation.lambda;
+  }
+
+  const SteadyStencil<Enclosure>& stencil() const { return stencil_; }
+
+  /// `b(p)` encloses entry p of b. The ring of x is zero.
+  template <class Load>
+  Norms norms(Load b, const double* x) const {
+    EnclosedSum solved;
+    EnclosedSum squares;
+    stencil_.grid().for_unknowns([&](int64_t p) {
+      const Enclosure load = b(p);
+      const Enclosure s = load - (stencil_.diffusion(x, p) + shift_[p] * x[p]);
+      solved += x[p] * (load + s);
+      squares += s * s;
+    });
+    const Enclosure rest = squares.total() / floor_;
+    return {.whole = root_of(solved.total() + rest).upper, .unsolved = root_of(rest).upper};
+  }
+
+ private:
+  SteadyStencil<Enclosure> stencil_;
+  std::vector<Enclosure> shift_;
+  Enclosure floor_;  // m.
+};
+
+/// A guess made fit for use: finite, and zero on the ring.
+Tensor admitted(const Tensor& guess) {
+  const Tensor x = without_ring(guess);
+  return is_finite(x) ? x : at::zeros_like(x);
+}
+
+/// Guesses at M^-1 (y_j - y_i) for all pairs, from one solve per vector of an orthonormal basis. So
+/// a close pair is solved as accurately, for its size, as a distant one. The basis spans the
+/// y_k - q, so that a wild candidate spoils no pair but its own.
+class PairSolutions {
+ public:
+  PairSolutions(const TrialSolve& solve, const Tensor& q, const std::vector<Tensor>& y)
+      : shape_(q.sizes().vec()) {
+    std::vector<Tensor> columns;
+    for (const Tensor& each : y) {
+      const Tensor column = admitted(each - q).flatten();
+      columns.push_back(std::isfinite(column.norm().item<double>()) ? column : column * 0);
+    }
+    const auto [basis, coordinates] = at::linalg_qr(at::stack(columns).t());
+    std::vector<Tensor> solutions;
+    for (const Tensor& b : basis.unbind(1)) {
+      solutions.push_back(admitted(solve(without_ring(b.reshape(shape_)))).flatten());
+    }
+    solutions_ = at::stack(solutions).t();
+    coordinates_ = coordinates.t();
+  }
+
+  Tensor between(int64_t i, int64_t j) const {
+    return admitted(solutions_.mv(coordinates_[j] - coordinates_[i]).view(shape_));
+  }
+
+ private:
+  std::vector<int64_t> shape_;
+  Tensor solutions_;    // [framed entries, basis].
+  Tensor coordinates_;  // [N, basis].
+};
+
+/// Sums over a whole framed field in the task's quadrature, walls included.
+struct PairSums {
+  Enclosure gap;       ///< G_ij(q) = <y_j - y_i, (q - y_i) + (q - y_j)>.
+  Enclosure distance;  ///< |y_j - y_i|.
+  Enclosure drift;     ///< x_r'g.
+};
+
+PairSums pair_sums(const SteadyGrid& grid, const double* q, const double* x_r, const double* y_i,
+                   const double* y_j) {
+  EnclosedSum gap;
+  EnclosedSum squares;
+  EnclosedSum drift;
+  const Tensor framed_shares = at::outer(grid.shares(0), grid.shares(1));  // Exact: 1, 1/2 or 1/4.
+  const double* share = entries(framed_shares);
+  for (int64_t p = 0; p < framed_shares.numel(); ++p) {
+    const Enclosure difference = Enclosure(y_j[p]) - y_i[p];
+    const Enclosure weighted = share[p] == 1 ? difference : difference * share[p];
+    gap += weighted * ((Enclosure(q[p]) - y_i[p]) + (Enclosure(q[p]) - y_j[p]));
+    squares += weighted * difference;
+    drift += difference * x_r[p];
+  }
+  const auto cell = grid.cell<Enclosure>();
+  return {.gap = cell * gap.total(),
+          .distance = root_of(cell * squares.total()),
+          .drift = cell * drift.total()};
+}
+
+GapBounds nothing_proved(int64_t count) {
+  const auto filled = [&](double value) {
+    return at::full({count, count}, value, at::kDouble).fill_diagonal_(0);
+  };
+  return {.lower = filled(-HUGE_VAL),
+          .upper = filled(HUGE_VAL),
+          .gap = filled(NAN),
+          .bound = filled(HUGE_VAL),
+          .rho = HUGE_VAL};
+}
+
+/// Fills entries (i, j) and (j, i), since G_ji = -G_ij.
+void record(GapBounds& bounds, int64_t i, int64_t j, Enclosure interval, double gap, double bound) {
+  const auto set = [&](const Tensor& table, double forward, double backward) {
+    auto cells = table.accessor<double, 2>();
+    cells[i][j] = forward;
+    cells[j][i] = backward;
+  };
+  set(bounds.lower, interval.lower, 0 - interval.upper);
+  set(bounds.upper, interval.upper, 0 - interval.lower);
+  set(bounds.gap, gap, 0 - gap);
+  set(bounds.bound, bound, bound);
+}
+
+}  // namespace
+
+GapBounds SteadyCertifier::bound(const Tensor& proxy, const Tensor& tasks,
+                                 double discrepancy) const {
+  const SteadyStencil<double> stencil(equation_);
+  EllipticSolver solver(stencil, secant_share, equation_.grid.frame(proxy));
+  const auto solve = [&](const Tensor& b) {
+    try {
+      return solver.solve(b);
+    } catch (const SolveFailure&) {
+      return at::zeros_like(b);
+    }
+  };
+  return bound_with(solve, proxy, tasks, discrepancy);
+}
+
+GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& proxy,
+                                      const Tensor& tasks, double discrepancy) const {
+  const SteadyGrid& grid = equation_.grid;
+  require_shape(tasks, {any_extent, grid.points[0], grid.points[1]}, "the candidates' tasks");
+  if (!(discrepancy >= 0)) throw std::invalid_argument("a discrepancy must be 0 or more");
+  const int64_t count = tasks.size(0);
+  GapBounds bounds = nothing_proved(count);
+  const IeeeArithmetic arithmetic;
+  if (!arithmetic.holds() || !meets_assumptions(equation_)) return bounds;
+
+  // 1. r = F(q), and x_r ~ M^-1 r gives rho
+  const Tensor framed_q = without_ring(grid.frame(proxy));
+  const double* q = entries(framed_q);
+  const SecantBound m(equation_, framed_q);
+  const auto r = [&](int64_t p) { return m.stencil().defect(q, p); };
+  const Tensor rounded_r = at::zeros_like(framed_q);
+  auto* rounded = rounded_r.data_ptr<double>();
+  grid.for_unknowns([&](int64_t p) {
+    const Enclosure entry = r(p);
+    rounded[p] = std::midpoint(entry.lower, entry.upper);
+  });
+  const Tensor x_r = admitted(solve(rounded_r));
+  const auto [rho, unsolved] = m.norms(r, entries(x_r));
+  if (!std::isfinite(rho)) return bounds;
+  bounds.rho = rho;
+  if (count < 2) return bounds;
+
+  std::vector<Tensor> y;
+  for (const Tensor& task : tasks.unbind()) y.push_back(grid.frame(task));
+  const PairSolutions solutions(solve, framed_q, y);
+  for (int64_t i = 0; i < count; ++i) {
+    for (int64_t j = i + 1; j < count; ++j) {
+      if (y[i].equal(y[j]) && is_finite(y[i])) {
+        record(bounds, i, j, 0.0, 0, 0);
+        continue;
+      }
+      // 2. kappa = hx hy |y_j - y_i|_*
+      const double* y_i = entries(y[i]);
+      const double* y_j = entries(y[j]);
+      const auto difference = [&](int64_t p) { return Enclosure(y_j[p]) - y_i[p]; };
+      const Enclosure kappa =
+          grid.cell<Enclosure>() * m.norms(difference, entries(solutions.between(i, j))).whole;
+      // 3. G_ij(q) - x_r'g +- ((rho + |s_r|_*) kappa + 2 eps |y_j - y_i|)
+      const auto [gap, distance, drift] = pair_sums(grid, q, entries(x_r), y_i, y_j);
+      const double radius =
+          ((Enclosure(rho) + unsolved) * kappa + distance * discrepancy * 2.0).upper;
+      const Enclosure interval = gap - drift + Enclosure(-radius, radius);
+      if (!interval.is_finite()) continue;
+      record(bounds, i, j, interval, std::midpoint(gap.lower, gap.upper),
+             (kappa * rho * 2.0).upper);
+    }
+  }
+  return bounds;
+}
+
+}  // namespace residua

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "solvers/tangent/steady/multigrid.hpp"
+
+namespace residua {
+
+/// Solves (A + lambda + share gamma diag(w^2)) x = b by PETSc's CG, preconditioned by multigrid.
+/// All fields are framed. PETSc's options reach it with the prefix `steady_`. It needs a live
+/// Runtime and serves one thread, and the stencil must outlive it.
+class EllipticSolver {
+ public:
+  EllipticSolver(const SteadyStencil<double>& stencil, double share, const Tensor& w);
+
+  /// The ring of b is ignored, and that of x is zero. Throws SolveFailure if b is not finite, if CG
+  /// does not reach 1e-12 in the energy norm, or if the true residual contradicts it.
+  Tensor solve(const Tensor& b);
+
+  /// CG's iterations in the last solve.
+  int64_t iterations() const { return iterations_; }
+
+ private:
+  void multiply(const double* x, double* product);
+  void precondition(const double* b, double* x) { multigrid_.apply(b, x); }
+  Tensor iterate(const Tensor& b);
+  void verify(const Tensor& b, const Tensor& x);
+
+  const SteadyStencil<double>& stencil_;
+  std::vector<double> shift_;
+  LineMultigrid multigrid_;
+  int64_t iterations_ = 0;
+};
+
+}  // namespace residua

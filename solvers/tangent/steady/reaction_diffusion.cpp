@@ -1,0 +1,155 @@
+#include "solvers/tangent/steady/reaction_diffusion.hpp"
+
+#include <cctype>
+
+#include "solvers/tangent/steady/refinement.hpp"
+#include "solvers/tangent/steady/steady_physics.hpp"
+
+namespace residua {
+namespace {
+
+enum class Reaction { cubic, none };
+
+SteadyLayout read_layout(const Settings& attributes) {
+  // Either spelling of "centred", and words joined in any way.
+  std::string name = attributes.text("grid", "nodes");
+  for (char& letter : name) {
+    const int lower = std::tolower(static_cast<unsigned char>(letter));
+    letter = lower == '-' || lower == ' ' ? '_' : static_cast<char>(lower);
+  }
+  if (name == "cell_centered") name = "cell_centred";
+  for (const SteadyLayout& layout : steady_layouts) {
+    if (layout.name != name) continue;
+    attributes.record("grid", name);
+    return layout;
+  }
+  return choose_row(attributes, "grid", "nodes", steady_layouts);
+}
+
+void require_positive_diffusion(const Tensor& a) {
+  if (a.min().item<double>() > 0) return;
+  const Tensor places = (a > 0).logical_not().nonzero();
+  const auto i = places[0][0].item<int64_t>();
+  const auto j = places[0][1].item<int64_t>();
+  throw InputError(
+      {.place = "dataset /inputs/diffusion",
+       .cause = std::format("the diffusion is {} at x index {}, y index {}; {} of its {} entries "
+                            "{} not positive",
+                            a[i][j].item<double>(), i, j, places.size(0), a.numel(),
+                            places.size(0) == 1 ? "is" : "are"),
+       .remedy = "give the positive a of -div(a grad u) itself, not its logarithm, a mask or a "
+                 "normalised copy"});
+}
+
+class ReactionDiffusion final : public PhysicsFamily {
+ public:
+  ReactionDiffusion(const Settings& attributes, at::IntArrayRef prediction, Reaction reaction)
+      : grid_{.layout = read_layout(attributes),
+              .points = {prediction[0], prediction[1]},
+              .lengths = {attributes.number("length_x", 1, positive),
+                          attributes.number("length_y", 1, positive)}},
+        average_name_(attributes.choice("face_average", "arithmetic", {"arithmetic", "harmonic"})),
+        is_darcy_(reaction == Reaction::none) {}
+
+  std::vector<InputLayout> inputs() const override {
+    return {{.name = "diffusion", .shape = task_shape()},
+            {.name = "forcing", .shape = task_shape()},
+            {.name = "lambda", .optional = is_darcy_},
+            {.name = "gamma", .optional = is_darcy_}};
+  }
+
+  std::vector<int64_t> task_shape() const override { return {grid_.points[0], grid_.points[1]}; }
+
+  std::unique_ptr<Physics> pose(const CaseInputs& inputs) const override {
+    return std::make_unique<SteadyPhysics>(equation_of(inputs));
+  }
+
+  Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {
+    if (refinement == 1) return SteadyPhysics(equation_of(inputs)).solve();
+    const SteadyEquation fine = refine_equation(equation_of(inputs), refinement);
+    return interpolate_field(SteadyPhysics(fine).solve(), fine.grid, grid_);
+  }
+
+  /// The task grid is the models' own.
+  Tensor truncate(const Tensor& state) const override { return state; }
+
+  std::vector<AxisCoordinates> coordinates() const override {
+    const auto along = [&](int axis, const std::string& name) {
+      return AxisCoordinates{
+          .axis = name,
+          .values = grid_.coordinates(axis),
+          .remedy = std::format(
+              "set `grid`, now {}, to where the entries lie: nodes (0 to L), cell_centred (h/2 to "
+              "L - h/2) or omit_far_boundary (0 to L - h); and `length_{}`, now {}, to L",
+              grid_.layout.name, name, grid_.lengths[axis])};
+    };
+    return {along(0, "x"), along(1, "y")};
+  }
+
+  std::vector<std::string> description() const override {
+    return {
+        std::format("-div(a grad u){} = f on [0, {}] x [0, {}], with u = 0 on the boundary",
+                    is_darcy_ ? "" : " + lambda u + gamma u^3", grid_.lengths[0], grid_.lengths[1]),
+        std::format("{} x {} {}, spaced {:.6g} and {:.6g}", grid_.points[0], grid_.points[1],
+                    grid_.layout.summary, grid_.spacing(0), grid_.spacing(1)),
+        std::format("five-point differences with {} face averages, solved by CG with multigrid",
+                    average_name_)};
+  }
+
+  std::vector<std::string> notes() const override {
+    if (!is_darcy_) return {};
+    return {
+        "Darcy flow is linear, so the correction amounts to a direct solve on the library's grid"};
+  }
+
+  std::vector<std::string> estimate_names() const override {
+    return {std::string(variational_common), std::string(variational_adapted)};
+  }
+
+  bool certifiable() const override { return true; }
+
+  /// Two hierarchies of 18 values a point, CG's vectors and the certificate's enclosures.
+  int64_t working_values() const override { return 64 * grid_.framed(0) * grid_.framed(1); }
+
+ private:
+  SteadyEquation equation_of(const CaseInputs& inputs) const {
+    require_positive_diffusion(inputs.at("diffusion"));
+    return {
+        .grid = grid_,
+        .average = average_name_ == "harmonic" ? FaceAverage::harmonic : FaceAverage::arithmetic,
+        .diffusion = inputs.at("diffusion"),
+        .forcing = inputs.at("forcing"),
+        .lambda = rate(inputs, "lambda"),
+        .gamma = rate(inputs, "gamma")};
+  }
+
+  double rate(const CaseInputs& inputs, const std::string& name) const {
+    if (is_darcy_ && !inputs.contains(name)) return 0;
+    const auto value = inputs.at(name).item<double>();
+    if (is_darcy_ ? value == 0 : value >= 0) return value;
+    throw InputError(
+        {.place = "dataset /inputs/" + name,
+         .cause = std::format("{} is {}, but {}", name, value,
+                              is_darcy_ ? "Darcy flow has no reaction"
+                                        : "the solution is sure to be unique only from 0 up"),
+         .remedy = is_darcy_ ? "remove the dataset, or set `physics` to reaction_diffusion"
+                             : "check its sign against -div(a grad u) + lambda u + gamma u^3 = f"});
+  }
+
+  SteadyGrid grid_;
+  std::string average_name_;
+  bool is_darcy_;
+};
+
+}  // namespace
+
+std::unique_ptr<PhysicsFamily> make_reaction_diffusion(const Settings& attributes,
+                                                       at::IntArrayRef prediction) {
+  return std::make_unique<ReactionDiffusion>(attributes, prediction, Reaction::cubic);
+}
+
+std::unique_ptr<PhysicsFamily> make_darcy(const Settings& attributes, at::IntArrayRef prediction) {
+  return std::make_unique<ReactionDiffusion>(attributes, prediction, Reaction::none);
+}
+
+}  // namespace residua
