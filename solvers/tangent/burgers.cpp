@@ -7,8 +7,10 @@
 #include <numbers>
 
 #include "solvers/common/fft.hpp"
+#include "solvers/tangent/grids.hpp"
+#include "solvers/tangent/inputs.hpp"
 #include "solvers/tangent/resample.hpp"
-#include "solvers/tangent/shooting.hpp"
+#include "solvers/tangent/substeps.hpp"
 
 namespace residua {
 namespace {
@@ -27,16 +29,9 @@ struct Grid {
   /// The mask keeps the modes with 3 |j| < n.
   int64_t top_mode() const { return (points - 1) / 3; }
   double courant(double speed) const { return step() * speed * wavenumber(top_mode()); }
-  double stable_substeps(double speed) const {
-    return std::floor(substeps * courant(speed) / courant_limit) + 1;
-  }
 };
 
 double top_speed(const Tensor& u) { return u.abs().max().item<double>(); }
-
-std::span<double> entries(const Tensor& field) {
-  return {field.data_ptr<double>(), static_cast<std::size_t>(field.numel())};
-}
 
 class BurgersMap final : public FrameMap {
  public:
@@ -54,7 +49,7 @@ class BurgersMap final : public FrameMap {
       const double k = grid.wavenumber(j);
       decay_[j] = decay_[modes_ + j] = std::exp(-viscosity * k * k * grid.step() / 2);
     }
-    fft_.forward(entries(forcing.contiguous()), forcing_);
+    fft_.forward(frame_entries(forcing.contiguous()), forcing_);
   }
 
   Tensor lift(const Tensor& frames) const override { return resample(frames, grid_.points); }
@@ -63,14 +58,8 @@ class BurgersMap final : public FrameMap {
 
   Linearisation linearise(const Tensor& w, const Tensor& z) override {
     if (const double speed = top_speed(w); !(grid_.courant(speed) < courant_limit)) {
-      throw SolveFailure(
-          {.solver = "the tangent solve",
-           .reason = std::format("the anchor reaches |u| = {:.3g}, where {} substeps are unstable",
-                                 speed, grid_.substeps),
-           .residual = NAN,
-           .remedy = std::format("if a model is far off, use the medoid anchor; otherwise raise "
-                                 "`substeps` to at least {:.6g}",
-                                 grid_.stable_substeps(speed))});
+      throw unstable_anchor(std::format("|u| = {:.3g}", speed), grid_.substeps,
+                            grid_.courant(speed) / courant_limit);
     }
     const Tensor both = integrate(at::stack({w, z}));
     return {.value = both[0], .tangent = both[1]};
@@ -90,7 +79,8 @@ class BurgersMap final : public FrameMap {
     const int64_t rows = fields.size(0);
     const std::size_t size = rows * modes_;
     Spectra v(size), stage(size), a(size), b(size), c(size), d(size);
-    for (int64_t r = 0; r < rows; ++r) fft_.forward(entries(fields[r].contiguous()), row(v, r));
+    for (int64_t r = 0; r < rows; ++r)
+      fft_.forward(frame_entries(fields[r].contiguous()), row(v, r));
 
     const double h = grid_.step();
     const std::vector<double>& e = decay_;
@@ -113,7 +103,7 @@ class BurgersMap final : public FrameMap {
     }
 
     Tensor result = at::empty(fields.sizes(), at::kDouble);
-    for (int64_t r = 0; r < rows; ++r) fft_.inverse(row(v, r), entries(result[r]));
+    for (int64_t r = 0; r < rows; ++r) fft_.inverse(row(v, r), frame_entries(result[r]));
     return result;
   }
 
@@ -158,74 +148,77 @@ class BurgersMap final : public FrameMap {
 
 class Burgers final : public PhysicsFamily {
  public:
-  Burgers(const Grid& grid, int64_t frames, int64_t model_points)
-      : grid_(grid), frames_(frames), model_points_(model_points) {}
+  Burgers(const Timeline& time, const PeriodicAxis& x) : time_(time), x_(x) {}
 
   std::vector<InputLayout> inputs() const override {
-    return {{.name = "initial", .shape = {model_points_}},
+    return {{.name = "initial", .shape = {x_.model_points}},
             {.name = "viscosity"},
-            {.name = "forcing", .shape = {model_points_}, .optional = true}};
+            {.name = "forcing", .shape = {x_.model_points}, .optional = true}};
   }
 
-  std::vector<int64_t> task_shape() const override { return {grid_.points}; }
+  std::vector<int64_t> task_shape() const override { return {x_.points}; }
 
   std::unique_ptr<Physics> pose(const CaseInputs& inputs) const override {
-    return shooting(inputs, grid_);
+    return time_.pose(march(inputs, 1));
   }
 
   Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {
-    Grid fine = grid_;
-    fine.points *= refinement;
-    fine.substeps *= refinement;
-    return resample(shooting(inputs, fine)->solve(), grid_.points);
+    return resample(time_.solve(march(inputs, refinement)), x_.points);
   }
 
-  Tensor truncate(const Tensor& state) const override { return resample(state, model_points_); }
+  Tensor truncate(const Tensor& state) const override {
+    return resample(time_.stored(state), x_.model_points);
+  }
+
+  std::vector<AxisCoordinates> coordinates() const override {
+    return {time_.coordinates(), x_.coordinates()};
+  }
+
+  std::vector<std::string> description() const override {
+    return {"viscous Burgers: u_t + (u^2/2)_x = viscosity u_xx + forcing", x_.description(),
+            time_.description(), "integrating-factor RK4, " + time_.stepping()};
+  }
+
+  std::vector<std::string> notes() const override { return time_.notes(); }
 
  private:
-  std::unique_ptr<Shooting> shooting(const CaseInputs& inputs, const Grid& grid) const {
-    const auto viscosity = inputs.at("viscosity").item<double>();
-    if (!(viscosity > 0)) {
-      throw InputError({.place = "dataset /inputs/viscosity",
-                        .cause = std::format("the viscosity is {}", viscosity),
-                        .remedy = "give the positive nu of u_t + u u_x = nu u_xx"});
-    }
-    const Tensor initial = resample(inputs.at("initial"), grid.points);
-    if (const double speed = top_speed(initial); !(grid.courant(speed) < courant_limit)) {
-      throw InputError(
-          {.place = "`substeps`",
-           .cause =
-               std::format("{} is unstable for an initial |u| of {:.3g} on {} points: "
-                           "h max|u| k_max is {:.3g}, and must stay below {}",
-                           grid.substeps, speed, grid.points, grid.courant(speed), courant_limit),
-           .remedy = std::format("raise `substeps` to at least {:.6g}, and better to twice that",
-                                 grid.stable_substeps(speed))});
-    }
-    const Tensor forcing = inputs.contains("forcing") ? resample(inputs.at("forcing"), grid.points)
+  March march(const CaseInputs& inputs, int64_t refinement) const {
+    const double viscosity = positive_input(inputs, "viscosity", "nu of u_t + u u_x = nu u_xx");
+    const int64_t points = x_.points * refinement;
+    const Tensor initial = resample(inputs.at("initial"), points);
+    const Tensor forcing = inputs.contains("forcing") ? resample(inputs.at("forcing"), points)
                                                       : at::zeros_like(initial);
-    return std::make_unique<Shooting>(
-        std::make_unique<BurgersMap>(grid, viscosity, forcing), initial,
-        Frames{.count = frames_, .spacing = grid.interval, .cell = grid.length / grid.points});
+    const auto grid = [length = x_.length, interval = time_.spacing(), points](int64_t substeps) {
+      return Grid{.length = length, .interval = interval, .points = points, .substeps = substeps};
+    };
+    const ExplicitScheme scheme{
+        .map = [=](int64_t n) { return std::make_unique<BurgersMap>(grid(n), viscosity, forcing); },
+        .courant = [=](const Tensor& u) { return grid(1).courant(top_speed(u)); },
+        .limit = courant_limit,
+        .formula = "h max|u| k_max",
+        .subject =
+            std::format("an initial |u| of {:.3g} on {} points", top_speed(initial), points)};
+    return {.map = frame_map(scheme, time_.refined(refinement), initial),
+            .initial = initial,
+            .cell = x_.length / points};
   }
 
-  Grid grid_;
-  int64_t frames_;
-  int64_t model_points_;
+  Timeline time_;
+  PeriodicAxis x_;
 };
 
 }  // namespace
 
 std::unique_ptr<PhysicsFamily> make_burgers(const Settings& attributes,
                                             at::IntArrayRef prediction) {
-  constexpr double most = 1 << 20;
-  const int64_t frames = prediction[0];
-  const int64_t n = prediction[1];
-  const Grid grid{
-      .length = attributes.number("length", 1, positive),
-      .interval = attributes.number("duration", 1, positive) / static_cast<double>(frames - 1),
-      .points = attributes.integer("task_points", n, {.min = static_cast<double>(n), .max = most}),
-      .substeps = attributes.integer("substeps", 1, {.min = 1, .max = most})};
-  return std::make_unique<Burgers>(grid, frames, n);
+  // The order of reading is that of the resolved settings, which identify stored results.
+  const double length = attributes.number("length", 1, positive);
+  const double duration = attributes.number("duration", 1, positive);
+  const PeriodicAxis x = read_periodic_axis(attributes, length, prediction[1]);
+  return std::make_unique<Burgers>(
+      Timeline{
+          .duration = duration, .frames = prediction[0], .substeps = read_substeps(attributes)},
+      x);
 }
 
 }  // namespace residua

@@ -1,21 +1,36 @@
 #include "solvers/tangent/family.hpp"
 
 #include "solvers/tangent/burgers.hpp"
+#include "solvers/tangent/flow/compressible.hpp"
+#include "solvers/tangent/sine_gordon.hpp"
 #include "solvers/tangent/steady/reaction_diffusion.hpp"
+#include "solvers/tangent/two_field/two_field.hpp"
 
 namespace residua {
 namespace {
 
 const std::vector<PhysicsKind> kinds = {
     {.name = "burgers",
-     .axes = {{"time", 2}, {"x", 4}},
-     .required = {"length", "duration", "substeps"},
+     .axes = {{"time"}, {"x", 4}},
+     .required = {"length", "duration"},
      .make = make_burgers},
     {.name = "reaction_diffusion",
      .axes = {{"x", 3}, {"y", 3}},
      .required = {},
      .make = make_reaction_diffusion},
     {.name = "darcy", .axes = {{"x", 3}, {"y", 3}}, .required = {}, .make = make_darcy},
+    {.name = "sine_gordon",
+     .axes = {{"time"}, {"x", 4}, {"field"}},
+     .required = {"length", "duration"},
+     .make = make_sine_gordon},
+    {.name = "two_field",
+     .axes = {{"time"}, {"x", 2}, {"y", 2}, {"field"}},
+     .required = {"length_x", "length_y", "duration"},
+     .make = make_two_field},
+    {.name = "compressible",
+     .axes = {{"time"}, {"x", 2}, {"y", 2, "length_y"}, {"field"}},
+     .required = {"length_x", "duration", "boundary"},
+     .make = make_compressible},
 };
 
 }  // namespace

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "rank/physics.hpp"
+#include "solvers/tangent/trajectory.hpp"
 
 namespace residua {
 
-/// The map Phi from one stored frame to the next: a fixed number of an integrator's steps.
+/// The map Phi from one stored frame to the next: a number of an integrator's steps.
 /// It may keep a workspace, so it serves one thread at a time.
 class FrameMap {
  public:
@@ -27,40 +27,48 @@ class FrameMap {
   virtual Linearisation linearise(const Tensor& w, const Tensor& z) = 0;
 };
 
-/// The frames w_0, ..., w_K of a trajectory on a uniform grid.
-struct Frames {
-  int64_t count = 0;   ///< K + 1.
-  double spacing = 0;  ///< Dt.
-  double cell = 0;     ///< The quadrature weight of each entry of a frame.
-};
-
 /// A time-dependent problem by multiple shooting. Every interval restarts from its stored frame,
 /// so nothing is interpolated in time:
 ///
 ///     r_0 = w_0 - initial        r_{k+1} = w_{k+1} - Phi(w_k)
-///
-/// The task is the last frame. State shape: [K + 1, frame].
-class Shooting final : public Physics {
+class Shooting final : public TrajectoryPhysics {
  public:
+  struct Sweep {
+    Tensor defect;
+    Tensor correction;
+  };
+
   Shooting(std::unique_ptr<FrameMap> map, Tensor initial, Frames frames);
 
   Tensor lift(const Tensor& prediction) const override { return map_->lift(prediction); }
-  Tensor task(const Tensor& state) const override { return state[frames_.count - 1]; }
-  Tensor weights() const override { return at::full_like(initial_, frames_.cell); }
   Tensor defect(const Tensor& state) const override;
-  /// |r_0|^2 + Dt sum_{k >= 1} |r_k|^2.
-  double energy(const Tensor& defect) const override;
-  Tensor correction(const Tensor& state) const override;
+  Tensor correction(const Tensor& state) const override { return sweep(state).correction; }
+
+  /// The correction, with the defect that is found on the way. Throws SolveFailure.
+  Sweep sweep(const Tensor& state) const;
 
   /// The state whose defect is zero. Throws SolveFailure.
   Tensor solve() const;
 
  private:
-  void require_state(const Tensor& state) const;
-
   std::unique_ptr<FrameMap> map_;
-  Tensor initial_;
-  Frames frames_;
+};
+
+/// The problem of models that predict the last frame alone. The state is (initial, w_1), and the
+/// defect is its difference from (initial, Phi(initial)). That one direct solve is all there is to
+/// the correction, and it serves every candidate. Prediction shape: [1, stored].
+class FinalFrame final : public TrajectoryPhysics {
+ public:
+  FinalFrame(std::unique_ptr<FrameMap> map, const Tensor& initial, Frames frames);
+
+  Tensor lift(const Tensor& prediction) const override;
+  /// Throws SolveFailure.
+  Tensor defect(const Tensor& state) const override;
+  Tensor correction(const Tensor& state) const override { return -defect(state); }
+
+ private:
+  Shooting shooting_;
+  mutable Tensor solution_;  // Computed on first use.
 };
 
 }  // namespace residua

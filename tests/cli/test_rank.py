@@ -133,7 +133,6 @@ REFUSALS = {
         ["model_c", "[6, 9, 32]", "[6, 9, 64]"],
     ),
     "no time axis": ({MODELS[0]: GIVEN[MODELS[0]][:, -1]}, {}, ["[6, 64]", "[case, time, x]"]),
-    "one frame": ({name: GIVEN[name][:, -1:] for name in MODELS}, {}, ["time", "at least 2"]),
     "one viscosity": ({"inputs/viscosity": [0.02]}, {}, ["viscosity", "[1]", "[6]"]),
     "no viscosity": ({"inputs/viscosity": None}, {}, ["/inputs/viscosity", "is missing"]),
     "misspelt": ({"inputs/forcng": GIVEN["inputs/forcing"]}, {}, ["forcng", "`forcing`"]),

@@ -1,25 +1,19 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/random.hpp"
-#include "io/hdf5_reader.hpp"
 #include "rank/baselines.hpp"
-#include "solvers/tangent/family.hpp"
 #include "solvers/tangent/resample.hpp"
-#include "tests/support/testing.hpp"
+#include "tests/solvers/tangent/checks.hpp"
 
 namespace residua {
 namespace {
+
+using namespace checks;
 
 constexpr double length = 3;
 constexpr double duration = 0.6;
 constexpr double k = 2 * std::numbers::pi / length;
 constexpr int64_t frames = 5;
-
-std::unique_ptr<PhysicsFamily> make_family(const Value& values, at::IntArrayRef prediction) {
-  const Settings attributes(values);
-  return physics_kind(attributes).make(attributes, prediction);
-}
 
 std::unique_ptr<PhysicsFamily> burgers(int64_t n, int64_t task_points, int64_t substeps) {
   return make_family(Value::Table{{"physics", "burgers"},
@@ -30,11 +24,13 @@ std::unique_ptr<PhysicsFamily> burgers(int64_t n, int64_t task_points, int64_t s
                      {frames, n});
 }
 
+std::unique_ptr<PhysicsFamily> automatic_burgers(int64_t stored_frames, int64_t n) {
+  return make_family(
+      Value::Table{{"physics", "burgers"}, {"length", length}, {"duration", duration}},
+      {stored_frames, n});
+}
+
 Tensor grid(int64_t n) { return at::arange(n, at::kDouble) * (length / n); }
-
-Tensor scalar(double value) { return at::scalar_tensor(value, at::kDouble); }
-
-double magnitude(const Tensor& tensor) { return tensor.norm().item<double>(); }
 
 CaseInputs random_case(RandomStream random, int64_t n) {
   return {{"initial", 0.5 * resample(random.normal({7}), n)},
@@ -68,8 +64,7 @@ TEST(Burgers, HoldsTheSteadyStateOfItsForcing) {
   EXPECT_LT(relative_error(burgers(32, 32, 40)->solve(inputs, 1)[-1], u), 1e-9);
 }
 
-// F(w + e delta) = (1 - e) F(w) + O(e^2) holds only if delta comes from the exact tangent. The
-// noise reaches every mode, the masked ones too.
+// The noise reaches every mode, the masked ones too.
 TEST(Burgers, TheCorrectionPassesATaylorTest) {
   for (const auto& [n, task_points] : {std::pair(32, 48), std::pair(33, 33), std::pair(32, 32)}) {
     RandomStream random = RandomStream(1).child(n + task_points);
@@ -77,12 +72,8 @@ TEST(Burgers, TheCorrectionPassesATaylorTest) {
     const CaseInputs inputs = random_case(random.child("case"), n);
     const auto physics = family->pose(inputs);
     const Tensor w = family->solve(inputs, 1) + 0.1 * random.normal({frames, task_points});
-    const Tensor delta = physics->correction(w);
-    const auto remainder = [&](double e) {
-      return magnitude(physics->defect(w + e * delta) - (1 - e) * physics->defect(w));
-    };
-    EXPECT_NEAR(std::log10(remainder(1e-2) / remainder(1e-3)), 2, 0.01);
-    EXPECT_NEAR(std::log10(remainder(1e-4) / remainder(1e-5)), 2, 0.01);
+    EXPECT_NEAR(taylor_order(*physics, w, 1e-2), 2, 0.01);
+    EXPECT_NEAR(taylor_order(*physics, w, 1e-4), 2, 0.01);
   }
 }
 
@@ -95,11 +86,7 @@ TEST(Burgers, TheProxyErrorIsQuadraticInTheAnchorError) {
     const Tensor u = family->solve(inputs, 1);
     EXPECT_EQ(physics->energy(physics->defect(u)), 0);
     const Tensor direction = physics->lift(random.normal({frames, 32}));
-    const auto error = [&](double e) {
-      const Tensor w = u + e * direction;
-      return magnitude(physics->task(w + physics->correction(w)) - physics->task(u));
-    };
-    EXPECT_NEAR(std::log10(error(1e-2) / error(1e-3)), 2, 0.02);
+    EXPECT_NEAR(proxy_order(*physics, u, direction, 1e-2), 2, 0.02);
   }
 }
 
@@ -110,17 +97,44 @@ TEST(Burgers, AWildStateFailsTheCorrectionAndComesLastByItsResidual) {
   EXPECT_EQ(raw_residual(*physics, wild.unsqueeze(0)).item<double>(), HUGE_VAL);
 }
 
-TEST(Burgers, SolvesTheTestLibrarysCases) {
-  const Hdf5Reader library("tests/data/burgers.h5");
-  const Tensor truth = Hdf5Reader("tests/data/burgers.expected.h5").read("truth");
-  const auto family = make_family(library.attributes(), {9, 64});
-  for (int64_t c = 0; c < truth.size(0); ++c) {
-    CaseInputs inputs;
-    for (const InputLayout& input : family->inputs()) {
-      inputs[input.name] = library.read("inputs/" + input.name)[c];
-    }
-    EXPECT_LT(relative_error(family->solve(inputs, 1)[-1], truth[c]), 1e-8);
+TEST(Burgers, ReproducesTheTestLibrary) { expect_test_library("burgers"); }
+
+// From rest, strong forcing soon needs more steps than the initial state; and at high viscosity
+// accuracy needs far more than stability.
+TEST(Burgers, AutomaticSubstepsAreAccurateAndLeaveRoomForTheAnchor) {
+  for (const auto& [start, force, nu] :
+       {std::tuple(1.0, 0.0, 0.02), std::tuple(0.0, 20.0, 0.1), std::tuple(1e-3, 0.1, 5.0)}) {
+    RandomStream random(6);
+    const CaseInputs inputs = {{"initial", start * resample(random.normal({7}), 64)},
+                               {"viscosity", scalar(nu)},
+                               {"forcing", force * resample(random.normal({7}), 64)}};
+    const Tensor truth = burgers(64, 64, 2048)->solve(inputs, 1);
+    const auto family = automatic_burgers(frames, 64);
+    const Tensor u = family->solve(inputs, 1);
+    EXPECT_LT(relative_error(u[-1], truth[-1]), 1e-5);
+    const auto physics = family->pose(inputs);
+    EXPECT_NO_THROW(physics->correction(1.9 * u));
+    EXPECT_EQ(physics->energy(physics->defect(u)), 0);
   }
+}
+
+TEST(Burgers, AFinalFrameIsCorrectedToTheSolution) {
+  constexpr double nu = 0.1;
+  const auto family = automatic_burgers(1, 64);
+  const CaseInputs inputs = {{"initial", cole_hopf(grid(64), 0, nu)}, {"viscosity", scalar(nu)}};
+  const Tensor truth = cole_hopf(grid(64), duration, nu);
+  const auto physics = family->pose(inputs);
+  const Tensor w = physics->lift(truth.unsqueeze(0) + 3);
+  EXPECT_LT(relative_error(physics->task(w + physics->correction(w)), truth), 1e-5);
+  EXPECT_NEAR(physics->energy(physics->defect(w)), duration * length * 3 * 3, 1e-5);
+  EXPECT_LT(relative_error(family->truncate(family->solve(inputs, 2)), truth.unsqueeze(0)), 1e-5);
+  EXPECT_THAT(family->notes(), ElementsAre(HasSubstr("direct solve")));
+}
+
+TEST(Burgers, InputsInTheWrongUnitsAreRefusedBeforeAnyStep) {
+  const CaseInputs inputs = {{"initial", 1e9 * grid(32)}, {"viscosity", scalar(0.1)}};
+  EXPECT_THAT(input_error([&] { automatic_burgers(frames, 32)->pose(inputs); }),
+              AllOf(HasSubstr("`duration`"), HasSubstr("time steps"), HasSubstr("units")));
 }
 
 TEST(Resample, SplitsTheNyquistModeAndTruncationUndoesPadding) {
