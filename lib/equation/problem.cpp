@@ -260,7 +260,10 @@ Problem read_problem(const Settings& root) {
 
   problem.exact = read_exact(root.table("exact"), scope);
   problem.scores = read_scores(root.table("score"), scope);
-  problem.grid = read_grid(root.table("reference"), problem);
+  const Settings reference = root.table("reference");
+  problem.grid = read_grid(reference, problem);
+  problem.repeats_ends = reference.flag("repeat_ends", true);
+  if (problem.repeats_ends) reference.leave_out("repeat_ends");
   return problem;
 }
 
@@ -278,7 +281,8 @@ std::vector<Tensor> grid_coordinates(const Problem& problem) {
   std::vector<Tensor> coordinates;
   for (std::size_t a = 0; a < problem.axes.size(); ++a) {
     const Axis& axis = problem.axes[a];
-    coordinates.push_back(at::linspace(axis.min, axis.max, problem.grid.at(a), at::kDouble));
+    const Tensor nodes = at::linspace(axis.min, axis.max, problem.grid_cells(a) + 1, at::kDouble);
+    coordinates.push_back(nodes.narrow(0, 0, problem.grid[a]));
   }
   return coordinates;
 }

@@ -50,14 +50,22 @@ struct Problem {
   std::vector<Family> families{};
   std::vector<Expression> exact{};  ///< One per field, or none.
   std::vector<Score> scores{};      ///< By default each field.
-  std::vector<int64_t> grid{};      ///< Points per axis, both ends included.
+  std::vector<int64_t> grid{};      ///< Points per axis.
+  /// Whether the grid holds the far end of a periodic axis, which repeats the near one. It holds
+  /// both ends of any other axis.
+  bool repeats_ends = true;
 
   bool has_time() const { return axes.front().name == "t"; }
+  /// The cells into which the grid cuts an axis.
+  int64_t grid_cells(std::size_t axis) const {
+    return grid.at(axis) - (axes.at(axis).periodic && !repeats_ends ? 0 : 1);
+  }
 };
 
 /// Reads `fields`, [domain], [parameters], [define], [equations], [initial], [[boundary]],
-/// [weights], [exact], [score] and `reference.grid`, and leaves other keys unread. Refuses
-/// derivatives that networks do not provide: pure above fourth order, mixed above second.
+/// [weights], [exact], [score], `reference.grid` and `reference.repeat_ends`, and leaves other keys
+/// unread. Refuses derivatives that networks do not provide: pure above fourth order, mixed above
+/// second.
 Problem read_problem(const Settings& root);
 
 /// Each field as an expression, then each score.

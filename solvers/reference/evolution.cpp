@@ -47,19 +47,6 @@ Expression solve_for(const Problem& problem, const Derivative& highest,
   throw NotCovered(std::format("no equation gives {} explicitly", name_in_time(problem, highest)));
 }
 
-Program start_of(const Problem& problem, const Derivative& unknown) {
-  for (const Family* family : families_in(problem, Role::initial)) {
-    if (family->residual.derivatives() == std::vector{unknown} &&
-        family->residual.partial(unknown).is_constant()) {
-      return {{(0 - family->residual) / family->residual.partial(unknown)},
-              problem.parameters,
-              {unknown}};
-    }
-  }
-  throw NotCovered(std::format("[initial] does not give {} as a function of the coordinates",
-                               name_in_time(problem, unknown)));
-}
-
 Component make_component(const Problem& problem, const Derivative& unknown, const Expression& rate,
                          std::vector<Derivative> vanishing) {
   std::vector<LinearTerm> linear;
@@ -73,10 +60,21 @@ Component make_component(const Problem& problem, const Derivative& unknown, cons
   return {.unknown = unknown,
           .linear = std::move(linear),
           .rest = Program({rate}, problem.parameters, vanishing),
-          .start = start_of(problem, unknown)};
+          .start = Program({initial_value(problem, unknown)}, problem.parameters, {unknown})};
 }
 
 }  // namespace
+
+Expression initial_value(const Problem& problem, const Derivative& unknown) {
+  for (const Family* family : families_in(problem, Role::initial)) {
+    if (family->residual.derivatives() == std::vector{unknown} &&
+        family->residual.partial(unknown).is_constant()) {
+      return (0 - family->residual) / family->residual.partial(unknown);
+    }
+  }
+  throw NotCovered(std::format("[initial] does not give {} as a function of the coordinates",
+                               name_in_time(problem, unknown)));
+}
 
 int Evolution::component_of(const Derivative& derivative) const {
   const auto found = std::ranges::find(components, in_time(derivative.field, derivative.orders[0]),

@@ -36,6 +36,10 @@ struct Evolution {
   int component_of(const Derivative& derivative) const;
 };
 
+/// The value that [initial] gives to a field or a time derivative, once `unknown` is set to zero
+/// within it. Throws NotCovered if it gives none.
+Expression initial_value(const Problem& problem, const Derivative& unknown);
+
 /// Solves each equation for one field's highest time derivative, and splits off the terms that are
 /// linear with constant coefficients. Throws NotCovered if that cannot be done, or if the initial
 /// families do not give each component explicitly.

@@ -51,7 +51,7 @@ std::vector<FourierGrid::Ring> FourierGrid::rings_of(const Problem& problem, int
                      .period = copies * (axis.max - axis.min),
                      .odd = !axis.periodic,
                      .samples = problem.grid[a],
-                     .sample_period = copies * (problem.grid[a] - 1)});
+                     .sample_period = copies * problem.grid_cells(a)});
   }
   if (rings.empty()) rings.emplace_back();
   return rings;

@@ -46,7 +46,7 @@ class FourierGrid {
     int64_t points = 1;
     double period = 1;
     bool odd = false;
-    int64_t samples = 1;        ///< The points of the problem's grid, both ends included.
+    int64_t samples = 1;        ///< The points of the problem's grid.
     int64_t sample_period = 1;  ///< The cells of that grid in one period.
   };
 

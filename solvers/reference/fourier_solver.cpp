@@ -91,18 +91,6 @@ class SpectralSystem : public SemilinearSystem {
   std::map<MultiIndex, Spectrum> symbols_;
 };
 
-/// |a - b| / |a| over all entries: zero if they are equal, and NaN if either is not finite.
-double relative_distance(const std::vector<Tensor>& a, const std::vector<Tensor>& b) {
-  const auto gap = (at::stack(a) - at::stack(b)).norm().item<double>();
-  return gap == 0 ? 0 : gap / at::stack(a).norm().item<double>();
-}
-
-double relative_distance(const SampledSolution& a, const SampledSolution& b) {
-  const double in_scores = relative_distance(a.scores, b.scores);
-  const double in_fields = relative_distance(a.fields, b.fields);
-  return std::isnan(in_scores) ? in_scores : std::max(in_fields, in_scores);
-}
-
 }  // namespace
 
 FourierSolver::FourierSolver(Problem problem)
@@ -121,9 +109,7 @@ SampledSolution FourierSolver::solve_once(int64_t modes, const StepControl& cont
                                           const Progress& progress) const {
   FourierGrid grid(problem_, modes);
   SpectralSystem system(evolution_, grid);
-  const std::vector<Tensor> coordinates = grid_coordinates(problem_);
-  const std::vector<double> times(coordinates[0].const_data_ptr<double>(),
-                                  coordinates[0].const_data_ptr<double>() + problem_.grid[0]);
+  const std::vector<double> times = grid_times(problem_);
 
   std::map<Derivative, std::vector<Tensor>> history;
   const auto observe = [&](std::span<const double> w) {
@@ -135,17 +121,17 @@ SampledSolution FourierSolver::solve_once(int64_t modes, const StepControl& cont
 
   std::vector<Tensor> values;
   values.reserve(history.size());
-  for (const auto& [derivative, slices] : history) values.push_back(at::stack(slices).flatten());
-  SampledSolution solution;
-  for (const Tensor& output : outputs_(grid_points(coordinates), values)) {
-    const bool is_field = solution.fields.size() < problem_.fields.size();
-    (is_field ? solution.fields : solution.scores).push_back(output.reshape(problem_.grid));
-  }
-  return solution;
+  for (const auto& [derivative, slices] : history) values.push_back(at::stack(slices));
+  return solution_from(problem_, outputs_, values);
 }
 
 ConvergedSolution FourierSolver::solve(const FourierSettings& settings,
                                        const Progress& progress) const {
+  return refine_modes(std::bind_front(&FourierSolver::solve_once, this), settings, progress);
+}
+
+ConvergedSolution refine_modes(const SpectralSolve& solve_once, const FourierSettings& settings,
+                               const Progress& progress) {
   const int last = settings.refinements + 1;
   std::optional<SampledSolution> coarse;
   double estimate = NAN;

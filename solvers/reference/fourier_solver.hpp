@@ -1,19 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/progress.hpp"
 #include "equation/problem.hpp"
 #include "solvers/reference/evolution.hpp"
 #include "solvers/reference/imex.hpp"
+#include "solvers/reference/sampled_solution.hpp"
 
 namespace residua {
-
-/// A solution on the problem's grid. Each tensor has that grid's shape.
-struct SampledSolution {
-  std::vector<Tensor> fields{};
-  std::vector<Tensor> scores{};
-};
 
 struct FourierSettings {
   int64_t modes = 256;      ///< Cells across the domain, per axis, in the finer of the first pair.
@@ -22,12 +18,14 @@ struct FourierSettings {
   int64_t max_steps = 100'000;
 };
 
-struct ConvergedSolution {
-  SampledSolution solution{};
-  /// The relative L2 distance to the solution at half the resolution: that of the stacked fields or
-  /// of the stacked scores, whichever is larger.
-  double estimated_error = 0;
-};
+/// One solve of a spectral method, with `modes` cells across the domain.
+using SpectralSolve = std::function<SampledSolution(int64_t modes, const StepControl& control,
+                                                    const Progress& progress)>;
+
+/// Refines space and time together until two solves in a row agree, and returns the finer. Throws
+/// SolveFailure if none do.
+ConvergedSolution refine_modes(const SpectralSolve& solve_once, const FourierSettings& settings,
+                               const Progress& progress);
 
 /// Solves a problem from its own equations, by Fourier collocation without dealiasing in space and
 /// `integrate` in time. The equations are explicit in their highest time derivatives, and each axis
@@ -41,8 +39,7 @@ class FourierSolver {
   SampledSolution solve_once(int64_t modes, const StepControl& control,
                              const Progress& progress) const;
 
-  /// Refines space and time together until two solves in a row agree, and returns the finer.
-  /// Throws SolveFailure if none do.
+  /// `solve_once` under `refine_modes`.
   ConvergedSolution solve(const FourierSettings& settings, const Progress& progress) const;
 
  private:

@@ -4,38 +4,10 @@
 #include <format>
 
 #include "core/random.hpp"
+#include "solvers/reference/probing.hpp"
 
 namespace residua {
 namespace {
-
-constexpr int64_t samples = 256;
-/// Relative to the terms compared. It allows for rounding, as in sin(100 pi).
-constexpr double rounding = 1e-11;
-
-/// Shape: [samples, axes].
-Tensor points_inside(const Problem& problem) {
-  Tensor points = RandomStream(0).child("points").uniform({samples, std::ssize(problem.axes)});
-  for (int a = 0; a < std::ssize(problem.axes); ++a) {
-    const Axis& axis = problem.axes[a];
-    points.select(1, a).mul_(axis.max - axis.min).add_(axis.min);
-  }
-  return points;
-}
-
-double position_of(const Problem& problem, const Side& side) {
-  return side.at_max ? problem.axes[side.axis].max : problem.axes[side.axis].min;
-}
-
-Tensor moved_to(const Problem& problem, const Side& side, const Tensor& points) {
-  Tensor moved = points.clone();
-  moved.select(1, side.axis).fill_(position_of(problem, side));
-  return moved;
-}
-
-/// Whether every entry is rounding error beside the typical entry of `terms`. NaN is not.
-bool negligible(const Tensor& values, const Tensor& terms) {
-  return (values.abs() <= rounding * (terms.abs() + terms.abs().mean())).all().item<bool>();
-}
 
 /// Whether a family says that one field is zero, and no more.
 bool sets_to_zero(const Problem& problem, const Family& family, const Side& side) {
@@ -76,7 +48,7 @@ bool keeps_oddness(const Problem& problem, const Component& component, const Sid
     std::vector<Tensor> values;
     std::vector<Tensor> reflected;
     for (const Derivative& derivative : component.rest.derivatives()) {
-      values.push_back(size * random.normal({samples}));
+      values.push_back(size * random.normal({probe_count}));
       reflected.push_back(is_even(derivative) ? -values.back() : values.back());
     }
     // Where the rate is undefined on both sides, as for sqrt(1 - u^2), there is nothing to compare.
@@ -88,7 +60,7 @@ bool keeps_oddness(const Problem& problem, const Component& component, const Sid
 }
 
 void require_odd_at(const Problem& problem, const Evolution& evolution, const Side& side) {
-  const std::string wall = problem.axes[side.axis].name + (side.at_max ? "_max" : "_min");
+  const std::string wall = name_of(problem, side);
   for (const Family& family : problem.families) {
     for (const Derivative& derivative : family.residual.derivatives()) {
       if (family.role == Role::equation && derivative.orders[side.axis] > 2) {

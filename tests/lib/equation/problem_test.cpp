@@ -74,6 +74,17 @@ TEST(Problem, OrdersAxesAndEvaluatesBounds) {
   EXPECT_EQ(grid_coordinates(problem)[2][-1].item<double>(), 2);
 }
 
+TEST(Problem, OnlyAPeriodicAxisOmitsItsFarEnd) {
+  const std::string ring = "domain.x = [0, 2]\ndomain.periodic = 'x'\nreference.grid = [3, 4]\n";
+  const std::vector<Tensor> open = grid_coordinates(read(ring + "reference.repeat_ends = false"));
+  EXPECT_TRUE(open[0].equal(at::tensor({0.0, 0.5, 1.0})));
+  EXPECT_TRUE(open[1].equal(at::tensor({0.0, 0.5, 1.0, 1.5})));
+
+  const Settings closed(with(ring));
+  EXPECT_EQ(grid_coordinates(read_problem(closed))[1][-1].item<double>(), 2);
+  EXPECT_FALSE(closed.resolved().find("reference.repeat_ends"));
+}
+
 TEST(Problem, DefinitionsComeInAnyOrderAndHaveDerivatives) {
   const Problem problem = read(R"toml(
 define = { flux = "a*u_x", a = "b*x", b = 3 }

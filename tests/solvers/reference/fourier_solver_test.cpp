@@ -1,8 +1,6 @@
 #include "solvers/reference/fourier_solver.hpp"
 
-#include "io/toml.hpp"
-#include "solvers/common/runtime.hpp"
-#include "tests/support/testing.hpp"
+#include "tests/solvers/reference/solving.hpp"
 
 namespace residua {
 namespace {
@@ -24,31 +22,8 @@ boundary = [{ name = "walls", sides = ["x_min", "x_max"], residual = "u" }]
 reference.grid = [6, 24]
 )toml";
 
-Problem problem_of(const char* base, const std::string& changes) {
-  Value settings = parse_toml(base, "base.toml");
-  settings.merge(parse_toml(changes, "changes.toml"));
-  return read_problem(Settings(settings));
-}
-
-Tensor on_grid(const Problem& problem, const Expression& expression) {
-  const Tensor points = grid_points(grid_coordinates(problem));
-  return Program({expression}, problem.parameters)(points, {})[0].reshape(problem.grid);
-}
-
-/// Against [exact], which the solver never reads.
-double error_of(const Problem& problem, const SampledSolution& solution) {
-  std::vector<Tensor> exact;
-  exact.reserve(problem.exact.size());
-  for (const Expression& field : problem.exact) exact.push_back(on_grid(problem, field));
-  const Tensor expected = at::stack(exact);
-  return ((at::stack(solution.fields) - expected).norm() / expected.norm()).item<double>();
-}
-
 class Fourier : public testing::Test {
  protected:
-  static void SetUpTestSuite() { runtime = std::make_unique<Runtime>(); }
-  static void TearDownTestSuite() { runtime.reset(); }
-
   static void expect_exact(const char* base, const std::string& changes, int64_t modes = 32) {
     const Problem problem = problem_of(base, changes);
     const auto [solution, estimate] =
@@ -65,9 +40,6 @@ class Fourier : public testing::Test {
     }
     return "no failure";
   }
-
- private:
-  static inline std::unique_ptr<Runtime> runtime;
 };
 
 TEST_F(Fourier, SolvesANonlinearEquationWithVaryingCoefficientsAndForcing) {
@@ -132,6 +104,10 @@ TEST_F(Fourier, RoundingCannotGrowAnEvenPartBetweenWalls) {
   expect_exact(walled, R"toml(domain.t = [0, 100]
 equations.pde = "u_t - u_xx - u"
 exact.u = "sin(x)")toml");
+}
+
+TEST_F(Fourier, SamplesAGridThatOmitsTheRepeatedEnd) {
+  expect_exact(periodic, "reference.repeat_ends = false\nexact.u = 'exp(-t)*sin(x)'");
 }
 
 TEST_F(Fourier, ScoresTakeSpectralDerivatives) {

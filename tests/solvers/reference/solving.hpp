@@ -1,0 +1,43 @@
+#pragma once
+// What the tests of the reference solvers share.
+
+#include "io/toml.hpp"
+#include "solvers/common/runtime.hpp"
+#include "solvers/reference/sampled_solution.hpp"
+#include "tests/support/testing.hpp"
+
+namespace residua {
+
+/// A process has one Runtime, ever. This one lives from the first test to the last.
+class WithRuntime : public testing::Environment {
+ public:
+  void SetUp() override { runtime_ = std::make_unique<Runtime>(); }
+  void TearDown() override { runtime_.reset(); }
+
+ private:
+  std::unique_ptr<Runtime> runtime_;
+};
+
+inline const auto* const with_runtime = testing::AddGlobalTestEnvironment(new WithRuntime);
+
+inline Problem problem_of(const char* base, const std::string& changes) {
+  Value settings = parse_toml(base, "base.toml");
+  settings.merge(parse_toml(changes, "changes.toml"));
+  return read_problem(Settings(settings));
+}
+
+inline Tensor on_grid(const Problem& problem, const Expression& expression) {
+  const Tensor points = grid_points(grid_coordinates(problem));
+  return Program({expression}, problem.parameters)(points, {})[0].reshape(problem.grid);
+}
+
+/// Against [exact], which no solver reads.
+inline double error_of(const Problem& problem, const SampledSolution& solution) {
+  std::vector<Tensor> exact;
+  exact.reserve(problem.exact.size());
+  for (const Expression& field : problem.exact) exact.push_back(on_grid(problem, field));
+  const Tensor expected = at::stack(exact);
+  return ((at::stack(solution.fields) - expected).norm() / expected.norm()).item<double>();
+}
+
+}  // namespace residua
