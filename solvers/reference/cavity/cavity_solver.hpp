@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "core/progress.hpp"
+#include "solvers/reference/cavity/enclosed_flow.hpp"
+#include "solvers/reference/sampled_solution.hpp"
+
+namespace residua {
+
+struct CavitySettings {
+  /// Per axis, on the finest of the first three grids. A multiple of 4, and at least 32.
+  int cells = 128;
+  int refinements = 2;      ///< How often `cells` may be doubled.
+  double tolerance = 1e-3;  ///< The largest estimated error that is accepted.
+};
+
+/// Solves an EnclosedFlow, such as the lid-driven cavity, by a StreamScheme. Newton's method starts
+/// from the solution on a coarser grid, or else climbs from Stokes flow by continuation in the
+/// Reynolds number. The pressure has a mean of zero over the domain.
+///
+/// The solves need a live Runtime and are collective. Every rank gets the whole result, or the same
+/// SolveFailure.
+class CavitySolver {
+ public:
+  /// Throws NotCovered for any other problem.
+  explicit CavitySolver(Problem problem);
+
+  /// The solution on one grid, which is of second order.
+  SampledSolution solve_once(MPI_Comm comm, int cells, const Progress& progress) const;
+
+  /// Extrapolates to fourth order from each two grids in a row, until two extrapolations in a row
+  /// agree, and returns the finer. The four corners do not count in that comparison: where a lid
+  /// meets a wall, the pressure is infinite.
+  ConvergedSolution solve(MPI_Comm comm, const CavitySettings& settings,
+                          const Progress& progress) const;
+
+ private:
+  /// From the derivatives that the outputs name. Shape: [derivatives, nx, ny].
+  SampledSolution solution_of(const Tensor& sampled) const;
+
+  Problem problem_;
+  EnclosedFlow flow_;
+  Program outputs_;  ///< The fields, then the scores.
+};
+
+}  // namespace residua

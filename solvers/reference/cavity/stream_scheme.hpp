@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "solvers/reference/cavity/enclosed_flow.hpp"
+
+namespace residua {
+
+/// Second-order differences for an EnclosedFlow's stream function psi and vorticity w, on a grid
+/// that clusters at the walls. With U = (psi_y, -psi_x), the equation of momentum reads
+///
+///     grad (p + inertia |U|^2 / 2) = G = force - drag U + inertia (v w, -u w) + viscosity (-w_y,
+///     w_x).
+///
+/// U and G live on the cells' faces. Around each node, the circulation of U is w times the area,
+/// and that of G is zero; so G is exactly the gradient of values at the cells' centres. On a wall
+/// the circuit runs along the wall itself, which gives Thom's condition.
+///
+/// A state is a float64 tensor [cells + 1, cells + 1, 2] of Nodes, indexed by x and then y.
+class StreamScheme {
+ public:
+  struct Node {
+    double stream;
+    double vorticity;
+  };
+  /// A state, or a part of one, as nodes[i][j].
+  using Nodes = const Node* const*;
+
+  StreamScheme(const EnclosedFlow& flow, int cells);
+
+  int cells() const { return cells_; }
+
+  /// The two equations of a node, with only `share` of the inertia. They read the nodes around it,
+  /// and are linear in each unknown by itself.
+  Node residual(Nodes nodes, int i, int j, double share) const;
+
+  /// The largest speed times the longest side, over the kinematic viscosity.
+  double reynolds_number(const Tensor& state) const;
+
+  /// A state of another scheme, interpolated.
+  Tensor carried_from(const StreamScheme& other, const Tensor& state) const;
+
+  /// Derivatives of a solution's fields on the grid x by y. The pressure has a mean of zero.
+  /// Shape: [derivatives, nx, ny].
+  Tensor sample(const Tensor& state, const std::vector<Derivative>& derivatives, const Tensor& x,
+                const Tensor& y) const;
+
+ private:
+  struct Spacing {
+    Spacing(const Axis& axis, int cells);
+
+    Tensor nodes;
+    Tensor centres;
+    std::vector<double> cell;    ///< From each node to the next.
+    std::vector<double> around;  ///< From centre to centre across each node, or to the wall.
+  };
+
+  /// On the face from node (i, j) to (i, j + 1).
+  double face_u(Nodes nodes, int i, int j) const;
+  double gradient_x(Nodes nodes, int i, int j, double share) const;
+  /// On the face from node (i, j) to (i + 1, j).
+  double face_v(Nodes nodes, int i, int j) const;
+  double gradient_y(Nodes nodes, int i, int j, double share) const;
+  /// At a node.
+  double node_u(Nodes nodes, int i, int j) const;
+  double node_v(Nodes nodes, int i, int j) const;
+
+  /// Shape: [2, cells + 1, cells + 1].
+  Tensor velocity_at_nodes(const Tensor& state) const;
+  /// Shape: [cells, cells].
+  Tensor pressure_at_centres(const Tensor& state) const;
+
+  /// The entry of a flattened table with cells + 1 columns.
+  double entry(const std::vector<double>& table, int i, int j) const {
+    return table[i * (cells_ + 1) + j];
+  }
+
+  IncompressibleFlow equations_;
+  int cells_;
+  Spacing x_;
+  Spacing y_;
+  std::vector<double> wall_stream_;
+  std::array<std::vector<double>, 2> force_;      ///< Each component on its own faces.
+  std::array<std::vector<double>, 2> sliding_u_;  ///< Along y_min and y_max.
+  std::array<std::vector<double>, 2> sliding_v_;  ///< Along x_min and x_max.
+};
+
+}  // namespace residua
