@@ -1,34 +1,41 @@
 #include <format>
+#include <functional>
 #include <iostream>
+#include <utility>
 
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "dispatch/ranks.hpp"
 #include "io/json.hpp"
 #include "io/output_path.hpp"
-#include "jobs/reference/reference_job.hpp"
+#include "jobs/reference/reference_cache.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/training/training_job.hpp"
+#include "solvers/common/options.hpp"
 #include "solvers/common/runtime.hpp"
 
 namespace residua {
 namespace {
 
-Value summary(const ReferenceJob& job, const GridSolution& solution, double seconds) {
+/// What rank zero tells the others, once.
+enum Order : int64_t { leave, help };
+
+Value summary(const ReferenceJob& job, const GridSolution& solution, bool cached, double seconds) {
   const std::optional<double>& error = solution.estimated_error;
   return Value::Table{{"source", job.source()},
                       {"grid", Value::array_of(solution.fields.front().values.sizes().vec())},
                       {"estimated_error", error ? Value(*error) : Value()},
-                      {"seconds", seconds}};
+                      {"seconds", seconds},
+                      {"cached", cached}};
 }
 
-int run_reference(const CommandLine& line) {
-  const Runtime runtime(line.petsc_options());
-  if (runtime.rank() > 0) return 0;  // The Fourier solver works on one rank.
-  take_hardware(line);
+/// The whole file is checked, so that a misspelt table is never passed over.
+ReferenceJob job_of(const CommandLine& line) {
+  return TrainingJob(chosen_problem(line)).reference();
+}
 
-  // The whole file is checked, so that a misspelt table is never passed over.
-  const ReferenceJob job = TrainingJob(chosen_problem(line)).reference();
+void require_possible(const CommandLine& line, const ReferenceJob& job) {
   const Path problem_file = find_problem(line.operand());
   if (!job.available()) {
     throw InputError({.file = problem_file,
@@ -39,20 +46,34 @@ int run_reference(const CommandLine& line) {
   require_distinct(out, problem_file);
   for (const Path& input : job.inputs()) require_distinct(out, input);
   require_output_path(out, "reference");
+}
+
+/// The part of rank zero. `solve` may call on the other ranks.
+void make_reference(
+    const CommandLine& line,
+    const std::function<GridSolution(const ReferenceJob&, const Progress&)>& solve) {
+  const ReferenceJob job = job_of(line);
+  require_possible(line, job);
 
   const Stopwatch clock;
+  const ReferenceCache cache(numerical_petsc_options(),
+                             line.has("no-cache") ? Path() : reference_cache_folder());
+  const std::optional<GridSolution> kept = cache.find(job);
   GridSolution solution;
   {
     ProgressDisplay display("reference");
     display.note(std::format("{} at {} scale, source {}, {}", line.operand(), chosen_scale(line),
                              job.source(), describe(job.settings().at("reference"))));
-    solution = job.solve(display.sink());
+    if (kept) display.note("note: taken from the cache; --no-cache solves again");
+    solution = kept ? *kept : solve(job, display.sink());
   }
+  const Path out = line.text("out");
   job.write(out, solution);
+  if (!kept) cache.keep(job, solution);
 
   if (line.has("json")) {
-    std::cout << to_json(summary(job, solution, clock.seconds())) << '\n';
-    return 0;
+    std::cout << to_json(summary(job, solution, kept.has_value(), clock.seconds())) << '\n';
+    return;
   }
   std::cout << std::format("wrote {}: {} on a grid of {}", out.string(),
                            join(names_of(solution.fields)),
@@ -61,6 +82,39 @@ int run_reference(const CommandLine& line) {
     std::cout << std::format(", estimated error {:.2g}", *solution.estimated_error);
   }
   std::cout << '\n';
+}
+
+int run_reference(const CommandLine& line) {
+  const Runtime runtime(line.petsc_options());
+  const Ranks ranks(MPI_COMM_WORLD);
+  if (runtime.rank() > 0) {
+    if (ranks.least(help) == leave) return 0;
+    take_hardware(line, runtime.local_rank(), runtime.local_size());
+    try {
+      job_of(line).solve_on(MPI_COMM_WORLD, ignore_progress);
+    } catch (const SolveFailure&) {
+      return 0;  // Rank zero has the same failure, and reports it.
+    }
+    return 0;
+  }
+
+  bool has_ordered = false;
+  const auto order = [&](Order what) {
+    if (!std::exchange(has_ordered, true)) ranks.least(what);
+  };
+  try {
+    take_hardware(line);
+    make_reference(line, [&](const ReferenceJob& job, const Progress& progress) {
+      if (!job.solver() || !job.solver()->uses_ranks) return job.solve(progress);
+      take_hardware(line, runtime.local_rank(), runtime.local_size());
+      order(help);
+      return job.solve_on(MPI_COMM_WORLD, progress);
+    });
+  } catch (...) {
+    order(leave);
+    throw;
+  }
+  order(leave);
   return 0;
 }
 
@@ -73,6 +127,7 @@ Command reference_command() {
           .flags = {{.name = "out", .value = "FILE", .help = "the HDF5 result", .required = true},
                     scale_flag,
                     set_flag,
+                    {.name = "no-cache", .help = "solve again, and leave the cache as it is"},
                     threads_flag,
                     json_flag},
           .example = "residua reference burgers --out reference.h5 --set parameters.nu=0.01",

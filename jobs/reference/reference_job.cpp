@@ -1,67 +1,43 @@
 #include "jobs/reference/reference_job.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <format>
 
 #include "equation/program.hpp"
 #include "io/toml.hpp"
 #include "jobs/reference/reference_file.hpp"
+#include "solvers/common/options.hpp"
 
 namespace residua {
-namespace {
-
-/// Collocation points in the finest solve allowed. Each takes about half a kilobyte per field.
-constexpr double max_collocation_points = 1 << 22;
-constexpr const char* fourier_keys[] = {"modes", "refinements", "tolerance", "max_steps"};
-
-double collocation_points(const Problem& problem, int64_t modes) {
-  double points = 1;
-  for (const Axis& axis : problem.axes) {
-    if (axis.name != "t") points *= static_cast<double>(axis.periodic ? modes : 2 * modes);
-  }
-  return points;
-}
-
-FourierSettings read_fourier_settings(const Settings& reference, const Problem& problem) {
-  // By the number of axes in space.
-  constexpr std::array<int64_t, max_axes> modes = {256, 256, 64, 16};
-  constexpr std::array<int64_t, max_axes> refinements = {5, 5, 2, 2};
-  const std::size_t space = problem.axes.size() - (problem.has_time() ? 1 : 0);
-  const FourierSettings fallback;
-  return {.modes = reference.integer("modes", modes.at(space), {.min = 4, .max = 1 << 20}),
-          .refinements = static_cast<int>(
-              reference.integer("refinements", refinements.at(space), {.min = 0, .max = 16})),
-          .tolerance = reference.number("tolerance", fallback.tolerance, {.min = 1e-13, .max = 1}),
-          .max_steps = reference.integer("max_steps", fallback.max_steps, {.min = 1, .max = 1e9})};
-}
-
-}  // namespace
 
 ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
     : problem_(problem), root_(root), settings_(Value::Table{}) {
   const Settings reference = root.table("reference");
-  fourier_settings_ = read_fourier_settings(reference, problem);
+  // Whatever the source, these are checked, and this is their place in the resolved settings.
+  read_fourier_settings(reference, problem);
   choose_source(reference);
+  for (const ReferenceSolver& other : reference_solvers()) {
+    for (const std::string& key : other.keys) {
+      if (!solver_ || std::ranges::count(solver_->keys, key) == 0) reference.leave_out(key);
+    }
+  }
   reference.refuse_unread();
 
-  if (source_ == Source::fourier) {
-    const int64_t finest = fourier_settings_.modes << fourier_settings_.refinements;
-    if (collocation_points(problem, finest) > max_collocation_points) {
-      throw reference.error("modes", std::format("refining could reach {} modes per axis", finest),
-                            "lower `reference.modes` or `reference.refinements`");
-    }
-  } else {
-    for (const char* key : fourier_keys) reference.leave_out(key);
-  }
   const Value resolved = root.resolved();
   for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
                           "boundary", "exact", "score", "reference"}) {
     if (const Value* value = resolved.find(key)) settings_[key] = *value;
   }
+  if (!solver_ || solver_->resolves_defaults) return;
+  for (const std::string& key : solver_->keys) {
+    if (!reference.has(key)) reference.leave_out(key);
+  }
 }
 
 void ReferenceJob::choose_source(const Settings& reference) {
-  const std::string solver = reference.choice("solver", "auto", {"auto", "fourier", "none"});
+  std::vector<std::string> choices = names_of(reference_solvers());
+  choices.insert(choices.begin(), {"auto", "none"});
+  const std::string solver = reference.choice("solver", "auto", choices);
   const Value* file = reference.raw("file");
   if (file && (!file->is<std::string>() || file->as<std::string>().empty())) {
     throw reference.error("file", "this is no path", "write the path of an HDF5 or CSV file");
@@ -76,21 +52,34 @@ void ReferenceJob::choose_source(const Settings& reference) {
   } else if (!problem_.exact.empty() && solver == "auto") {
     source_ = Source::exact;
   } else {
-    try {
-      fourier_ = std::make_shared<const FourierSolver>(problem_);
-      source_ = Source::fourier;
-    } catch (const NotCovered& gap) {
-      why_unavailable_ = std::string("no solver covers the problem, since ") + gap.what();
-      if (solver == "fourier") {
-        throw reference.error("solver", why_unavailable_, "give [exact] or `reference.file`");
-      }
-    }
+    choose_solver(reference, solver);
   }
 }
 
+void ReferenceJob::choose_solver(const Settings& reference, const std::string& name) {
+  std::vector<std::string> gaps;
+  for (const ReferenceSolver& solver : reference_solvers()) {
+    if (name != "auto" && name != solver.name) continue;
+    try {
+      posed_ = solver.pose(problem_, reference);
+      solver_ = &solver;
+      source_ = Source::solver;
+      return;
+    } catch (const NotCovered& gap) {
+      if (name != "auto") {
+        throw reference.error(
+            "solver", std::format("`{}` does not cover the problem, since {}", name, gap.what()),
+            "remove this key, or give [exact] or `reference.file` instead");
+      }
+      gaps.push_back(std::format("\n    {}: {}", solver.name, gap.what()));
+    }
+  }
+  why_unavailable_ = "no solver covers the problem" + join(gaps, "");
+}
+
 std::string ReferenceJob::source() const {
-  constexpr std::array names = {"none", "file", "exact", "fourier"};
-  return names.at(static_cast<std::size_t>(source_));
+  constexpr std::array names = {"none", "file", "exact"};
+  return solver_ ? solver_->name : names.at(static_cast<std::size_t>(source_));
 }
 
 Value ReferenceJob::settings() const {
@@ -105,19 +94,22 @@ std::vector<Path> ReferenceJob::inputs() const {
 
 double ReferenceJob::cost() const {
   constexpr double reading = 0.05;
-  constexpr double seconds_per_point = 3e-4;  // Some thousand steps, as for the shipped problems.
-  if (source_ != Source::fourier) return reading;
-  return reading + seconds_per_point * collocation_points(problem_, fourier_settings_.modes);
+  return reading + posed_.cost;
 }
 
 GridSolution ReferenceJob::solve(const Progress& progress) const {
+  return solve_on(MPI_COMM_SELF, progress);
+}
+
+GridSolution ReferenceJob::solve_on(MPI_Comm comm, const Progress& progress) const {
   if (source_ == Source::none) throw std::logic_error("no reference: " + why_unavailable_);
   if (source_ == Source::file) return read_reference_file(file_, problem_);
   if (source_ == Source::exact) return evaluate_exact();
   try {
-    const ConvergedSolution converged = fourier_->solve(fourier_settings_, progress);
+    const ConvergedSolution converged = posed_.solve(comm, progress);
     GridSolution solution = named(converged.solution);
     solution.estimated_error = converged.estimated_error;
+    solution.petsc_options = join(numerical_petsc_options(), " ");
     return solution;
   } catch (const SolveFailure& failure) {
     Stop stop = failure.stop();
@@ -177,6 +169,7 @@ void ReferenceJob::write(const Path& path, const GridSolution& solution) const {
 GridSolution ReferenceJob::read(const Path& path) const {
   const Hdf5Reader file = open_result(path, "reference");
   GridSolution solution = read_hdf5_solution(file, problem_);
+  solution.petsc_options = Settings(file.attributes()).text("petsc_options", "");
   for (const Score& score : problem_.scores) {
     const std::string own = "scores/" + score.name;
     const std::string dataset = file.has_dataset(own) ? own : score.name;

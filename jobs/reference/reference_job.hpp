@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,7 +7,7 @@
 #include "core/settings.hpp"
 #include "equation/problem.hpp"
 #include "io/solution_file.hpp"
-#include "solvers/reference/fourier_solver.hpp"
+#include "jobs/reference/reference_solvers.hpp"
 
 namespace residua {
 
@@ -21,8 +20,10 @@ class ReferenceJob {
 
   bool available() const { return source_ != Source::none; }
   const std::string& why_unavailable() const { return why_unavailable_; }
-  /// "file", "exact", "fourier" or "none".
+  /// "file", "exact", "none", or a solver's name.
   std::string source() const;
+  /// Null unless the source is a solver.
+  const ReferenceSolver* solver() const { return solver_; }
 
   /// Only what determines the solution, with no paths: with `inputs()`, a task's identity.
   Value settings() const;
@@ -34,6 +35,8 @@ class ReferenceJob {
   /// The solution with its scores, on the problem's grid or else on the file's. Needs a live
   /// Runtime. Throws SolveFailure, or InputError for a bad file or [exact].
   GridSolution solve(const Progress& progress) const;
+  /// The same, collectively. `comm` has one rank, unless the solver `uses_ranks`.
+  GridSolution solve_on(MPI_Comm comm, const Progress& progress) const;
 
   /// A result of kind "reference".
   void write(const Path& path, const GridSolution& solution) const;
@@ -41,9 +44,10 @@ class ReferenceJob {
   GridSolution read(const Path& path) const;
 
  private:
-  enum class Source { none, file, exact, fourier };
+  enum class Source { none, file, exact, solver };
 
   void choose_source(const Settings& reference);
+  void choose_solver(const Settings& reference, const std::string& name);
   GridSolution evaluate_exact() const;
   GridSolution named(const SampledSolution& sampled) const;
 
@@ -52,8 +56,8 @@ class ReferenceJob {
   Source source_ = Source::none;
   std::string why_unavailable_;
   Path file_;
-  FourierSettings fourier_settings_;
-  std::shared_ptr<const FourierSolver> fourier_;
+  const ReferenceSolver* solver_ = nullptr;
+  PosedSolver posed_;
   Value settings_;
 };
 

@@ -42,6 +42,7 @@ void write_solution(const Path& path, const Provenance& provenance, const GridSo
     }
   }
   if (solution.estimated_error) file.set_attribute("estimated_error", *solution.estimated_error);
+  if (!solution.petsc_options.empty()) file.set_attribute("petsc_options", solution.petsc_options);
   file.commit();
 }
 

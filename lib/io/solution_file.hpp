@@ -22,10 +22,12 @@ struct GridSolution {
   /// Shaped like the fields: one per score of the problem, or none for a prediction.
   std::vector<NamedTensor> scores{};
   std::optional<double> estimated_error{};  ///< Relative, in the L2 norm.
+  std::string petsc_options{};              ///< Those that bore on a solver's numbers.
 };
 
 /// Writes a dataset per coordinate and field, `scores/NAME` for each score that is not simply the
-/// field of that name, and the attribute `estimated_error` where there is one.
+/// field of that name, and the attributes `estimated_error` and `petsc_options` where there are
+/// any.
 void write_solution(const Path& path, const Provenance& provenance, const GridSolution& solution);
 
 // The readers below take any HDF5 file in that layout, check that what they return has the right

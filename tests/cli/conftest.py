@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,20 +12,22 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("RESIDUA_BIN", ROOT / "build" / "bin"))
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 ONE_MACHINE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm", "OMP_NUM_THREADS": "1"}
+CACHES = tempfile.TemporaryDirectory(prefix="residua caches ")
 
 
 class Program:
-    """`residua`, run in one folder."""
+    """`residua`, run in one folder, with a cache of its own elsewhere."""
 
     def __init__(self, folder):
         self.folder = folder
+        self.cache = Path(tempfile.mkdtemp(dir=CACHES.name))
 
     def __call__(self, *words, code=0, ranks=None):
         launcher = [*MPIRUN, "-n", str(ranks)] if ranks else []
         done = subprocess.run(
             [*launcher, BIN / "residua", *map(str, words)],
             cwd=self.folder,
-            env=os.environ | ONE_MACHINE,
+            env=os.environ | ONE_MACHINE | {"RESIDUA_CACHE": str(self.cache)},
             capture_output=True,
             text=True,
             timeout=600,
