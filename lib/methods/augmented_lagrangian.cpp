@@ -12,6 +12,7 @@ class AugmentedLagrangian final : public Method {
       : period_(period), max_growth_(max_growth), device_(device) {}
 
   bool freezes_weights() const override { return true; }
+  void restart() override { steps_ = 0; }
 
   Step step(const Tensor& theta, const StepContext& context) override {
     const Objective& objective = context.objective;

@@ -37,6 +37,9 @@ class Method {
   /// Whether it reweights the families itself, so that balancing must stop at the fork.
   virtual bool freezes_weights() const { return false; }
 
+  /// A fresh network begins: it forgets all but its record.
+  virtual void restart() {}
+
   /// What it has done so far, for the result file: counts under `gates/`, and whatever else.
   virtual State record() const { return {}; }
 

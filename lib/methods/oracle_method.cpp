@@ -10,7 +10,8 @@ namespace {
 
 class OracleMethod final : public Method {
  public:
-  OracleMethod(const OracleConstants& constants, at::Device device) : oracle_(constants, device) {}
+  OracleMethod(const OracleConstants& constants, at::Device device)
+      : oracle_(constants, device), fresh_(oracle_.state()) {}
 
   Step step(const Tensor& theta, const StepContext& context) override {
     const NativeStep native = native_step(theta, context);
@@ -20,6 +21,8 @@ class OracleMethod final : public Method {
     at_bound_ += verdict.at_bound ? 1 : 0;
     return {.parameters = verdict.parameters, .losses = native.losses};
   }
+
+  void restart() override { oracle_.restore(fresh_); }
 
   State record() const override {
     State record;
@@ -56,6 +59,7 @@ class OracleMethod final : public Method {
   }
 
   Oracle oracle_;
+  State fresh_;
   std::vector<int64_t> ended_at_;
   int64_t at_bound_ = 0;
 };

@@ -12,6 +12,7 @@ class Reweighting : public Method {
   explicit Reweighting(at::Device device) : device_(device) {}
 
   bool freezes_weights() const override { return true; }
+  void restart() override { factors_ = first_losses_ = last_losses_ = Tensor(); }
 
   State state() const override {
     State state;

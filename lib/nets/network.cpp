@@ -55,6 +55,12 @@ Signal Network::append(Node node, int64_t outputs) {
   return nodes_.size();
 }
 
+Network Network::translated(int axis, double distance) const {
+  Network moved = *this;
+  moved.axes_.at(axis).centre += distance;
+  return moved;
+}
+
 int64_t Network::largest_width() const { return std::ranges::max(widths_); }
 
 Tensor Network::initial_parameters(const RandomStream& random) const {

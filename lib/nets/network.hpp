@@ -57,6 +57,9 @@ class Network {
   /// Alpha starts at 0.
   Signal blend(const std::string& name, Signal x, Signal h);
 
+  /// The network whose value at x + distance, along one axis, is this one's at x.
+  Network translated(int axis, double distance) const;
+
   const std::vector<InputAxis>& axes() const { return axes_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const ParameterLayout& layout() const { return layout_; }

@@ -12,6 +12,12 @@ struct Rows {
   const Readout* readout;
   Tensor points;
   Tensor root_weight;  ///< sqrt(2 w_k / m_k). Shape: [].
+  Tensor handed{};     ///< What a handover subtracts from the residuals. Shape: [m_k].
+
+  /// The rows of b, from the readout's values. Shapes: [m_k] -> [m_k].
+  Tensor weighted(const Tensor& values) const {
+    return (handed.defined() ? values - handed : values) * root_weight;
+  }
 };
 
 class FactoredLinearisation final : public Linearisation {
@@ -19,12 +25,15 @@ class FactoredLinearisation final : public Linearisation {
   FactoredLinearisation(const std::vector<Rows>& families, Weights weights)
       : weights_(std::move(weights)) {
     std::vector<Tensor> residuals;
-    for (const auto& [readout, points, root_weight] : families) {
-      for (const Tensor& block : points.split(block_points(weights_, readout->shape()))) {
-        const Readout::Trace trace = readout->trace(weights_, block);
-        residuals.push_back(trace.values[0] * root_weight);
-        blocks_.push_back(readout->jacobian(trace, root_weight.expand_as(trace.values)));
+    for (const Rows& rows : families) {
+      const Readout& readout = *rows.readout;
+      std::vector<Tensor> values;
+      for (const Tensor& block : rows.points.split(block_points(weights_, readout.shape()))) {
+        const Readout::Trace trace = readout.trace(weights_, block);
+        values.push_back(trace.values[0]);
+        blocks_.push_back(readout.jacobian(trace, rows.root_weight.expand_as(trace.values)));
       }
+      residuals.push_back(rows.weighted(at::cat(values)));
     }
     residual_ = at::cat(residuals);
   }
@@ -65,8 +74,8 @@ class PinnSupport final : public Support {
     const Weights weights(network_, theta);
     std::vector<Tensor> parts;
     parts.reserve(families_.size());
-    for (const auto& [readout, points, root_weight] : families_) {
-      parts.push_back(readout->values(weights, points)[0] * root_weight);
+    for (const Rows& rows : families_) {
+      parts.push_back(rows.weighted(rows.readout->values(weights, rows.points)[0]));
     }
     return at::cat(parts);
   }
@@ -83,8 +92,12 @@ class PinnSupport final : public Support {
 }  // namespace
 
 PinnConstraints::PinnConstraints(const Problem& problem, const Network& network, Tensor weights,
-                                 at::TensorOptions options)
-    : problem_(problem), network_(network), weights_(std::move(weights)), options_(options) {
+                                 at::TensorOptions options, Handover handover)
+    : problem_(problem),
+      network_(network),
+      weights_(std::move(weights)),
+      options_(options),
+      handover_(std::move(handover)) {
   for (const Family& family : problem.families) {
     readouts_.emplace_back(std::vector{family.residual}, problem.parameters);
   }
@@ -99,6 +112,9 @@ std::unique_ptr<Support> PinnConstraints::draw(int64_t rows, const RandomStream&
     families.push_back({.readout = &readouts_[k],
                         .points = upload(points, options_),
                         .root_weight = (weights_[k] * 2 / counts[k]).sqrt().to(options_)});
+    if (handover_ && problem_.families[k].role == Role::initial) {
+      families.back().handed = handover_(k, families.back().points);
+    }
   }
   return std::make_unique<PinnSupport>(network_, std::move(families));
 }

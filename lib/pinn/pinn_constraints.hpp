@@ -5,6 +5,7 @@
 #include "equation/problem.hpp"
 #include "methods/constraints.hpp"
 #include "nets/network.hpp"
+#include "pinn/handover.hpp"
 #include "pinn/readout.hpp"
 
 namespace residua {
@@ -17,7 +18,7 @@ class PinnConstraints final : public Constraints {
   /// `weights`, [K], is shared: a support takes its values at the time it is drawn. The problem and
   /// the network must outlive this object.
   PinnConstraints(const Problem& problem, const Network& network, Tensor weights,
-                  at::TensorOptions options);
+                  at::TensorOptions options, Handover handover = {});
 
   std::unique_ptr<Support> draw(int64_t rows, const RandomStream& random) const override;
 
@@ -26,6 +27,7 @@ class PinnConstraints final : public Constraints {
   const Network& network_;
   Tensor weights_;
   at::TensorOptions options_;
+  Handover handover_;
   std::vector<Readout> readouts_;  ///< One per family.
 };
 

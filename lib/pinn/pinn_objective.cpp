@@ -38,7 +38,7 @@ class CausalSweep {
 }  // namespace
 
 PinnObjective::PinnObjective(const Problem& problem, const Network& network, const BatchRule& rule,
-                             at::TensorOptions options)
+                             at::TensorOptions options, const Handover& handover)
     : problem_(problem), network_(network), rule_(rule), options_(options) {
   const std::vector<Family>& families = problem.families;
   for (int64_t first = families_outside(), end = first; first < std::ssize(families); first = end) {
@@ -47,7 +47,12 @@ PinnObjective::PinnObjective(const Problem& problem, const Network& network, con
       residuals.push_back(families[end].residual);
     }
     groups_.push_back({first, end - first, Readout(residuals, problem.parameters)});
-    if (families[first].role != Role::equation) groups_.back().nodes = nodes_of(families[first]);
+    if (families[first].role == Role::equation) continue;
+    Points& nodes = groups_.back().nodes.emplace(nodes_of(families[first]));
+    if (!handover || families[first].role != Role::initial) continue;
+    std::vector<Tensor> handed;
+    for (int64_t k = first; k < end; ++k) handed.push_back(handover(k, nodes.at));
+    nodes.handed = at::stack(handed);
   }
 }
 
@@ -89,6 +94,9 @@ void PinnObjective::draw(const RandomStream& random) {
     group.batch = {.at = group.nodes->at.index_select(0, chosen),
                    .shares = group.nodes->shares.index_select(0, chosen) * (1.0 * all / n),
                    .chosen = chosen};
+    if (group.nodes->handed.defined()) {
+      group.batch.handed = group.nodes->handed.index_select(1, chosen);
+    }
   }
 }
 
@@ -121,7 +129,8 @@ Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, con
   for (int64_t first = 0; first < n; first += block) {
     const Readout::Trace trace =
         group.readout.trace(weights, group.batch.at.slice(0, first, first + block));
-    const Tensor& r = trace.values;
+    Tensor r = trace.values;
+    if (group.batch.handed.defined()) r = r - group.batch.handed.slice(1, first, first + block);
     const Tensor squares = r * r;
     Tensor shares = group.batch.shares.slice(0, first, first + block);
     if (causal) shares = shares * causal->next(squares);
@@ -166,8 +175,9 @@ std::vector<Tensor> PinnObjective::fixed_residuals(const Tensor& theta) const {
   std::vector<Tensor> residuals(problem_.families.size(), at::zeros({0}, options_));
   for (const Group& group : groups_) {
     if (!group.nodes) continue;
-    std::ranges::copy(group.readout.values(network, group.nodes->at).unbind(),
-                      residuals.begin() + group.first);
+    Tensor r = group.readout.values(network, group.nodes->at);
+    if (group.nodes->handed.defined()) r = r - group.nodes->handed;
+    std::ranges::copy(r.unbind(), residuals.begin() + group.first);
   }
   return residuals;
 }

@@ -6,6 +6,7 @@
 #include "equation/problem.hpp"
 #include "methods/objective.hpp"
 #include "nets/network.hpp"
+#include "pinn/handover.hpp"
 #include "pinn/readout.hpp"
 
 namespace residua {
@@ -39,7 +40,7 @@ class PinnObjective final : public Objective {
  public:
   /// The problem and the network must outlive this object.
   PinnObjective(const Problem& problem, const Network& network, const BatchRule& rule,
-                at::TensorOptions options);
+                at::TensorOptions options, const Handover& handover = {});
 
   /// Replaces the batch by the one that `random` names.
   void draw(const RandomStream& random);
@@ -61,6 +62,7 @@ class PinnObjective final : public Objective {
     Tensor at;        ///< Shape: [n, axes].
     Tensor shares;    ///< Shape: [n].
     Tensor chosen{};  ///< Which of the fixed points these are, unless they are all of them.
+    Tensor handed{};  ///< What a handover subtracts from the residuals. Shape: [families, n].
   };
   /// Consecutive families that have the same points, and so share one pass through the network.
   struct Group {

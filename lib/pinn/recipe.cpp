@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numbers>
+#include <numeric>
 
 #include "nets/architectures.hpp"
 
@@ -12,10 +14,12 @@ namespace {
 constexpr Range batch_sizes{.min = 1, .max = 1 << 24};
 
 Schedule read_schedule(const Settings& train, int64_t steps) {
-  // By default a run of any length is complete: it ends at 0.5% of the peak rate.
+  // By default a run of any length is complete: it ends at 0.5% of the peak rate. A schedule
+  // whose warm-up and decay are both given does not depend on the length, so it can be extended.
+  const bool is_given = train.has("warmup") && train.has("decay_steps");
   Schedule schedule{.peak = train.number("lr", 3e-3, positive),
                     .warmup = train.integer("warmup", steps / 40, non_negative),
-                    .hold = train.integer("hold", steps / 5, non_negative),
+                    .hold = train.integer("hold", is_given ? 0 : steps / 5, non_negative),
                     .decay_steps = 0};
   const int64_t decaying = std::max<int64_t>(1, steps - schedule.warmup - schedule.hold);
   schedule.decay_steps = train.number("decay_steps", decaying / 50.0, positive);
@@ -67,11 +71,64 @@ BatchRule read_batch(const Problem& problem, const Settings& root) {
   return rule;
 }
 
+int64_t read_steps(const Settings& train, const Course& course) {
+  const std::vector<int64_t>& stages = course.curriculum.steps;
+  const int64_t each = stages.empty() ? 8000 : std::reduce(stages.begin(), stages.end());
+  const int64_t steps = train.integer("steps", each * course.windows.trained, {.min = 1});
+  if (steps < course.windows.trained) {
+    throw train.error(
+        "steps", std::format("{} steps are too few for {} windows", steps, course.windows.trained),
+        "give more steps: they are the total, which the windows share");
+  }
+  return steps;
+}
+
+std::optional<double> read_seconds(const Settings& train) {
+  const double seconds = train.number("time", 1, positive);
+  if (train.has("time")) return seconds;
+  train.leave_out("time");
+  return std::nullopt;
+}
+
+std::optional<int64_t> read_stop(const Settings& train, int64_t steps) {
+  const int64_t stop = train.integer("stop", steps, {.min = 1, .max = static_cast<double>(steps)});
+  if (stop < steps && train.has("time")) {
+    throw train.error("stop", "`train.time` says when the run stops", "remove one of them");
+  }
+  if (stop < steps) return stop;
+  train.leave_out("stop");
+  return std::nullopt;
+}
+
+int64_t read_fork(const Settings& train, int64_t steps) {
+  const int64_t fork = train.integer("fork", steps / 2, non_negative);
+  if (train.has("time")) {
+    if (train.has("fork")) return fork;
+    train.leave_out("fork");
+    return Recipe::half_time;
+  }
+  if (fork > steps) {
+    throw train.error("fork",
+                      "the fork comes after the last of " + std::to_string(steps) + " steps",
+                      "give a smaller fork, or more steps");
+  }
+  return fork;
+}
+
 }  // namespace
 
-double Schedule::rate(int64_t step) const {
+double Recipe::rate(double position) const {
+  if (!course.windows.restarts_schedule) return schedule.rate(position);
+  return schedule.rate(position - course.first_step(course.leg_at(position, steps).window, steps));
+}
+
+Network window_network(const Problem& problem, const Recipe& recipe, int64_t window) {
+  return recipe.course.windows.shifted(recipe.network, problem, window);
+}
+
+double Schedule::rate(double step) const {
   if (step < warmup) return peak * step / warmup;
-  return peak * std::pow(0.9, std::max<int64_t>(0, step - warmup - hold) / decay_steps);
+  return peak * std::pow(0.9, std::max(0.0, step - warmup - hold) / decay_steps);
 }
 
 Tensor Balancing::rebalanced(const Tensor& weights, const Tensor& gradients) const {
@@ -94,29 +151,38 @@ Network read_model(const Problem& problem, const Settings& root) {
       inputs.emplace_back();
     }
   }
+  const double time_unit = model.number("time_unit", 1, positive);
+  if (!model.has("time_unit")) {
+    model.leave_out("time_unit");
+  } else if (problem.has_time() && !problem.axes.front().periodic) {
+    inputs.front() = {.centre = problem.axes.front().min, .scale = 1 / time_unit};
+  } else {
+    throw model.error("time_unit", "the problem has no time that is not periodic", "remove it");
+  }
   return read_network(model, std::move(inputs), std::ssize(problem.fields));
 }
 
 Recipe read_recipe(const Problem& problem, const Settings& root) {
   const Settings train = root.table("train");
-  const int64_t steps = train.integer("steps", 8000, {.min = 1});
-  const int64_t fork = train.integer("fork", steps / 2, non_negative);
-  if (fork > steps) {
-    throw train.error("fork",
-                      "the fork comes after the last of " + std::to_string(steps) + " steps",
-                      "give a smaller fork, or more steps");
-  }
+  const Course course{.windows = read_windows(problem, root),
+                      .curriculum = read_curriculum(problem, root)};
+  const int64_t steps = read_steps(train, course);
+  const int64_t fork = read_fork(train, steps);
+  const int64_t schedules = course.windows.restarts_schedule ? course.windows.trained : 1;
   const bool is_double = train.choice("precision", "float32", {"float32", "float64"}) == "float64";
-  return {.network = read_model(problem, root),
+  return {.network = read_model(course.windows.restricted(problem, 0), root),
           .optimizer = read_optimizer(root),
           .method = read_method(root),
           .precision = is_double ? at::kDouble : at::kFloat,
           .seed = train.integer("seed", 0, non_negative),
           .steps = steps,
           .fork = fork,
-          .schedule = read_schedule(train, steps),
+          .schedule = read_schedule(train, steps / schedules),
           .batch = read_batch(problem, root),
-          .balancing = read_balancing(root)};
+          .balancing = read_balancing(root),
+          .course = course,
+          .stop = read_stop(train, steps),
+          .seconds = read_seconds(train)};
 }
 
 }  // namespace residua

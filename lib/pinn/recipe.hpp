@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "core/settings.hpp"
@@ -7,6 +8,7 @@
 #include "methods/method.hpp"
 #include "nets/network.hpp"
 #include "optim/optimizer.hpp"
+#include "pinn/course.hpp"
 #include "pinn/pinn_objective.hpp"
 
 namespace residua {
@@ -20,7 +22,7 @@ struct Schedule {
   double decay_steps;
 
   /// Steps count from 0.
-  double rate(int64_t step) const;
+  double rate(double step) const;
 };
 
 /// Gradient-norm balancing, after steps 0, `every`, 2 `every`, ...
@@ -35,23 +37,41 @@ struct Balancing {
 
 /// How to train a problem: everything but the problem itself and the hardware.
 struct Recipe {
+  /// That of the first window.
   Network network;
   OptimizerMaker optimizer;
   MethodMaker method;
   at::ScalarType precision;
   int64_t seed;
+  /// The budget over which the schedule and the course are laid out.
   int64_t steps;
   /// The first step that `method` takes. Those before it are native.
   int64_t fork;
   Schedule schedule;
   BatchRule batch;
   std::optional<Balancing> balancing;
+  Course course{};
+  /// Where the run stops, if that is before the end of its budget.
+  std::optional<int64_t> stop{};
+  /// A budget of time. The clock then says where in its `steps` the run is.
+  std::optional<double> seconds{};
+
+  /// As `fork`, it stands for the step at which half of `seconds` has passed.
+  static constexpr int64_t half_time = std::numeric_limits<int64_t>::max();
+
+  /// The learning rate at a position, counted in steps from 0.
+  double rate(double position) const;
+  /// Whether the fork is at half time, and this position is past it.
+  bool forks_by_clock(double position) const { return fork == half_time && 2 * position >= steps; }
 };
+
+Network window_network(const Problem& problem, const Recipe& recipe, int64_t window);
 
 /// Reads `[model]` alone.
 Network read_model(const Problem& problem, const Settings& root);
 
-/// Reads `[model]`, `[train]`, `[causal]`, `[balance]`, and the optimizers' and methods' tables.
+/// Reads `[model]`, `[train]`, `[windows]`, `[causal]`, `[balance]`, and the optimizers' and
+/// methods' tables.
 Recipe read_recipe(const Problem& problem, const Settings& root);
 
 }  // namespace residua

@@ -1,6 +1,8 @@
 #include "pinn/trainer.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <format>
 
 #include "core/device.hpp"
 
@@ -21,46 +23,82 @@ Tensor starting_weights(const Problem& problem, const BatchRule& rule) {
 
 }  // namespace
 
-Trainer::Trainer(const Problem& problem, const Recipe& recipe, at::Device device)
-    : recipe_(recipe),
-      random_(recipe.seed),
-      theta_(recipe.network.initial_parameters(random_.child("parameters"))
-                 .to(device, recipe.precision)),
-      averaged_(theta_.clone()),
-      weights_(starting_weights(problem, recipe.batch).to(device)),
-      losses_(at::zeros_like(weights_)),
-      finite_steps_(at::zeros({}, at::device(device).dtype(at::kLong))),
-      objective_(problem, recipe.network, recipe.batch, theta_.options()),
-      constraints_(problem, recipe.network, weights_, theta_.options()),
-      optimizer_(recipe.optimizer({.layout = recipe.network.layout(),
-                                   .options = theta_.options(),
-                                   .random = random_.child("optimizer")})),
-      method_(recipe.method(device)) {}
+Trainer::Posed::Posed(const Trainer& trainer)
+    : problem(trainer.recipe_.course.problem_of(trainer.problem_, trainer.leg_)),
+      network(window_network(trainer.problem_, trainer.recipe_, trainer.leg_.window)),
+      handover(trainer.finished_.empty()
+                   ? Handover()
+                   : predicted_by(
+                         window_network(trainer.problem_, trainer.recipe_, trainer.leg_.window - 1),
+                         trainer.finished_.back().parameters, problem)),
+      objective(problem, network, trainer.recipe_.batch, trainer.options_, handover),
+      constraints(problem, network, trainer.weights_, trainer.options_, handover) {}
 
-void Trainer::step() {
+Trainer::Trainer(const Problem& problem, const Recipe& recipe, at::Device device)
+    : problem_(problem),
+      recipe_(recipe),
+      options_(at::device(device).dtype(recipe.precision)),
+      random_(recipe.seed),
+      fork_(recipe.fork),
+      finite_steps_(at::zeros({}, options_.dtype(at::kLong))),
+      method_(recipe.method(device)) {
+  begin_window();
+  posed_ = std::make_unique<Posed>(*this);
+}
+
+void Trainer::begin_window() {
+  const auto stream = [&](std::string_view purpose) {
+    return leg_.window == 0 ? random_.child(purpose) : random_.child(purpose).child(leg_.window);
+  };
+  theta_ = recipe_.network.initial_parameters(stream("parameters")).to(options_);
+  averaged_ = theta_.clone();
+  weights_ = starting_weights(problem_, recipe_.batch).to(options_.device());
+  losses_ = at::zeros_like(weights_);
+  optimizer_ = recipe_.optimizer(
+      {.layout = recipe_.network.layout(), .options = options_, .random = stream("optimizer")});
+}
+
+void Trainer::move_towards(Leg leg) {
+  if (leg == leg_) return;
+  leg_.stage = leg.stage;
+  leg_began_ = steps_done_;
+  if (leg.window > leg_.window) {
+    finished_.push_back({theta_, averaged_});
+    ++leg_.window;
+    window_began_ = steps_done_;
+    begin_window();
+    method_->restart();
+  }
+  posed_ = std::make_unique<Posed>(*this);
+}
+
+void Trainer::step_at(double position) {
   const FlushDenormals flush;
+  move_towards(recipe_.course.leg_at(position, recipe_.steps));
   const int64_t n = steps_done_++;
-  objective_.draw(random_.child("batch").child(n));
-  const StepContext context{.objective = objective_,
-                            .constraints = constraints_,
+  if (recipe_.forks_by_clock(position)) fork_ = std::min(fork_, n);
+  PinnObjective& objective = posed_->objective;
+  objective.draw(random_.child("batch").child(n));
+  const StepContext context{.objective = objective,
+                            .constraints = posed_->constraints,
                             .optimizer = *optimizer_,
                             .weights = weights_,
-                            .rate = recipe_.schedule.rate(n),
+                            .rate = recipe_.rate(position),
                             .random = random_.child("method").child(n)};
-  const Step step =
-      n < recipe_.fork ? Step(native_step(theta_, context)) : method_->step(theta_, context);
+  const Step step = n < fork_ ? Step(native_step(theta_, context)) : method_->step(theta_, context);
   theta_ = step.parameters;
   losses_ = step.losses;
 
-  const bool is_frozen = n >= recipe_.fork && method_->freezes_weights();
-  if (recipe_.balancing && !is_frozen && n % recipe_.balancing->every == 0) {
-    const int64_t first = objective_.families_outside();
+  const bool is_frozen = n >= fork_ && method_->freezes_weights();
+  if (recipe_.balancing && !is_frozen && (n - leg_began_) % recipe_.balancing->every == 0) {
+    const int64_t first = objective.families_outside();
     const Tensor inside = weights_.slice(0, first);
     inside.copy_(recipe_.balancing->rebalanced(
-        inside, objective_.by_family(theta_).gradients.slice(0, first)));
+        inside, objective.by_family(theta_).gradients.slice(0, first)));
   }
   // Divided as Adam's moments are, so that the starting parameters leave no trace.
-  averaged_.lerp_(theta_, (1 - average_decay) / (1 - std::pow(average_decay, steps_done_)));
+  const int64_t averaged = steps_done_ - window_began_;
+  averaged_.lerp_(theta_, (1 - average_decay) / (1 - std::pow(average_decay, averaged)));
   finite_steps_ += (finite_steps_ == n) & (losses_.sum() + theta_.sum()).isfinite();
 }
 
@@ -74,18 +112,43 @@ State Trainer::state() const {
   state.put("losses", losses_);
   state.put("optimizer", optimizer_->state());
   state.put("method", method_->state());
+  if (recipe_.seconds) state.put("fork", fork_);
+  if (!recipe_.course.has_legs()) return state;
+  state.put("window", leg_.window);
+  state.put("stage", leg_.stage);
+  state.put("window_began", window_began_);
+  state.put("leg_began", leg_began_);
+  for (int64_t w = 0; w < leg_.window; ++w) {
+    state.put(std::format("windows/{}/parameters", w), finished_[w].parameters);
+    state.put(std::format("windows/{}/averaged_parameters", w), finished_[w].averaged_parameters);
+  }
   return state;
 }
 
 void Trainer::restore(const State& state) {
   steps_done_ = state.count("steps");
+  if (recipe_.seconds) fork_ = state.count("fork");
+  if (recipe_.course.has_legs()) {
+    leg_ = {.window = state.count("window"), .stage = state.count("stage")};
+    window_began_ = state.count("window_began");
+    leg_began_ = state.count("leg_began");
+    finished_.clear();
+    for (int64_t w = 0; w < leg_.window; ++w) {
+      Finished& window = finished_.emplace_back(at::empty_like(theta_), at::empty_like(theta_));
+      state.copy_to(std::format("windows/{}/parameters", w), window.parameters);
+      state.copy_to(std::format("windows/{}/averaged_parameters", w), window.averaged_parameters);
+    }
+    begin_window();
+    const FlushDenormals flush;  // As when the leg began.
+    posed_ = std::make_unique<Posed>(*this);
+  }
   state.copy_to("finite_steps", finite_steps_);
   state.copy_to("parameters", theta_);
   state.copy_to("averaged_parameters", averaged_);
   state.copy_to("weights", weights_);
   state.copy_to("losses", losses_);
   optimizer_->restore(state.part("optimizer"));
-  if (steps_done_ > recipe_.fork) method_->restore(state.part("method"));
+  if (steps_done_ > fork_) method_->restore(state.part("method"));
 }
 
 }  // namespace residua

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "pinn/pinn_constraints.hpp"
 #include "pinn/pinn_objective.hpp"
@@ -12,13 +13,28 @@ namespace residua {
 /// `state()` is all that it takes to carry on bit for bit. Nothing here reads back from the device.
 class Trainer {
  public:
+  /// A window's network as its training left it. Shapes: [P].
+  struct Finished {
+    Tensor parameters;
+    Tensor averaged_parameters;
+  };
+
   /// The problem and the recipe must outlive the trainer.
   Trainer(const Problem& problem, const Recipe& recipe, at::Device device);
 
-  void step();
+  void step() { step_at(static_cast<double>(steps_done_)); }
+  /// A step with the rate and the leg of another position, from 0 to the recipe's steps, for a run
+  /// that goes by the clock. Positions must not fall. No window is skipped.
+  void step_at(double position);
 
   int64_t steps_done() const { return steps_done_; }
-  /// Shape: [P].
+  /// The first step that the method takes.
+  int64_t fork_step() const { return fork_; }
+  /// That of the last step.
+  Leg leg() const { return leg_; }
+  /// The windows before the present one.
+  const std::vector<Finished>& finished() const { return finished_; }
+  /// Those of the present window. Shape: [P].
   const Tensor& parameters() const { return theta_; }
   /// Their exponential average, of decay 0.99: a control that removes step noise at no cost.
   const Tensor& averaged_parameters() const { return averaged_; }
@@ -35,16 +51,37 @@ class Trainer {
   void restore(const State& state);
 
  private:
+  /// What one leg trains on. Its members refer to one another, so it never moves.
+  struct Posed {
+    Problem problem;
+    Network network;
+    Handover handover;
+    PinnObjective objective;
+    PinnConstraints constraints;
+
+    explicit Posed(const Trainer& trainer);
+  };
+
+  /// A fresh network, optimizer and family weights.
+  void begin_window();
+  void move_towards(Leg leg);
+
+  const Problem& problem_;
   const Recipe& recipe_;
+  at::TensorOptions options_;
   RandomStream random_;
   int64_t steps_done_ = 0;
+  int64_t fork_;
+  Leg leg_;
+  int64_t window_began_ = 0;  ///< The first step of this window, and of this leg.
+  int64_t leg_began_ = 0;
+  std::vector<Finished> finished_;
   Tensor theta_;
   Tensor averaged_;
   Tensor weights_;  ///< Changed in place, since the constraints share it.
   Tensor losses_;
   Tensor finite_steps_;
-  PinnObjective objective_;
-  PinnConstraints constraints_;
+  std::unique_ptr<Posed> posed_;
   std::unique_ptr<Optimizer> optimizer_;
   std::unique_ptr<Method> method_;
 };
