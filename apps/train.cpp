@@ -1,3 +1,4 @@
+#include <cmath>
 #include <format>
 #include <iostream>
 
@@ -22,7 +23,10 @@ Value as_json(const TrainingSummary& run) {
                               {"seconds", run.seconds},
                               {"ms_per_step", run.ms_per_step},
                               {"parameter_hash", run.parameter_hash},
-                              {"gates", run.gates}};
+                              {"gates", run.gates},
+                              {"rel_l2_by_score", run.rel_l2_by_score},
+                              {"rel_l2_by_window", Value::array_of(run.rel_l2_by_window)},
+                              {"reference_error", or_null(run.reference_error)}};
   if (run.diverged) object["cause"] = run.cause;
   return object;
 }
@@ -34,6 +38,17 @@ std::string as_text(const TrainingSummary& run) {
   if (run.rel_l2) {
     text += std::format("rel-L2   {:.2e} ({:.2e} with averaged parameters)\n", *run.rel_l2,
                         *run.rel_l2_averaged);
+    std::vector<std::string> scores;
+    for (const auto& [name, error] : run.rel_l2_by_score.as<Value::Table>()) {
+      scores.push_back(std::format("{} {:.2e}", name, error.number()));
+    }
+    if (scores.size() > 1) text += std::format("scores   {}\n", join(scores));
+    std::vector<std::string> windows;
+    windows.reserve(run.rel_l2_by_window.size());
+    for (const double error : run.rel_l2_by_window) {
+      windows.push_back(std::isnan(error) ? "unscored" : std::format("{:.2e}", error));
+    }
+    if (!windows.empty()) text += std::format("windows  {}\n", join(windows));
   } else if (!run.diverged) {
     text += "rel-L2   unavailable: there is no reference\n";
   }
@@ -63,8 +78,14 @@ std::optional<GridSolution> solve_reference(const TrainingJob& job) {
   }
 }
 
-/// `out`, or a free name beside it if another process has taken it since this run began.
-Path free_name(const Path& out) {
+/// Empty for a file that is absent or empty.
+std::string contents_of(const Path& path) {
+  return exists(path) && file_size(path) > 0 ? checksum(path) : "";
+}
+
+/// `out`, or a free name beside it if another process has written there since it held `before`.
+Path free_name(const Path& out, const std::string& before) {
+  if (contents_of(out) == before) return out;
   Path name = out;
   for (int copy = 2; exists(name) && file_size(name) > 0; ++copy) {
     name.replace_filename(
@@ -84,15 +105,34 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
                       .remedy = "start it without mpirun, or put several runs in a study"});
   }
   const at::Device device = take_hardware(line);
-  if (out.empty()) std::cerr << "note: without --out the trained network is not saved\n";
+  if (out.empty()) {
+    std::cerr << "note: without --out the trained network is not saved\n";
+    TrainingRun run(job, solve_reference(job), device);
+    run.train(ProgressDisplay("training").sink());
+    return run.summary();
+  }
+
+  const std::string before = contents_of(out);
+  const std::optional<Path> start = starting_point(job, out);
   TrainingRun run(job, solve_reference(job), device);
-  run.train(ProgressDisplay("training").sink());
-  if (!out.empty()) run.write(free_name(out));
+  if (start) {
+    run.resume(open_result(*start, ""));
+    std::cerr << std::format("note: carrying on from step {} in {}\n", run.steps_done(),
+                             start->string());
+  }
+  run.train(ProgressDisplay("training").sink(), checkpoint_beside(out));
+  run.write(free_name(out, before));
+  remove(checkpoint_beside(out));
   return run.summary();
 }
 
 int run(const CommandLine& line) {
-  const TrainingJob job(chosen_problem(line));
+  if (line.has("steps") && line.has("time")) {
+    throw InputError({.cause = "--steps and --time are two budgets", .remedy = "give one of them"});
+  }
+  Value given = chosen_problem(line);
+  if (line.has("steps")) given.erase("train.time");
+  const TrainingJob job(given);
   std::cerr << std::format("{} at {} scale: {}\n", line.operand(), chosen_scale(line),
                            job.summary());
 
@@ -102,6 +142,12 @@ int run(const CommandLine& line) {
   const TrainingSummary summary = stored ? *stored : train(job, line, out);
 
   std::cout << (line.has("json") ? to_json(as_json(summary)) + "\n" : as_text(summary));
+  if (summary.nears_reference_error()) {
+    std::cerr << std::format(
+        "warning: the reference's own error is about {:.1e}, so this rel-L2 partly measures the "
+        "reference\n  fix: lower reference.tolerance, or give a finer reference\n",
+        summary.reference_error.value_or(0));
+  }
   if (!summary.diverged) return 0;
   std::cerr
       << "error: " << summary.cause
@@ -117,7 +163,9 @@ Command train_command() {
       .summary = "Train a physics-informed network on a problem file or a shipped problem.",
       .operand = "PROBLEM",
       .flags =
-          {{.name = "out", .value = "FILE", .help = "the HDF5 file that keeps the run"},
+          {{.name = "out",
+            .value = "FILE",
+            .help = "the HDF5 file that keeps the run; name it again to resume or extend it"},
            {.name = "model", .value = "KIND", .help = "mlp or piratenet", .setting = "model.kind"},
            {.name = "optimizer",
             .value = "NAME",
@@ -128,6 +176,10 @@ Command train_command() {
             .help = "native, oracle, or an ablation or baseline (docs/training.md)",
             .setting = "train.method"},
            {.name = "steps", .value = "N", .help = "the number of steps", .setting = "train.steps"},
+           {.name = "time",
+            .value = "SECONDS",
+            .help = "a budget of time instead, over which the schedule is stretched",
+            .setting = "train.time"},
            {.name = "fork",
             .value = "N",
             .help = "native steps before the method starts",

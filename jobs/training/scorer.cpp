@@ -19,10 +19,16 @@ Scorer::Scorer(const Problem& problem, const GridSolution& reference, at::Tensor
           upload(at::stack(values_of(reference.scores)).flatten(1), options.dtype(at::kDouble))) {}
 
 std::vector<double> Scorer::errors(const Weights& weights) const {
-  const Tensor gaps = (readout_.values(weights, points_) - expected_).square().sum(1);
-  const Tensor sizes = expected_.square().sum(1);
+  const Tensor gaps = squared_gaps(weights);
+  const Tensor sizes = squared_sizes();
   return read_back(at::cat({(gaps.sum() / sizes.sum()).view(1), gaps / sizes}).sqrt());
 }
+
+Tensor Scorer::squared_gaps(const Weights& weights) const {
+  return (readout_.values(weights, points_) - expected_).square().sum(1);
+}
+
+Tensor Scorer::squared_sizes() const { return expected_.square().sum(1); }
 
 std::vector<Tensor> values_of(const std::vector<NamedTensor>& tensors) {
   std::vector<Tensor> values;

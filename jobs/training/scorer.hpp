@@ -15,6 +15,10 @@ class Scorer {
   /// The error of all the problem's scores stacked, and then of each alone.
   std::vector<double> errors(const Weights& weights) const;
 
+  /// |prediction - reference|^2 and |reference|^2 of each score. Shapes: [scores], float64.
+  Tensor squared_gaps(const Weights& weights) const;
+  Tensor squared_sizes() const;
+
  private:
   Readout readout_;
   Tensor points_;

@@ -1,31 +1,10 @@
 #include "jobs/training/stored_run.hpp"
 
-#include <format>
-
 #include "io/output_path.hpp"
 #include "io/result_file.hpp"
+#include "jobs/training/kinship.hpp"
 
 namespace residua {
-namespace {
-
-/// Appends "train.lr was 0.01 and is now 0.02" for each setting under `path` that both have.
-void list_differences(const Value& stored, const Value& wanted, const std::string& path,
-                      std::vector<std::string>& differences) {
-  if (stored == wanted) return;
-  const std::size_t before = differences.size();
-  if (wanted.is<Value::Table>()) {
-    for (const auto& [key, value] : wanted.as<Value::Table>()) {
-      const std::string name = path.empty() ? key : std::format("{}.{}", path, key);
-      if (const Value* old = stored.find(key)) list_differences(*old, value, name, differences);
-    }
-  }
-  if (differences.size() > before) return;
-  differences.push_back(path.empty() ? "it is of another problem"
-                                     : std::format("{} was {} and is now {}", path,
-                                                   describe(stored), describe(wanted)));
-}
-
-}  // namespace
 
 TrainingSummary read_summary(const Hdf5Reader& result) {
   const Settings attributes(result.attributes());
@@ -33,32 +12,62 @@ TrainingSummary read_summary(const Hdf5Reader& result) {
   const auto if_there = [&](const std::string& name) {
     return result.has_dataset(name) ? std::optional(scalar(name)) : std::nullopt;
   };
-  return {.diverged = attributes.text("status", "") == "diverged",
-          .cause = attributes.text("cause", ""),
-          .steps = result.read("steps", at::kLong).item<int64_t>(),
-          .rel_l2 = if_there("rel_l2"),
-          .rel_l2_averaged = if_there("rel_l2_averaged"),
-          .seconds = scalar("timing/seconds"),
-          .ms_per_step = scalar("timing/ms_per_step"),
-          .parameter_hash = attributes.text("parameter_hash", ""),
-          .gates = gate_counts(result.read_state("gates"))};
+  TrainingSummary summary{.diverged = attributes.text("status", "") == "diverged",
+                          .cause = attributes.text("cause", ""),
+                          .steps = result.read("steps", at::kLong).item<int64_t>(),
+                          .rel_l2 = if_there("rel_l2"),
+                          .rel_l2_averaged = if_there("rel_l2_averaged"),
+                          .seconds = scalar("timing/seconds"),
+                          .ms_per_step = scalar("timing/ms_per_step"),
+                          .parameter_hash = attributes.text("parameter_hash", ""),
+                          .gates = gate_counts(result.read_state("gates"))};
+  if (!summary.rel_l2) return summary;
+  summary.rel_l2_by_score =
+      by_name(result.read_texts("score_names"), result.read("history/rel_l2_by_score")[-1]);
+  if (result.has_dataset("history/rel_l2_by_window")) {
+    const auto reached = result.read("state/window", at::kLong).item<int64_t>() + 1;
+    summary.rel_l2_by_window =
+        read_back(result.read("history/rel_l2_by_window")[-1].slice(0, 0, reached));
+  }
+  if (attributes.has("reference_error")) {
+    summary.reference_error = attributes.number("reference_error", 0);
+  }
+  return summary;
 }
 
 std::optional<TrainingSummary> finished_before(const TrainingJob& job, const Path& path) {
   if (!require_output_path(path, "training")) return std::nullopt;
   const Hdf5Reader result = open_result(path, "training");
-  std::vector<std::string> differences;
-  list_differences(stored_settings(result), job.settings(), "", differences);
-  const std::string checksums = Settings(result.attributes()).text("input_checksums", "");
-  for (const Path& input : job.reference().inputs()) {
-    if (checksums.find(checksum(input)) == std::string::npos)
-      differences.push_back(input.string() + " has changed");
+  if (require_same_or_shorter(job, result) == Kinship::shorter) return std::nullopt;
+  return read_summary(result);
+}
+
+Path checkpoint_beside(const Path& out) { return out.string() + ".checkpoint"; }
+
+bool is_checkpoint_of(const TrainingJob& job, const Path& path) {
+  if (!exists(path)) return false;
+  try {
+    const Hdf5Reader checkpoint = open_result(path, "checkpoint");
+    checkpoint.read_state("state");
+    return require_same_or_shorter(job, checkpoint) == Kinship::same;
+  } catch (const InputError&) {
+    return false;
   }
-  if (differences.empty()) return read_summary(result);
-  differences.resize(std::min<std::size_t>(differences.size(), 3));
-  throw InputError({.file = path,
-                    .cause = "holds another run: " + join(differences, "; "),
-                    .remedy = "give --out another name, or remove this file"});
+}
+
+std::optional<Path> starting_point(const TrainingJob& job, const Path& out) {
+  if (const Path checkpoint = checkpoint_beside(out);
+      require_output_path(checkpoint, "checkpoint")) {
+    require_same_or_shorter(job, open_result(checkpoint, "checkpoint"));
+    return checkpoint;
+  }
+  return exists(out) && file_size(out) > 0 ? std::optional(out) : std::nullopt;
+}
+
+Value by_name(const std::vector<std::string>& names, const Tensor& numbers) {
+  Value table = Value::Table{};
+  for (int64_t i = 0; i < std::ssize(names); ++i) table[names[i]] = numbers[i].item<double>();
+  return table;
 }
 
 Value gate_counts(const State& gates) {

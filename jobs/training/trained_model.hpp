@@ -3,10 +3,11 @@
 #include "equation/problem.hpp"
 #include "io/result_file.hpp"
 #include "nets/network.hpp"
+#include "pinn/course.hpp"
 
 namespace residua {
 
-/// The network in a training result, which needs no other file.
+/// The networks in a training result, one per window, which need no other file.
 class TrainedModel {
  public:
   enum class Which { last, averaged };
@@ -20,16 +21,21 @@ class TrainedModel {
 
   /// Every field. Shapes: [n, axes] -> [fields, n], both float64 on the CPU.
   Tensor predict(const Tensor& points) const;
-  /// How many of the points lie outside the domain, along an axis that is not periodic.
+  /// How many of the points lie outside the domain, along an axis that is not periodic, or after
+  /// the last window that was trained.
   int64_t count_outside(const Tensor& points) const;
 
  private:
   TrainedModel(const Hdf5Reader& result, Which parameters, at::Device device);
 
+  /// Shapes: [n, axes] -> [n, fields].
+  Tensor evaluate(int64_t window, const Tensor& points) const;
+
   Value settings_;
   Problem problem_;
+  Windows windows_;
   Network network_;
-  Tensor theta_;
+  std::vector<Tensor> thetas_;  ///< One per window that was reached.
 };
 
 }  // namespace residua

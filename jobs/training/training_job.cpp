@@ -1,11 +1,45 @@
 #include "jobs/training/training_job.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <format>
 
+#include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_run.hpp"
 
 namespace residua {
+namespace {
+
+std::vector<int64_t> read_headline(const Problem& problem, const Settings& train) {
+  const std::vector<std::string> scores = names_of(problem.scores);
+  const std::vector<std::string> names = train.texts("headline", scores);
+  if (names == scores) train.leave_out("headline");
+  if (names.empty()) throw train.error("headline", "names no score", "list any of " + join(scores));
+  std::vector<int64_t> indices;
+  for (const std::string& name : names) {
+    indices.push_back(std::ranges::find(scores, name) - scores.begin());
+    if (indices.back() == std::ssize(scores)) {
+      throw train.error("headline", "`" + name + "` is not a score", suggest(name, scores));
+    }
+  }
+  return indices;
+}
+
+/// ", 2 of 10 windows, Re in 5 stages", or as much of it as applies.
+std::string describe_course(const Course& course) {
+  std::string text;
+  if (const Windows& windows = course.windows; windows.count > 1) {
+    const bool is_whole = windows.trained == windows.count;
+    text += std::format(", {}{} windows", is_whole ? "" : std::format("{} of ", windows.trained),
+                        windows.count);
+  }
+  if (const Curriculum& curriculum = course.curriculum; curriculum.values.size() > 1) {
+    text += std::format(", {} in {} stages", curriculum.parameter, curriculum.values.size());
+  }
+  return text;
+}
+
+}  // namespace
 
 TrainingJob::TrainingJob(const Value& given) : TrainingJob(given, Settings(given)) {}
 
@@ -15,7 +49,10 @@ TrainingJob::TrainingJob(Value given, const Settings& root)
       reference_(problem_, root),
       recipe_(read_recipe(problem_, root)),
       score_every_(
-          root.table("train").integer("score_every", (recipe_.steps + 9) / 10, {.min = 1})) {
+          root.table("train").integer("score_every", (recipe_.steps + 9) / 10, {.min = 1})),
+      headline_(read_headline(problem_, root.table("train"))),
+      checkpoint_seconds_(root.table("train").number("checkpoint_seconds", 30, non_negative)) {
+  root.table("train").leave_out("checkpoint_seconds");
   root.refuse_unread();
   settings_ = root.resolved();
 }
@@ -23,9 +60,28 @@ TrainingJob::TrainingJob(Value given, const Settings& root)
 TrainingJob TrainingJob::prefix() const {
   // The resolved [train] pins the schedule, which by default would follow the number of steps.
   Value given = given_;
-  given.set("train", settings_.at("train"));
+  given.merge(Value::Table{{"train", settings_.at("train")}});
   given.set("train.method", "native");
-  given.set("train.steps", recipe_.fork);
+  given.erase("train.stop");
+  // Legs are shares of the budget, which must then stay.
+  given.set(recipe_.course.has_legs() ? "train.stop" : "train.steps", recipe_.fork);
+  return TrainingJob(given);
+}
+
+TrainingJob TrainingJob::stretched(int64_t steps) const {
+  steps = std::max(steps, recipe_.course.windows.trained);
+  const double factor = static_cast<double>(steps) / recipe_.steps;
+  const auto scaled = [&](int64_t count, int64_t least) {
+    return std::max<int64_t>(least, std::llround(factor * count));
+  };
+  Value given = given_;
+  given.set("train.steps", steps);
+  given.set("train.fork", scaled(recipe_.fork, 0));
+  given.set("train.warmup", scaled(recipe_.schedule.warmup, 0));
+  given.set("train.hold", scaled(recipe_.schedule.hold, 0));
+  given.set("train.decay_steps", factor * recipe_.schedule.decay_steps);
+  given.set("train.score_every", scaled(score_every_, 1));
+  if (recipe_.stop) given.set("train.stop", scaled(*recipe_.stop, 1));
   return TrainingJob(given);
 }
 
@@ -34,18 +90,25 @@ double TrainingJob::cost(int64_t from_step) const {
   const double per_point = 6.0 * 4 * recipe_.network.layout().size() / 50e9;
   const double native_step = 5e-4 + per_point * recipe_.batch.interior;
   // A step with ORACLE's solve costs several native ones; other methods cost about as much as one.
-  const int64_t solves = settings_.find("oracle") ? steps() - std::max(from_step, fork_step()) : 0;
+  const int64_t after_fork = std::max<int64_t>(0, steps() - std::max(from_step, fork_step()));
+  const int64_t solves = settings_.find("oracle") ? after_fork : 0;
   return native_step * (steps() - from_step + 4 * solves);
 }
 
 std::string TrainingJob::summary() const {
   const auto setting = [&](std::string_view key) { return describe(settings_.at(key)); };
   const std::string method = setting("train.method");
-  return std::format("{} {}x{} in {}, {}, {}{}, {} steps of {} points{}, seed {}",
+  const std::string fork = fork_step() == Recipe::half_time
+                               ? " from half time"
+                               : std::format(" from step {}", fork_step());
+  const std::string budget =
+      recipe_.seconds ? std::format("{:g} s of", *recipe_.seconds) : std::to_string(steps());
+  return std::format("{} {}x{} in {}, {}, {}{}, {} steps of {} points{}{}, seed {}",
                      setting("model.kind"), setting("model.depth"), setting("model.width"),
                      setting("train.precision"), setting("train.optimizer"), method,
-                     method == "native" ? "" : std::format(" from step {}", fork_step()), steps(),
-                     recipe_.batch.interior, recipe_.batch.causal ? ", causal" : "", recipe_.seed);
+                     method == "native" ? "" : fork, budget, recipe_.batch.interior,
+                     recipe_.batch.causal ? ", causal" : "", describe_course(recipe_.course),
+                     recipe_.seed);
 }
 
 TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,
@@ -53,8 +116,12 @@ TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,
   std::optional<GridSolution> solution;
   if (files.reference) solution = reference_.read(*files.reference);
   TrainingRun run(*this, solution, device);
-  if (files.start) run.resume(open_result(*files.start, "training"));
-  run.train(progress);
+  if (files.checkpoint && is_checkpoint_of(*this, *files.checkpoint)) {
+    run.resume(open_result(*files.checkpoint, "checkpoint"));
+  } else if (files.start) {
+    run.resume(open_result(*files.start, "training"));
+  }
+  run.train(progress, files.checkpoint);
   run.write(files.out);
   return run.summary();
 }

@@ -15,6 +15,8 @@ struct TrainingFiles {
   std::optional<Path> start{};
   /// What ReferenceJob::write wrote. Without it the run is not scored.
   std::optional<Path> reference{};
+  /// Carried on from, if it is a checkpoint of this job, and rewritten as the run goes on.
+  std::optional<Path> checkpoint{};
 };
 
 /// How a run ended.
@@ -32,8 +34,17 @@ struct TrainingSummary {
   std::string parameter_hash{};
   /// The method's counts by name, from "attempted" to "accepted". Zero where it has no gates.
   Value gates{};
+  /// Where `rel_l2` is present: the error of each score by name, and of each trained window if
+  /// there are windows. The reference's own estimated error, if it has one.
+  Value rel_l2_by_score = Value::Table{};
+  std::vector<double> rel_l2_by_window{};
+  std::optional<double> reference_error{};
 
   std::string status() const { return diverged ? "diverged" : "done"; }
+  /// Whether the error is within ten times the reference's own, and so partly measures that.
+  bool nears_reference_error() const {
+    return rel_l2 && reference_error && *rel_l2 < 10 * *reference_error;
+  }
 };
 
 /// One training run, fully described and checked. It holds no tensors, so it is cheap to make.
@@ -47,14 +58,23 @@ class TrainingJob {
   const Problem& problem() const { return problem_; }
   const Recipe& recipe() const { return recipe_; }
   const ReferenceJob& reference() const { return reference_; }
-  int64_t steps() const { return recipe_.steps; }
+  int64_t steps() const { return recipe_.stop.value_or(recipe_.steps); }
   int64_t fork_step() const { return recipe_.fork; }
-  /// Errors are measured at the multiples of this, at the fork, and at the end.
+  /// Errors are measured at the multiples of this, at the fork, and at the end of each leg.
   int64_t score_every() const { return score_every_; }
+  /// The scores that are stacked in `rel_l2`, by their index.
+  const std::vector<int64_t>& headline() const { return headline_; }
+  /// The time between checkpoints.
+  double checkpoint_seconds() const { return checkpoint_seconds_; }
+  /// Whether this key of [train] was written, and is no default.
+  bool was_given(const std::string& key) const { return given_.find("train." + key) != nullptr; }
 
   /// The native run that stops at the fork, which must not be 0. It is the same for every method,
   /// and an arm that starts from it gives the same bits as one that runs from the beginning.
   TrainingJob prefix() const;
+  /// The same run over another number of steps: its schedule, fork and milestones keep their
+  /// places.
+  TrainingJob stretched(int64_t steps) const;
 
   /// Rough seconds on one core.
   double cost(int64_t from_step) const;
@@ -73,6 +93,8 @@ class TrainingJob {
   ReferenceJob reference_;
   Recipe recipe_;
   int64_t score_every_;
+  std::vector<int64_t> headline_;
+  double checkpoint_seconds_;
   Value settings_;
 };
 

@@ -1,5 +1,7 @@
 #include "jobs/training/training_run.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <format>
 
 #include "jobs/training/stored_run.hpp"
@@ -17,36 +19,81 @@ Tensor number(double value) { return at::scalar_tensor(value, at::kDouble); }
 TrainingRun::TrainingRun(const TrainingJob& job, const std::optional<GridSolution>& reference,
                          at::Device device)
     : job_(job), device_(device), trainer_(job.problem(), job.recipe(), device) {
-  if (reference) scorer_.emplace(job.problem(), *reference, trainer_.parameters().options());
+  if (!reference) return;
+  scorer_.emplace(job, *reference, trainer_.parameters().options());
+  reference_error_ = reference->estimated_error;
 }
 
 void TrainingRun::resume(const Hdf5Reader& result) {
   trainer_.restore(result.read_state("state"));
   history_ = History(result);
-  seconds_ = history_.seconds_at(trainer_.steps_done());
+  seconds_ = result.read("timing/seconds").item<double>();
   inspect();
 }
 
-void TrainingRun::train(const Progress& progress) {
-  const int64_t first = trainer_.steps_done();
-  const Stopwatch since_start;
-  while (trainer_.steps_done() < job_.steps() && !diverged_at_) {
-    const int64_t step = trainer_.steps_done() + 1;
-    const bool is_milestone =
-        step % job_.score_every() == 0 || step == job_.fork_step() || step == job_.steps();
-    const Stopwatch clock;
-    trainer_.step();
-    if (is_milestone || step == 1 || step % inspect_every == 0) inspect();
-    seconds_ += clock.seconds();
-    if (is_milestone || diverged_at_) measure();
+double TrainingRun::position() const {
+  const Recipe& recipe = job_.recipe();
+  if (recipe.seconds) return recipe.steps * std::min(1.0, seconds_ / *recipe.seconds);
+  return static_cast<double>(steps_done());
+}
 
-    std::string remark =
-        std::format("{:.3g} steps/s, loss {:.2e}", (step - first) / since_start.seconds(), loss_);
-    if (history_.has("rel_l2")) {
-      remark += std::format(", rel-L2 {:.2e}", history_.latest("rel_l2").item<double>());
+bool TrainingRun::is_finished() const {
+  const Recipe& recipe = job_.recipe();
+  // By the clock, slow steps can leave the last windows waiting when time is up.
+  return position() >= job_.steps() &&
+         (!recipe.seconds || trainer_.leg().window + 1 == recipe.course.windows.trained);
+}
+
+bool TrainingRun::is_milestone(double from) const {
+  const Recipe& recipe = job_.recipe();
+  const double to = position();
+  return std::floor(to / job_.score_every()) > std::floor(from / job_.score_every()) ||
+         steps_done() == recipe.fork || recipe.forks_by_clock(to) != recipe.forks_by_clock(from) ||
+         recipe.course.leg_at(to, recipe.steps) != trainer_.leg() || is_finished();
+}
+
+void TrainingRun::train(const Progress& progress, const std::optional<Path>& checkpoint) {
+  const int64_t first_step = steps_done();
+  const double first = position();
+  const Stopwatch since_start;
+  Stopwatch since_checkpoint;
+  while (!is_finished() && !diverged_at_) {
+    const double from = position();
+    const Stopwatch clock;
+    trainer_.step_at(from);
+    const bool is_inspected = steps_done() == 1 || steps_done() % inspect_every == 0;
+    if (is_inspected) inspect();
+    seconds_ += clock.seconds();
+    if (is_milestone(from) || diverged_at_) measure();
+
+    // Only after an inspection, so that a resumed run notices divergence at the same step.
+    if (checkpoint && is_inspected && !diverged_at_ && !is_finished() &&
+        since_checkpoint.seconds() >= job_.checkpoint_seconds()) {
+      ResultWriter saved(*checkpoint, provenance("checkpoint"));
+      write_state(saved);
+      saved.commit();
+      since_checkpoint = {};
     }
-    progress(static_cast<double>(step - first) / (job_.steps() - first), remark);
+    progress(first < job_.steps() ? (position() - first) / (job_.steps() - first) : 1,
+             remark((steps_done() - first_step) / since_start.seconds()));
   }
+}
+
+std::string TrainingRun::remark(double steps_per_second) const {
+  const Course& course = job_.recipe().course;
+  const Leg leg = trainer_.leg();
+  std::string text = std::format("{:.3g} steps/s, loss {:.2e}", steps_per_second, loss_);
+  if (course.curriculum.values.size() > 1) {
+    text +=
+        std::format(", {} {:g}", course.curriculum.parameter, course.curriculum.values[leg.stage]);
+  }
+  const bool has_windows = course.windows.count > 1;
+  if (has_windows) text += std::format(", window {}", leg.window + 1);
+  if (!history_.has("rel_l2")) return text;
+  const double error =
+      (has_windows ? history_.latest("rel_l2_by_window")[leg.window] : history_.latest("rel_l2"))
+          .item<double>();
+  return std::isnan(error) ? text : text + std::format(", rel-L2 {:.2e}", error);
 }
 
 void TrainingRun::inspect() {
@@ -59,25 +106,34 @@ void TrainingRun::inspect() {
 }
 
 void TrainingRun::measure() {
+  const Stopwatch waiting;  // For steps that a GPU has still to take.
+  inspect();
+  seconds_ += waiting.seconds();
   history_.add("step", at::scalar_tensor(trainer_.steps_done(), at::kLong));
   history_.add("loss", number(loss_));
   history_.add("family_losses", trainer_.losses().cpu());
   history_.add("family_weights", trainer_.weights().cpu());
   const State metric = trainer_.optimizer().describe_metric();
   for (const auto& [name, figure] : metric.entries()) history_.add(name, figure);
+  const Course& course = job_.recipe().course;
+  if (course.has_legs()) {
+    history_.add("window", at::scalar_tensor(trainer_.leg().window, at::kLong));
+    history_.add("stage", at::scalar_tensor(trainer_.leg().stage, at::kLong));
+  }
+  if (scorer_) {
+    const RunErrors errors = scorer_->errors(trainer_);
+    history_.add("rel_l2", errors.headline);
+    history_.add("rel_l2_by_score", errors.by_score);
+    if (course.windows.count > 1) history_.add("rel_l2_by_window", errors.by_window);
+    history_.add("rel_l2_averaged", scorer_->averaged_errors(trainer_).headline);
+  }
   history_.add_time(seconds_);
-  if (!scorer_) return;
-  const Network& network = job_.recipe().network;
-  const std::vector<double> errors = scorer_->errors({network, trainer_.parameters()});
-  history_.add("rel_l2", number(errors[0]));
-  history_.add("rel_l2_by_score", at::tensor(errors).slice(0, 1));
-  history_.add("rel_l2_averaged",
-               number(scorer_->errors({network, trainer_.averaged_parameters()})[0]));
 }
 
 TrainingSummary TrainingRun::summary() const {
-  const int64_t steps = trainer_.steps_done();
-  const int64_t timed_from = job_.fork_step() < steps ? job_.fork_step() : 0;
+  const int64_t steps = steps_done();
+  const int64_t timed_from =
+      trainer_.fork_step() < steps ? history_.milestone_at(trainer_.fork_step()) : 0;
   TrainingSummary summary{
       .steps = steps,
       .seconds = seconds_,
@@ -91,20 +147,38 @@ TrainingSummary TrainingRun::summary() const {
   } else if (scorer_) {
     summary.rel_l2 = history_.latest("rel_l2").item<double>();
     summary.rel_l2_averaged = history_.latest("rel_l2_averaged").item<double>();
+    summary.rel_l2_by_score =
+        by_name(names_of(job_.problem().scores), history_.latest("rel_l2_by_score"));
+    if (history_.has("rel_l2_by_window")) {
+      summary.rel_l2_by_window =
+          read_back(history_.latest("rel_l2_by_window").slice(0, 0, trainer_.leg().window + 1));
+    }
+    summary.reference_error = reference_error_;
   }
   return summary;
 }
 
+Provenance TrainingRun::provenance(std::string kind) const {
+  return {.kind = std::move(kind),
+          .settings = job_.settings(),
+          .inputs = job_.reference().inputs(),
+          .device = device_};
+}
+
+void TrainingRun::write_state(ResultWriter& result) const {
+  history_.write(result);
+  result.write("state", trainer_.state());
+  result.write("timing/seconds", seconds_);
+}
+
 void TrainingRun::write(const Path& path) const {
   const TrainingSummary ended = summary();
-  ResultWriter result(path, {.kind = "training",
-                             .settings = job_.settings(),
-                             .inputs = job_.reference().inputs(),
-                             .device = device_});
+  ResultWriter result(path, provenance("training"));
   result.set_attribute("status", ended.status());
   if (ended.diverged) result.set_attribute("cause", ended.cause);
   result.set_attribute("seed", job_.recipe().seed);
   result.set_attribute("parameter_hash", ended.parameter_hash);
+  if (ended.reference_error) result.set_attribute("reference_error", *ended.reference_error);
   result.write("steps", ended.steps);
   if (ended.rel_l2) result.write("rel_l2", *ended.rel_l2);
   if (ended.rel_l2_averaged) result.write("rel_l2_averaged", *ended.rel_l2_averaged);
@@ -117,9 +191,7 @@ void TrainingRun::write(const Path& path) const {
   }
   for (const auto& [name, tensor] : record.entries()) result.write(name, tensor);
 
-  history_.write(result);
-  result.write("state", trainer_.state());
-  result.write("timing/seconds", ended.seconds);
+  write_state(result);
   result.write("timing/ms_per_step", ended.ms_per_step);
   result.commit();
 }

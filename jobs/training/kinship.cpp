@@ -1,0 +1,146 @@
+#include "jobs/training/kinship.hpp"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "io/result_file.hpp"
+
+namespace residua {
+namespace {
+
+using Differences = std::vector<std::string>;
+
+/// The settings that say how long a run is.
+constexpr std::array budget_keys{"train.steps", "train.stop", "windows.trained"};
+/// Those that by default follow from them, and on which steps depend.
+constexpr std::array schedule_keys{"train.warmup", "train.hold", "train.decay_steps", "train.fork"};
+
+/// Appends "train.lr was 0.01 and is now 0.02" for each setting under `path` that differs. One that
+/// is on one side alone counts only `with_absent`, since it mostly follows from another.
+void list_differences(const Value& stored, const Value& wanted, const std::string& path,
+                      bool with_absent, Differences& differences) {
+  if (stored == wanted) return;
+  const auto text = [](const Value& value) {
+    return value.is_null() ? "not set" : describe(value);
+  };
+  if (!stored.is<Value::Table>() || !wanted.is<Value::Table>()) {
+    differences.push_back(std::format("{} was {} and is now {}", path, text(stored), text(wanted)));
+    return;
+  }
+  const auto name = [&](const std::string& key) {
+    return path.empty() ? key : std::format("{}.{}", path, key);
+  };
+  for (const auto& [key, value] : wanted.as<Value::Table>()) {
+    const Value* old = stored.find(key);
+    if (old || with_absent) {
+      list_differences(old ? *old : Value(), value, name(key), with_absent, differences);
+    }
+  }
+  for (const auto& [key, old] : stored.as<Value::Table>()) {
+    if (with_absent && !wanted.find(key)) list_differences(old, {}, name(key), true, differences);
+  }
+}
+
+Differences differences_between(const Value& stored, const Value& wanted) {
+  Differences differences;
+  list_differences(stored, wanted, "", false, differences);
+  if (differences.empty()) list_differences(stored, wanted, "", true, differences);
+  if (differences.empty() && stored != wanted) differences.emplace_back("it is of another problem");
+  return differences;
+}
+
+Value without_budget(Value settings) {
+  for (const char* key : budget_keys) settings.erase(key);
+  for (const char* key : schedule_keys) settings.erase(key);
+  settings.erase("train.score_every");
+  return settings;
+}
+
+bool has_same_budget(const Value& a, const Value& b) {
+  return std::ranges::all_of(budget_keys, [&](const char* key) {
+    return a.find(key) && b.find(key) ? a.at(key) == b.at(key) : !a.find(key) && !b.find(key);
+  });
+}
+
+bool has_same_legs(const Recipe& a, const Recipe& b, int64_t steps) {
+  for (double n = 0; n < steps; ++n) {
+    if (a.course.leg_at(n, a.steps) != b.course.leg_at(n, b.steps)) return false;
+  }
+  return true;
+}
+
+bool has_same_rates(const Recipe& a, const Recipe& b, int64_t steps) {
+  for (double n = 0; n < steps; ++n) {
+    if (a.rate(n) != b.rate(n)) return false;
+  }
+  return true;
+}
+
+InputError another_run(const Hdf5Reader& file, Differences differences,
+                       const std::string& to_extend = "") {
+  differences.resize(std::min<std::size_t>(differences.size(), 3));
+  return InputError({.file = file.path(),
+                     .cause = "holds another run: " + join(differences, "; "),
+                     .remedy = "give --out another name, or remove this file" + to_extend});
+}
+
+/// Throws unless the first `done` steps of the stored run are the job's.
+void require_same_steps(const TrainingJob& job, const Hdf5Reader& file, const Value& stored,
+                        int64_t done) {
+  const Recipe& now = job.recipe();
+  const Recipe then = read_recipe(job.problem(), Settings(stored));
+  Differences differences = differences_between(stored, job.settings());
+  if (now.seconds || !has_same_legs(then, now, done)) {
+    differences.front() += ", which moves its windows, stages or schedule";
+    throw another_run(file, {differences.front()});
+  }
+  const bool forks_alike = stored.at("train.method") == Value("native") ||
+                           std::min(then.fork, done) == std::min(now.fork, done);
+  if (forks_alike && has_same_rates(then, now, done)) return;
+
+  differences.clear();
+  std::string flags;
+  for (const char* key : schedule_keys) {
+    list_differences(stored.at(key), job.settings().at(key), key, false, differences);
+    const Value& old = stored.at(key);
+    flags += std::format(" --set {}={}", key, old.number());
+  }
+  throw another_run(file, differences,
+                    std::format(". Unless given, the schedule follows the number of steps. To "
+                                "extend the run on its own, at a rate of {:.2g}, add{}",
+                                then.rate(static_cast<double>(done)), flags));
+}
+
+}  // namespace
+
+Kinship require_same_or_shorter(const TrainingJob& job, const Hdf5Reader& stored) {
+  const Settings attributes(stored.attributes());
+  const Value then = stored_settings(stored);
+  Value now = job.settings();
+  const bool is_finished = attributes.text("kind", "") == "training";
+  const auto done = stored.read("state/steps", at::kLong).item<int64_t>();
+  const bool is_shorter = !has_same_budget(then, now) && done < job.steps() &&
+                          attributes.text("status", "") != "diverged";
+
+  // Runs stored when `hold` was a fifth of the steps whatever else was given.
+  if (const Value fifth = done / 5;
+      is_finished && !is_shorter && !job.was_given("hold") && then.at("train.hold") == fifth) {
+    now.set("train.hold", fifth);
+  }
+  Differences differences = is_shorter
+                                ? differences_between(without_budget(then), without_budget(now))
+                                : differences_between(then, now);
+  const std::string checksums = attributes.text("input_checksums", "");
+  for (const Path& input : job.reference().inputs()) {
+    if (checksums.find(checksum(input)) == std::string::npos) {
+      differences.push_back(input.string() + " has changed");
+    }
+  }
+  if (!differences.empty()) throw another_run(stored, differences);
+  if (!is_shorter) return Kinship::same;
+  require_same_steps(job, stored, then, done);
+  return Kinship::shorter;
+}
+
+}  // namespace residua
