@@ -63,6 +63,11 @@ target_link_libraries(optimizer_steps PRIVATE residua::optim residua::io)
 add_dependencies(tests optimizer_steps)
 
 add_executable(bench_step EXCLUDE_FROM_ALL)
-residua_sources(bench_step bench)
+residua_sources(bench_step bench/step)
 target_link_libraries(bench_step PRIVATE residua::jobs)
 add_dependencies(tests bench_step)
+
+add_executable(bench_ranking EXCLUDE_FROM_ALL)
+residua_sources(bench_ranking bench/ranking)
+target_link_libraries(bench_ranking PRIVATE residua::solvers)
+add_dependencies(tests bench_ranking)
