@@ -91,14 +91,17 @@ std::pair<Tensor, Tensor> naive_bounds(const SteadySample& s, const Tensor& prox
 }
 
 /// Candidates around u, with boundary values: ordinary ones, mirror images whose losses tie to
-/// within rounding, a pair a few roundings apart, and a pair along the proxy's error, for which the
-/// theorem is sharp.
+/// within rounding, a pair a few roundings apart, a pair that ties and differs only on a wall, and
+/// a pair along the proxy's error, for which the theorem is sharp.
 Tensor hard_candidates(RandomStream& random, const Tensor& u, const Tensor& proxy) {
   const double size = u.abs().max().item<double>() * std::pow(10, -3 * random.uniform());
   const Tensor a = size * random.normal(u.sizes());
   const Tensor b = size * random.normal(u.sizes());
   const Tensor along = size * (proxy - u) / ((proxy - u).abs().max() + 1e-300);
-  return at::stack({u + a, u - a, u + b, (u + b) * (1 + 4e-16), u + along, u - along, u});
+  const Tensor shuffled = u + a;
+  const Tensor wall = shuffled[0].slice(0, 1, -1);
+  wall.copy_(wall.roll(1));
+  return at::stack({u + a, u - a, u + b, (u + b) * (1 + 4e-16), shuffled, u + along, u - along, u});
 }
 
 struct Tally {
