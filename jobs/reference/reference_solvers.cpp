@@ -3,6 +3,7 @@
 #include <format>
 
 #include "solvers/reference/cavity/cavity_solver.hpp"
+#include "solvers/reference/differences/difference_solver.hpp"
 #include "solvers/reference/vorticity_solver.hpp"
 
 namespace residua {
@@ -15,6 +16,8 @@ constexpr Range refinement_counts{.min = 0, .max = 16};
 constexpr double max_collocation_points = 1 << 22;
 /// Per axis. The factors of that grid take about ten gigabytes.
 constexpr int64_t max_cavity_cells = 2048;
+/// On the finest mesh of finite differences. That admits one field on 1024 by 1024 cells.
+constexpr double max_difference_unknowns = 1.2e6;
 
 double collocation_points(const Problem& problem, int64_t modes) {
   double points = 1;
@@ -63,6 +66,33 @@ PosedSolver pose_cavity(const Problem& problem, const Settings& reference) {
       .cost = seconds_per_cell * settings.cells * settings.cells};
 }
 
+PosedSolver pose_differences(const Problem& problem, const Settings& reference) {
+  const auto solver = std::make_shared<const DifferenceSolver>(problem);
+  DifferenceSettings settings = default_difference_settings(problem);
+  settings.cells = reference.integer("cells", settings.cells,
+                                     {.min = DifferenceSettings::min_cells, .max = 1 << 20});
+  if (settings.cells % 2 != 0) {
+    throw reference.error("cells", std::format("{} cannot be halved", settings.cells),
+                          "write an even number");
+  }
+  const auto fits = [&] { return solver->most_unknowns(settings) <= max_difference_unknowns; };
+  while (settings.refinements > 0 && !fits()) --settings.refinements;
+  settings.refinements =
+      static_cast<int>(reference.integer("refinements", settings.refinements, refinement_counts));
+  settings.tolerance = reference.number("tolerance", settings.tolerance, tolerances);
+  settings.max_steps = reference.integer("max_steps", settings.max_steps, {.min = 1, .max = 1e9});
+  if (!fits()) {
+    throw reference.error("cells",
+                          std::format("refining could reach {} cells per axis",
+                                      settings.cells << settings.refinements),
+                          "lower `reference.cells` or `reference.refinements`");
+  }
+  return {
+      .solve = [=](MPI_Comm comm,
+                   const Progress& progress) { return solver->solve(settings, comm, progress); },
+      .cost = solver->cost(settings)};
+}
+
 }  // namespace
 
 const std::vector<ReferenceSolver>& reference_solvers() {
@@ -77,6 +107,10 @@ const std::vector<ReferenceSolver>& reference_solvers() {
       {.name = "cavity",
        .keys = {"cells", "refinements", "tolerance"},
        .pose = pose_cavity,
+       .uses_ranks = true},
+      {.name = "differences",
+       .keys = {"cells", "refinements", "tolerance", "max_steps"},
+       .pose = pose_differences,
        .uses_ranks = true},
   };
   return solvers;
