@@ -54,6 +54,7 @@ class AutomaticMap final : public FrameMap {
   }
 
   void choose() {
+    if (failure_) throw SolveFailure(*failure_);
     // A solution that has all but died away is judged against this size instead of its own.
     const double negligible = 1e-6 * magnitude(initial_);
     int64_t substeps = fewest_;
@@ -71,13 +72,15 @@ class AutomaticMap final : public FrameMap {
       change = difference / size;
       coarse = fine;
     }
-    throw SolveFailure(
-        {.solver = "the choice of `substeps`",
-         .reason = "halving the time step still changes the last frame",
-         .step = substeps * time_.intervals(),
-         .residual = change,
-         .remedy = "check the units of the inputs, and that the grid resolves the solution; or set "
-                   "`substeps` yourself"});
+    failure_ =
+        Stop{.solver = "the choice of `substeps`",
+             .reason = "halving the time step still changes the last frame",
+             .step = substeps * time_.intervals(),
+             .residual = change,
+             .remedy =
+                 "check the units of the inputs, and that the grid resolves the solution; or set "
+                 "`substeps` yourself"};
+    throw SolveFailure(*failure_);
   }
 
   ExplicitScheme scheme_;
@@ -85,7 +88,8 @@ class AutomaticMap final : public FrameMap {
   Tensor initial_;
   int64_t fewest_;
   std::unique_ptr<FrameMap> map_;
-  Tensor second_frame_;  // Phi(initial), once the choice is made.
+  Tensor second_frame_;          // Phi(initial), once the choice is made.
+  std::optional<Stop> failure_;  // Kept, since the search that ends in it is long.
 };
 
 }  // namespace

@@ -112,7 +112,7 @@ class Stepper {
     for (const Cell& w : w_) {
       const double rho = value_of(w[density]);
       const double p = value_of(w[pressure]);
-      if (!(rho > 0 && p > 0)) return NAN;
+      if (!(rho > 0) || !(p > 0)) return NAN;
       const double sound = std::sqrt(flow_.heat_ratio * p / rho);
       for (std::size_t axis = 0; axis < axes; ++axis) {
         top[axis] = std::max(top[axis], std::abs(value_of(w[velocity + axis])) + sound);

@@ -175,8 +175,8 @@ class ImplicitStep::Solver {
                     index, residual);
     }
     constexpr double slack = 100;
-    if (!(residual <= slack * relative_tolerance ||
-          std::sqrt(missed) <= slack * absolute_tolerance)) {
+    const double allowed = std::max(relative_tolerance * std::sqrt(wanted), absolute_tolerance);
+    if (!(std::sqrt(missed) <= slack * allowed)) {
       throw failure("its answer does not satisfy the equation", index, residual);
     }
     return x;

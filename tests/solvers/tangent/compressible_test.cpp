@@ -54,7 +54,8 @@ Tensor sod(int64_t n, double t) {
     return (p - 0.1) * std::sqrt(2 / (0.125 * ((g + 1) * p + (g - 1) * 0.1)));
   };
   double p = 0.1;
-  for (double step = 0.5; step > 1e-15; step /= 2) {
+  for (int bit = 1; bit < 50; ++bit) {
+    const double step = std::ldexp(1, -bit);
     if (behind_fan(p + step) > behind_shock(p + step)) p += step;
   }
   const double v = behind_shock(p);

@@ -98,6 +98,15 @@ TEST(SineGordon, NamesTheFewestStableSubsteps) {
       0.05);
 }
 
+// Over so long a time, four coupled pendulums amplify every error of the integrator.
+TEST(SineGordon, AutomaticSubstepsFailClosedOnChaos) {
+  const auto family = make_family(
+      Value::Table{{"physics", "sine_gordon"}, {"length", 8}, {"duration", 1000}}, {1, 4, 2});
+  const auto physics = family->pose(case_of(2 * RandomStream(3).normal({4, 2})));
+  EXPECT_THAT(solve_failure([&] { physics->defect(at::zeros({2, 4, 2}, at::kDouble)); }),
+              AllOf(HasSubstr("the choice of `substeps`"), HasSubstr("fix:")));
+}
+
 TEST(SineGordon, ReproducesTheTestLibrary) { expect_test_library("sine_gordon"); }
 
 }  // namespace
