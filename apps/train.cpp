@@ -6,8 +6,10 @@
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "io/json.hpp"
+#include "jobs/reference/reference_cache.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_run.hpp"
+#include "solvers/common/options.hpp"
 #include "solvers/common/runtime.hpp"
 
 namespace residua {
@@ -70,7 +72,7 @@ std::optional<GridSolution> solve_reference(const TrainingJob& job) {
     return std::nullopt;
   }
   try {
-    return job.reference().solve(display.sink());
+    return cached_reference(job.reference(), numerical_petsc_options(), display.sink());
   } catch (const SolveFailure& failure) {
     if (job.settings().at("reference.solver") != Value("auto")) throw;
     display.note(std::string("note: no reference: ") + failure.what());
