@@ -64,11 +64,11 @@ struct Gas {
     return abs(w[velocity]) + sqrt(heat_ratio * w[pressure] / w[density]);
   }
 
-  /// Rusanov's flux along the first velocity, between two primitive states.
-  Cell flux(const Cell& left, const Cell& right) const {
+  /// Rusanov's flux along the first velocity, between two primitive states. `speed` is the larger
+  /// of their signal speeds.
+  Cell flux(const Cell& left, const Cell& right, Number speed) const {
     const Cell u_left = conserved(left);
     const Cell u_right = conserved(right);
-    const Number speed = std::max(signal_speed(left), signal_speed(right));
     // (F(left) + F(right) - speed (U_right - U_left)) / 2, with F = V U + (0, p V, p, 0)
     const Number from_left = 0.5 * (left[velocity] + speed);
     const Number from_right = 0.5 * (right[velocity] - speed);
@@ -143,6 +143,11 @@ class Stepper {
  private:
   static constexpr std::size_t fields = Gas<Number, axes>::fields;
   using Cell = typename Gas<Number, axes>::Cell;
+  struct Face {
+    Cell left;
+    Cell right;
+    Number speed;
+  };
   /// Cells beyond each end of a line.
   static constexpr int64_t ghosts = 2;
 
@@ -174,23 +179,28 @@ class Stepper {
       w[n - 1 + g] = w[flow_.is_periodic ? g - 1 : n - 1];
     }
 
+    // Face i lies between cells i - 1 and i. Short loops let the square roots overlap.
+    faces_.resize(n + 3);
+    Face* const faces = faces_.data() + 1;
+    for (int64_t i = -1; i <= n; ++i) {
+#pragma GCC unroll 4
+      for (std::size_t b = 0; b < fields; ++b) {
+        const Number half_slope = 0.5 * minmod(w[i][b] - w[i - 1][b], w[i + 1][b] - w[i][b]);
+        faces[i].right[b] = w[i][b] - half_slope;
+        faces[i + 1].left[b] = w[i][b] + half_slope;
+      }
+    }
+    const Gas<Number, axes> gas = gas_;
+    for (int64_t i = 0; i <= n; ++i) {
+      faces[i].speed = std::max(gas.signal_speed(faces[i].left), gas.signal_speed(faces[i].right));
+    }
+
     const double dx = flow_.cells.spacing(axis);
     const double ratio = h / dx;
     const std::array<double, 2> friction = {flow_.normal_viscosity() / dx, flow_.eta / dx};
-    const Gas<Number, axes> gas = gas_;
-    Cell slope_behind = half_slope(w - 1);
     Cell flux_behind{};
-    // Face i lies between cells i - 1 and i.
     for (int64_t i = 0; i <= n; ++i) {
-      const Cell slope = half_slope(w + i);
-      Cell left;
-      Cell right;
-#pragma GCC unroll 4
-      for (std::size_t b = 0; b < fields; ++b) {
-        left[b] = w[i - 1][b] + slope_behind[b];
-        right[b] = w[i][b] - slope[b];
-      }
-      Cell flux = gas.flux(left, right);
+      Cell flux = gas.flux(faces[i].left, faces[i].right, faces[i].speed);
 
       // Momentum b loses rho nu_b dV_b/dn, and the energy that times V_b.
       const Number rho = 0.5 * (w[i - 1][density] + w[i][density]);
@@ -207,19 +217,8 @@ class Stepper {
 #pragma GCC unroll 4
         for (std::size_t b = 0; b < fields; ++b) u[b] = u[b] - ratio * (flux[b] - flux_behind[b]);
       }
-      slope_behind = slope;
       flux_behind = flux;
     }
-  }
-
-  /// From the centre of the cell at `w` to its next face.
-  static Cell half_slope(const Cell* w) {
-    Cell slope;
-#pragma GCC unroll 4
-    for (std::size_t b = 0; b < fields; ++b) {
-      slope[b] = 0.5 * minmod(w[0][b] - w[-1][b], w[1][b] - w[0][b]);
-    }
-    return slope;
   }
 
   const GasFlow& flow_;
@@ -229,6 +228,7 @@ class Stepper {
   std::vector<Cell> u_;
   std::vector<Cell> stage_;
   std::vector<Cell> line_;
+  std::vector<Face> faces_;
 };
 
 template <std::size_t axes>
