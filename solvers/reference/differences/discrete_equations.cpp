@@ -159,6 +159,18 @@ std::vector<Tensor> DiscreteEquations::evaluate(const Program& program, Block& b
   return program(block.points, values);
 }
 
+Vector DiscreteEquations::algebraic_rows() const {
+  Vector marks = mesh_.make_vector();
+  double* entries = nullptr;
+  check(VecGetArrayWrite(marks.get(), &entries));
+  for (const Block& block : blocks_) {
+    const bool has_rate = block.adds_rate || std::ranges::any_of(block.terms, &Term::of_rate);
+    for (const PetscInt row : block.rows) entries[row] = has_rate ? 0 : 1;
+  }
+  check(VecRestoreArrayWrite(marks.get(), &entries));
+  return marks;
+}
+
 void DiscreteEquations::residual(double t, Vec w, Vec rate, Vec f) {
   load(w, rate);
   double* entries = nullptr;

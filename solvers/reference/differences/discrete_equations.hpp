@@ -18,6 +18,9 @@ class DiscreteEquations {
   /// Whether the Jacobian is the same for all w and w'.
   bool is_linear() const { return is_linear_; }
 
+  /// One in each row that has no rate, and zero in the others.
+  Vector algebraic_rows() const;
+
   /// f = F(t, w, w').
   void residual(double t, Vec w, Vec rate, Vec f);
 

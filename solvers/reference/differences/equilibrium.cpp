@@ -30,21 +30,19 @@ Equilibrium find_equilibrium(const Scheme& scheme, const Mesh& mesh, Vec hint) {
 
   std::optional<Equilibrium> found;
   bool is_defined = false;
-  bool is_singular = false;
+  bool is_singular = true;  // At each solution, or else each guess, so far.
   const auto attempt = [&](Vec guess) {
     if (found || !newton.is_defined_at(guess)) return;
     is_defined = true;
     std::optional<Vector> w = newton.solve_from(guess);
-    if (!w) return;
-    const double sensitivity = newton.sensitivity(w->get());
-    is_singular = std::isinf(sensitivity);
-    if (!is_singular) found.emplace(std::move(*w), sensitivity);
+    const double sensitivity = newton.sensitivity(w ? w->get() : guess);
+    if (std::isinf(sensitivity)) return;
+    is_singular = false;
+    if (w) found.emplace(std::move(*w), sensitivity);
   };
   const Vector constant = mesh.make_vector();
   if (equations.is_linear()) {
-    is_defined = newton.is_defined_at(constant.get());
-    is_singular = is_defined && std::isinf(newton.sensitivity(constant.get()));
-    if (!is_singular) attempt(constant.get());
+    attempt(constant.get());
   } else {
     if (hint) attempt(hint);
     if (const auto guess = found ? std::nullopt : first_guess(scheme, mesh)) attempt(guess->get());
@@ -56,11 +54,11 @@ Equilibrium find_equilibrium(const Scheme& scheme, const Mesh& mesh, Vec hint) {
 
   const std::string where =
       std::format("on {} cells{}", mesh.cells(), marches ? " at the first time" : "");
-  if (is_singular) throw undetermined("their matrix is singular " + where);
   if (!is_defined) {
     throw failure("an equation or a condition is not a finite number at some node " + where,
                   "give its limit there, with where(a < b, p, q)");
   }
+  if (is_singular) throw undetermined("their matrix is singular " + where);
   throw failure("Newton's method found no solution " + where,
                 "check that the problem has one, or raise `reference.cells`");
 }

@@ -30,6 +30,8 @@ class Marcher {
         span_(to - from),
         // Factors cost a few solves on a line, and dozens in a plane.
         patience_(equations.mesh().lines()[1].nodes == 1 ? 3 : 5),
+        algebraic_(equations.algebraic_rows()),
+        allowances_(equations.mesh().make_vector()),
         jacobian_(equations.make_matrix()) {
     check(TSCreate(equations.mesh().comm(), stepper_.put()));
     check(TSSetSolution(ts(), w));
@@ -112,13 +114,18 @@ class Marcher {
   }
 
   /// PETSc accepts a step if the root mean square of error / atol is below one. A state that is
-  /// still zero has no size of its own.
+  /// still zero has no size of its own. Components without a rate follow from the others, and may
+  /// jump, so they are exempt.
   void set_allowed_error() {
+    constexpr double exempt = 1e100;
     PetscInt size = 0;
     check(VecGetSize(w_, &size));
     largest_ = std::max(largest_, norm_of(w_));
     allowed_ = tolerance_ * (largest_ > 0 ? largest_ : 1);
-    check(TSSetTolerances(ts(), allowed_ / std::sqrt(size), nullptr, 0, nullptr));
+    const double each = allowed_ / std::sqrt(size);
+    check(VecSet(allowances_.get(), each));
+    check(VecAXPY(allowances_.get(), exempt, algebraic_.get()));
+    check(TSSetTolerances(ts(), each, allowances_.get(), 0, nullptr));
   }
 
   static PetscErrorCode residual(TS /*ts*/, double t, Vec w, Vec rate, Vec f, void* context) {
@@ -203,6 +210,8 @@ class Marcher {
   double last_change_ = 0;
   double last_residual_ = 0;
   CallbackGuard guard_;
+  Vector algebraic_;
+  Vector allowances_;
   Matrix jacobian_;
   Owned<TS, TSDestroy> stepper_;
   SNES newton_ = nullptr;  ///< The stepper's own.

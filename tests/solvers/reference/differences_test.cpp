@@ -231,6 +231,17 @@ boundary = [{ sides = ["x_min", "x_max"], residual = "u" }])toml");
   EXPECT_LT(((solution.fields[0] - series).norm() / series.norm()).item<double>(), estimate);
 }
 
+TEST(Differences, StepsOverASideThatIsSwitchedOn) {
+  expect_honest(rod, R"toml(
+domain.x = [0, 8]
+equations.pde = "u_t - u_xx"
+initial.u = 0
+boundary = [{ sides = ["x_min"], residual = "u - where(t < 0.55, 0, 1)" },
+            { sides = ["x_max"], residual = "u" }]
+exact.u = "where(t < 0.55, 0, 1 - erf(x/sqrt(4*abs(t - 0.55))))"
+reference.grid = [4, 33])toml");
+}
+
 TEST(Differences, AgreesWithTheFourierSolverOnBurgersAndItsScores) {
   const Problem problem = problem_of(rod, R"toml(
 domain = { t = [0, 1], x = [-1, 1] }
