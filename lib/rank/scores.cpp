@@ -1,6 +1,7 @@
 #include "rank/scores.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace residua {
 
@@ -24,18 +25,32 @@ int64_t winner_of(const Tensor& scores) {
   return scores.isnan().any().item<bool>() ? no_winner : scores.argmin().item<int64_t>();
 }
 
+int64_t best_scored(const Tensor& scores) {
+  require_shape(scores, {any_extent}, "the scores");
+  const auto s = scores.accessor<const double, 1>();
+  int64_t best = no_winner;
+  for (int64_t i = 0; i < s.size(0); ++i) {
+    if (!std::isnan(s[i]) && (best == no_winner || s[i] < s[best])) best = i;
+  }
+  return best;
+}
+
 std::vector<Standing> standings(const Tensor& scores) {
   require_shape(scores, {any_extent, any_extent}, "the scores");
-  const Tensor scored = scores.index({scores.isnan().any(1).logical_not()});
-  const Tensor winners = scored.argmin(1);
+  const Tensor scored = scores.index({scores.isnan().all(1).logical_not()});
   std::vector<Standing> table;
   table.reserve(scores.size(1));
   for (int64_t i = 0; i < scores.size(1); ++i) {
+    const Tensor column = scored.select(1, i);
+    const Tensor own = column.masked_select(column.isnan().logical_not());
     table.push_back({.candidate = i,
-                     .wins = (winners == i).sum().item<int64_t>(),
-                     .mean_score = scored.select(1, i).contiguous().mean().item<double>()});
+                     .mean_score = own.mean().item<double>(),
+                     .set_aside = column.size(0) - own.size(0)});
   }
-  std::ranges::stable_sort(table, {}, &Standing::mean_score);
+  for (int64_t c = 0; c < scored.size(0); ++c) ++table[best_scored(scored[c])].wins;
+  std::ranges::stable_sort(table, [](const Standing& a, const Standing& b) {
+    return a.set_aside != b.set_aside ? a.set_aside < b.set_aside : a.mean_score < b.mean_score;
+  });
   return table;
 }
 

@@ -18,14 +18,20 @@ Tensor squared_distances(const Tensor& z, const Tensor& tasks, const Tensor& wei
 /// The lowest index with the smallest score, or `no_winner` if any score is NaN. Shape: [N].
 int64_t winner_of(const Tensor& scores);
 
+/// The same among the scores that are not NaN, which marks a candidate that was set aside. It is
+/// `no_winner` only if all are NaN. Shape: [N].
+int64_t best_scored(const Tensor& scores);
+
 /// How one candidate fared over the cases that have a winner.
 struct Standing {
   int64_t candidate = 0;
   int64_t wins = 0;
-  double mean_score = 0;  ///< NaN if there is no such case.
+  double mean_score = 0;  ///< Over those in which it has a score; NaN if there is none.
+  int64_t set_aside = 0;  ///< Those in which it has none.
 };
 
-/// Every candidate's standing, from the smallest mean score up. Shape: [cases, N].
+/// Every candidate's standing, from the smallest mean score up. A candidate comes after all that
+/// were set aside less often, since its mean may lack the hardest cases. Shape: [cases, N].
 std::vector<Standing> standings(const Tensor& scores);
 
 }  // namespace residua

@@ -28,15 +28,18 @@ int64_t medoid(const Tensor& tasks, const Tensor& weights) {
   return (sum <= sum.min() * (1 + tie)).to(at::kLong).argmax().item<int64_t>();
 }
 
-Response shared_response(const Physics& physics, const Tensor& states, const Anchor& anchor) {
+CorrectedAnchor correct_anchor(const Physics& physics, const Tensor& states, const Anchor& anchor) {
   // 1. w = the mean of the w_i, or their medoid
   const Tensor w = anchor.choose(physics, states);
   // 2. F'(w) delta = -F(w)
-  const Tensor delta = physics.correction(w);
+  return {.anchor = w, .step = physics.newton_step(w)};
+}
+
+Response response_to(const Physics& physics, const Tensor& corrected, const Tensor& tasks) {
   // 3. q = C(w + delta)
-  const Tensor proxy = physics.task(w + delta);
+  const Tensor proxy = physics.task(corrected);
   // 4. S_i = |q - y_i|^2
-  const Tensor scores = squared_distances(proxy, tasks_of(physics, states), physics.weights());
+  const Tensor scores = squared_distances(proxy, tasks, physics.weights());
   if (!scores.isfinite().all().item<bool>()) {
     throw SolveFailure({.solver = "the shared correction",
                         .reason = "a score is not finite",
@@ -45,6 +48,17 @@ Response shared_response(const Physics& physics, const Tensor& states, const Anc
                         .remedy = "check that inputs and predictions are in physical units"});
   }
   return {.proxy = proxy, .scores = scores};
+}
+
+Response shared_response(const Physics& physics, const Tensor& states, const Anchor& anchor) {
+  return response_to(physics, correct_anchor(physics, states, anchor).state(),
+                     tasks_of(physics, states));
+}
+
+Misfit misfit_of(const Tensor& proxy, const Tensor& tasks, const Tensor& weights) {
+  const Tensor mean = tasks.mean(0);
+  return {.correction = squared_distances(mean, proxy.unsqueeze(0), weights).sqrt().item<double>(),
+          .spread = squared_distances(mean, tasks, weights).mean().sqrt().item<double>()};
 }
 
 }  // namespace residua

@@ -27,7 +27,32 @@ struct Response {
   Tensor scores;  ///< S_i = |q - y_i|^2, an estimate of the hidden loss. Shape: [N].
 };
 
+/// The linearisation behind a response.
+struct CorrectedAnchor {
+  Tensor anchor;  ///< w.
+  NewtonStep step;
+
+  /// w + delta, of which the proxy is the task.
+  Tensor state() const { return anchor + step.delta; }
+};
+
+/// The one solve of a case. Shape: [N, state]. Throws SolveFailure.
+CorrectedAnchor correct_anchor(const Physics& physics, const Tensor& states, const Anchor& anchor);
+
+/// Scores the candidates against a corrected state. Shapes: state, [N, task]. Throws SolveFailure
+/// if a score is not finite.
+Response response_to(const Physics& physics, const Tensor& corrected, const Tensor& tasks);
+
 /// Scores every candidate from one solve. Shape: [N, state]. Throws SolveFailure.
 Response shared_response(const Physics& physics, const Tensor& states, const Anchor& anchor);
+
+/// How far the library as a whole lies from its equation, beside how far its models lie apart.
+struct Misfit {
+  double correction = 0;  ///< |q - mean y|.
+  double spread = 0;      ///< The root mean square of |y_i - mean y|.
+};
+
+/// Shapes: task, [N, task], task.
+Misfit misfit_of(const Tensor& proxy, const Tensor& tasks, const Tensor& weights);
 
 }  // namespace residua

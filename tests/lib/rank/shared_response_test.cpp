@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "rank/baselines.hpp"
+#include "rank/refinement.hpp"
 #include "rank/scores.hpp"
 #include "tests/support/testing.hpp"
 
@@ -81,6 +82,34 @@ TEST(Standings, OrderByMeanScoreAndSkipFailedCases) {
   EXPECT_EQ(table[1].wins, 2);
   EXPECT_EQ(table[1].mean_score, 4);
   EXPECT_EQ(winner_of(numbers({1, NAN})), no_winner);
+}
+
+TEST(Standings, AModelGainsNothingByMissingTheHardCase) {
+  const auto table = standings(numbers({2, 1, NAN, 9}).view({2, 2}));
+  EXPECT_EQ(table[0].candidate, 1);
+  EXPECT_EQ(table[0].wins, 2);
+  EXPECT_EQ(table[1].mean_score, 2);
+  EXPECT_EQ(table[1].set_aside, 1);
+}
+
+TEST(SecondStep, TrustsAnExactStepButNeverAShortenedOne) {
+  const Diagonal physics(numbers({1, 100}), numbers({1, 1}));
+  const Tensor states = numbers({2, 1, 1, 1.5}).view({2, 2});
+  CorrectedAnchor first = correct_anchor(physics, states, anchors[0]);
+  EXPECT_EQ(second_step(physics, first, states).trusted_winner, 1);
+  first.step.alpha = 0.75;
+  const SecondStep shortened = second_step(physics, first, states);
+  EXPECT_EQ(shortened.trusted_winner, no_winner);
+  EXPECT_FALSE(shortened.trusted.any().item<bool>());
+}
+
+TEST(SecondStep, AnAnchorThatIsTheSolutionHasNoContractionToMeasure) {
+  const Diagonal physics(numbers({1, 1}), numbers({1, 1}));
+  const Tensor states = numbers({4, 1, 0, 1, -1, 1}).view({3, 2});
+  const SecondStep second =
+      second_step(physics, correct_anchor(physics, states, anchors[0]), states);
+  EXPECT_EQ(second.theta, 0);
+  EXPECT_EQ(second.trusted_winner, 1);
 }
 
 }  // namespace

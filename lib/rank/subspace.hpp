@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/tensor.hpp"
+
+namespace residua {
+
+/// D = span{y_i - y_1}. Since G_ij(C u) - G_ij(q) = 2 <C u - q, y_j - y_i>, only the part of the
+/// proxy's error that lies in D can change a decision.
+class ComparisonSubspace {
+ public:
+  /// The norms of a field's parts.
+  struct Parts {
+    double inside = 0;
+    double perpendicular = 0;
+  };
+
+  /// Drops singular values under 1e-12 of the largest. Shapes: [N, task], task.
+  ComparisonSubspace(const Tensor& tasks, const Tensor& weights);
+
+  /// At most N - 1.
+  int64_t rank() const { return basis_.size(1); }
+
+  /// Shape: task.
+  Parts split(const Tensor& field) const;
+
+ private:
+  Tensor root_weights_;  // W^(1/2), flat.
+  Tensor basis_;         // Orthonormal columns that span W^(1/2) D.
+};
+
+}  // namespace residua

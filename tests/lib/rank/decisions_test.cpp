@@ -1,0 +1,45 @@
+#include "rank/decisions.hpp"
+
+#include <cmath>
+
+#include "rank/scores.hpp"
+#include "tests/support/testing.hpp"
+
+namespace residua {
+namespace {
+
+/// The gaps of these losses, each known to within `radius`.
+GapBounds around(const std::vector<double>& losses, double radius) {
+  const Tensor loss = at::tensor(losses, at::kDouble);
+  const Tensor gap = loss.unsqueeze(1) - loss;
+  const Tensor width = at::full_like(gap, radius).fill_diagonal_(0);
+  return {.lower = gap - width, .upper = gap + width, .gap = gap, .bound = 2 * width};
+}
+
+TEST(CertifiedChoice, GoesFromStrictThroughTolerantToAbstainingAsBoundsWiden) {
+  const auto winners = [](double radius) {
+    const CertifiedChoice choice = decide_from(around({2, 1, 5}, radius), 0.25);
+    return std::vector{choice.winner, choice.tolerant_winner};
+  };
+  EXPECT_THAT(winners(0.5), ElementsAre(1, 1));
+  EXPECT_THAT(winners(1), ElementsAre(no_winner, 1));
+  EXPECT_THAT(winners(1.25), ElementsAre(no_winner, 1));
+  EXPECT_THAT(winners(1.5), ElementsAre(no_winner, no_winner));
+  EXPECT_THAT(winners(NAN), ElementsAre(no_winner, no_winner));
+}
+
+TEST(CertifiedChoice, RegretIsTheWorstUpperBoundAndNeverNegative) {
+  const Tensor regrets = decide_from(around({2, 1, 5}, 0.5), 0).regret_bounds;
+  EXPECT_TRUE(regrets.equal(at::tensor({1.5, 0.0, 4.5}, at::kDouble)));
+  EXPECT_EQ(decide_from(around({3}, HUGE_VAL), 0).winner, 0);
+}
+
+TEST(CertifiedChoice, AnIntersectionKeepsTheTighterEndsAndIsNeverEmpty) {
+  const GapBounds both = intersection_of(around({0, 1}, 2), around({0, 2}, 1.5));
+  EXPECT_EQ(both.lower[0][1].item<double>(), -3);
+  EXPECT_EQ(both.upper[0][1].item<double>(), -0.5);
+  EXPECT_THROW(intersection_of(around({0, 1}, 0.1), around({1, 0}, 0.1)), std::logic_error);
+}
+
+}  // namespace
+}  // namespace residua
