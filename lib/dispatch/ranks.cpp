@@ -46,11 +46,10 @@ void Ranks::send(int receiver, int tag, std::string_view bytes) const {
   complete(request);
 }
 
-Ranks::Message Ranks::receive(int tag) const {
+Ranks::Message Ranks::receive_from(int sender, int tag) const {
   MPI_Message handle = MPI_MESSAGE_NULL;
   MPI_Status status{};
-  sleep_until(
-      [&](int* found) { MPI_Improbe(MPI_ANY_SOURCE, tag, comm_, found, &handle, &status); });
+  sleep_until([&](int* found) { MPI_Improbe(sender, tag, comm_, found, &handle, &status); });
   int count = 0;
   MPI_Get_count(&status, MPI_BYTE, &count);
   Message message{.sender = status.MPI_SOURCE, .bytes = std::string(count, '\0')};

@@ -28,7 +28,8 @@ class Ranks {
 
   /// Messages from one sender under one tag arrive in order.
   void send(int receiver, int tag, std::string_view bytes) const;
-  Message receive(int tag) const;
+  Message receive(int tag) const { return receive_from(MPI_ANY_SOURCE, tag); }
+  Message receive_from(int sender, int tag) const;
 
   /// The least of every rank's number. Collective.
   std::int64_t least(std::int64_t number) const;
