@@ -1,13 +1,17 @@
 #include "io/hdf5_reader.hpp"
 
 #include <algorithm>
+#include <map>
 
+#include "io/hdf5_lzf.hpp"
 #include "io/hdf5_support.hpp"
 
 namespace residua {
 
 struct Hdf5Reader::Handle {
   HighFive::File file;
+  /// Those read by slices stay open, since a chunk cache ends with its dataset's handle.
+  std::map<std::string, HighFive::DataSet> sliced{};
 };
 
 namespace {
@@ -26,6 +30,18 @@ bool is_object(const HighFive::File& file, const std::string& name, HighFive::Ob
   }
 }
 
+/// The name of a filter that a dataset needs and HDF5 lacks, or nothing.
+std::string missing_filter(const HighFive::DataSet& dataset) {
+  const HighFive::DataSetCreateProps layout = dataset.getCreatePropertyList();
+  for (int i = 0; i < H5Pget_nfilters(layout.getId()); ++i) {
+    std::string name(32, '\0');
+    const H5Z_filter_t id = H5Pget_filter2(layout.getId(), i, nullptr, nullptr, nullptr,
+                                           name.size(), name.data(), nullptr);
+    if (H5Zfilter_avail(id) <= 0) return std::format("{} {}", id, name.c_str());
+  }
+  return "";
+}
+
 /// What `use` makes of a dataset, with every failure of HDF5 put as the file's fault.
 template <class Use>
 auto with_dataset(const Hdf5Reader& reader, const HighFive::File& file, const std::string& name,
@@ -34,8 +50,15 @@ auto with_dataset(const Hdf5Reader& reader, const HighFive::File& file, const st
   try {
     return use(file.getDataSet(name));
   } catch (const HighFive::Exception& failure) {
-    throw reader.error(name, std::string("cannot be read: ") + failure.what(),
-                       "write the file again, uncompressed or with gzip");
+    if (const std::string filter = missing_filter(file.getDataSet(name)); !filter.empty()) {
+      throw reader.error(
+          name,
+          "needs the HDF5 filter " + filter.substr(0, filter.find_last_not_of(' ') + 1) +
+              ", which is not installed",
+          "write it with gzip or lzf, or set HDF5_PLUGIN_PATH to that filter's folder");
+    }
+    throw reader.error(name, std::string("cannot be read, and may be damaged: ") + failure.what(),
+                       "copy or write the file again");
   }
 }
 
@@ -49,31 +72,144 @@ Tensor read_numbers(const Hdf5Reader& reader, const std::string& name, const aut
   return tensor;
 }
 
-Value read_attribute(const HighFive::Attribute& attribute) {
-  if (attribute.getSpace().getElementCount() != 1) return {};
-  switch (attribute.getDataType().getClass()) {
-    case DataTypeClass::Integer:
-      return attribute.read<int64_t>();
-    case DataTypeClass::Float:
-      return attribute.read<double>();
-    case DataTypeClass::String:
-      return attribute.read<std::string>().c_str();  // A fixed length pads with zeros.
-    default:
-      return {};
+/// A fixed length pads with zeros, or with spaces.
+std::string unpadded(std::string text) {
+  text.resize(std::min(text.find('\0'), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+/// HighFive would follow the null pointer that stands for a text that was never set.
+std::vector<std::string> read_text_entries(const HighFive::Attribute& attribute) {
+  const HighFive::DataType type = attribute.getDataType();
+  const std::size_t count = attribute.getSpace().getElementCount();
+  std::vector<std::string> texts;
+  if (type.isVariableStr()) {
+    std::vector<char*> entries(count);
+    attribute.read_raw(entries.data(), type);
+    for (char* entry : entries) {
+      texts.push_back(unpadded(entry ? entry : ""));
+      H5free_memory(entry);
+    }
+    return texts;
   }
+  const std::size_t width = type.getSize();
+  std::string bytes(count * width, '\0');
+  attribute.read_raw(bytes.data(), type);
+  for (std::size_t i = 0; i < count; ++i) texts.push_back(unpadded(bytes.substr(i * width, width)));
+  return texts;
+}
+
+template <class Number>
+Value::Array read_number_entries(const HighFive::Attribute& attribute) {
+  std::vector<Number> numbers(attribute.getSpace().getElementCount());
+  attribute.read_raw(numbers.data());
+  return Value::Array(numbers.begin(), numbers.end());
+}
+
+Value read_attribute(const HighFive::Attribute& attribute) {
+  if (attribute.getSpace().getElementCount() == 0) return {};
+  const DataTypeClass type = attribute.getDataType().getClass();
+  Value::Array entries;
+  if (type == DataTypeClass::Integer) entries = read_number_entries<int64_t>(attribute);
+  if (type == DataTypeClass::Float) entries = read_number_entries<double>(attribute);
+  if (type == DataTypeClass::String)
+    entries = Value::array_of(read_text_entries(attribute)).as<Value::Array>();
+  if (entries.empty()) return {};
+  return entries.size() == 1 ? entries.front() : Value(entries);
+}
+
+Value attributes_of(const auto& object, const Path& path) {
+  Value table = Value(Value::Table{}).written_at({.file = path});
+  for (const std::string& name : object.listAttributeNames()) {
+    Value value = read_attribute(object.getAttribute(name));
+    if (!value.is_null()) table[name] = value.written_at({.file = path});
+  }
+  return table;
+}
+
+/// The path of the first scale attached to each axis, without its leading slash.
+void read_scales(const HighFive::DataSet& dataset, std::vector<Hdf5Dimension>& dimensions) {
+  const HighFive::Attribute list = dataset.getAttribute("DIMENSION_LIST");
+  if (list.getSpace().getElementCount() != dimensions.size()) return;
+  std::vector<hvl_t> references(dimensions.size());
+  const hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+  if (H5Aread(list.getId(), type, references.data()) >= 0) {
+    for (std::size_t i = 0; i < references.size(); ++i) {
+      std::string path(1024, '\0');
+      if (references[i].len > 0 &&
+          H5Rget_name(dataset.getId(), H5R_OBJECT, references[i].p, path.data(), path.size()) > 0) {
+        dimensions[i].scale = unpadded(path.substr(1));
+      }
+    }
+    H5Treclaim(type, list.getSpace().getId(), H5P_DEFAULT, references.data());
+  }
+  H5Tclose(type);
+}
+
+/// Room for the chunks that one index along `axis` touches.
+HighFive::DataSetAccessProps slice_cache(const HighFive::DataSet& dataset, int64_t axis) {
+  constexpr double most_bytes = 64 << 20;
+  constexpr std::size_t slots = 10'007;
+  HighFive::DataSetAccessProps access;
+  const HighFive::DataSetCreateProps layout = dataset.getCreatePropertyList();
+  if (H5Pget_layout(layout.getId()) != H5D_CHUNKED) return access;
+  const std::vector<std::size_t> extents = dataset.getDimensions();
+  std::vector<hsize_t> chunk(extents.size());
+  H5Pget_chunk(layout.getId(), static_cast<int>(chunk.size()), chunk.data());
+  auto bytes = static_cast<double>(dataset.getDataType().getSize());
+  for (int64_t i = 0; i < std::ssize(extents); ++i) {
+    const hsize_t chunks = i == axis ? 1 : (extents[i] + chunk[i] - 1) / chunk[i];
+    bytes *= static_cast<double>(chunks * chunk[i]);
+  }
+  access.add(HighFive::Caching(slots, bytes <= most_bytes ? static_cast<std::size_t>(bytes) : 0));
+  return access;
+}
+
+/// All that HDF5 says on failing to open a file, of which HighFive's exception keeps too little.
+std::string opening_errors(const Path& path) {
+  const HighFive::FileAccessProps access = hdf5_access();
+  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.getId());
+  std::string errors;
+  const H5E_walk2_t append = [](unsigned /*depth*/, const H5E_error2_t* error, void* text) {
+    if (error->desc) static_cast<std::string*>(text)->append(error->desc).append("\n");
+    return herr_t{0};
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, append, &errors);
+  if (file >= 0) H5Fclose(file);
+  return errors;
+}
+
+Fault opening_fault(const Path& path) {
+  const std::string errors = opening_errors(path);
+  constexpr std::string_view whole_length = "stored_eof = ";
+  if (const std::size_t at = errors.find(whole_length); at != std::string::npos) {
+    return {.file = path,
+            .cause = std::format("is cut short: it is truncated at byte {} of {}", file_size(path),
+                                 std::stoull(errors.substr(at + whole_length.size()))),
+            .remedy = "copy it again, whole, or write it again and close it"};
+  }
+  if (errors.find("already open for write") != std::string::npos) {
+    return {.file = path,
+            .cause = "is still being written, or its writer never closed it",
+            .remedy = "close it; if the writer has died, run `h5clear -s` on it"};
+  }
+  return {.file = path,
+          .cause = "is not an HDF5 file, or is cut short",
+          .remedy = "check the name, and that the file was closed and copied whole"};
 }
 
 }  // namespace
 
+bool is_hdf5(const Path& path) { return H5Fis_accessible(path.c_str(), hdf5_access().getId()) > 0; }
+
 Hdf5Reader::Hdf5Reader(Path path) : path_(std::move(path)) {
   require_readable(path_);
+  register_lzf_reading();
   try {
     handle_ =
         std::make_unique<Handle>(HighFive::File(path_, HighFive::File::ReadOnly, hdf5_access()));
   } catch (const HighFive::Exception&) {
-    throw InputError({.file = path_,
-                      .cause = "is not an HDF5 file, or is cut short",
-                      .remedy = "check the name, and that the file was closed and copied whole"});
+    throw InputError(opening_fault(path_));
   }
 }
 
@@ -127,6 +263,27 @@ Tensor Hdf5Reader::read_rows(const std::string& name, int64_t first, int64_t cou
   });
 }
 
+Tensor Hdf5Reader::read_slice(const std::string& name, int64_t axis, int64_t index) const {
+  if (!handle_->sliced.contains(name)) {
+    const auto cache =
+        with_dataset(*this, handle_->file, name,
+                     [&](const HighFive::DataSet& dataset) { return slice_cache(dataset, axis); });
+    handle_->sliced.emplace(name, handle_->file.getDataSet(name, cache));
+  }
+  return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
+    std::vector<std::size_t> extents = dataset.getDimensions();
+    std::vector<std::size_t> offsets(extents.size(), 0);
+    if (static_cast<std::size_t>(index) >= extents.at(axis)) {
+      throw std::out_of_range(std::format("{} has no entry {} along axis {}", name, index, axis));
+    }
+    offsets[axis] = index;
+    extents[axis] = 1;
+    const std::vector<int64_t> shape(extents.begin(), extents.end());
+    return read_numbers(*this, name, dataset.select(offsets, extents), shape, at::kDouble)
+        .squeeze(axis);
+  });
+}
+
 std::vector<std::string> Hdf5Reader::read_texts(const std::string& name) const {
   return with_dataset(*this, handle_->file, name, [](const HighFive::DataSet& dataset) {
     auto texts = dataset.read<std::vector<std::string>>();
@@ -151,13 +308,26 @@ State Hdf5Reader::read_state(const std::string& group) const {
   return state;
 }
 
-Value Hdf5Reader::attributes() const {
-  Value table = Value(Value::Table{}).written_at({.file = path_});
-  for (const std::string& name : handle_->file.listAttributeNames()) {
-    Value value = read_attribute(handle_->file.getAttribute(name));
-    if (!value.is_null()) table[name] = value.written_at({.file = path_});
-  }
-  return table;
+Value Hdf5Reader::attributes() const { return attributes_of(handle_->file, path_); }
+
+Value Hdf5Reader::attributes(const std::string& name) const {
+  return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
+    return attributes_of(dataset, path_);
+  });
+}
+
+std::vector<Hdf5Dimension> Hdf5Reader::dimensions(const std::string& name) const {
+  return with_dataset(*this, handle_->file, name, [](const HighFive::DataSet& dataset) {
+    std::vector<Hdf5Dimension> found(dataset.getDimensions().size());
+    if (dataset.hasAttribute("DIMENSION_LIST")) read_scales(dataset, found);
+    if (dataset.hasAttribute("DIMENSION_LABELS")) {
+      const auto labels = read_text_entries(dataset.getAttribute("DIMENSION_LABELS"));
+      for (std::size_t i = 0; i < std::min(labels.size(), found.size()); ++i) {
+        found[i].label = labels[i];
+      }
+    }
+    return found;
+  });
 }
 
 InputError Hdf5Reader::error(const std::string& name, std::string cause, std::string remedy) const {

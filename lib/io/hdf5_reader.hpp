@@ -12,6 +12,16 @@
 
 namespace residua {
 
+/// What a file says of one axis of a dataset. Either text may be empty.
+struct Hdf5Dimension {
+  std::string label{};
+  /// The dataset attached as its scale, by which netCDF names an axis and gives its coordinates.
+  std::string scale{};
+};
+
+/// Whether a file bears HDF5's signature, whole or not.
+bool is_hdf5(const Path& path);
+
 /// An HDF5 file open for reading, without file locks. Names are paths such as "inputs/initial".
 /// Whatever is wrong with the file is an InputError that names the place.
 class Hdf5Reader {
@@ -33,12 +43,21 @@ class Hdf5Reader {
   /// Only `count` entries along the first axis, from `first`.
   Tensor read_rows(const std::string& name, int64_t first, int64_t count,
                    at::ScalarType type = at::kDouble) const;
+  /// The entry at `index` along one axis, without that axis, in float64. Made for reading one index
+  /// after another: the chunks that they share are decompressed once, up to 64 MiB of them.
+  Tensor read_slice(const std::string& name, int64_t axis, int64_t index) const;
   std::vector<std::string> read_texts(const std::string& name) const;
   /// Every dataset under a group, each in its stored type.
   State read_state(const std::string& group) const;
 
-  /// The root's attributes that are one number or one text, as a table fit for `Settings`.
+  /// The root's attributes that hold numbers or texts, as a table fit for `Settings`. An attribute
+  /// with several entries is a flat list.
   Value attributes() const;
+  /// The same for a dataset.
+  Value attributes(const std::string& name) const;
+
+  /// One for each axis of a dataset.
+  std::vector<Hdf5Dimension> dimensions(const std::string& name) const;
 
   /// An error at a dataset of this file.
   InputError error(const std::string& name, std::string cause, std::string remedy) const;
