@@ -32,11 +32,7 @@ void add_pair(Ratio& accuracy, std::optional<int> truth, int predicted) {
   if (truth != 0) accuracy.add({.sum = truth == predicted ? 1.0 : 0.0, .count = 1});
 }
 
-}  // namespace
-
-CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor& coarse) {
-  require_shape(fine, scores.sizes(), "the losses against the finer reference");
-  require_shape(coarse, scores.sizes(), "the losses against the coarser reference");
+CaseMetrics measure_all(const Tensor& scores, const Tensor& fine, const Tensor& coarse) {
   const Losses losses{fine.accessor<const double, 1>(), coarse.accessor<const double, 1>()};
   const Numbers s = scores.accessor<const double, 1>();
   const int64_t selected = winner_of(scores);
@@ -66,6 +62,33 @@ CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor&
     metrics.exact_top1.sum = selected == best ? 1 : 0;
   }
   return metrics;
+}
+
+}  // namespace
+
+CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor& coarse) {
+  require_shape(fine, scores.sizes(), "the losses against the finer reference");
+  require_shape(coarse, scores.sizes(), "the losses against the coarser reference");
+  if (best_scored(scores) == winner_of(scores)) return measure_all(scores, fine, coarse);
+  const Tensor scored = scores.isnan().logical_not();
+  return measure_all(scores.index({scored}), fine.index({scored}), coarse.index({scored}));
+}
+
+CaseMetrics measure_cases(const Tensor& scores, const Tensor& losses) {
+  CaseMetrics sums;
+  for (int64_t c = 0; c < scores.size(0); ++c) {
+    if (best_scored(losses[c]) == no_winner) continue;
+    // A model that was set aside has no loss either, also in a case that then failed.
+    const Tensor known = losses[c].isnan().logical_not();
+    const Tensor loss = losses[c].index({known});
+    const CaseMetrics each = measure_case(scores[c].index({known}), loss, loss);
+    for (const auto ratio :
+         {&CaseMetrics::pairs, &CaseMetrics::strict_pairs, &CaseMetrics::tolerant_top1,
+          &CaseMetrics::exact_top1, &CaseMetrics::regret}) {
+      (sums.*ratio).add(each.*ratio);
+    }
+  }
+  return sums;
 }
 
 }  // namespace residua

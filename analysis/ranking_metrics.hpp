@@ -25,8 +25,9 @@ struct Ratio {
 /// G = L_i - L_j, or 0 if |G| <= tau; s is the candidate that the scores select.
 ///
 /// A pair is indeterminate if its label is not constant over G_fine +- |G_fine - G_coarse|, and the
-/// winner is if its sign against any rival is. Both count as errors. So does all that a NaN
-/// touches.
+/// winner is if its sign against any rival is. Both count as errors. So does a case with no
+/// score, and all that a NaN loss touches. A candidate that alone lacks a score was set aside, and
+/// is in no pair and no choice.
 struct CaseMetrics {
   Ratio pairs{};          ///< Among those with a label, where sign(S_i - S_j) matches it.
   Ratio strict_pairs{};   ///< The same with tau = 0.
@@ -39,5 +40,9 @@ struct CaseMetrics {
 
 /// The finer reference defines the losses. Shapes: [N], [N], [N], float64.
 CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor& coarse);
+
+/// The sums of the metrics over the cases that have true losses, which are taken as exact.
+/// Shapes: [C, N], [C, N].
+CaseMetrics measure_cases(const Tensor& scores, const Tensor& losses);
 
 }  // namespace residua

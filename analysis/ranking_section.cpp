@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/ranking_metrics.hpp"
+#include "analysis/ranking_misfit.hpp"
 #include "io/result_file.hpp"
 #include "rank/scores.hpp"
 
@@ -38,6 +39,7 @@ struct Sample {
   int64_t planned = 0;
   int64_t measured = 0;
   int64_t unscored = 0;
+  int64_t short_of_a_model = 0;
   int64_t non_tie_pairs = 0;
   int64_t indeterminate_pairs = 0;
   int64_t indeterminate_winners = 0;
@@ -79,7 +81,8 @@ void add_batch(const Observation& batch, const std::vector<Sample*>& samples) {
         sums.raw[m].add(raw.*metrics[m].ratio);
       }
       ++sample->measured;
-      sample->unscored += winner_of(scores[row]) == no_winner;
+      sample->unscored += best_scored(scores[row]) == no_winner;
+      sample->short_of_a_model += best_scored(scores[row]) != winner_of(scores[row]);
       sample->non_tie_pairs += static_cast<int64_t>(shared.pairs.count);
       sample->indeterminate_pairs += shared.indeterminate_pairs;
       sample->indeterminate_winners += shared.indeterminate_winner;
@@ -166,17 +169,18 @@ Section compare_with_truth(const StudyResults& study) {
   Table counts{.name = "cases",
                .title = "Cases behind these figures",
                .header = {"stratum", "cases", "missing", "unscored", "non-tie pairs",
-                          "indeterminate pairs", "indeterminate top-1"},
+                          "indeterminate pairs", "indeterminate top-1", "with a model set aside"},
                .notes = {"Missing cases, whose tasks failed or have not run, are in no figure. "
                          "Unscored cases, and what the two references leave indeterminate, count "
-                         "as errors."}};
+                         "as errors. A model with NaN in a case is set aside, and the others are "
+                         "compared without it."}};
   for (const auto& [name, sample] : strata) {
     by_stratum.rows.push_back(comparison_rows(sample).front());
     by_stratum.rows.back().front() = name;
     counts.rows.push_back({name, sample.planned,
                            missing_cases(sample.planned - sample.measured, sample.tasks),
                            sample.unscored, sample.non_tie_pairs, sample.indeterminate_pairs,
-                           sample.indeterminate_winners});
+                           sample.indeterminate_winners, sample.short_of_a_model});
   }
   return {.tables = {outside, inside, by_stratum, counts}};
 }
@@ -185,6 +189,7 @@ Section compare_with_truth(const StudyResults& study) {
 struct Ranked {
   std::vector<std::string> names{};
   std::vector<Tensor> scores{};
+  int64_t misfits = 0;
   Tally tasks{};
   int64_t planned = 0;
 };
@@ -199,13 +204,16 @@ Section list_standings(const StudyResults& study) {
     const Hdf5Reader ranking = open_result(batch.files.at("ranking"), "ranking");
     library.names = ranking.read_texts("candidate_names");
     library.scores.push_back(ranking.read("scores"));
+    library.misfits += count_misfits(ranking);
   }
 
   Table models{.name = "models",
                .title = "Models, from the best mean score to the worst",
-               .header = {"library", "model", "wins", "mean score"},
+               .header = {"library", "model", "wins", "mean score", "set aside"},
                .notes = {"A score estimates a model's squared L2 error. These libraries hold no "
-                         "true solution, so the accuracy of the ranking is not known."},
+                         "true solution, so the accuracy of the ranking is not known.",
+                         "A model is set aside in each case where it has NaN. Its mean then lacks "
+                         "those cases, so it is placed after the models set aside less often."},
                .label_columns = 2};
   Table counts{.name = "cases",
                .title = "Cases behind these figures",
@@ -219,10 +227,16 @@ Section list_standings(const StudyResults& study) {
       const Tensor scores = at::cat(library.scores);
       read = scores.size(0);
       for (const Standing& row : standings(scores)) {
-        models.rows.push_back(
-            {name, library.names[row.candidate], row.wins, {row.mean_score, Digits::scientific}});
+        models.rows.push_back({name,
+                               library.names[row.candidate],
+                               row.wins,
+                               {row.mean_score, Digits::scientific},
+                               row.set_aside});
         won += row.wins;
       }
+    }
+    if (const std::string warning = misfit_warning(library.misfits, won); !warning.empty()) {
+      models.notes.push_back(std::format("{}: {}.", name, warning));
     }
     counts.rows.push_back(
         {name, library.planned, missing_cases(library.planned - read, library.tasks), read - won});

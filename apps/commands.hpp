@@ -10,6 +10,7 @@ Command train_command();
 Command predict_command();
 Command reference_command();
 Command rank_command();
+Command check_command();
 Command run_command();
 Command status_command();
 Command analyze_command();
@@ -17,7 +18,7 @@ Command analyze_command();
 /// Every command, in the order of `residua --help`.
 inline std::vector<Command> commands() {
   return {train_command(), predict_command(), reference_command(), rank_command(),
-          run_command(),   status_command(),  analyze_command()};
+          check_command(), run_command(),     status_command(),    analyze_command()};
 }
 
 }  // namespace residua

@@ -1,125 +1,175 @@
 #include <algorithm>
 #include <iostream>
+#include <optional>
 
+#include "analysis/ranking_metrics.hpp"
+#include "analysis/ranking_panel.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "apps/rank_report.hpp"
+#include "dispatch/lockstep.hpp"
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "jobs/ranking/rank_library.hpp"
-#include "rank/scores.hpp"
+#include "solvers/common/options.hpp"
+#include "solvers/common/runtime.hpp"
 
 namespace residua {
 namespace {
 
-/// Longer lists of cases are left to the result file.
-constexpr int64_t most_listed = 12;
-
-/// What the command tells of the ranking that it wrote.
-struct Summary {
-  explicit Summary(const Hdf5Reader& ranking)
-      : names(ranking.read_texts("candidate_names")),
-        failures(ranking.read_texts("failure")),
-        scores(ranking.read("scores")),
-        table(standings(scores)),
-        failed(std::ranges::count_if(failures, [](const auto& why) { return !why.empty(); })) {}
-
-  int64_t cases() const { return scores.size(0); }
-
-  std::vector<std::string> names;
-  std::vector<std::string> failures;
-  Tensor scores;
-  std::vector<Standing> table;
-  int64_t failed;
-};
-
-void report_failures(const Summary& summary, const Path& library, const Path& out) {
-  int64_t listed = 0;
-  for (int64_t c = 0; c < summary.cases() && listed < most_listed; ++c) {
-    if (summary.failures[c].empty()) continue;
-    std::cerr << std::format("error: {}: case {}: {}\n", library.string(), c, summary.failures[c]);
-    ++listed;
+std::optional<CertifyOptions> certify_options(const CommandLine& line) {
+  if (line.has("certify")) {
+    const Settings given(line.overrides());
+    return CertifyOptions{.tolerance = given.number("tolerance", loss_tolerance, non_negative),
+                          .discrepancy = given.number("discrepancy", 0, non_negative),
+                          .intersects = line.has("intersect")};
   }
+  for (const std::string flag : {"tolerance", "discrepancy", "intersect"}) {
+    if (!line.has(flag)) continue;
+    throw InputError({.place = "--" + flag,
+                      .cause = "belongs to the certificate, which was not asked for",
+                      .remedy = "add --certify"});
+  }
+  return {};
+}
+
+RankOptions options_of(const CommandLine& line) {
+  const std::string anchor = line.choice("anchor", "mean", names_of(anchors));
+  return {.anchor = *std::ranges::find(anchors, anchor, &Anchor::name),
+          .refines = line.has("refine"),
+          .adds_baselines = line.has("baselines"),
+          .adds_objectives = line.has("objectives"),
+          .certify = certify_options(line)};
+}
+
+void require_certificate(const LibraryFile& library) {
+  if (library.family().certifiable()) return;
+  throw InputError(
+      {.file = library.path(),
+       .place = "--certify",
+       .cause =
+           std::format("{} cannot be certified. The proof needs a strongly monotone operator, "
+                       "whose residual bounds the error; reaction_diffusion and darcy have one",
+                       describe(library.settings().at("physics"))),
+       .remedy = "use --refine, whose second step estimates which pairs to trust, without proof"});
+}
+
+void require_known_cases(const TruthFile& truth, const LibraryFile& library) {
+  if (!truth.assumes_leading_cases()) return;
+  throw InputError({.file = truth.path(),
+                    .place = "dataset /truth",
+                    .cause = std::format("has {} rows, but the library has {} cases",
+                                         truth.cases().size(), library.all_cases().count),
+                    .remedy = "add a dataset /cases that gives each row's case, from 0"});
+}
+
+/// A flag that was not given is left out, as it is in rankings that knew no such flag.
+Provenance provenance_of(const LibraryFile& library, const RankOptions& options) {
+  Provenance provenance{
+      .kind = "ranking", .settings = library.settings(), .inputs = {library.path()}};
+  Value& settings = provenance.settings;
+  settings["anchor"] = std::string(options.anchor.name);
+  if (options.refines) settings["refine"] = true;
+  if (options.adds_baselines) settings["baselines"] = true;
+  if (options.adds_objectives) settings["objectives"] = true;
+  if (options.certify) {
+    settings["certify"] = Value::Table{{"tolerance", options.certify->tolerance},
+                                       {"discrepancy", options.certify->discrepancy},
+                                       {"intersect", options.certify->intersects}};
+  }
+  if (const std::vector<std::string> petsc = numerical_petsc_options(); !petsc.empty()) {
+    settings["petsc_options"] = Value::array_of(petsc);
+  }
+  if (options.truth) provenance.inputs.push_back(options.truth->path());
+  return provenance;
+}
+
+/// This rank's share of the cases, for checking.
+CaseRange share_of(const LibraryFile& library, const Ranks& ranks) {
+  const auto start = [&](int rank) { return library.all_cases().count * rank / ranks.size(); };
+  return {.first = start(ranks.rank()), .count = start(ranks.rank() + 1) - start(ranks.rank())};
+}
+
+void announce(const LibraryFile& library, const RankOptions& options) {
+  std::cerr << std::format("ranking {}: {}, models {}, cases {}, {} anchor\n",
+                           library.path().string(), describe(library.settings().at("physics")),
+                           library.candidate_names().size(), library.all_cases().count,
+                           options.anchor.name);
+  for (const std::string& note : library.notes()) std::cerr << "note: " << note << '\n';
+}
+
+int print_outcome(const CommandLine& line, const LibraryFile& library, double seconds) {
+  const std::string out = line.text("out");
+  RankReport report = report_on_ranking(open_result(out, "ranking"));
+  if (line.has("json")) {
+    report.json["notes"] = Value::array_of(library.notes());
+    report.json["warnings"] = Value::array_of(report.warnings);
+    report.json["seconds"] = seconds;
+    std::cout << to_json(report.json) << '\n';
+  } else if (!report.text.empty()) {
+    std::cout << report.text << "Wrote " << out << '\n';
+  }
+  std::cout.flush();
+  const std::string path = library.path();
+  for (const std::string& warning : report.warnings)
+    std::cerr << std::format("warning: {}: {}\n", path, warning);
+  for (const std::string& failure : report.failures)
+    std::cerr << std::format("error: {}: {}\n", path, failure);
+  if (report.failed == 0) return 0;
   std::cerr << std::format("{} of {} cases failed; /failure in {} gives each reason\n",
-                           summary.failed, summary.cases(), out.string());
+                           report.failed, library.all_cases().count, out);
+  return 1;
 }
 
-void print_tables(const Summary& summary) {
-  std::cout << std::format("{:>5}  {:>6}  {:>10}  {}\n", "place", "wins", "mean score", "model");
-  int place = 0;
-  for (const Standing& row : summary.table) {
-    std::cout << std::format("{:>5}  {:>6}  {:>10.3e}  {}\n", ++place, row.wins, row.mean_score,
-                             summary.names[row.candidate]);
-  }
-  if (summary.cases() <= most_listed) {
-    std::cout << std::format("\n{:>5}  {:>10}  {}\n", "case", "score", "winner");
-    for (int64_t c = 0; c < summary.cases(); ++c) {
-      const int64_t winner = winner_of(summary.scores[c]);
-      std::cout << (winner == no_winner ? std::format("{:>5}  {:>10}\n", c, "failed")
-                                        : std::format("{:>5}  {:>10.3e}  {}\n", c,
-                                                      summary.scores[c][winner].item<double>(),
-                                                      summary.names[winner]));
+int rank_together(const CommandLine& line, const Runtime& runtime, const Ranks& ranks) {
+  const Stopwatch clock;
+  const bool leads = ranks.rank() == 0;
+  RankOptions options;
+  std::optional<LibraryFile> library;
+  std::optional<TruthFile> truth;
+  together(ranks, [&] {
+    options = options_of(line);
+    take_hardware(line, runtime.local_rank(), runtime.local_size());
+    library.emplace(line.operand());
+    if (options.certify) require_certificate(*library);
+    if (line.has("truth")) {
+      options.truth = &truth.emplace(line.text("truth"), *library);
+      require_known_cases(*truth, *library);
     }
-  }
-  std::cout << "\nA score estimates a model's squared L2 error; the smallest wins.\n";
-}
+    library->check_inputs(share_of(*library, ranks));
+  });
 
-Value as_json(const Summary& summary, const Value& settings, double seconds) {
-  Value::Array wins(summary.names.size());
-  Value::Array mean_scores(summary.names.size());
-  for (const Standing& row : summary.table) {
-    wins[row.candidate] = row.wins;
-    mean_scores[row.candidate] = row.mean_score;
+  std::optional<ResultWriter> writer;
+  together(ranks, [&] {
+    if (!leads) return;
+    const Path out = line.text("out");
+    const Provenance provenance = provenance_of(*library, options);
+    for (const Path& input : provenance.inputs) require_distinct(out, input);
+    require_output_path(out, "ranking");
+    announce(*library, options);
+    writer.emplace(out, provenance);
+  });
+
+  if (!leads) {
+    rank_on_ranks(ranks, *library, options, nullptr, ignore_progress);
+    return 0;
   }
-  Value::Array winners;
-  for (const Tensor& scores : summary.scores.unbind()) winners.emplace_back(winner_of(scores));
-  return Value::Table{{"status", summary.failed == 0 ? "done" : "failed"},
-                      {"physics", settings.at("physics")},
-                      {"anchor", settings.at("anchor")},
-                      {"cases", summary.cases()},
-                      {"failed", summary.failed},
-                      {"candidate_names", Value::array_of(summary.names)},
-                      {"wins", wins},
-                      {"mean_scores", mean_scores},
-                      {"winner", winners},
-                      {"seconds", seconds}};
+  const Tensor scores =
+      rank_on_ranks(ranks, *library, options, &*writer, ProgressDisplay("rank").sink());
+  write_panel(choose_for_panel(scores), *writer);
+  writer->commit();
+  return print_outcome(line, *library, clock.seconds());
 }
 
 int rank(const CommandLine& line) {
-  const Path path = line.operand();
-  const Path out = line.text("out");
-  const std::string anchor_name = line.choice("anchor", "mean", names_of(anchors));
-  const Anchor& anchor = *std::ranges::find(anchors, anchor_name, &Anchor::name);
-  take_hardware(line);
-
-  const Stopwatch clock;
-  const LibraryFile library(path);
-  library.check_inputs();
-  require_distinct(out, path);
-  require_output_path(out, "ranking");
-
-  Value settings = library.settings();
-  settings["anchor"] = anchor_name;
-  std::cerr << std::format("ranking {}: {}, models {}, cases {}, {} anchor\n", path.string(),
-                           describe(settings.at("physics")), library.candidate_names().size(),
-                           library.all_cases().count, anchor_name);
-  {
-    ProgressDisplay display("rank");
-    ResultWriter writer(out, {.kind = "ranking", .settings = settings, .inputs = {path}});
-    rank_library(library, library.all_cases(), anchor, writer, display.sink());
-    writer.commit();
+  const Runtime runtime(line.petsc_options());
+  const Ranks ranks(MPI_COMM_WORLD);
+  try {
+    return rank_together(line, runtime, ranks);
+  } catch (const Dismissed&) {
+    return 0;  // A failure here could end rank zero before it has said why.
   }
-
-  const Summary summary(open_result(out, "ranking"));
-  if (line.has("json")) {
-    std::cout << to_json(as_json(summary, settings, clock.seconds())) << '\n';
-  } else if (summary.failed < summary.cases()) {
-    print_tables(summary);
-    std::cout << "Wrote " << out.string() << '\n';
-  }
-  if (summary.failed == 0) return 0;
-  report_failures(summary, path, out);
-  return 1;
 }
 
 }  // namespace
@@ -127,15 +177,33 @@ int rank(const CommandLine& line) {
 Command rank_command() {
   return {
       .name = "rank",
-      .summary = "Rank a library's models without the true solution.",
+      .summary = "Rank a library's models without the true solution, alone or under mpirun.",
       .operand = "LIBRARY",
       .flags = {{.name = "out", .value = "FILE", .help = "the ranking (HDF5)", .required = true},
                 {.name = "anchor",
                  .value = "ANCHOR",
                  .help = "mean (default), or medoid, which resists a model that is far off"},
+                {.name = "refine", .help = "take a second step, and flag the pairs to trust"},
+                {.name = "certify", .help = "prove the order of pairs (reaction_diffusion, darcy)"},
+                {.name = "tolerance",
+                 .value = "TAU",
+                 .help = "with --certify: the regret a tolerant winner may have (default 1e-6)",
+                 .setting = "tolerance"},
+                {.name = "discrepancy",
+                 .value = "EPS",
+                 .help = "with --certify: how far your truth may be from this grid's solution",
+                 .setting = "discrepancy"},
+                {.name = "intersect",
+                 .help = "with --certify: tighten the bounds with every anchor"},
+                {.name = "baselines", .help = "add every baseline; costs a solve per model"},
+                {.name = "objectives", .help = "rescore under ten objectives, with no new solve"},
+                {.name = "truth",
+                 .value = "FILE",
+                 .help = "true solutions: adds accuracy, changes no score"},
                 threads_flag,
                 json_flag},
-      .example = "residua rank library.h5 --out ranking.h5",
+      .example = "residua rank library.h5 --out ranking.h5 --refine",
+      .uses_petsc = true,
       .run = rank};
 }
 

@@ -1,17 +1,40 @@
 #include "jobs/ranking/library_file.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "io/digest.hpp"
+#include "jobs/ranking/library_coordinates.hpp"
 
 namespace residua {
 namespace {
 
 constexpr int library_format_version = 1;
 
-/// "[case, time, x]".
-std::string describe_axes(const PhysicsKind& kind) {
-  return "[case, " + join(names_of(kind.axes)) + "]";
+bool holds(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+AxisNames with_case(AxisNames axes) {
+  axes.insert(axes.begin(), "case");
+  return axes;
+}
+
+AxisNames without_time(AxisNames axes) {
+  std::erase(axes, "time");
+  return axes;
+}
+
+/// In floating point, since a damaged header could overflow an integer.
+double volume(at::IntArrayRef shape) {
+  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
+}
+
+bool is_finite(const Tensor& values) { return values.isfinite().all().item<bool>(); }
+
+/// netCDF keeps its dimensions as such datasets, beside the data.
+bool is_scale(const Hdf5Reader& file, const std::string& dataset) {
+  return file.has_dataset(dataset) && file.attributes(dataset)["CLASS"] == Value("DIMENSION_SCALE");
 }
 
 void check_version(const Settings& attributes) {
@@ -26,11 +49,62 @@ void check_version(const Settings& attributes) {
   attributes.leave_out("format_version");
 }
 
+std::vector<std::string> model_names(const Hdf5Reader& file, const AxisNames& axes) {
+  std::vector<std::string> names = file.members("candidates");
+  std::erase_if(names,
+                [&](const std::string& name) { return is_scale(file, "candidates/" + name); });
+  const auto refuse = [&](std::string cause, std::string remedy) {
+    return InputError({.file = file.path(),
+                       .place = "group /candidates",
+                       .cause = std::move(cause),
+                       .remedy = std::move(remedy)});
+  };
+  if (names.empty()) {
+    throw refuse("holds no model", "add one dataset per model, of shape " + describe_axes(axes));
+  }
+  if (std::ssize(names) > LibraryLimits::models) {
+    throw refuse(
+        std::format("holds {} models, and the limit is {}", names.size(), LibraryLimits::models),
+        "rank them in several libraries, and then the best of each together");
+  }
+  return names;
+}
+
+/// A model's dataset has all the axes of its kind, or lacks time if it holds final frames.
+CaseArray model_array(const Hdf5Reader& file, const std::string& name, const PhysicsKind& kind) {
+  const std::string dataset = "candidates/" + name;
+  if (file.has_group(dataset)) {
+    throw file.error(dataset, "is a group, not a dataset",
+                     "store each model directly under /candidates, with no / in its name");
+  }
+  const AxisNames whole = with_case(names_of(kind.axes));
+  const AxisNames last = without_time(whole);
+  const std::vector<int64_t> shape = file.shape(dataset);
+  if (shape.size() == whole.size()) return {file, dataset, whole};
+  if (shape.size() == last.size()) return {file, dataset, last};
+
+  std::string cause =
+      std::format("shape is {}, but {} needs {}", describe(shape), kind.name, describe_axes(whole));
+  if (last != whole) cause += ", or " + describe_axes(last) + " for final frames";
+  const bool could_be_2d = holds(kind.required, "length_x") && !holds(whole, "y");
+  throw file.error(dataset, cause,
+                   std::string("store exactly these axes, keeping the first even for one case") +
+                       (could_be_2d ? "; for a 2D grid, set `length_y`" : ""));
+}
+
 }  // namespace
 
 Tensor lifted_states(const Physics& physics, const LibraryCase& read) {
+  std::vector<int64_t> all(read.predictions.size(0));
+  std::iota(all.begin(), all.end(), 0);
+  return lifted_states(physics, read, all);
+}
+
+Tensor lifted_states(const Physics& physics, const LibraryCase& read,
+                     const std::vector<int64_t>& models) {
   std::vector<Tensor> states;
-  for (const Tensor& each : read.predictions.unbind()) states.push_back(physics.lift(each));
+  states.reserve(models.size());
+  for (const int64_t model : models) states.push_back(physics.lift(read.predictions[model]));
   return at::stack(states);
 }
 
@@ -43,49 +117,69 @@ LibraryFile::LibraryFile(const Path& path) : file_(path) {
   const PhysicsKind kind = physics_kind(attributes);
   check_version(attributes);
   read_candidate_layout(kind);
-  family_ = kind.make(attributes, at::IntArrayRef(shape_).slice(1));
+
+  const auto models = static_cast<double>(names_.size());
+  require_case_fits(models * volume(prediction_shape()));
+  family_ = kind.make(attributes, prediction_shape());
+  const int64_t frames = has_time() ? std::max<int64_t>(shape_[1], 2) : 1;
+  const double values = models * frames * volume(family_->task_shape()) + family_->working_values();
+  require_case_fits(values);
+  case_values_ = static_cast<int64_t>(values);
+
   read_input_layout(kind);
   settings_ = attributes.resolved();
+  notes_ = family_->notes();
+  note_reordering();
+  inspect_coordinates();
+  read_validation_losses();
 }
 
+int64_t LibraryFile::space_axes() const { return holds(axes_, "y") ? 2 : 1; }
+
 void LibraryFile::read_candidate_layout(const PhysicsKind& kind) {
-  names_ = file_.members("candidates");
-  if (names_.empty()) {
-    throw InputError({.file = file_.path(),
-                      .place = "group /candidates",
-                      .cause = "holds no model",
-                      .remedy = "add one dataset per model, of shape " + describe_axes(kind)});
-  }
+  axes_ = names_of(kind.axes);
+  const std::string wanted = describe_axes(with_case(axes_));
+  names_ = model_names(file_, with_case(axes_));
   for (const std::string& name : names_) {
-    const std::string dataset = "candidates/" + name;
-    if (file_.has_group(dataset)) {
-      throw file_.error(dataset, "is a group, not a dataset",
-                        "store each model directly under /candidates, with no / in its name");
-    }
-    const std::vector<int64_t> shape = file_.shape(dataset);
-    const std::string found = "shape is " + describe(shape);
-    if (shape.size() != kind.axes.size() + 1) {
-      throw file_.error(dataset,
-                        std::format("{}, but {} needs {}", found, kind.name, describe_axes(kind)),
-                        "store exactly these axes, keeping the first even for one case");
-    }
+    const CaseArray& array = candidates_.emplace_back(model_array(file_, name, kind));
+    std::vector<int64_t> shape = array.shape();
+    if (shape.size() == axes_.size()) shape.insert(shape.begin() + 1, 1);
     if (shape_.empty()) shape_ = shape;
     if (shape != shape_) {
-      throw file_.error(
-          dataset, std::format("{}, but /candidates/{} has {}", found, names_[0], describe(shape_)),
-          "export every model on the same cases and grid, as " + describe_axes(kind));
+      throw file_.error(array.dataset(),
+                        std::format("shape is {}, but /{} has {}", array.describe_stored(),
+                                    candidates_[0].dataset(), candidates_[0].describe_stored()),
+                        "export every model on the same cases and grid, as " + wanted);
     }
   }
 
+  const CaseArray& first = candidates_.front();
   std::vector<ArrayAxis> axes = kind.axes;
   axes.insert(axes.begin(), ArrayAxis{.name = "case"});
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (shape_[i] >= axes[i].least) continue;
-    throw file_.error("candidates/" + names_[0],
+    throw file_.error(first.dataset(),
                       std::format("shape is {}, but the {} axis needs a length of at least {}",
-                                  describe(shape_), axes[i].name, axes[i].least),
-                      "store the axes " + describe_axes(kind) + "; time starts with frame 0");
+                                  first.describe_stored(), axes[i].name, axes[i].least),
+                      "store the axes " + wanted + ", or label the dimensions");
   }
+  if (shape_.front() > LibraryLimits::scores / std::ssize(names_)) {
+    throw file_.error(first.dataset(),
+                      std::format("{} cases of {} models pass the limit of {} scores",
+                                  shape_.front(), names_.size(), LibraryLimits::scores),
+                      "split the cases over several libraries");
+  }
+}
+
+void LibraryFile::require_case_fits(double values) const {
+  if (values <= LibraryLimits::case_values) return;
+  throw file_.error(
+      candidates_.front().dataset(),
+      std::format("with {} models of shape {}, one case needs {:.3g} numbers in memory, and the "
+                  "limit is {} (2 GiB)",
+                  names_.size(), candidates_.front().describe_stored(), values,
+                  LibraryLimits::case_values),
+      "use fewer frames or models, or a coarser grid or `task_points`");
 }
 
 void LibraryFile::read_input_layout(const PhysicsKind& kind) {
@@ -93,7 +187,8 @@ void LibraryFile::read_input_layout(const PhysicsKind& kind) {
   const std::vector<std::string> known = names_of(layouts);
   // A misspelt optional input would otherwise change the equation in silence.
   for (const std::string& name : file_.members("inputs")) {
-    if (std::ranges::find(known, name) != known.end()) continue;
+    if (holds(known, name) || holds(axes_, axis_meant_by(name))) continue;
+    if (is_scale(file_, "inputs/" + name)) continue;
     throw file_.error("inputs/" + name, std::format("is not an input of {}", kind.name),
                       "move it out of /inputs, or rename it: " + suggest(name, known));
   }
@@ -101,26 +196,80 @@ void LibraryFile::read_input_layout(const PhysicsKind& kind) {
     const std::string dataset = "inputs/" + layout.name;
     std::vector<int64_t> needed = layout.shape;
     needed.insert(needed.begin(), shape_.front());
+    AxisNames axes = with_case(without_time(axes_));
+    axes.resize(needed.size());
+    const std::string as_needed =
+        describe_axes(axes) + (layout.shape.empty() ? ", or as one scalar for all cases" : "");
     if (!file_.has_dataset(dataset)) {
       if (layout.optional && !file_.has_group(dataset)) continue;
-      throw file_.error(dataset, "is missing", "add it, with shape " + describe(needed));
-    }
-    if (const std::vector<int64_t> found = file_.shape(dataset); found != needed) {
       throw file_.error(
-          dataset,
-          std::format("shape is {}, but candidates of shape {} need {}", describe(found),
-                      describe(shape_), describe(needed)),
-          "store one entry per case, and the candidates' axes in the order " + describe_axes(kind));
+          dataset, "is missing",
+          std::format("add this dataset, with shape {} as {}", describe(needed), as_needed));
     }
-    input_names_.push_back(layout.name);
+    const std::vector<int64_t> stored = file_.shape(dataset);
+    if (stored.empty() && layout.shape.empty()) {
+      inputs_.emplace_back(file_, dataset, AxisNames{});
+      continue;
+    }
+    std::string found = describe(stored);
+    if (stored.size() == axes.size()) {
+      const CaseArray& array = inputs_.emplace_back(file_, dataset, axes);
+      if (array.shape() == needed) continue;
+      found = array.describe_stored();
+    }
+    throw file_.error(dataset,
+                      std::format("shape is {}, but candidates of shape {} need {}", found,
+                                  candidates_[0].describe_stored(), describe(needed)),
+                      std::format("store it as {}, and the candidates as {}; dimension labels may "
+                                  "give another order",
+                                  as_needed, describe_axes(with_case(axes_))));
   }
 }
 
-void LibraryFile::check_inputs() const {
-  for (int64_t index = 0; index < shape_.front(); ++index) {
+void LibraryFile::note_reordering() {
+  std::vector<std::string> reordered;
+  for (const auto* arrays : {&inputs_, &candidates_}) {
+    for (const CaseArray& array : *arrays) {
+      if (array.is_reordered()) reordered.push_back("/" + array.dataset());
+    }
+  }
+  if (reordered.empty()) return;
+  notes_.push_back("axes are reordered by their dimension labels in " + join(reordered));
+}
+
+void LibraryFile::inspect_coordinates() {
+  std::vector<CaseArray> arrays = candidates_;
+  arrays.insert(arrays.end(), inputs_.begin(), inputs_.end());
+  const CoordinateCheck check = check_coordinates(file_, arrays, family_->coordinates());
+  coordinates_ = check.agreeing;
+  for (const std::string& dataset : check.passed_over) {
+    notes_.push_back(dataset + " is not taken for coordinates, since its shape is not that axis's");
+  }
+}
+
+void LibraryFile::read_validation_losses() {
+  std::vector<std::string> lacking;
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    const Value loss = file_.attributes(candidates_[i].dataset())["validation_loss"];
+    if (loss.is_number() && loss.number() >= 0) {
+      validation_losses_.push_back(loss.number());
+    } else {
+      lacking.push_back(names_[i]);
+    }
+  }
+  if (lacking.empty() || validation_losses_.empty()) return;
+  validation_losses_.clear();
+  notes_.push_back(
+      "`validation_loss` is no baseline, since it is missing, or is not a number of at "
+      "least 0, for " +
+      join(lacking));
+}
+
+void LibraryFile::check_inputs(CaseRange range) const {
+  for (int64_t index = range.first; index < range.end(); ++index) {
     const LibraryCase read = read_inputs(index);
     try {
-      if (read.non_finite.empty()) family_->pose(read.inputs);
+      if (read.has_finite_inputs) family_->pose(read.inputs);
     } catch (const InputError& error) {
       Fault fault = error.fault();
       fault.file = file_.path();
@@ -130,28 +279,30 @@ void LibraryFile::check_inputs() const {
   }
 }
 
-Tensor LibraryFile::read_entry(const std::string& dataset, int64_t index, LibraryCase& into) const {
-  Tensor entry = file_.read_rows(dataset, index, 1)[0];
-  if (!entry.isfinite().all().item<bool>()) into.non_finite.push_back("/" + dataset);
-  return entry;
-}
-
 LibraryCase LibraryFile::read_inputs(int64_t index) const {
   LibraryCase result;
-  for (const std::string& name : input_names_) {
-    result.inputs[name] = read_entry("inputs/" + name, index, result);
+  for (const CaseArray& array : inputs_) {
+    const Tensor input = array.read(file_, index);
+    result.inputs[Path(array.dataset()).filename()] = input;
+    if (!is_finite(input)) result.non_finite.push_back("/" + array.dataset());
   }
+  result.has_finite_inputs = result.non_finite.empty();
   return result;
 }
 
 LibraryCase LibraryFile::read(int64_t index) const {
   LibraryCase result = read_inputs(index);
-  std::vector<Tensor> predictions;
-  predictions.reserve(names_.size());
-  for (const std::string& name : names_) {
-    predictions.push_back(read_entry("candidates/" + name, index, result));
+  std::vector<int64_t> shape = shape_;
+  shape.front() = std::ssize(names_);
+  result.predictions = at::empty(shape, at::kDouble);
+  for (int64_t i = 0; i < std::ssize(names_); ++i) {
+    result.predictions[i] = candidates_[i].read(file_, index).view(prediction_shape());
+    if (is_finite(result.predictions[i])) {
+      result.usable.push_back(i);
+    } else {
+      result.non_finite.push_back("/" + candidates_[i].dataset());
+    }
   }
-  result.predictions = at::stack(predictions);
   return result;
 }
 
@@ -164,6 +315,13 @@ std::string LibraryFile::checksum_of(CaseRange range) const {
     digest.add(each.predictions);
   }
   return digest.hex();
+}
+
+bool LibraryFile::sets_aside_in(CaseRange range) const {
+  for (int64_t index = range.first; index < range.end(); ++index) {
+    if (read(index).usable.size() < names_.size()) return true;
+  }
+  return false;
 }
 
 }  // namespace residua

@@ -3,95 +3,128 @@
 #include <ATen/Parallel.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "rank/baselines.hpp"
-#include "rank/scores.hpp"
+#include "dispatch/lockstep.hpp"
+#include "dispatch/side_by_side.hpp"
 
 namespace residua {
 namespace {
 
-/// One case's row of each numeric dataset, by name, and why it failed, if it did.
-struct Outcome {
-  std::map<std::string, Tensor> rows;
-  std::string failure{};
-};
-
-std::string dataset_of(const Baseline& baseline) {
-  return "baselines/" + std::string(baseline.name);
+/// HDF5 serves one thread, so a block of cases is read, ranked side by side, and written. It gives
+/// each thread up to 16 small cases, and holds fewer cases than threads if they are very large.
+int64_t block_size(const LibraryFile& library) {
+  constexpr int64_t values_per_thread = 1 << 21;
+  const int64_t models = std::ssize(library.candidate_names());
+  const int64_t values = library.case_values() + 5 * models * models;  // With its rows of pairs.
+  const int64_t threads =
+      std::clamp<int64_t>(LibraryLimits::case_values / values, 1, at::get_num_threads());
+  return threads * std::clamp<int64_t>(values_per_thread / values, 1, 16);
 }
 
-/// The outcome of a case for which nothing could be computed.
-Outcome blank_outcome(const LibraryFile& library) {
-  const Tensor unscored = at::full({std::ssize(library.candidate_names())}, NAN, at::kDouble);
-  Outcome outcome{.rows = {{"scores", unscored},
-                           {"winner", at::scalar_tensor(no_winner, at::kLong)},
-                           {"proxy", at::full(library.family().task_shape(), NAN, at::kDouble)},
-                           {"timing/correction_seconds", at::scalar_tensor(NAN, at::kDouble)}}};
-  for (const Baseline& baseline : baselines()) outcome.rows[dataset_of(baseline)] = unscored;
-  return outcome;
-}
-
-Outcome rank_case(const LibraryFile& library, const LibraryCase& read, const Anchor& anchor) {
-  Outcome outcome = blank_outcome(library);
-  if (!read.non_finite.empty()) {
-    outcome.failure = "NaN or infinity in " + join(read.non_finite) +
-                      "\n  fix: mend these values, or leave the model or the case out";
-    return outcome;
+std::vector<CaseOutcome> rank_block(const LibraryFile& library, CaseRange block,
+                                    const RankOptions& options) {
+  std::vector<LibraryCase> cases(block.count);
+  std::vector<Tensor> truths(block.count);
+  for (int64_t i = 0; i < block.count; ++i) {
+    cases[i] = library.read(block.first + i);
+    if (options.truth) truths[i] = options.truth->read(block.first + i);
   }
-  const std::unique_ptr<Physics> physics = library.family().pose(read.inputs);
-  const Tensor states = lifted_states(*physics, read);
-  try {
-    for (const Baseline& baseline : baselines()) {
-      outcome.rows[dataset_of(baseline)] = baseline.score(*physics, states);
+  std::vector<CaseOutcome> outcomes(block.count);
+  side_by_side(block.count,
+               [&](int64_t i) { outcomes[i] = rank_case(library, cases[i], truths[i], options); });
+  return outcomes;
+}
+
+/// Writes the outcomes of consecutive cases.
+class OutcomeWriter {
+ public:
+  OutcomeWriter(const LibraryFile& library, const CaseOutcome& blank, int64_t cases,
+                ResultWriter& out, Progress progress)
+      : cases_(cases), out_(out), progress_(std::move(progress)) {
+    out_.write("candidate_names", library.candidate_names());
+    for (const auto& [name, row] : blank.rows) {
+      std::vector<int64_t> shape = row.sizes().vec();
+      shape.insert(shape.begin(), cases);
+      out_.reserve(name, shape, row.scalar_type());
     }
-    const Stopwatch clock;
-    const auto [proxy, scores] = shared_response(*physics, states, anchor);
-    outcome.rows["timing/correction_seconds"] = at::scalar_tensor(clock.seconds(), at::kDouble);
-    outcome.rows["proxy"] = proxy;
-    outcome.rows["scores"] = scores;
-    outcome.rows["winner"] = at::scalar_tensor(winner_of(scores), at::kLong);
-  } catch (const SolveFailure& failure) {
-    outcome.failure = failure.what();
   }
-  return outcome;
-}
+
+  int64_t written() const { return std::ssize(failures_); }
+
+  void add(const CaseOutcome& outcome) {
+    for (const auto& [name, row] : outcome.rows) out_.write_rows(name, written(), row.unsqueeze(0));
+    failures_.push_back(outcome.failure);
+    remarks_.push_back(outcome.remark);
+    const auto done = static_cast<double>(written());
+    progress_(
+        done / static_cast<double>(cases_),
+        std::format("{} of {} cases, {:.3g} cases/s", written(), cases_, done / clock_.seconds()));
+  }
+
+  /// Returns the number that failed.
+  int64_t finish() {
+    out_.write("failure", failures_);
+    out_.write("remark", remarks_);
+    return cases_ - std::ranges::count(failures_, std::string());
+  }
+
+ private:
+  int64_t cases_;
+  ResultWriter& out_;
+  Progress progress_;
+  Stopwatch clock_;
+  std::vector<std::string> failures_;
+  std::vector<std::string> remarks_;
+};
 
 }  // namespace
 
 int64_t rank_library(const LibraryFile& library, CaseRange range, const Anchor& anchor,
                      ResultWriter& out, const Progress& progress) {
-  out.write("candidate_names", library.candidate_names());
-  for (const auto& [name, row] : blank_outcome(library).rows) {
-    std::vector<int64_t> shape = row.sizes().vec();
-    shape.insert(shape.begin(), range.count);
-    out.reserve(name, shape, row.scalar_type());
+  const RankOptions options{.anchor = anchor};
+  OutcomeWriter writer(library, blank_outcome(library, options), range.count, out, progress);
+  const int64_t size = block_size(library);
+  for (int64_t first = range.first; first < range.end(); first += size) {
+    const CaseRange block{.first = first, .count = std::min(size, range.end() - first)};
+    for (const CaseOutcome& outcome : rank_block(library, block, options)) writer.add(outcome);
   }
+  return writer.finish();
+}
 
-  // HDF5 serves one thread, so a few cases at a time are read, ranked side by side and written.
-  const int64_t block = 2 * at::get_num_threads();
-  std::vector<std::string> failures;
-  const Stopwatch clock;
-  for (int64_t done = 0; done < range.count; done += block) {
-    const int64_t count = std::min(block, range.count - done);
-    std::vector<LibraryCase> cases(count);
-    std::vector<Outcome> outcomes(count);
-    for (int64_t i = 0; i < count; ++i) cases[i] = library.read(range.first + done + i);
-    at::parallel_for(0, count, 1, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) outcomes[i] = rank_case(library, cases[i], anchor);
-    });
-    for (int64_t i = 0; i < count; ++i) {
-      for (const auto& [name, row] : outcomes[i].rows) {
-        out.write_rows(name, done + i, row.unsqueeze(0));
+Tensor rank_on_ranks(const Ranks& ranks, const LibraryFile& library, const RankOptions& options,
+                     ResultWriter* out, const Progress& progress) {
+  const int64_t cases = library.all_cases().count;
+  const CaseOutcome blank = blank_outcome(library, options);
+  std::optional<OutcomeWriter> writer;
+  Tensor scores;
+  together(ranks, [&] {
+    if (ranks.rank() > 0) return;
+    writer.emplace(library, blank, cases, *out, progress);
+    scores = at::empty({cases, std::ssize(library.candidate_names())}, at::kDouble);
+  });
+
+  // In each round the ranks take consecutive blocks, so the outcomes arrive in order.
+  const int64_t share = (cases + ranks.size() - 1) / ranks.size();
+  const int64_t size = ranks.least(std::min(block_size(library), share));
+  for (int64_t round = 0; round < cases; round += size * ranks.size()) {
+    const int64_t first = std::min(round + size * ranks.rank(), cases);
+    const CaseRange block{.first = first, .count = std::min(size, cases - first)};
+    std::vector<std::string> packed;
+    together(ranks, [&] {
+      for (const CaseOutcome& outcome : rank_block(library, block, options)) {
+        packed.push_back(pack_outcome(outcome));
       }
-      failures.push_back(outcomes[i].failure);
-    }
-    progress(static_cast<double>(done + count) / static_cast<double>(range.count),
-             std::format("{} of {} cases, {:.3g} cases/s", done + count, range.count,
-                         static_cast<double>(done + count) / clock.seconds()));
+    });
+    gather_in_order(ranks, packed, [&](std::string_view bytes) {
+      const CaseOutcome outcome = unpack_outcome(bytes, blank);
+      scores[writer->written()] = outcome.rows.at("scores");
+      writer->add(outcome);
+    });
   }
-  out.write("failure", failures);
-  return range.count - std::ranges::count(failures, std::string());
+  together(ranks, [&] {
+    if (writer) writer->finish();
+  });
+  return scores;
 }
 
 }  // namespace residua

@@ -94,6 +94,8 @@ Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange
   const Value planned = contents_of(library, range);
   Task task = bare_ranking_task(name, range, anchor);
   task.settings.merge(planned);
+  // Revision 1 failed a case for one model's NaN, and ranked any other batch as this does.
+  if (library.sets_aside_in(range)) task.revision = 2;
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
     const LibraryFile found(path);
     out.set_attribute("library", path.string());

@@ -70,6 +70,19 @@ TEST(RankingMetrics, AFailedCaseIsWrongThroughout) {
   }
 }
 
+TEST(RankingMetrics, AModelThatWasSetAsideIsInNoPair) {
+  const CaseMetrics found = measure({NAN, 1, 3, 2}, {NAN, 1, 2, 3});
+  EXPECT_THAT(parts(found.pairs), ElementsAre(2, 3));
+  EXPECT_THAT(parts(found.exact_top1), ElementsAre(1, 1));
+  EXPECT_EQ(found.regret.sum, 0);
+}
+
+TEST(RankingMetrics, SumsSkipUnknownTruthButCountAFailedCase) {
+  const Tensor scores = at::tensor(Numbers{1, 2, 1, 2, NAN, NAN}).view({3, 2});
+  const Tensor losses = at::tensor(Numbers{1, 2, NAN, NAN, 1, 2}).view({3, 2});
+  EXPECT_THAT(parts(measure_cases(scores, losses).exact_top1), ElementsAre(1, 2));
+}
+
 TEST(RankingMetrics, GiveTheKnownCountsOfTheTestLibrary) {
   const Hdf5Reader expected("tests/data/burgers.expected.h5");
   const Tensor losses = expected.read("true_loss");

@@ -1,50 +1,23 @@
 """`residua rank` on libraries written with plain h5py."""
 
 import shutil
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-
-DATA = Path(__file__).resolve().parents[1] / "data"
-RANK = ("rank", "library.h5", "--out", "ranking.h5")
-
-
-def read(path):
-    """Every dataset of a file, by name."""
-    with h5py.File(path) as file:
-        names = []
-        file.visit(names.append)
-        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
-
-
-GIVEN = read(DATA / "burgers.h5")
-EXPECTED = read(DATA / "burgers.expected.h5")
-MODELS = [name for name in GIVEN if name.startswith("candidates/")]
-ATTRIBUTES = dict(
-    physics="burgers", format_version=1, length=1.0, duration=0.5, substeps=12, task_points=96
+from libraries import (
+    ATTRIBUTES,
+    DATA,
+    EXPECTED,
+    GIVEN,
+    MODELS,
+    RANK,
+    assert_agrees,
+    read,
+    result_hash,
+    with_entry,
+    write,
 )
-
-
-def write(folder, datasets=GIVEN, **attributes):
-    """Writes library.h5. None leaves a dataset or an attribute out."""
-    with h5py.File(folder / "library.h5", "w") as file:
-        file.attrs.update({k: v for k, v in (ATTRIBUTES | attributes).items() if v is not None})
-        for name, values in datasets.items():
-            if values is not None:
-                file[name] = values
-
-
-def with_entry(name, index, value):
-    values = GIVEN[name].copy()
-    values[index] = value
-    return {name: values}
-
-
-def assert_agrees(found, expected, tolerance=1e-8):
-    assert found.shape == expected.shape
-    assert np.all(np.abs(found - expected).max(1) <= tolerance * np.abs(expected).max(1))
 
 
 @pytest.mark.parametrize("anchor", ["mean", "medoid"])
@@ -64,16 +37,43 @@ def test_reproduces_the_expected_file(residua, tmp_path, anchor):
         assert list(found["winner"]) == list(EXPECTED["mean/winner"])
 
 
-def test_threads_change_no_number_and_the_table_leads_with_the_best(residua, tmp_path):
+def test_threads_and_ranks_change_no_bit(residua, tmp_path):
+    # Sums and transforms this long round by the number of threads that LibTorch is free to use.
+    x = np.arange(40_000) / 40_000
+    initial = 1e-3 * np.sin(2 * np.pi * (x + np.arange(5)[:, None] / 7))
+    noise = np.random.default_rng(0).normal(size=(2, 5, 2, len(x)))
+    models = {f"candidates/{i}": initial[:, None] + 1e-6 * (i + 1) * noise[i] for i in (0, 1)}
+    models["candidates/0"][3, 0, 0] = np.nan
+    inputs = {"inputs/initial": initial, "inputs/viscosity": [0.02, 0.02, np.nan, 0.02, 0.02]}
+    write(tmp_path, inputs | models, duration=1e-3, substeps=1, task_points=None)
+    outcomes = set()
+    for threads, ranks in [(1, None), (2, None), (2, 2)]:
+        done = residua(*RANK, "--refine", "--objectives", "--threads", threads, ranks=ranks, code=1)
+        assert done.stderr.count("case 2: NaN or infinity in /inputs/viscosity") == 1
+        outcomes.add((result_hash(tmp_path / "ranking.h5"), done.stdout))
+    assert len(outcomes) == 1
+
+
+def test_a_fault_that_another_rank_finds_is_told_once(residua, tmp_path):
+    write(tmp_path, GIVEN | with_entry("inputs/viscosity", 5, -1))
+    assert residua(*RANK, ranks=2, code=2).stderr.count("viscosity, case 5") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["library.h5"]
+
+
+def test_the_text_leads_with_the_best_model_and_doubts_a_small_panel(residua, tmp_path):
     write(tmp_path)
-    hashes = set()
-    for threads in (1, 2):
-        table = residua(*RANK, "--threads", threads).stdout
-        with h5py.File(tmp_path / "ranking.h5") as file:
-            hashes.add(file.attrs["result_hash"])
-    assert len(hashes) == 1
-    best = EXPECTED["candidate_names"][EXPECTED["mean/scores"].mean(0).argmin()]
-    assert table.splitlines()[1].endswith(best.decode())
+    done = residua(*RANK)
+    best = EXPECTED["candidate_names"][EXPECTED["mean/scores"].mean(0).argmin()].decode()
+    assert done.stdout.splitlines()[1].endswith(best)
+    text = " ".join(done.stdout.split())
+    assert f"for the panel: {best}" in text and "6 cases are too few" in text
+    assert "warning" not in done.stderr
+
+
+def test_warns_when_the_library_misses_its_equation(residua, tmp_path):
+    write(tmp_path, duration=1.0, substeps=24)
+    (warning,) = residua.json(*RANK)["warnings"]
+    assert "misses the declared equation" in warning and "duration" in warning
 
 
 def test_reads_float32_fixed_strings_and_any_order_of_creation(residua, tmp_path):
@@ -100,25 +100,48 @@ def test_one_model_and_one_case_with_defaults(residua, tmp_path):
 
 
 def test_bad_cases_fail_by_name_and_the_others_are_ranked(residua, tmp_path):
-    spoilt = (
-        with_entry("candidates/model_b", (1, 3, 5), np.nan)
-        | with_entry("inputs/viscosity", 2, np.inf)
-        | with_entry("candidates/model_e", 4, 1e3 * GIVEN["candidates/model_e"][4])
+    spoilt = with_entry("inputs/viscosity", 2, np.inf) | with_entry(
+        "candidates/model_e", 4, 1e3 * GIVEN["candidates/model_e"][4]
     )
     write(tmp_path, GIVEN | spoilt)
     message = residua(*RANK, code=1).stderr
-    assert "case 1: NaN or infinity in /candidates/model_b" in message
     assert "case 2: NaN or infinity in /inputs/viscosity" in message
     assert "case 4: the tangent solve" in message and "medoid" in message
     found = read(tmp_path / "ranking.h5")
-    good, bad = [0, 3, 5], [1, 2, 4]
+    good, bad = [0, 1, 3, 5], [2, 4]
     assert_agrees(found["scores"][good], EXPECTED["mean/scores"][good])
     assert np.isnan(found["scores"][bad]).all() and (found["winner"][bad] == -1).all()
     assert [i for i, why in enumerate(found["failure"]) if why] == bad
 
     printed = residua.json(*RANK, "--anchor", "medoid", code=1)
-    assert (printed["status"], printed["failed"]) == ("failed", 2)
+    assert (printed["status"], printed["failed"]) == ("failed", 1)
     assert printed["winner"][4] == EXPECTED["true_winner"][4]
+
+
+def test_a_model_with_nan_is_set_aside_for_that_case_alone(residua, tmp_path):
+    flags = ("--refine", "--baselines", "--truth", DATA / "burgers.expected.h5")
+    best = EXPECTED["mean/scores"].mean(0).argmin()
+    write(tmp_path, GIVEN | {MODELS[best]: None})
+    residua(*RANK, *flags)
+    without = read(tmp_path / "ranking.h5")
+
+    write(tmp_path, GIVEN | with_entry(MODELS[best], (1, 3, 5), np.nan))
+    printed = residua.json(*RANK, *flags)
+    (warning,) = printed["warnings"]
+    assert f"/{MODELS[best]} holds NaN or infinity in case 1," in warning
+    assert printed["status"] == "done" and printed["panel"]["winner"] != best
+    assert printed["accuracy"]["shared_response"]["strict_pairs"]["total"] == 5 * 28 + 21
+
+    found, others = read(tmp_path / "ranking.h5"), np.delete(np.arange(8), best)
+    assert np.argwhere(found["set_aside"]).tolist() == [[1, best]]
+    assert_agrees(np.delete(found["scores"], 1, 0), np.delete(EXPECTED["mean/scores"], 1, 0))
+    for name in ("scores", "refined/scores", "baselines/centrality_mean", "truth/loss"):
+        assert np.isnan(found[name][1, best]) and (found[name][1, others] == without[name][1]).all()
+    for name in ("winner", "refined/winner", "medoid", "truth/winner"):
+        assert found[name][1] == others[without[name][1]]
+    assert (
+        found["refined/trusted"][1][np.ix_(others, others)] == without["refined/trusted"][1]
+    ).all()
 
 
 REFUSALS = {

@@ -89,7 +89,8 @@ def test_ranks_a_users_libraries(residua, tmp_path):
     for name in ("a.h5", "b.h5"):
         shutil.copy(DATA / "burgers.h5", tmp_path / "mine" / name)
     with h5py.File(tmp_path / "mine/b.h5", "r+") as file:
-        file["candidates/model_a"][5, 0, 0] = np.nan
+        file["candidates/model_a"][0, 0, 0] = np.nan
+        file["inputs/viscosity"][5] = np.nan
         file.move("candidates/model_h", "candidates/=1+1")
     (tmp_path / "mine/study.toml").write_text(
         'kind = "ranking"\nlibraries = ["a.h5", "b.h5"]\nanchor = "medoid"\ncases_per_task = 4\n'
@@ -104,6 +105,9 @@ def test_ranks_a_users_libraries(residua, tmp_path):
     assert [rows[name]["mean score"] for name in names] == pytest.approx(scores.mean(0), rel=1e-8)
     assert [rows[name]["wins"] for name in names] == list(np.bincount(scores.argmin(1), None, 8))
     assert [row["unscored"] for row in report["cases"]] == [0, 1]
+    spoilt = [row for row in report["models"] if row["library"] == "b.h5"]
+    assert [row["set aside"] for row in spoilt] == [0] * 7 + [1]
+    assert spoilt[-1]["model"] == "model_a" and sum(row["wins"] for row in spoilt) == 5
     with open(tmp_path / "out/report/study.models.csv") as file:
         assert not any(row["model"].startswith("=") for row in csv.DictReader(file))
 

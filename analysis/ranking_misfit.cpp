@@ -1,0 +1,28 @@
+#include "analysis/ranking_misfit.hpp"
+
+namespace residua {
+namespace {
+
+constexpr double misfit_ratio = 5;
+constexpr double worrying_share = 0.25;
+
+}  // namespace
+
+int64_t count_misfits(const Hdf5Reader& ranking) {
+  if (!ranking.has_dataset("correction/size")) return 0;
+  const Tensor dwarfs =
+      ranking.read("correction/size") > misfit_ratio * ranking.read("correction/spread");
+  return (dwarfs & (ranking.read("subspace/rank") > 0)).sum().item<int64_t>();
+}
+
+std::string misfit_warning(int64_t misfits, int64_t ranked) {
+  if (misfits == 0 || misfits < worrying_share * ranked) return "";
+  return std::format(
+      "in {} of {} cases the correction is over {} times the spread among the models, so the whole "
+      "library misses the declared equation. The usual cause is a wrong viscosity or other "
+      "coefficient, duration or length; `residua check LIBRARY --truth FILE` tests them against "
+      "known solutions",
+      misfits, ranked, misfit_ratio);
+}
+
+}  // namespace residua

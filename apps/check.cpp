@@ -1,0 +1,177 @@
+#include "apps/check.hpp"
+
+#include <iostream>
+
+#include "analysis/table.hpp"
+#include "apps/commands.hpp"
+#include "apps/common_flags.hpp"
+#include "apps/progress_display.hpp"
+#include "io/file_names.hpp"
+#include "io/hdf5_reader.hpp"
+#include "io/json.hpp"
+#include "io/toml.hpp"
+#include "jobs/shipped.hpp"
+#include "jobs/study/study.hpp"
+#include "jobs/training/training_job.hpp"
+#include "solvers/common/options.hpp"
+#include "solvers/common/runtime.hpp"
+
+namespace residua {
+namespace {
+
+void describe_problem(const Problem& problem, Findings& found) {
+  std::vector<std::string> axes;
+  for (const Axis& axis : problem.axes) {
+    axes.push_back(std::format("{} from {:g} to {:g}{}", axis.name, axis.min, axis.max,
+                               axis.periodic ? ", periodic" : ""));
+  }
+  std::vector<std::string> parameters;
+  for (const auto& [name, value] : problem.parameters) {
+    parameters.push_back(std::format("{} = {:g}", name, value));
+  }
+  found.tell("fields", join(problem.fields));
+  found.tell("domain", join(axes, "; "));
+  if (!parameters.empty()) found.tell("parameters", join(parameters));
+  for (const auto& [role, heading] :
+       {std::pair(Role::equation, "equations"), std::pair(Role::initial, "initial"),
+        std::pair(Role::boundary, "boundary")}) {
+    std::vector<std::string> names;
+    for (const Family& family : problem.families) {
+      if (family.role == role) names.push_back(family.name);
+    }
+    if (!names.empty()) found.tell(heading, join(names));
+  }
+  found.json["fields"] = Value::array_of(problem.fields);
+  found.json["families"] = Value::array_of(names_of(problem.families));
+}
+
+Findings check_problem(const CommandLine& line) {
+  const TrainingJob job(chosen_problem(line));
+  const ReferenceJob& reference = job.reference();
+  // These take no solve, and reading them is the only way to check them.
+  if (reference.source() == "file" || reference.source() == "exact")
+    reference.solve(ignore_progress);
+
+  Findings found{
+      .text = std::format("{}: a problem, at {} scale\n", line.operand(), chosen_scale(line)),
+      .json = Value::Table{{"kind", "problem"}}};
+  describe_problem(job.problem(), found);
+  found.tell("reference",
+             reference.available() ? reference.source() : "none: " + reference.why_unavailable());
+  found.tell("training", job.summary());
+  found.tell("cost", "roughly " + describe_duration(job.cost(0)) + " on one core");
+  found.json["reference"] = reference.source();
+  found.json["settings"] = job.settings();
+  return found;
+}
+
+Findings check_study(const CommandLine& line) {
+  Plan plan(numerical_petsc_options());
+  plan_study(read_study(line.operand(), chosen_scale(line), line.overrides()), plan);
+
+  Findings found{.text =
+                     std::format("{}: a study, at {} scale\n", line.operand(), chosen_scale(line))};
+  Value::Array studies;
+  for (const StudyRecord& study : plan.studies()) {
+    found.tell(study.kind, study.name + ": " + study.summary);
+    studies.emplace_back(
+        Value::Table{{"name", study.name}, {"kind", study.kind}, {"summary", study.summary}});
+  }
+  std::map<std::string, int64_t> counts;
+  double cost = 0;
+  for (const Task& task : plan.tasks()) {
+    ++counts[task.kind];
+    cost += task.cost;
+  }
+  std::vector<std::string> kinds;
+  kinds.reserve(counts.size());
+  for (const auto& [kind, count] : counts) kinds.push_back(std::format("{} {}", count, kind));
+  found.tell("tasks", std::format("{}: {}", plan.tasks().size(), join(kinds)));
+  found.tell("cost", "roughly " + describe_duration(cost) + " on one core");
+  found.json =
+      Value::Table{{"kind", "study"}, {"studies", studies}, {"tasks", std::ssize(plan.tasks())}};
+  return found;
+}
+
+/// The settings file that a name means, whether a problem's or a study's.
+Path find_settings(const std::string& name) {
+  try {
+    return find_problem(name);
+  } catch (const InputError& as_problem) {
+    try {
+      return find_study(name);
+    } catch (const InputError& as_study) {
+      const std::string& remedy = as_problem.fault().remedy;
+      throw InputError({.cause = "`" + name + "` is neither a file nor a shipped problem or study",
+                        .remedy = remedy == as_study.fault().remedy
+                                      ? remedy
+                                      : std::format("for a problem, {}\n       for a study, {}",
+                                                    remedy, as_study.fault().remedy)});
+    }
+  }
+}
+
+void refuse_flags(const CommandLine& line, const std::vector<std::string>& flags,
+                  const char* kind) {
+  for (const std::string& flag : flags) {
+    if (!line.has(flag)) continue;
+    throw InputError(
+        {.place = "--" + flag,
+         .cause = std::format("does not apply to {}, which is a {}", line.operand(), kind),
+         .remedy = "leave it out"});
+  }
+}
+
+Findings examine(const CommandLine& line) {
+  const Path given = line.operand();
+  if (has_extension(given, {".h5", ".hdf5", ".nc"}) || is_hdf5(given)) {
+    refuse_flags(line, {"scale", "set"}, "library");
+    return check_library(line);
+  }
+  const Settings file(read_settings_file(find_settings(line.operand()), chosen_scale(line)));
+  const bool is_study = file.has("kind") || file.has("problem") || file.has("libraries");
+  refuse_flags(line, {"truth", "tolerance"}, is_study ? "study" : "problem");
+  return is_study ? check_study(line) : check_problem(line);
+}
+
+int check(const CommandLine& line) {
+  const Runtime runtime(line.petsc_options());
+  if (runtime.rank() > 0) return 0;
+  take_hardware(line);
+  Findings found = examine(line);
+  found.json["status"] = found.failure.empty() ? "ok" : "failed";
+  std::cout << (line.has("json") ? to_json(found.json) + "\n" : found.text) << std::flush;
+  if (found.failure.empty()) return 0;
+  std::cerr << "error: " << found.failure << '\n';
+  return 1;
+}
+
+}  // namespace
+
+void Findings::tell(const std::string& heading, const std::string& words) {
+  constexpr std::size_t margin = 15;
+  text += std::format("  {:<{}}", heading, margin - 2) +
+          wrapped(words, std::string(margin, ' ')).substr(margin);
+}
+
+Command check_command() {
+  return {.name = "check",
+          .summary = "Validate a problem, study or library, and say what was understood.",
+          .operand = "FILE",
+          .flags = {{.name = "truth",
+                     .value = "FILE",
+                     .help = "for a library: test known solutions against its equation"},
+                    {.name = "tolerance",
+                     .value = "SHARE",
+                     .help = "with --truth: the relative mismatch allowed (default 0.01)",
+                     .setting = "tolerance"},
+                    scale_flag,
+                    set_flag,
+                    threads_flag,
+                    json_flag},
+          .example = "residua check library.h5 --truth solutions.h5",
+          .uses_petsc = true,
+          .run = check};
+}
+
+}  // namespace residua

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "apps/command_line.hpp"
+
+namespace residua {
+
+/// What `residua check` understood of a file, for people and for programs.
+struct Findings {
+  std::string text{};
+  Value json = Value::Table{};
+  /// Why the file, though readable, will not do: a message with its remedy. Empty if it will.
+  std::string failure{};
+
+  /// Adds a text under a heading at its left. An empty heading continues the last.
+  void tell(const std::string& heading, const std::string& words);
+};
+
+/// Reads every case of the operand, and tries the equation on any `--truth`. Needs a live Runtime.
+Findings check_library(const CommandLine& line);
+
+}  // namespace residua

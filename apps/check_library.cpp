@@ -1,0 +1,158 @@
+#include "analysis/table.hpp"
+#include "apps/check.hpp"
+#include "apps/progress_display.hpp"
+#include "apps/rank_report.hpp"
+#include "jobs/ranking/equation_check.hpp"
+
+namespace residua {
+namespace {
+
+constexpr int64_t most_trials = 5;
+
+void describe_layout(const LibraryFile& library, Findings& found) {
+  const std::vector<std::string> description = library.family().description();
+  found.tell("physics", describe(library.settings().at("physics")));
+  for (const std::string& line : description) found.tell("", line);
+  found.tell("cases", std::to_string(library.all_cases().count));
+  found.tell("models", std::format("{}: {}", library.candidate_names().size(),
+                                   join(library.candidate_names())));
+  const CaseArray& model = library.candidate_arrays().front();
+  found.tell("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
+
+  Value inputs = Value::Table{};
+  for (const CaseArray& input : library.input_arrays()) {
+    const std::string name = Path(input.dataset()).filename();
+    found.tell(inputs.as<Value::Table>().empty() ? "inputs" : "",
+               input.axes().empty() ? name + ", one value for all cases"
+                                    : std::format("{} {} as {}", name, describe(input.shape()),
+                                                  describe_axes(input.axes())));
+    inputs[name] = Value::array_of(input.shape());
+  }
+  const std::vector<std::string>& coordinates = library.checked_coordinates();
+  found.tell("coordinates",
+             coordinates.empty() ? "none given" : "as declared: " + join(coordinates));
+  found.tell("compared on",
+             std::format("{} of shape {}", library.has_time() ? "the final frame" : "the field",
+                         describe(library.family().task_shape())));
+  found.tell("confidence", library.family().certifiable()
+                               ? "--certify proves the order of pairs; --refine estimates it"
+                               : "--refine; this physics has no certificate");
+  for (const std::string& note : library.notes()) found.tell("note", note);
+
+  found.json = Value::Table{{"kind", "library"},
+                            {"physics", library.settings().at("physics")},
+                            {"settings", library.settings()},
+                            {"description", Value::array_of(description)},
+                            {"cases", library.all_cases().count},
+                            {"candidate_names", Value::array_of(library.candidate_names())},
+                            {"axes", Value::array_of(library.prediction_axes())},
+                            {"prediction_shape", Value::array_of(library.prediction_shape().vec())},
+                            {"task_shape", Value::array_of(library.family().task_shape())},
+                            {"inputs", inputs},
+                            {"coordinates", Value::array_of(coordinates)},
+                            {"certifiable", library.family().certifiable()},
+                            {"notes", Value::array_of(library.notes())}};
+}
+
+/// Reads every number, which also finds a damaged chunk.
+void scan_cases(const LibraryFile& library, Findings& found) {
+  const int64_t cases = library.all_cases().count;
+  std::map<std::string, std::vector<int64_t>> non_finite;
+  std::vector<int64_t> unrankable;
+  ProgressDisplay display("check");
+  for (int64_t index = 0; index < cases; ++index) {
+    const LibraryCase read = library.read(index);
+    for (const std::string& dataset : read.non_finite) non_finite[dataset].push_back(index);
+    if (!read.has_finite_inputs || read.usable.empty()) unrankable.push_back(index);
+    display.update(static_cast<double>(index + 1) / static_cast<double>(cases), "");
+  }
+
+  found.json["non_finite"] = Value::Table{};
+  if (non_finite.empty()) found.tell("values", "all finite");
+  for (const auto& [dataset, where] : non_finite) {
+    found.tell("warning",
+               std::format("{} holds NaN or infinity in {}{}", dataset, describe_cases(where),
+                           dataset.starts_with("/inputs/") ? "" : ", and will be set aside there"));
+    found.json["non_finite"][dataset] = Value::array_of(where);
+  }
+  if (unrankable.empty()) return;
+  found.failure = std::format(
+      "{}: {} cannot be ranked, for NaN or infinity in an input or in every model\n"
+      "  fix: mend these values, or leave those cases out",
+      library.path().string(), describe_cases(unrankable));
+}
+
+void test_truth(const LibraryFile& library, const TruthFile& truth, double tolerance,
+                Findings& found) {
+  const std::vector<EquationTrial> trials = try_equation(library, truth, most_trials);
+  if (trials.empty()) {
+    throw InputError({.file = truth.path(),
+                      .place = "dataset /truth",
+                      .cause = "no row is finite and belongs to a case with finite inputs",
+                      .remedy = "store at least one true solution"});
+  }
+  Table table{.title = "Relative L2 distance from the known solution",
+              .header = {"case", "declared equation", "nearest model"}};
+  if (truth.assumes_leading_cases()) {
+    table.notes.push_back(
+        std::format("The {} rows of /truth are taken as the library's first cases; a "
+                    "dataset /cases may say otherwise.",
+                    truth.cases().size()));
+  }
+  Value::Array rows;
+  std::vector<int64_t> missed;
+  std::vector<int64_t> outdone;
+  for (const EquationTrial& trial : trials) {
+    table.rows.push_back({trial.index,
+                          {trial.mismatch, Digits::scientific},
+                          {trial.best_model, Digits::scientific}});
+    rows.emplace_back(Value::Table{
+        {"case", trial.index}, {"mismatch", trial.mismatch}, {"best_model", trial.best_model}});
+    if (!trial.failure.empty())
+      table.notes.push_back(std::format("Case {}: {}", trial.index, trial.failure));
+    if (!(trial.mismatch <= tolerance)) missed.push_back(trial.index);
+    if (trial.best_model < trial.mismatch) outdone.push_back(trial.index);
+  }
+  if (missed.empty()) {
+    table.notes.push_back(std::format(
+        "The known solutions agree with the declared equation, to within {:g}.", tolerance));
+  }
+  if (!outdone.empty()) {
+    table.notes.push_back(
+        std::format("In {} a model is nearer to the known solution than the declared "
+                    "equation's own solution is, so the ranking cannot resolve errors that small.",
+                    describe_cases(outdone)));
+  }
+  found.text += "\n" + to_text(table);
+  found.json["truth"] =
+      Value::Table{{"agrees", missed.empty()}, {"tolerance", tolerance}, {"trials", rows}};
+  if (missed.empty()) return;
+  found.failure = std::format(
+      "{}: in {} the known solution differs from that of the equation declared in {} by more than "
+      "{:g}\n"
+      "  fix: check the viscosity or other coefficients, `duration`, the lengths, the units and "
+      "the order "
+      "of cases; if only the grid is coarse, raise --tolerance",
+      truth.path().string(), describe_cases(missed), library.path().string(), tolerance);
+}
+
+}  // namespace
+
+Findings check_library(const CommandLine& line) {
+  if (line.has("tolerance") && !line.has("truth")) {
+    throw InputError({.place = "--tolerance",
+                      .cause = "has no solutions to apply to",
+                      .remedy = "add --truth FILE"});
+  }
+  const double tolerance = Settings(line.overrides()).number("tolerance", 0.01, positive);
+  const LibraryFile library(line.operand());
+  library.check_inputs();
+  Findings found{.text = line.operand() + ": a library\n"};
+  describe_layout(library, found);
+  scan_cases(library, found);
+  if (line.has("truth"))
+    test_truth(library, TruthFile(line.text("truth"), library), tolerance, found);
+  return found;
+}
+
+}  // namespace residua

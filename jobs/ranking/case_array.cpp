@@ -1,0 +1,114 @@
+#include "jobs/ranking/case_array.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+namespace residua {
+namespace {
+
+const std::map<std::string, std::vector<std::string>> synonyms = {
+    {"case", {"case", "cases", "sample", "samples", "batch", "input", "inputs"}},
+    {"time", {"time", "times", "t", "nt", "frame", "frames", "step", "steps"}},
+    {"x", {"x", "nx"}},
+    {"y", {"y", "ny"}},
+    {"z", {"z", "nz"}},
+    {"field",
+     {"field", "fields", "channel", "channels", "component", "components", "variable",
+      "variables"}},
+};
+
+std::string label_of(const Hdf5Dimension& dimension) {
+  if (!dimension.label.empty()) return dimension.label;
+  return dimension.scale.substr(dimension.scale.rfind('/') + 1);
+}
+
+/// Where each of `axes` is stored, given the axis that each stored one is said to be, if any.
+/// Nothing if that leaves no order, or several.
+std::vector<int64_t> settle_order(const AxisNames& said, const AxisNames& axes) {
+  std::vector<int64_t> stored_at(axes.size());
+  std::iota(stored_at.begin(), stored_at.end(), 0);
+  const auto agrees = [](const auto& label, const auto& axis) {
+    return label.empty() || label == axis;
+  };
+  if (std::ranges::equal(said, axes, agrees)) return stored_at;
+
+  int64_t unnamed = 0;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    auto found = std::ranges::find(said, axes[i]);
+    if (found == said.end()) {
+      found = std::ranges::find(said, "");
+      if (found == said.end() || ++unnamed > 1) return {};
+    }
+    stored_at[i] = found - said.begin();
+  }
+  return stored_at;
+}
+
+}  // namespace
+
+std::string describe_axes(const AxisNames& axes) { return "[" + join(axes) + "]"; }
+
+std::string axis_meant_by(const std::string& name) {
+  std::string word;
+  for (const unsigned char c : name) {
+    if (c != ' ' && c != '_' && c != '-') word += static_cast<char>(std::tolower(c));
+  }
+  word = word.substr(0, word.find("coord"));  // As in PDEBench's x-coordinate.
+  for (const auto& [axis, words] : synonyms) {
+    if (std::ranges::find(words, word) != words.end()) return axis;
+  }
+  return "";
+}
+
+CaseArray::CaseArray(const Hdf5Reader& file, std::string dataset, AxisNames axes)
+    : dataset_(std::move(dataset)), axes_(std::move(axes)) {
+  const std::vector<Hdf5Dimension> dimensions = file.dimensions(dataset_);
+  if (dimensions.size() != axes_.size()) {
+    throw std::invalid_argument(dataset_ + " does not have the axes " + describe_axes(axes_));
+  }
+  AxisNames labels;
+  AxisNames said;
+  for (const Hdf5Dimension& dimension : dimensions) {
+    const std::string label = label_of(dimension);
+    labels.push_back(label.empty() ? "?" : label);
+    said.push_back(axis_meant_by(label));
+  }
+  const std::vector<int64_t> stored = file.shape(dataset_);
+  stored_at_ = settle_order(said, axes_);
+  if (stored_at_.size() != axes_.size()) {
+    throw file.error(dataset_,
+                     std::format("shape {} has the dimension labels {}, which do not settle where "
+                                 "the axes {} are",
+                                 describe(stored), describe_axes(labels), describe_axes(axes_)),
+                     "label each axis with one of these names, once");
+  }
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    shape_.push_back(stored[stored_at_[i]]);
+    if (const std::string& scale = dimensions[stored_at_[i]].scale; !scale.empty()) {
+      scales_[axes_[i]] = scale;
+    }
+  }
+}
+
+bool CaseArray::is_reordered() const { return !std::ranges::is_sorted(stored_at_); }
+
+std::string CaseArray::describe_stored() const {
+  if (!is_reordered()) return describe(shape_);
+  std::vector<int64_t> extents(shape_.size());
+  AxisNames order(shape_.size());
+  for (std::size_t i = 0; i < shape_.size(); ++i) {
+    extents[stored_at_[i]] = shape_[i];
+    order[stored_at_[i]] = axes_[i];
+  }
+  return describe(extents) + " as " + describe_axes(order);
+}
+
+Tensor CaseArray::read(const Hdf5Reader& file, int64_t index) const {
+  if (axes_.empty()) return file.read(dataset_);
+  const int64_t case_axis = stored_at_.front();
+  const Tensor entry = file.read_slice(dataset_, case_axis, index);
+  return entry.unsqueeze(case_axis).permute(stored_at_)[0].contiguous();
+}
+
+}  // namespace residua

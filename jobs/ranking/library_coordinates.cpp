@@ -1,0 +1,91 @@
+#include "jobs/ranking/library_coordinates.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace residua {
+namespace {
+
+/// netCDF attaches a vector of zeros to a dimension that has no coordinates.
+bool is_placeholder(const Hdf5Reader& file, const std::string& dataset) {
+  const Value attributes = file.attributes(dataset);
+  const Value* name = attributes.find("NAME");
+  return name && describe(*name).starts_with("This is a netCDF dimension but not");
+}
+
+std::set<std::string> datasets_for(const std::string& axis, const Hdf5Reader& file,
+                                   const std::vector<CaseArray>& arrays) {
+  std::set<std::string> found;
+  for (const std::string group : {"", "coordinates", "coords", "grid", "inputs"}) {
+    if (!file.has_group(group)) continue;
+    const std::string folder = group.empty() ? "" : group + "/";
+    for (const std::string& name : file.members(group)) {
+      if (axis_meant_by(name) == axis && file.has_dataset(folder + name))
+        found.insert(folder + name);
+    }
+  }
+  for (const CaseArray& array : arrays) {
+    if (array.scales().contains(axis)) found.insert(array.scales().at(axis));
+  }
+  std::erase_if(found, [&](const std::string& dataset) { return is_placeholder(file, dataset); });
+  return found;
+}
+
+std::string describe_points(const Tensor& points) {
+  const auto first = points[0].item<double>();
+  return std::format("from {:.7g} to {:.7g}, with a first step of {:.7g}", first,
+                     points[-1].item<double>(), points[1].item<double>() - first);
+}
+
+/// A hundredth of a step, or what the stored precision explains, but never a quarter of a step.
+double allowance(const Tensor& given, const Tensor& declared) {
+  const auto step = (declared[1] - declared[0]).abs().item<double>();
+  const double precision = given.to(at::kHalf).to(at::kDouble).equal(given) ? 1e-3 : 1e-6;
+  return std::min(0.01 * step + precision * given.abs().max().item<double>(), 0.25 * step);
+}
+
+void require_agreement(const Hdf5Reader& file, const std::string& dataset,
+                       const AxisCoordinates& declared) {
+  const Tensor given = file.read_rows(dataset, 0, declared.values.size(0));
+  Tensor offsets = given - declared.values;
+  if (declared.any_origin) offsets = offsets - offsets[0];
+  const Tensor strays = (offsets.abs() <= allowance(given, declared.values)).logical_not();
+  if (!strays.any().item<bool>()) return;
+  throw file.error(
+      dataset,
+      std::format(
+          "these coordinates run {}, but the declared {} axis runs {}; they part at entry {}",
+          describe_points(given), declared.axis, describe_points(declared.values),
+          strays.nonzero()[0].item<int64_t>()),
+      declared.remedy + "; the points must be equally spaced, and rising");
+}
+
+}  // namespace
+
+CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<CaseArray>& arrays,
+                                  const std::vector<AxisCoordinates>& declared) {
+  CoordinateCheck check;
+  for (const AxisCoordinates& axis : declared) {
+    const int64_t points = axis.values.size(0);
+    if (points < 2) continue;
+    for (const std::string& dataset : datasets_for(axis.axis, file, arrays)) {
+      const std::vector<int64_t> shape = file.shape(dataset);
+      // PDEBench's times can have one entry too many.
+      const bool has_surplus = axis.axis == "time" && shape == std::vector{points + 1};
+      if (shape == std::vector{points} || has_surplus) {
+        require_agreement(file, dataset, axis);
+        check.agreeing.push_back("/" + dataset);
+      } else if (dataset.find('/') == std::string::npos) {
+        check.passed_over.push_back("/" + dataset);
+      } else {
+        throw file.error(dataset,
+                         std::format("shape is {}, but the candidates' {} axis needs [{}]",
+                                     describe(shape), axis.axis, points),
+                         "store one coordinate for each point of that axis, or none");
+      }
+    }
+  }
+  return check;
+}
+
+}  // namespace residua

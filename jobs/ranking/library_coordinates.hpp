@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jobs/ranking/case_array.hpp"
+#include "solvers/tangent/family.hpp"
+
+namespace residua {
+
+/// The coordinate vectors of a library, by dataset.
+struct CoordinateCheck {
+  std::vector<std::string> agreeing{};
+  /// Those at the root whose name is an axis's, but whose shape is not.
+  std::vector<std::string> passed_over{};
+};
+
+/// Compares the coordinates that a library gives with the grid that it declares. They are the
+/// vectors named after an axis at the root or under /coordinates, /coords, /grid or /inputs, and
+/// the scales attached to `arrays`. Throws InputError where they disagree.
+CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<CaseArray>& arrays,
+                                  const std::vector<AxisCoordinates>& declared);
+
+}  // namespace residua

@@ -1,0 +1,294 @@
+#include "jobs/ranking/rank_case.hpp"
+
+#include <cmath>
+
+#include "core/progress.hpp"
+#include "rank/baselines.hpp"
+#include "rank/decisions.hpp"
+#include "rank/error_measures.hpp"
+#include "rank/refinement.hpp"
+#include "rank/scores.hpp"
+#include "rank/subspace.hpp"
+
+namespace residua {
+namespace {
+
+std::string baseline_dataset(std::string_view name) { return "baselines/" + std::string(name); }
+
+std::vector<std::string> baseline_names(const LibraryFile& library, const RankOptions& options) {
+  std::vector<std::string> names = names_of(baselines());
+  if (!options.adds_baselines) return names;
+  for (const auto& more : {names_of(further_baselines()), library.family().estimate_names()}) {
+    names.insert(names.end(), more.begin(), more.end());
+  }
+  if (!library.validation_losses().empty()) names.emplace_back("validation_loss");
+  return names;
+}
+
+bool names_medoid(const RankOptions& options) {
+  return options.adds_baselines || options.anchor.name == "medoid";
+}
+
+/// Fills an outcome's rows from results that know only the usable models.
+class Recorder {
+ public:
+  Recorder(CaseOutcome& outcome, const std::vector<int64_t>& usable)
+      : outcome_(outcome), usable_(at::tensor(usable, at::kLong)) {}
+
+  void number(const std::string& name, double value) { outcome_.rows.at(name).fill_(value); }
+  void field(const std::string& name, const Tensor& task) { outcome_.rows.at(name).copy_(task); }
+  void model(const std::string& name, int64_t index) {
+    if (index != no_winner) field(name, usable_[index]);
+  }
+  /// Shape: [usable].
+  void per_model(const std::string& name, const Tensor& values) {
+    outcome_.rows.at(name).index_put_({usable_}, values);
+  }
+  /// Shape: [usable, usable].
+  void per_pair(const std::string& name, const Tensor& values) {
+    outcome_.rows.at(name).index_put_({usable_.unsqueeze(1), usable_}, values);
+  }
+  /// `scores` and `winner` under a prefix.
+  void ranking(const std::string& prefix, const Tensor& scores) {
+    per_model(prefix + "scores", scores);
+    model(prefix + "winner", winner_of(scores));
+  }
+  void remark(const std::string& text) {
+    if (!text.empty()) outcome_.remark += (outcome_.remark.empty() ? "" : "; ") + text;
+  }
+  /// The loss of an extra, which leaves the case ranked.
+  void forgo(const std::string& extra, const SolveFailure& failure) {
+    remark(std::format("no {}, since {} stopped: {}", extra, failure.stop().solver,
+                       failure.stop().reason));
+  }
+
+  const Tensor& usable() const { return usable_; }
+
+ private:
+  CaseOutcome& outcome_;
+  Tensor usable_;
+};
+
+/// The steps of ranking one case, in the order of their declaration.
+class CaseRanker {
+ public:
+  CaseRanker(const LibraryFile& library, const LibraryCase& read, const RankOptions& options,
+             CaseOutcome& outcome)
+      : library_(library),
+        options_(options),
+        out_(outcome, read.usable),
+        physics_(library.family().pose(read.inputs)),
+        states_(lifted_states(*physics_, read, read.usable)),
+        tasks_(tasks_of(*physics_, states_)),
+        weights_(physics_->weights()) {}
+
+  /// Throws SolveFailure, after recording what does not need the shared solve.
+  void run(const Tensor& truth) {
+    const KnownSolution known =
+        truth.defined() ? options_.truth->interpret(*physics_, truth) : KnownSolution{.task = {}};
+    if (truth.defined()) record_true_losses(known);
+    record_baselines();
+    respond();
+    const ComparisonSubspace subspace(tasks_, weights_);
+    out_.number("subspace/rank", subspace.rank());
+    if (truth.defined()) record_proxy_error(subspace, known.task);
+    if (options_.refines) refine();
+    if (options_.certify) certify(*options_.certify);
+    if (options_.adds_objectives) rescore();
+  }
+
+ private:
+  void record_true_losses(const KnownSolution& known) {
+    const Tensor losses = squared_distances(known.task, tasks_, weights_);
+    out_.per_model("truth/loss", losses);
+    out_.model("truth/winner", winner_of(losses));
+    if (!options_.adds_objectives || !known.state.defined()) return;
+    for (const auto& [name, errors] : errors_against(known.state)) {
+      out_.per_model("truth/objectives/" + name, errors);
+    }
+  }
+
+  void record_baselines() {
+    for (const Baseline& baseline : baselines()) record(baseline);
+    if (names_medoid(options_)) out_.model("medoid", medoid(tasks_, weights_));
+    if (!options_.adds_baselines) return;
+    for (const Baseline& baseline : further_baselines()) record(baseline);
+    if (const std::vector<double>& losses = library_.validation_losses(); !losses.empty()) {
+      out_.per_model(baseline_dataset("validation_loss"),
+                     at::tensor(losses, at::kDouble).index({out_.usable()}));
+    }
+    try {
+      for (const auto& [name, scores] : physics_->estimates(states_)) {
+        out_.per_model(baseline_dataset(name), scores);
+      }
+    } catch (const SolveFailure& failure) {
+      out_.forgo(join(library_.family().estimate_names(), " or "), failure);
+    }
+  }
+
+  void respond() {
+    const Stopwatch clock;
+    corrected_ = correct_anchor(*physics_, states_, options_.anchor);
+    const auto [proxy, scores] = response_to(*physics_, corrected_.state(), tasks_);
+    out_.number("timing/correction_seconds", clock.seconds());
+    proxies_ = {proxy};
+    out_.field("proxy", proxy);
+    out_.ranking("", scores);
+
+    const Misfit misfit = misfit_of(proxy, tasks_, weights_);
+    out_.number("correction/size", misfit.correction);
+    out_.number("correction/spread", misfit.spread);
+    out_.number("correction/alpha", corrected_.step.alpha);
+    out_.remark(corrected_.step.remark);
+  }
+
+  void record_proxy_error(const ComparisonSubspace& subspace, const Tensor& truth) {
+    const Tensor& proxy = proxies_.front();
+    const auto [inside, perpendicular] = subspace.split(truth - proxy);
+    out_.number("truth/proxy_error_inside", inside);
+    out_.number("truth/proxy_error_perpendicular", perpendicular);
+    out_.field("truth/proxy_loss", squared_distances(truth, proxy.unsqueeze(0), weights_)[0]);
+  }
+
+  void refine() {
+    try {
+      const SecondStep second = second_step(*physics_, corrected_, tasks_);
+      proxies_.push_back(second.response.proxy);
+      out_.field("refined/proxy", second.response.proxy);
+      out_.ranking("refined/", second.response.scores);
+      out_.number("refined/theta", second.theta);
+      out_.per_pair("refined/trusted", second.trusted.to(at::kLong));
+      out_.model("refined/trusted_winner", second.trusted_winner);
+    } catch (const SolveFailure& failure) {
+      out_.forgo("second step", failure);
+    }
+  }
+
+  void certify(const CertifyOptions& wanted) {
+    const std::unique_ptr<Certifier> certifier = physics_->certifier();
+    if (!certifier) throw std::invalid_argument("this physics has no certificate");
+    GapBounds bounds = certifier->bound(proxies_.front(), tasks_, wanted.discrepancy);
+    if (wanted.intersects) {
+      add_other_anchors();
+      for (const Tensor& proxy : std::span(proxies_).subspan(1)) {
+        bounds = intersection_of(bounds, certifier->bound(proxy, tasks_, wanted.discrepancy));
+      }
+    }
+    out_.per_pair("certificate/lower", bounds.lower);
+    out_.per_pair("certificate/upper", bounds.upper);
+    out_.per_pair("certificate/gap", bounds.gap);
+    out_.per_pair("certificate/bound", bounds.bound);
+    out_.number("certificate/rho", bounds.rho);
+
+    const CertifiedChoice choice = decide_from(bounds, wanted.tolerance);
+    out_.model("certificate/winner", choice.winner);
+    out_.model("certificate/tolerant_winner", choice.tolerant_winner);
+    out_.per_model("certificate/regret_bound", choice.regret_bounds);
+  }
+
+  void rescore() {
+    for (const auto& [name, errors] : errors_against(corrected_.state())) {
+      out_.ranking(std::format("objectives/{}/", name), errors);
+    }
+  }
+
+  void add_other_anchors() {
+    for (const Anchor& other : anchors) {
+      if (other.name == options_.anchor.name) continue;
+      try {
+        proxies_.push_back(shared_response(*physics_, states_, other).proxy);
+      } catch (const SolveFailure& failure) {
+        out_.forgo(std::format("bound from the {}", other.name), failure);
+      }
+    }
+  }
+
+  void record(const Baseline& baseline) {
+    out_.per_model(baseline_dataset(baseline.name), baseline.score(*physics_, states_));
+  }
+
+  std::map<std::string, Tensor> errors_against(const Tensor& state) const {
+    return measure_errors(states_, state, weights_, library_.space_axes());
+  }
+
+  const LibraryFile& library_;
+  const RankOptions& options_;
+  Recorder out_;
+  std::unique_ptr<Physics> physics_;
+  Tensor states_;
+  Tensor tasks_;
+  Tensor weights_;
+  CorrectedAnchor corrected_;
+  std::vector<Tensor> proxies_;  // The one behind the scores, then any others.
+};
+
+}  // namespace
+
+CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options) {
+  const int64_t n = std::ssize(library.candidate_names());
+  const std::vector<int64_t> task = library.family().task_shape();
+  CaseOutcome blank;
+  const auto numbers = [&](at::IntArrayRef shape, const std::vector<std::string>& names) {
+    for (const std::string& name : names) blank.rows[name] = at::full(shape, NAN, at::kDouble);
+  };
+  const auto indices = [&](const std::vector<std::string>& names) {
+    for (const std::string& name : names) blank.rows[name] = at::full({}, no_winner, at::kLong);
+  };
+
+  numbers({n}, {"scores"});
+  numbers(task, {"proxy"});
+  numbers({}, {"correction/size", "correction/spread", "correction/alpha",
+               "timing/correction_seconds"});
+  indices({"winner", "subspace/rank"});
+  blank.rows["set_aside"] = at::zeros({n}, at::kLong);
+  for (const std::string& name : baseline_names(library, options))
+    numbers({n}, {baseline_dataset(name)});
+  if (names_medoid(options)) indices({"medoid"});
+  if (options.refines) {
+    numbers({n}, {"refined/scores"});
+    numbers(task, {"refined/proxy"});
+    numbers({}, {"refined/theta"});
+    indices({"refined/winner", "refined/trusted_winner"});
+    blank.rows["refined/trusted"] = at::zeros({n, n}, at::kLong);
+  }
+  if (options.certify) {
+    numbers({n, n},
+            {"certificate/lower", "certificate/upper", "certificate/gap", "certificate/bound"});
+    numbers({n}, {"certificate/regret_bound"});
+    numbers({}, {"certificate/rho"});
+    indices({"certificate/winner", "certificate/tolerant_winner"});
+  }
+  if (options.truth) {
+    numbers({n}, {"truth/loss"});
+    numbers({},
+            {"truth/proxy_loss", "truth/proxy_error_inside", "truth/proxy_error_perpendicular"});
+    indices({"truth/winner"});
+  }
+  if (options.adds_objectives) {
+    for (const std::string& name : error_measure_names()) {
+      numbers({n}, {std::format("objectives/{}/scores", name)});
+      indices({std::format("objectives/{}/winner", name)});
+      if (options.truth && options.truth->is_whole()) numbers({n}, {"truth/objectives/" + name});
+    }
+  }
+  return blank;
+}
+
+CaseOutcome rank_case(const LibraryFile& library, const LibraryCase& read, const Tensor& truth,
+                      const RankOptions& options) {
+  CaseOutcome outcome = blank_outcome(library, options);
+  outcome.rows.at("set_aside").fill_(1).index_fill_(0, at::tensor(read.usable, at::kLong), 0);
+  if (!read.has_finite_inputs || read.usable.empty()) {
+    outcome.failure = "NaN or infinity in " + join(read.non_finite) +
+                      "\n  fix: mend these values, or leave the case out";
+    return outcome;
+  }
+  try {
+    CaseRanker(library, read, options, outcome).run(truth);
+  } catch (const SolveFailure& failure) {
+    outcome.failure = failure.what();
+  }
+  return outcome;
+}
+
+}  // namespace residua
