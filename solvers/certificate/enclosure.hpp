@@ -61,14 +61,14 @@ struct Enclosure {
   }
   /// Unknown unless the divisor is surely positive.
   friend Enclosure operator/(Enclosure a, Enclosure b) {
-    if (!(b.lower > 0 && b.is_finite())) return unknown();
+    if (!b.is_finite() || b.lower <= 0) return unknown();
     return around(a.lower / b.lower, a.lower / b.upper, a.upper / b.lower, a.upper / b.upper);
   }
 };
 
 /// The root of a number that is known not to be negative, even if its enclosure reaches below zero.
 inline Enclosure root_of(Enclosure square) {
-  if (!(square.is_finite() && square.upper >= 0)) return Enclosure::unknown();
+  if (!square.is_finite() || square.upper < 0) return Enclosure::unknown();
   return Enclosure::around(std::sqrt(std::max(square.lower, 0.0)), std::sqrt(square.upper));
 }
 

@@ -5,6 +5,7 @@
 #include <ctime>
 #include <iostream>
 #include <numbers>
+#include <numeric>
 
 #include "core/device.hpp"
 #include "core/random.hpp"
@@ -110,8 +111,8 @@ std::vector<TimedCase> timed_cases() {
 /// The median CPU time of three to nine runs, as many as fit in about half a second.
 double milliseconds(const std::function<void()>& work) {
   std::vector<double> times;
-  for (double spent = 0; times.size() < 3 || (times.size() < 9 && spent < 500);
-       spent += times.back()) {
+  const auto spent = [&] { return std::accumulate(times.begin(), times.end(), 0.0); };
+  while (times.size() < 3 || (times.size() < 9 && spent() < 500)) {
     const std::clock_t start = std::clock();
     work();
     times.push_back(1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);

@@ -153,7 +153,7 @@ TEST(Steady, HarmonicAveragesResolveALayeredMedium) {
 }
 
 TEST(Steady, ForcingOnTheWallsIsUnusedAlsoWhenRefined) {
-  for (SteadySample s : steady_samples(RandomStream(6), 6, 7)) {
+  for (const SteadySample& s : steady_samples(RandomStream(6), 6, 7)) {
     if (s.grid == "cell_centred") continue;
     const Tensor before = s.solve(2);
     s.f.select(0, 0).fill_(1e9);
