@@ -13,7 +13,7 @@ namespace residua {
 namespace {
 
 constexpr double tolerance = 1e-12;
-constexpr PetscInt iteration_limit = 500;
+constexpr PetscInt iteration_limit = 60;
 /// The largest error, relative to max|x|, that the true residual may reveal after convergence.
 constexpr double error_limit = 1e-6;
 
@@ -23,7 +23,7 @@ SolveFailure failure(std::string reason, int64_t step, double residual) {
                        .step = step,
                        .residual = residual,
                        .remedy = "check that inputs and predictions are in physical units; if the "
-                                 "diffusion spans ten decades or more, clip its extremes"});
+                                 "diffusion spans more than eight decades, clip its extremes"});
 }
 
 std::vector<double> shift_of(const SteadyStencil<double>& stencil, double share, const Tensor& w) {
@@ -45,9 +45,11 @@ PetscErrorCode call(Shell shell, Vec from, Vec to) {
   PetscCall(get_context(shell, static_cast<void*>(&solver)));
   PetscCall(VecGetArrayRead(from, &in));
   PetscCall(VecGetArrayWrite(to, &out));
-  {
+  try {
     const PetscUnlock unlock;
     (solver->*kernel)(in, out);
+  } catch (const PetscFailure& error) {
+    PetscFunctionReturn(error.code());
   }
   PetscCall(VecRestoreArrayWrite(to, &out));
   PetscCall(VecRestoreArrayRead(from, &in));
@@ -82,6 +84,14 @@ void EllipticSolver::multiply(const double* x, double* product) {
   std::fill_n(product, shift_.size(), 0);
   stencil_.grid().for_unknowns(
       [&](int64_t p) { product[p] = stencil_.diffusion(x, p) + shift_[p] * x[p]; });
+}
+
+void EllipticSolver::precondition(const double* b, double* x) {
+  if (factor_) {
+    factor_->apply(b, x);
+  } else {
+    multigrid_.apply(b, x);
+  }
 }
 
 Tensor EllipticSolver::iterate(const Tensor& b) {
@@ -119,7 +129,11 @@ Tensor EllipticSolver::iterate(const Tensor& b) {
   check(KSPGetConvergedReason(cg.get(), &reason));
   check(KSPGetIterationNumber(cg.get(), &steps));
   check(KSPGetResidualNorm(cg.get(), &residual));
-  iterations_ = steps;
+  iterations_ += steps;
+  if (reason <= 0 && steps >= iteration_limit && !factor_) {
+    factor_.emplace(stencil_, shift_.data());
+    return iterate(b);
+  }
   if (reason <= 0) {
     throw failure(std::format("CG ended with {}", KSPConvergedReasons[reason]), steps, residual);
   }

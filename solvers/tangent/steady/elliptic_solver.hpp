@@ -1,10 +1,16 @@
 #pragma once
 
+#include <optional>
+
 #include "solvers/tangent/steady/multigrid.hpp"
+#include "solvers/tangent/steady/sparse_factor.hpp"
 
 namespace residua {
 
 /// Solves (A + lambda + share gamma diag(w^2)) x = b by PETSc's CG, preconditioned by multigrid.
+/// Where that stalls, as among many tiny islands of great contrast, a sparse factor takes its
+/// place.
+///
 /// All fields are framed. PETSc's options reach it with the prefix `steady_`. It needs a live
 /// Runtime and serves one thread, and the stencil must outlive it.
 class EllipticSolver {
@@ -15,18 +21,19 @@ class EllipticSolver {
   /// does not reach 1e-12 in the energy norm, or if the true residual contradicts it.
   Tensor solve(const Tensor& b);
 
-  /// CG's iterations in the last solve.
+  /// CG's iterations in the last solve, with both preconditioners.
   int64_t iterations() const { return iterations_; }
 
  private:
   void multiply(const double* x, double* product);
-  void precondition(const double* b, double* x) { multigrid_.apply(b, x); }
+  void precondition(const double* b, double* x);
   Tensor iterate(const Tensor& b);
   void verify(const Tensor& b, const Tensor& x);
 
   const SteadyStencil<double>& stencil_;
   std::vector<double> shift_;
   LineMultigrid multigrid_;
+  std::optional<SparseFactor> factor_;
   int64_t iterations_ = 0;
 };
 

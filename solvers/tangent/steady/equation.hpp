@@ -44,6 +44,12 @@ class SteadyStencil {
   /// c between entry p and the next one along an axis.
   const Number& conductance(int axis, int64_t p) const { return conductances_[axis][p]; }
 
+  /// A_pp.
+  Number diagonal(int64_t p) const {
+    return conductance(0, p) + conductance(0, p - stride_) + conductance(1, p) +
+           conductance(1, p - 1);
+  }
+
   /// (A u)_p. Differences come first, which keeps the small fluxes of a large conductance accurate.
   Number diffusion(const double* u, int64_t p) const {
     const Number here = u[p];

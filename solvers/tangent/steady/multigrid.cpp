@@ -17,12 +17,9 @@ class LineMultigrid::Level {
       : Level(stencil.grid().framed(0) - 2, stencil.grid().framed(1)) {
     for (int64_t i = 1; i <= lines_; ++i) {
       for (int64_t p = first(i); p <= last(i); ++p) {
-        const double east = stencil.conductance(0, p);
-        const double north = stencil.conductance(1, p);
-        centre_[p] = east + stencil.conductance(0, p - stride_) + north +
-                     stencil.conductance(1, p - 1) + shift[p];
-        if (p < last(i)) along_[p] = -north;
-        if (i < lines_) across_[1][p] = -east;
+        centre_[p] = stencil.diagonal(p) + shift[p];
+        if (p < last(i)) along_[p] = -stencil.conductance(1, p);
+        if (i < lines_) across_[1][p] = -stencil.conductance(0, p);
       }
     }
     factorise();

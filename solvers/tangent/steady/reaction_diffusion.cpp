@@ -108,7 +108,8 @@ class ReactionDiffusion final : public PhysicsFamily {
 
   bool certifiable() const override { return true; }
 
-  /// Two hierarchies of 18 values a point, CG's vectors and the certificate's enclosures.
+  /// Two hierarchies of 18 values a point, CG's vectors and the certificate's enclosures. The rare
+  /// sparse factor is not counted.
   int64_t working_values() const override { return 64 * grid_.framed(0) * grid_.framed(1); }
 
  private:

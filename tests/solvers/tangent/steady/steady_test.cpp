@@ -206,6 +206,18 @@ TEST(Steady, MultigridCopesWithAnySizeAndWithJumps) {
   }
 }
 
+TEST(Steady, SolvesAmongTinyIslandsThatStallMultigrid) {
+  RandomStream random(10);
+  for (SteadySample s : steady_samples(random.child("case"), 67, 60)) {
+    s.a = 1 + 1e8 * (random.uniform({s.nx, s.ny}) < 0.5).to(at::kDouble);
+    s.lambda = s.gamma = 0;
+    s.f.zero_();
+    // The solution is zero.
+    const Tensor w = random.normal({s.nx, s.ny});
+    EXPECT_LT(magnitude(w + s.pose()->correction(w)), 1e-7 * magnitude(w)) << s.name();
+  }
+}
+
 TEST(Steady, WhatCannotBeSolvedFailsAndAWildStateComesLast) {
   SteadySample s = steady_samples(RandomStream(9), 20, 20)[0];
   const Tensor wild = 1e120 * s.f;
