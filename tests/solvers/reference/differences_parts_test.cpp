@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <random>
 
 #include "solvers/reference/differences/assignment.hpp"
 #include "solvers/reference/differences/discrete_equations.hpp"
@@ -31,14 +30,15 @@ TEST(DifferenceParts, StencilsAreExactForPolynomialsOfTheirOrder) {
 }
 
 TEST(DifferenceParts, AssignmentIsTheBestOfAllPermutations) {
-  std::mt19937 random(1);
+  at::manual_seed(1);
+  const auto below = [](int limit) { return at::randint(limit, {}).item<int>(); };
   int impossible = 0;
   for (int trial = 0; trial < 300; ++trial) {
     const int columns = 1 + trial % 5;
-    const int rows = 1 + random() % columns;
+    const int rows = 1 + below(columns);
     std::vector<std::optional<int>> table(rows * columns);
     for (auto& entry : table) {
-      if (random() % 5 > 1) entry = random() % 6;
+      if (below(5) > 1) entry = below(6);
     }
     const Worth worth = [&](int row, int column) { return table[row * columns + column]; };
     const auto total = [&](const std::vector<int>& column_of) {
