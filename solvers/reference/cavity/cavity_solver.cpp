@@ -63,8 +63,8 @@ SolvedGrid solve_grid(MPI_Comm comm, const EnclosedFlow& flow, int cells,
   StreamNewton newton(comm, scheme);
   if (coarse) {
     const Tensor guess = scheme.carried_from(coarse->scheme, coarse->state);
-    if (const auto state = newton.solve(guess, StreamNewton::Guess::near, 1)) {
-      return {scheme, *state};
+    for (const auto distance : {StreamNewton::Guess::near, StreamNewton::Guess::far}) {
+      if (const auto state = newton.solve(guess, distance, 1)) return {scheme, *state};
     }
   }
   return {scheme, continue_from_stokes_flow(newton, scheme, progress)};

@@ -30,8 +30,8 @@ class CavitySolver {
   SampledSolution solve_once(MPI_Comm comm, int cells, const Progress& progress) const;
 
   /// Extrapolates to fourth order from each two grids in a row, until two extrapolations in a row
-  /// agree, and returns the finer. The four corners do not count in that comparison: where a lid
-  /// meets a wall, the pressure is infinite.
+  /// agree, and returns the finer. The four corners do not count in that comparison: there the
+  /// pressure is of first order at best, and infinite where a lid meets a wall.
   ConvergedSolution solve(MPI_Comm comm, const CavitySettings& settings,
                           const Progress& progress) const;
 
