@@ -1,14 +1,13 @@
 """`residua reference`, with its results read by plain h5py."""
 
+import functools
 import json
 
 import h5py
 import numpy as np
 import pytest
 from cole_hopf import cole_hopf
-from conftest import ROOT
-
-PUBLIC = ROOT.parent / "shared" / "data" / "reference"
+from solutions import public, reference, rel_l2, settings
 
 HEAT = """
 fields = ["u"]
@@ -25,28 +24,9 @@ grid = [3, 5]
 """
 
 
-def load(path):
-    with h5py.File(path) as file:
-        return {name: file[name][()] for name in ("t", "x", "u")} | dict(file.attrs)
-
-
-def rel_l2(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
-
-
-def public(name):
-    if not (PUBLIC / name).exists():
-        pytest.skip(f"the public solution {name} of jaxpi2 is not in {PUBLIC}")
-    return load(PUBLIC / name)
-
-
 @pytest.fixture
-def solve(residua, tmp_path):
-    def run(*words, **options):
-        summary = residua.json("reference", *words, "--out", "reference.h5", **options)
-        return load(tmp_path / "reference.h5") | {"summary": summary}
-
-    return run
+def solve(residua):
+    return functools.partial(reference, residua)
 
 
 def test_burgers_matches_cole_hopf_within_its_estimate(solve):
@@ -76,15 +56,22 @@ def test_allen_cahn_on_the_public_solutions_own_points_reproduces_it(solve):
     assert rel_l2(found["u"], expected["u"]) < 1e-9
 
 
-def test_kdv_from_a_users_file_matches_the_public_solution(solve, tmp_path):
+def test_kdv_matches_the_public_solution(solve):
     expected = public("kdv.h5")
-    (tmp_path / "kdv.toml").write_text("""
-        fields = ["u"]
-        domain = { t = [0, 1], x = [-1, 1], periodic = ["x"] }
-        equations.pde = "u_t + u*u_x + 0.022^2*u_xxx"
-        initial.u = "cos(pi*x)"
-        reference = { grid = [201, 512], modes = 512, tolerance = 1e-8 }""")
-    assert rel_l2(solve("kdv.toml")["u"], expected["u"]) < 1e-9
+    assert rel_l2(solve("kdv")["u"], expected["u"]) < 1e-9
+
+
+def test_kuramoto_sivashinsky_matches_the_public_solution(solve):
+    expected = public("ks.h5")
+    assert rel_l2(solve("kuramoto-sivashinsky")["u"], expected["u"]) < 1e-7
+
+
+def test_gray_scott_has_the_means_of_another_solver(solve):
+    shorter = ("domain.t=[0, 1]", "reference.grid=[2, 97, 97]")
+    coarse = ("reference.modes=96", "reference.tolerance=0.1")
+    found = solve("gray-scott", *settings(*shorter, *coarse))
+    means = [found[name][-1, :-1, :-1].mean() for name in "uv"]
+    assert means == pytest.approx([0.637400, 0.146489], abs=1e-6)
 
 
 def test_wave_is_its_exact_solution(solve):
@@ -98,7 +85,20 @@ def test_wave_is_its_exact_solution(solve):
 
 def test_two_ranks_print_once_and_give_the_same_bits(solve):
     alone = solve("burgers", "--scale", "smoke")
-    assert solve("burgers", "--scale", "smoke", ranks=2)["result_hash"] == alone["result_hash"]
+    spread = solve("burgers", "--scale", "smoke", "--no-cache", ranks=2)
+    assert spread["result_hash"] == alone["result_hash"] and not spread["summary"]["cached"]
+
+
+def test_a_second_solve_comes_from_the_cache_unless_petsc_options_differ(residua, solve, tmp_path):
+    (tmp_path / "heat.toml").write_text(HEAT)
+    first, again = solve("heat.toml"), solve("heat.toml", "-ts_monitor")
+    assert (first["summary"]["cached"], again["summary"]["cached"]) == (False, True)
+    for name in ("result_hash", "estimated_error", "settings"):
+        assert again[name] == first[name]
+    other = solve("heat.toml", "-ts_arkimex_type", "4")
+    assert other["result_hash"] != first["result_hash"]
+    assert other["petsc_options"] == "-ts_arkimex_type 4"
+    assert len(list(residua.cache.glob("references/*.h5"))) == 2
 
 
 def test_petsc_options_reach_the_solver_and_its_estimate_sees_them(solve, tmp_path):
@@ -146,7 +146,8 @@ def test_a_failed_solve_leaves_the_earlier_result(residua, tmp_path):
         ("reference.mode=64", "did you mean `modes`?"),
         ("parameter.nu=0.1", "did you mean `parameters`?"),
         ("parameters.nu=0.01/pie", "did you mean `pi`?"),
-        ("equations.pde=u_t + u_x - nu*u_xx", "does not keep it odd"),
+        ("equations.pde=u_t^2 - nu*u_xx", "fourier: no equation gives u_t explicitly"),
+        ("reference.solver=cavity", "`cavity` does not cover the problem"),
     ],
 )
 def test_refusals(residua, tmp_path, setting, message):

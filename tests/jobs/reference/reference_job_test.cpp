@@ -72,6 +72,29 @@ TEST_F(Reference, SaysWhyThereIsNone) {
   EXPECT_THAT(refusal("reference.solver = 'fourier'"), HasSubstr("the problem is steady"));
 }
 
+TEST_F(Reference, EachShippedProblemFindsItsSource) {
+  const std::pair<std::string, const char*> sources[] = {
+      {"wave", "exact"},         {"burgers", "fourier"},
+      {"allen-cahn", "fourier"}, {"kuramoto-sivashinsky", "fourier"},
+      {"kdv", "fourier"},        {"gray-scott", "fourier"},
+      {"cavity", "cavity"},      {"kolmogorov", "vorticity"}};
+  for (const auto& [name, source] : sources) {
+    const Settings root(read_settings_file("jobs/problems/" + name + ".toml", "paper"));
+    EXPECT_EQ(ReferenceJob(read_problem(root), root).source(), source);
+  }
+}
+
+TEST_F(Reference, ALaterSolversDefaultsIdentifyItsSolutionButNoTrainingRun) {
+  Value given = read_settings_file("jobs/problems/cavity.toml", "desk");
+  given.set("reference", parse_toml("grid = [4, 4]\nrefinements = 1\nmodes = 8", "flags"));
+  const Settings root(given);
+  const ReferenceJob cavity(read_problem(root), root);
+  EXPECT_EQ(cavity.settings().at("reference.cells"), Value(128));
+  EXPECT_EQ(cavity.settings().at("reference.tolerance"), Value(1e-3));
+  EXPECT_THAT(Settings(root.resolved().at("reference")).keys(),
+              ElementsAre("grid", "refinements", "solver"));
+}
+
 TEST_F(Reference, ReadsACsvWhoseRowsFillAGridInAnyOrder) {
   folder.write("mine.csv", "U;y;x\n4;2;1\n1;0;0,5\n3;0;1\n2;2;0,5\n");
   const GridSolution solution =
