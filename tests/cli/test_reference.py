@@ -69,7 +69,7 @@ def test_kuramoto_sivashinsky_matches_the_public_solution(solve):
 def test_gray_scott_has_the_means_of_another_solver(solve):
     shorter = ("domain.t=[0, 1]", "reference.grid=[2, 97, 97]")
     coarse = ("reference.modes=96", "reference.tolerance=0.1")
-    found = solve("gray-scott", *settings(*shorter, *coarse))
+    found = solve("gray-scott", *settings(*shorter, *coarse), "-ts_rtol", "1e-7")
     means = [found[name][-1, :-1, :-1].mean() for name in "uv"]
     assert means == pytest.approx([0.637400, 0.146489], abs=1e-6)
 
@@ -146,7 +146,7 @@ def test_a_failed_solve_leaves_the_earlier_result(residua, tmp_path):
         ("reference.mode=64", "did you mean `modes`?"),
         ("parameter.nu=0.1", "did you mean `parameters`?"),
         ("parameters.nu=0.01/pie", "did you mean `pi`?"),
-        ("equations.pde=u_t^2 - nu*u_xx", "fourier: no equation gives u_t explicitly"),
+        ("equations.more=u_x", "fourier: there is not one equation per field"),
         ("reference.solver=cavity", "`cavity` does not cover the problem"),
     ],
 )
