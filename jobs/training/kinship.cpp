@@ -128,6 +128,11 @@ Kinship require_same_or_shorter(const TrainingJob& job, const Hdf5Reader& stored
       is_finished && !is_shorter && !job.was_given("hold") && then.at("train.hold") == fifth) {
     now.set("train.hold", fifth);
   }
+  // A run stored when no solver covered its problem did not keep a solver's settings.
+  for (const char* key : {"modes", "refinements", "tolerance", "max_steps"}) {
+    const std::string name = std::format("reference.{}", key);
+    if (!then.find(name) && !stored.has_dataset("history/rel_l2")) now.erase(name);
+  }
   Differences differences = is_shorter
                                 ? differences_between(without_budget(then), without_budget(now))
                                 : differences_between(then, now);
