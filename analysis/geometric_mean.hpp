@@ -17,4 +17,8 @@ using SeedGrid = std::vector<std::vector<double>>;
 Estimate geometric_mean(const SeedGrid& figures, const RandomStream& random,
                         int64_t replicates = bootstrap_replicates);
 
+/// mean_c mean_s x[c][s], with the same bootstrap. These figures may be zero.
+Estimate arithmetic_mean(const SeedGrid& figures, const RandomStream& random,
+                         int64_t replicates = bootstrap_replicates);
+
 }  // namespace residua

@@ -112,6 +112,8 @@ std::string rounded(double number, Digits digits) {
       return std::format("{:.1f}%", 100 * number);
     case Digits::whole:
       return std::format("{:.0f}", number);
+    case Digits::tenths:
+      return std::format("{:.1f}", number);
     case Digits::general:
       break;
   }

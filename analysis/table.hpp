@@ -9,8 +9,8 @@
 
 namespace residua {
 
-/// How a figure is rounded for reading: 0.412, 4.12e-01, 41.2% or 412.
-enum class Digits { general, scientific, percent, whole };
+/// How a figure is rounded for reading: 0.412, 4.12e-01, 41.2%, 412 or 412.0.
+enum class Digits { general, scientific, percent, whole, tenths };
 
 /// A figure rounded for reading; "-" for NaN.
 std::string rounded(double number, Digits digits);

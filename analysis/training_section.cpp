@@ -1,66 +1,16 @@
 #include "analysis/training_section.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <format>
 
-#include "analysis/geometric_mean.hpp"
-#include "analysis/training_runs.hpp"
+#include "analysis/training_benefit.hpp"
+#include "analysis/training_course.hpp"
 #include "core/settings.hpp"
 
 namespace residua {
 namespace {
 
 using Names = std::vector<std::string>;
-using Runs = std::vector<const ObservedRun*>;
-
-/// Ratios this close to 1 are a match.
-constexpr double match_margin = 0.05;
-/// With fewer seeds, a percentile interval is clearly too narrow.
-constexpr std::size_t enough_seeds = 10;
-
-/// One stream for every figure, so that none depends on what else the report holds.
-Estimate mean_of(const SeedGrid& figures) { return geometric_mean(figures, RandomStream(0)); }
-
-Entry with_remark(Entry entry, const Tally& tally) {
-  entry.remark = tally.shortfall();
-  return entry;
-}
-
-Tally tally_of(const Runs& runs) {
-  Tally tally;
-  for (const ObservedRun* run : runs) tally.add(run->state());
-  return tally;
-}
-
-std::vector<double> figures_of(const Runs& runs, const std::string& name) {
-  std::vector<double> figures;
-  for (const ObservedRun* run : runs) figures.push_back(run->figure(name));
-  return figures;
-}
-
-std::vector<Entry> labels(const Point& first, const Point& second = {}) {
-  std::vector<Entry> row;
-  for (const Point& point : {first, second}) row.insert(row.end(), point.begin(), point.end());
-  return row;
-}
-
-Names joined(Names first, const Names& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-/// "oracle", or "train.lr 0.001": a number or a switch means nothing without its axis.
-std::string name_of(const Names& axes, const Point& point) {
-  Names parts;
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    const std::string& value = point[i];
-    const bool is_word = !value.empty() && std::isalpha(static_cast<unsigned char>(value[0])) &&
-                         value != "true" && value != "false";
-    parts.push_back(is_word ? value : axes[i] + " " + value);
-  }
-  return join(parts);
-}
 
 /// What must be said under any interval over this many seeds.
 Names caveat(std::size_t seeds) {
@@ -84,9 +34,9 @@ Table error_table(const TrainingRuns& runs, const Names& rows, const Names& colu
          {std::pair{"last", "rel_l2"}, std::pair{"averaged", "rel_l2_averaged"}}) {
       auto& entries = table.rows.emplace_back(labels(row, {label}));
       for (const Point& column : runs.points(columns)) {
-        const Runs cell = runs.at(rows, row, columns, column);
+        const SeedRuns cell = runs.at(rows, row, columns, column);
         const Estimate error = mean_of({figures_of(cell, figure)});
-        entries.push_back(with_remark({error, Digits::scientific}, tally_of(cell)));
+        entries.push_back(with_shortfall({error, Digits::scientific}, cell));
       }
     }
   }
@@ -96,40 +46,20 @@ Table error_table(const TrainingRuns& runs, const Names& rows, const Names& colu
   if (std::ranges::any_of(runs.all(), is_unscored)) {
     table.notes.emplace_back("A problem without [exact] or a reference has no error to show.");
   }
+  const auto nears_reference_error = [](const ObservedRun& run) {
+    return run.figure("rel_l2") < 10 * run.figure("reference_error");
+  };
+  if (const auto count = std::ranges::count_if(runs.all(), nears_reference_error); count > 0) {
+    table.notes.push_back(
+        std::format("In {} of the runs the error is within ten times the reference's own, and so "
+                    "partly measures that.",
+                    count));
+  }
   return table;
 }
 
-/// An arm's runs beside the baseline's, seed by seed, in one configuration.
-struct Pairs {
-  Runs arm;
-  Runs baseline;
-
-  std::vector<double> ratios(const std::string& name) const {
-    std::vector<double> figures = figures_of(arm, name);
-    for (std::size_t s = 0; s < figures.size(); ++s) figures[s] /= baseline[s]->figure(name);
-    return figures;
-  }
-};
-
-SeedGrid ratio_grid(const std::vector<Pairs>& configurations, const std::string& name) {
-  SeedGrid grid;
-  for (const Pairs& pairs : configurations) grid.push_back(pairs.ratios(name));
-  return grid;
-}
-
-/// The mean ratio, beside the runs of either side that it lacks.
-Entry ratio_entry(const std::vector<Pairs>& configurations, const std::string& name) {
-  Runs all;
-  for (const Pairs& pairs : configurations) {
-    for (const Runs& side : {pairs.arm, pairs.baseline}) {
-      all.insert(all.end(), side.begin(), side.end());
-    }
-  }
-  return with_remark({mean_of(ratio_grid(configurations, name)), Digits::general}, tally_of(all));
-}
-
 /// Each seed's own ratio of errors, over these configurations.
-std::string seed_ratios(const std::vector<Pairs>& configurations) {
+std::string seed_ratios(const std::vector<RunPairs>& configurations) {
   const SeedGrid grid = ratio_grid(configurations, "rel_l2");
   Names shown;
   for (std::size_t s = 0; s < grid.front().size(); ++s) {
@@ -141,22 +71,8 @@ std::string seed_ratios(const std::vector<Pairs>& configurations) {
   return join(shown, " ");
 }
 
-/// A mean over the surviving pairs would flatter the side that diverges, so divergence comes first.
-std::string verdict(const Pairs& pairs, double ratio) {
-  int excess = 0;
-  for (std::size_t s = 0; s < pairs.arm.size(); ++s) {
-    const auto states = std::pair(pairs.arm[s]->state(), pairs.baseline[s]->state());
-    excess += states == std::pair(TaskState::diverged, TaskState::done);
-    excess -= states == std::pair(TaskState::done, TaskState::diverged);
-  }
-  if (excess != 0) return excess > 0 ? "degrade" : "improve";
-  if (std::isnan(ratio)) return "-";
-  if (std::abs(ratio - 1) <= match_margin) return "match";
-  return ratio > 1 ? "degrade" : "improve";
-}
-
 /// Appends an arm's column to the table of figures over all configurations.
-void add_overall(Table& table, const std::string& arm, const std::vector<Pairs>& configurations,
+void add_overall(Table& table, const std::string& arm, const std::vector<RunPairs>& configurations,
                  const Names& verdicts) {
   std::vector<std::pair<std::string, Entry>> figures = {
       {"rel-L2 ratio", ratio_entry(configurations, "rel_l2")},
@@ -177,18 +93,10 @@ void add_overall(Table& table, const std::string& arm, const std::vector<Pairs>&
   }
 }
 
-/// The axes of the baseline tell arms apart; the others of `shown` tell configurations apart.
-std::vector<Table> ratio_tables(const TrainingRuns& runs, Names shown, const Value& baseline,
-                                std::size_t seeds) {
-  Names arm_axes;
-  Point base;
-  for (const auto& [axis, value] : baseline.as<Value::Table>()) {
-    arm_axes.push_back(axis);
-    base.push_back(describe(value));
-    std::erase(shown, axis);
-  }
-  const std::string over = "over " + name_of(arm_axes, base);
-  const Names header = joined(shown, arm_axes);
+std::vector<Table> ratio_tables(const ArmComparison& comparison, std::size_t seeds) {
+  const Names& shown = comparison.configuration_axes();
+  const std::string over = comparison.over();
+  const Names header = joined(shown, comparison.arm_axes());
   Table ratios{.name = "ratios",
                .title = "Rel-L2 " + over + ", paired by seed: geometric mean [95% interval]",
                .header = joined(header, {"rel-L2 ratio", "verdict"}),
@@ -214,16 +122,14 @@ std::vector<Table> ratio_tables(const TrainingRuns& runs, Names shown, const Val
       .title = "All configurations " + over + ": paired bootstrap over seeds and configurations",
       .header = {"figure"}};
 
-  for (const Point& arm : runs.points(arm_axes)) {
-    if (arm == base) continue;
-    std::vector<Pairs> configurations;
+  for (const Point& arm : comparison.arms()) {
+    std::vector<RunPairs> configurations;
     Names verdicts;
-    for (const Point& point : runs.points(shown)) {
-      const Pairs pairs{.arm = runs.at(shown, point, arm_axes, arm),
-                        .baseline = runs.at(shown, point, arm_axes, base)};
+    for (const Point& point : comparison.runs().points(shown)) {
+      const RunPairs pairs = comparison.pairs(arm, shown, point).front();
       configurations.push_back(pairs);
       const Entry ratio = ratio_entry({pairs}, "rel_l2");
-      verdicts.push_back(verdict(pairs, ratio.figure->value));
+      verdicts.push_back(pairs.verdict());
 
       auto& row = ratios.rows.emplace_back(labels(point, arm));
       row.insert(row.end(), {ratio, verdicts.back()});
@@ -232,38 +138,29 @@ std::vector<Table> ratio_tables(const TrainingRuns& runs, Names shown, const Val
       control.push_back(ratio_entry({pairs}, "rel_l2_averaged"));
       control.push_back(ratio_entry({pairs}, "timing/ms_per_step"));
     }
-    add_overall(overall, name_of(arm_axes, arm), configurations, verdicts);
+    add_overall(overall, name_of(comparison.arm_axes(), arm), configurations, verdicts);
   }
   return {ratios, controls, overall};
 }
 
-Table gate_table(const TrainingRuns& runs, const Names& shown) {
-  const Names gates = {"certified", "triggered", "proposed", "accepted"};
-  Table table{.name = "gates",
-              .title = "Gate rates: share of the steps on which the method ran, over all seeds",
-              .header = joined(joined(shown, gates), {"runs"}),
-              .label_columns = shown.size()};
-  for (const Point& point : runs.points(shown)) {
-    const Runs cell = runs.at(shown, point);
-    const auto total = [&](const std::string& gate) {
-      double sum = 0;
-      for (const double count : figures_of(cell, "gates/" + gate)) {
-        if (!std::isnan(count)) sum += count;
-      }
-      return sum;
-    };
-    if (total("attempted") == 0) continue;
-    auto& row = table.rows.emplace_back(labels(point));
-    for (const std::string& gate : gates) {
-      row.emplace_back(total(gate) / total("attempted"), Digits::percent);
-    }
-    row.push_back(with_remark(tally_of(cell).done, tally_of(cell)));
+std::vector<Table> comparison_tables(const ArmComparison& comparison, const Names& by,
+                                     std::size_t seeds) {
+  std::vector<Table> tables = ratio_tables(comparison, seeds);
+  if (!by.empty()) tables.push_back(group_table(comparison, by));
+  if (!comparison.runs().companions("wins").empty()) tables.push_back(win_table(comparison, by));
+  if (!comparison.runs().companions("stretched").empty()) {
+    tables.push_back(equal_time_table(comparison, by));
+    Table each = equal_time_table(comparison, comparison.configuration_axes());
+    each.name += "_each";
+    each.title = "The same in each configuration";
+    each.notes.clear();
+    if (each.rows.size() > tables.back().rows.size()) tables.push_back(std::move(each));
   }
-  return table;
+  return tables;
 }
 
-Value row_of(const ObservedRun& run) {
-  Value row = run_row(*run.observation, "run");
+Value row_of(const ObservedRun& run, const std::string& role) {
+  Value row = run_row(*run.observation, role);
   for (const std::string& name : training_figures) {
     std::string column = name.starts_with("timing/") ? Path(name).filename().string() : name;
     std::ranges::replace(column, '/', '_');
@@ -284,15 +181,26 @@ Section training_section(const StudyResults& study) {
 
   Section section{.tables = {error_table(runs, rows, columns)}};
   if (const Value& baseline = study.report.at("baseline"); !baseline.as<Value::Table>().empty()) {
-    for (Table& table : ratio_tables(runs, shown, baseline, seeds)) {
+    const ArmComparison comparison(runs, shown, baseline);
+    for (Table& table : comparison_tables(comparison, report.texts("by", {}), seeds)) {
       section.tables.push_back(std::move(table));
     }
   }
   for (Table& table : section.tables) table.notes = joined(caveat(seeds), table.notes);
-  if (Table gates = gate_table(runs, shown); !gates.rows.empty()) {
-    section.tables.push_back(std::move(gates));
+
+  const Names wanted = joined({"gates"}, report.texts("extra", {}));
+  for (const auto& [name, make] :
+       {std::pair("milestones", &milestone_table), std::pair("gates", &gate_table),
+        std::pair("mechanisms", &mechanism_table), std::pair("anisotropy", &anisotropy_table)}) {
+    if (std::ranges::count(wanted, name) == 0) continue;
+    if (Table table = make(runs, shown); !table.rows.empty()) {
+      section.tables.push_back(std::move(table));
+    }
   }
-  for (const ObservedRun& run : runs.all()) section.runs.push_back(row_of(run));
+  for (const ObservedRun& run : runs.all()) section.runs.push_back(row_of(run, "run"));
+  for (const ObservedRun* run : runs.companions("stretched")) {
+    section.runs.push_back(row_of(*run, "stretched"));
+  }
   return section;
 }
 

@@ -5,10 +5,12 @@
 namespace residua {
 
 /// The tables of a training study: `errors`; with a baseline `ratios`, `controls` and `overall`;
-/// and `gates` where a method has them.
+/// `gates` where a method has them; and those of training_benefit.hpp and training_course.hpp for
+/// which the study asks.
 ///
 /// The study's `report` holds `rows` and `columns`, which between them name every axis that has
-/// several values, and `baseline`, a table from axes to values that may be empty.
+/// several values, and `baseline`, a table from axes to values that may be empty. It may hold `by`,
+/// the axes of groups, and `extra`, the names of tables.
 Section training_section(const StudyResults& study);
 
 }  // namespace residua

@@ -1,0 +1,126 @@
+#include "analysis/training_pairs.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "core/error.hpp"
+
+namespace residua {
+namespace {
+
+/// Ratios this close to 1 are a match.
+constexpr double match_margin = 0.05;
+
+}  // namespace
+
+std::vector<std::string> joined(std::vector<std::string> first,
+                                const std::vector<std::string>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::vector<Entry> labels(const Point& first, const Point& second) {
+  const Point both = joined(first, second);
+  return {both.begin(), both.end()};
+}
+
+std::string name_of(const AxisNames& axes, const Point& point) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    const std::string& value = point[i];
+    const bool is_word = !value.empty() && std::isalpha(static_cast<unsigned char>(value[0])) &&
+                         value != "true" && value != "false";
+    parts.push_back(is_word ? value : axes[i] + " " + value);
+  }
+  return join(parts);
+}
+
+Estimate mean_of(const SeedGrid& figures) { return geometric_mean(figures, RandomStream(0)); }
+
+std::vector<double> figures_of(const SeedRuns& runs, const std::string& name) {
+  std::vector<double> figures;
+  for (const ObservedRun* run : runs) figures.push_back(run->figure(name));
+  return figures;
+}
+
+Entry with_shortfall(Entry entry, const SeedRuns& runs) {
+  Tally tally;
+  for (const ObservedRun* run : runs) tally.add(run->state());
+  entry.remark = tally.shortfall();
+  return entry;
+}
+
+std::vector<double> RunPairs::ratios(const std::string& name) const {
+  std::vector<double> figures = figures_of(arm, name);
+  for (std::size_t s = 0; s < figures.size(); ++s) figures[s] /= baseline[s]->figure(name);
+  return figures;
+}
+
+std::string RunPairs::verdict() const {
+  // A mean over the surviving pairs would flatter the side that diverges, so divergence comes
+  // first.
+  int excess = 0;
+  for (std::size_t s = 0; s < arm.size(); ++s) {
+    const auto states = std::pair(arm[s]->state(), baseline[s]->state());
+    excess += states == std::pair(TaskState::diverged, TaskState::done);
+    excess -= states == std::pair(TaskState::done, TaskState::diverged);
+  }
+  if (excess != 0) return excess > 0 ? "degrade" : "improve";
+  const double ratio = geometric_mean({ratios("rel_l2")}, RandomStream(0), /*replicates=*/0).value;
+  if (std::isnan(ratio)) return "-";
+  if (std::abs(ratio - 1) <= match_margin) return "match";
+  return ratio > 1 ? "degrade" : "improve";
+}
+
+SeedRuns runs_in(const std::vector<RunPairs>& configurations) {
+  SeedRuns all;
+  for (const RunPairs& pairs : configurations) {
+    for (const SeedRuns& side : {pairs.arm, pairs.baseline}) {
+      all.insert(all.end(), side.begin(), side.end());
+    }
+  }
+  return all;
+}
+
+SeedGrid ratio_grid(const std::vector<RunPairs>& configurations, const std::string& name) {
+  SeedGrid grid;
+  for (const RunPairs& pairs : configurations) grid.push_back(pairs.ratios(name));
+  return grid;
+}
+
+Entry ratio_entry(const std::vector<RunPairs>& configurations, const std::string& name) {
+  return with_shortfall({mean_of(ratio_grid(configurations, name)), Digits::general},
+                        runs_in(configurations));
+}
+
+ArmComparison::ArmComparison(const TrainingRuns& runs, AxisNames shown, const Value& baseline)
+    : runs_(runs), configuration_axes_(std::move(shown)) {
+  for (const auto& [axis, value] : baseline.as<Value::Table>()) {
+    arm_axes_.push_back(axis);
+    base_.push_back(describe(value));
+    std::erase(configuration_axes_, axis);
+  }
+}
+
+std::vector<Point> ArmComparison::arms() const {
+  std::vector<Point> points = runs_.points(arm_axes_);
+  std::erase(points, base_);
+  return points;
+}
+
+std::vector<RunPairs> ArmComparison::pairs(const Point& arm, const AxisNames& axes,
+                                           const Point& point) const {
+  AxisNames free = configuration_axes_;
+  for (const std::string& axis : axes) std::erase(free, axis);
+  const AxisNames all = joined(axes, free);
+  std::vector<RunPairs> configurations;
+  for (const Point& rest : runs_.points(free)) {
+    const Point configuration = joined(point, rest);
+    configurations.push_back({.arm = runs_.at(all, configuration, arm_axes_, arm),
+                              .baseline = runs_.at(all, configuration, arm_axes_, base_)});
+  }
+  return configurations;
+}
+
+}  // namespace residua
