@@ -40,12 +40,19 @@ std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder
   TaskContext context{.out = {}, .needs = {}, .device = device, .progress = progress};
   for (const TaskIndex need : task.needs) context.needs.push_back(folder.result(plan.id(need)));
   if (task.head_start) context.head_start = folder.result(plan.id(*task.head_start));
+  context.checkpoint = folder.checkpoint(id);
+  const auto write = [&](const Path& out) {
+    context.out = out;
+    task.run(context);
+    plan.require_unchanged_inputs(index);
+  };
   try {
-    folder.store(id, [&](const Path& out) {
-      context.out = out;
-      task.run(context);
-      plan.require_unchanged_inputs(index);
-    });
+    if (!task.calibration) {
+      folder.store(id, write);
+    } else if (!folder.status(id).is_finished()) {
+      // A lost calibration that has come out as before makes the old result count again.
+      folder.store_calibrated(id, plan.id(*task.calibration), write);
+    }
   } catch (const std::exception& failure) {
     folder.store_failure(id, cause_of(failure));
     throw std::runtime_error(cause_of(failure));

@@ -15,6 +15,9 @@ using Names = std::vector<std::string>;
 
 constexpr double max_runs = 1e6;
 
+/// The tables that `report.extra` can ask for.
+const Names extra_tables = {"milestones", "mechanisms", "anisotropy"};
+
 InputError error_at(const Value& value, const std::string& key, std::string cause,
                     std::string remedy) {
   return InputError({.file = value.origin().file,
@@ -28,6 +31,9 @@ struct Layer {
   /// By literal key, however it was spelled: "train.lr" or train.lr. `problem` and `seeds` too.
   Value axes = Value::Table{};
   Value report = Value::Table{};
+  Value when = Value::Table{};
+  /// `equal_time` and `pointwise`.
+  Value comparisons = Value::Table{};
   Value rest = Value::Table{};
 };
 
@@ -38,8 +44,17 @@ Value take_table(Value& from, const std::string& key) {
   return table;
 }
 
+Value merged(Value earlier, const Value& later) {
+  earlier.merge(later);
+  return earlier;
+}
+
 Layer split(Value given) {
-  Layer layer{.report = take_table(given, "report")};
+  Layer layer{.report = take_table(given, "report"), .when = take_table(given, "when")};
+  for (const char* key : {"equal_time", "pointwise"}) {
+    if (const Value* value = given.find(key)) layer.comparisons[key] = *value;
+    given.erase(key);
+  }
   if (const Value* baseline = layer.report.find("baseline")) {
     Settings(layer.report).table("baseline");
     layer.report["baseline"] = Value(leaves_of(*baseline)).written_at(baseline->origin());
@@ -59,7 +74,8 @@ Layer split(Value given) {
   }
   // TrainingJob would refuse these too, but could not suggest a study's own keys.
   for (const auto& [key, value] : given.as<Value::Table>()) {
-    for (const std::string own : {"problem", "seeds", "grid", "report"}) {
+    for (const std::string own :
+         {"problem", "seeds", "grid", "report", "when", "equal_time", "pointwise", "extends"}) {
       const std::string remedy = suggest(key, {own});
       const bool is_near = remedy.starts_with("did you mean");
       if (is_near) throw error_at(value, key, "unknown key", remedy);
@@ -69,12 +85,12 @@ Layer split(Value given) {
   return layer;
 }
 
-bool is_same(const Value& a, const Value& b) {
-  return a.is_number() && b.is_number() ? a.number() == b.number() : describe(a) == describe(b);
+Value::Array as_list(const Value& given) {
+  return given.is<Value::Array>() ? given.as<Value::Array>() : Value::Array(1, given);
 }
 
 GridAxis read_axis(const std::string& name, const Value& given) {
-  GridAxis axis{name, given.is<Value::Array>() ? given.as<Value::Array>() : Value::Array(1, given)};
+  GridAxis axis{.name = name, .values = as_list(given)};
   if (axis.values.empty()) throw error_at(given, name, "has no values", "list at least one");
   std::set<std::string> seen;
   for (const Value& value : axis.values) {
@@ -100,6 +116,23 @@ GridAxis overridden(const GridAxis& axis, const Value& flags) {
     if (seen.insert(describe(value)).second) result.values.push_back(std::move(value));
   }
   return result;
+}
+
+/// Adds the values that a study's axes take in its file, also at paper scale and in the study that
+/// it extends. A rule for one of them is no misspelling, even if this plan has no use for it.
+void add_written_values(const StudyFile& study, std::vector<GridAxis>& known) {
+  for (const Value& settings : {study.settings, study.paper_settings}) {
+    const Layer layer = split(settings);
+    for (const auto& [name, values] : layer.axes.as<Value::Table>()) {
+      if (name == "seeds") continue;
+      auto axis = std::ranges::find(known, name, &GridAxis::name);
+      if (axis == known.end()) axis = known.insert(axis, {.name = name, .values = {}});
+      for (const Value& value : as_list(values)) {
+        if (std::ranges::count(axis->values, value) == 0) axis->values.push_back(value);
+      }
+    }
+  }
+  if (study.base) add_written_values(*study.base, known);
 }
 
 /// Two axes can set one key only through tables, as `model` and `model.width` do.
@@ -141,7 +174,7 @@ Value::Table read_baseline(const Grid& grid, const Settings& report, const Names
   for (auto& [name, value] : baseline) {
     const GridAxis& axis = find_axis(grid, name, report, "baseline");
     const auto found =
-        std::ranges::find_if(axis.values, [&](const Value& v) { return is_same(v, value); });
+        std::ranges::find_if(axis.values, [&](const Value& v) { return is_same_value(v, value); });
     if (found == axis.values.end()) {
       if (!given || std::ranges::count(narrowed, name) > 0) return {};
       throw report.error("baseline", describe(value) + " is not a value of `" + name + "`",
@@ -153,11 +186,48 @@ Value::Table read_baseline(const Grid& grid, const Settings& report, const Names
   return arms > 1 ? baseline : Value::Table{};
 }
 
+/// The axes by whose values ratios are averaged. Without a baseline there are no ratios.
+Names read_groups(const Grid& grid, const Settings& report, const Value::Table& baseline) {
+  Names by = report.texts("by", {});
+  for (const std::string& name : by) {
+    find_axis(grid, name, report, "by");
+    if (std::ranges::count(by, name) > 1) {
+      throw report.error("by", "`" + name + "` is listed twice", "list it once");
+    }
+    if (std::ranges::count(baseline, name, &Value::Table::value_type::first) > 0) {
+      throw report.error("by", "`" + name + "` tells the arms apart, which are never averaged",
+                         "name an axis that the baseline does not");
+    }
+  }
+  return by;
+}
+
+Names read_extra_tables(const Settings& report) {
+  Names extra = report.texts("extra", {});
+  for (const std::string& name : extra) {
+    if (std::ranges::count(extra_tables, name) > 0) continue;
+    throw report.error("extra", "`" + name + "` is not known", suggest(name, extra_tables));
+  }
+  return extra;
+}
+
+/// Whether the study asks for that comparison of arms with their baseline, and has any arms.
+bool is_compared(const Grid& grid, const Settings& given, const char* key, const Names& narrowed) {
+  if (!given.flag(key, false)) return false;
+  if (!grid.report.at("baseline").as<Value::Table>().empty()) return true;
+  if (!narrowed.empty()) return false;
+  throw given.error(
+      key, "the study has no baseline to compare with",
+      R"(add "train.method" = ["native", "oracle"] to [grid], or give report.baseline)");
+}
+
 Value read_report(const Grid& grid, const Value& given, const Names& narrowed) {
   const Settings report = Settings(Value::Table{{"report", given}}).table("report");
   const Value::Table baseline = read_baseline(grid, report, narrowed);
   Names rows = report.texts("rows", {});
   Names columns = report.texts("columns", {});
+  const Names by = read_groups(grid, report, baseline);
+  const Names extra = read_extra_tables(report);
   report.refuse_unread();
 
   std::set<std::string> placed;
@@ -178,9 +248,12 @@ Value read_report(const Grid& grid, const Value& given, const Names& narrowed) {
     const bool suits_columns = baseline.empty() ? !is_problem && columns.empty() : is_arm;
     (suits_columns && !report.has("columns") ? columns : rows).push_back(axis.name);
   }
-  return Value::Table{{"rows", Value::array_of(rows)},
-                      {"columns", Value::array_of(columns)},
-                      {"baseline", baseline}};
+  Value checked = Value::Table{{"rows", Value::array_of(rows)},
+                               {"columns", Value::array_of(columns)},
+                               {"baseline", baseline}};
+  if (!by.empty()) checked["by"] = Value::array_of(by);
+  if (!extra.empty()) checked["extra"] = Value::array_of(extra);
+  return checked;
 }
 
 }  // namespace
@@ -197,6 +270,13 @@ std::vector<Value::Table> Grid::cells() const {
     product = std::move(longer);
   }
   return product;
+}
+
+Value::Table Grid::baseline_of(Value::Table cell) const {
+  for (const auto& [axis, value] : report.at("baseline").as<Value::Table>()) {
+    std::ranges::find(cell, axis, &Value::Table::value_type::first)->second = value;
+  }
+  return cell;
 }
 
 Grid read_grid(const StudyFile& study) {
@@ -233,9 +313,20 @@ Grid read_grid(const StudyFile& study) {
         .error("grid", std::format("with the seeds it makes {:.3g} runs", runs),
                "keep a study to a million runs");
   }
-  Value report = file.report;
-  report.merge(flags.report);
-  grid.report = read_report(grid, report, narrowed);
+  std::vector<GridAxis> known = grid.axes;
+  add_written_values(study, known);
+  grid.rules = read_cell_rules(merged(file.when, flags.when), known);
+  for (GridAxis& axis : grid.axes) {
+    axis.is_named = is_named_axis(axis, grid.rules);
+    // A flag that chose one of the names has done its work.
+    const Value* flag = grid.flags.find(axis.name);
+    if (axis.is_named && flag && !flag->is<Value::Table>()) grid.flags.erase(axis.name);
+  }
+
+  grid.report = read_report(grid, merged(file.report, flags.report), narrowed);
+  const Settings comparisons(merged(file.comparisons, flags.comparisons));
+  grid.equal_time = is_compared(grid, comparisons, "equal_time", narrowed);
+  grid.pointwise = is_compared(grid, comparisons, "pointwise", narrowed);
   return grid;
 }
 

@@ -26,13 +26,18 @@ const std::vector<StudyKind> study_kinds = {
 /// A suite has no tasks or report of its own.
 const std::string suite_kind = "suite";
 
-}  // namespace
+/// Lays a study's own settings over those that it extends.
+Value extended(Value base, const Value& own) {
+  // These have two places each, of which a study uses one.
+  for (const std::string key : {"problem", "seeds"}) {
+    if (own.find(key)) base.erase("grid." + key);
+    if (own.find("grid." + key)) base.erase(key);
+  }
+  base.merge(own);
+  return base;
+}
 
-StudyFile read_study(const Value& name, const std::string& scale, Value overrides) {
-  const Path path = find_study(name);
-  Value settings = read_settings_file(path, scale);
-
-  const Settings file(settings);
+std::string read_kind(const Settings& file, const Path& path) {
   std::vector<std::string> kinds = names_of(study_kinds);
   kinds.push_back(suite_kind);
   if (!file.has("kind") && file.has("equations")) {
@@ -45,14 +50,45 @@ StudyFile read_study(const Value& name, const std::string& scale, Value override
     throw file.error("kind", "is missing",
                      "begin the file with kind = \"training\"; the kinds are " + join(kinds));
   }
-  const std::string kind = file.choice("kind", "", kinds);
-  settings.erase("kind");
-  return {.name = path.stem(),
-          .scale = scale,
-          .path = path,
-          .kind = kind,
-          .settings = std::move(settings),
-          .overrides = std::move(overrides)};
+  return file.choice("kind", "", kinds);
+}
+
+/// `heirs` are the files that extend this one.
+StudyFile read_file(const Path& path, const std::string& scale, std::vector<Path> heirs) {
+  StudyFile study{.name = path.stem(),
+                  .scale = scale,
+                  .path = path,
+                  .settings = read_settings_file(path, scale),
+                  .paper_settings = read_settings_file(path, "paper")};
+  const Settings file(study.settings);
+  study.kind = read_kind(file, path);
+  for (Value* settings : {&study.settings, &study.paper_settings}) {
+    settings->erase("kind");
+    settings->erase("extends");
+  }
+  if (!file.has("extends")) return study;
+
+  const Path base = find_study(*file.raw("extends"));
+  heirs.push_back(path);
+  if (std::ranges::any_of(heirs, [&](const Path& heir) { return equivalent(heir, base); })) {
+    throw file.error("extends", "this study would extend itself", "name another study");
+  }
+  study.base = std::make_shared<StudyFile>(read_file(base, scale, std::move(heirs)));
+  if (study.base->kind != study.kind) {
+    throw file.error("extends", "`" + study.base->name + "` is of the kind " + study.base->kind,
+                     "name a study of the kind " + study.kind);
+  }
+  study.settings = extended(study.base->settings, study.settings);
+  study.paper_settings = extended(study.base->paper_settings, study.paper_settings);
+  return study;
+}
+
+}  // namespace
+
+StudyFile read_study(const Value& name, const std::string& scale, Value overrides) {
+  StudyFile study = read_file(find_study(name), scale, {});
+  study.overrides = std::move(overrides);
+  return study;
 }
 
 void plan_study(const StudyFile& study, Plan& plan) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "core/value.hpp"
@@ -18,6 +19,10 @@ struct StudyFile {
   Value settings = Value::Table{};
   /// The flags, which win over everything in `settings`.
   Value overrides = Value::Table{};
+  /// `settings` at paper scale, against which a smaller study says what it leaves out.
+  Value paper_settings = Value::Table{};
+  /// The study that it `extends`, if any, over whose settings both of those are laid.
+  std::shared_ptr<const StudyFile> base{};
 };
 
 /// Reads the study that `name` means: a file, or a shipped name. Throws InputError.

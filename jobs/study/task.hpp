@@ -23,12 +23,14 @@ struct TaskContext {
   at::Device device;
   Progress progress;
   std::optional<Path> head_start{};  ///< The result of `Task::head_start`.
+  /// Where it may keep its progress, and finds it again after an interruption.
+  std::optional<Path> checkpoint{};
 };
 
 /// One unit of a study, which runs on one rank and writes one file.
 ///
 /// Its identity hashes `kind`, `revision`, `settings`, the contents of `inputs` and the identities
-/// of `needs`. Nothing else may influence its numbers.
+/// of `needs`. Nothing else may influence its numbers, but for what its `calibration` measured.
 struct Task {
   std::string kind{};
   /// Raise it whenever a change of code changes this kind's results.
@@ -46,6 +48,9 @@ struct Task {
   /// Rough seconds on one core, for scheduling.
   double cost = 1;
   std::function<void(const TaskContext&)> run{};
+  /// The one of `needs` that holds a measurement, which no identity can foretell. This task's
+  /// result counts only beside the measurement that it was made with.
+  std::optional<TaskIndex> calibration{};
 };
 
 }  // namespace residua

@@ -9,14 +9,12 @@
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/study/grid.hpp"
-#include "jobs/study/leaves.hpp"
-#include "jobs/training/training_job.hpp"
+#include "jobs/study/pointwise_task.hpp"
+#include "jobs/study/study_summary.hpp"
+#include "jobs/study/training_tasks.hpp"
 
 namespace residua {
 namespace {
-
-constexpr int reference_revision = 1;
-constexpr int training_revision = 1;
 
 /// A study's grid, with its problems' files by name.
 struct Design {
@@ -27,95 +25,82 @@ struct Design {
 /// One run of the study, until it is known whether another forks from the same prefix.
 struct Arm {
   Value::Table cell;
+  int64_t seed;
+  JobMaker make;
   Task task;
   /// Equal for the arms that can share a prefix, and empty for one that does not fork.
   std::string group{};
   double cost_from_fork = 0;
 };
 
-/// A job takes a hundred kilobytes, so a task keeps only the means to make its own again.
-using JobMaker = std::function<TrainingJob()>;
+Design read_design(const StudyFile& study) {
+  Design design{.grid = read_grid(study)};
+  for (const Value& name : design.grid.axes.front().values) {
+    design.problems[describe(name)] = read_settings_file(find_problem(name), study.scale);
+  }
+  return design;
+}
 
 TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed) {
+  const Grid& grid = design.grid;
   Value given = design.problems.at(describe(cell.front().second));
-  given.merge(design.grid.common);
-  for (const auto& [axis, value] : cell) {
-    if (axis == "problem") continue;
+  given.merge(grid.common);
+  for (const CellRule& rule : grid.rules) {
+    if (rule.applies_to(cell)) given.merge(rule.settings);
+  }
+  for (std::size_t i = 1; i < cell.size(); ++i) {
+    if (grid.axes[i].is_named) continue;
     Value setting;
-    setting.set(axis, value);
+    setting.set(cell[i].first, cell[i].second);
     given.merge(setting);
   }
-  given.merge(design.grid.flags);
-  Settings(given).table("train");
+  given.merge(grid.flags);
+  if (const Settings train = Settings(given).table("train"); train.has("time")) {
+    throw train.error("time",
+                      "a run that stops by the clock cannot be reproduced, as a study's must",
+                      "give train.steps; to compare at equal time, set equal_time = true");
+  }
   if (!given.find("train.method")) given.set("train.method", "native");
   given.set("train.seed", seed);
   return TrainingJob(given);
 }
 
-/// "burgers, soap, train.lr 0.001, seed 2", without the axes that do not vary.
-std::string label_of(const Grid& grid, const Value::Table& cell, int64_t seed) {
-  std::vector<std::string> parts;
-  for (std::size_t i = 0; i < cell.size(); ++i) {
-    const auto& [axis, value] = cell[i];
-    if (i > 0 && grid.axes[i].values.size() == 1) continue;
-    parts.push_back(value.is<std::string>() ? describe(value) : axis + " " + describe(value));
+/// The main settings of each problem's first run, by problem.
+std::vector<std::pair<std::string, std::string>> first_runs(const Design& design) {
+  std::vector<std::pair<std::string, std::string>> runs;
+  for (const Value::Table& cell : design.grid.cells()) {
+    const std::string problem = describe(cell.front().second);
+    if (!runs.empty() && runs.back().first == problem) continue;
+    runs.emplace_back(problem, job_of(design, cell, design.grid.seeds.front()).summary());
   }
-  return std::format("{}, seed {}", join(parts), seed);
+  return runs;
 }
 
-/// The grid and the study's own settings, then `examples`.
-std::string summary_of(const Grid& grid, const std::vector<std::string>& examples) {
-  std::vector<std::string> axes;
-  axes.reserve(grid.axes.size() + 1);
-  for (const GridAxis& axis : grid.axes) axes.push_back(axis.name + " " + describe(axis.values));
-  axes.push_back("seeds " + describe(Value::array_of(grid.seeds)));
-  std::vector<std::string> lines{join(axes, " x ")};
+/// How the study falls short of its paper scale, if its file gives it another size there.
+std::vector<std::string> shortfall_of(StudyFile study, const Design& design) {
+  if (study.paper_settings == study.settings) return {};
+  study.settings = study.paper_settings;
+  study.scale = "paper";
+  try {
+    const Design full = read_design(study);
+    const std::string omitted = describe_omissions(design.grid, full.grid);
+    const Value::Table cell = full.grid.cells().front();
+    return {"left out of the paper scale: " + (omitted.empty() ? "no cell or seed" : omitted),
+            std::format("first run of {} at paper scale: {}", describe(cell.front().second),
+                        job_of(full, cell, full.grid.seeds.front()).summary())};
+  } catch (const InputError&) {
+    return {};  // Its faults are reported when that scale is asked for.
+  }
+}
 
-  Value common = grid.common;
-  common.merge(grid.flags);
-  std::vector<std::string> settings;
-  for (const auto& [key, value] : leaves_of(common))
-    settings.push_back(key + "=" + describe(value));
-  if (!settings.empty()) lines.push_back("with " + join(settings));
-  lines.insert(lines.end(), examples.begin(), examples.end());
+std::string summary_of(const StudyFile& study, const Design& design) {
+  std::vector<std::string> lines = describe_grid(design.grid);
+  if (design.grid.equal_time) lines.emplace_back("and a baseline stretched to each arm's time");
+  for (const auto& [problem, run] : first_runs(design)) {
+    lines.push_back(std::format("first run of {}: {}", problem, run));
+  }
+  for (std::string& line : shortfall_of(study, design)) lines.push_back(std::move(line));
   return join(lines, "\n");
-}
-
-std::vector<TaskIndex> add_reference(const ReferenceJob& job, const std::string& problem,
-                                     Plan& plan) {
-  if (!job.available()) return {};
-  const std::size_t known = plan.tasks().size();
-  const TaskIndex task = plan.add({.kind = "reference",
-                                   .revision = reference_revision,
-                                   .settings = job.settings(),
-                                   .inputs = job.inputs(),
-                                   .label = problem + ", reference",
-                                   .cost = job.cost(),
-                                   .run = [job](const TaskContext& context) {
-                                     job.write(context.out, job.solve(context.progress));
-                                   }});
-  // A file or a formula is quick to try, and its faults are the user's to mend before work starts.
-  const bool is_given = job.source() == "file" || job.source() == "exact";
-  if (task == known && is_given) job.solve(ignore_progress);
-  return {task};
-}
-
-/// `make` gives `job` again.
-Task training_task(const TrainingJob& job, const JobMaker& make, std::string label,
-                   const std::vector<TaskIndex>& reference) {
-  Value settings = job.settings();
-  settings.erase("reference.file");  // It counts by its contents, through the task that reads it.
-  return {.kind = "training",
-          .revision = training_revision,
-          .settings = std::move(settings),
-          .needs = reference,
-          .label = std::move(label),
-          .cost = job.cost(0),
-          .run = [make](const TaskContext& context) {
-            TrainingFiles files{.out = context.out, .start = context.head_start};
-            if (!context.needs.empty()) files.reference = context.needs.front();
-            make().run(files, context.device, context.progress);
-          }};
 }
 
 /// The tasks of native prefixes, by Arm::group.
@@ -130,8 +115,9 @@ Arm prepare_arm(const std::shared_ptr<const Design>& design, Value::Table cell, 
   const std::vector<TaskIndex> reference =
       add_reference(job.reference(), describe(cell.front().second), plan);
   Arm arm{.cell = cell,
+          .seed = seed,
+          .make = make,
           .task = training_task(job, make, label_of(design->grid, cell, seed), reference)};
-  arm.cell.emplace_back("seed", seed);
   if (job.fork_step() == 0 || job.fork_step() >= job.steps()) return arm;
 
   const TrainingJob prefix = job.prefix();
@@ -150,38 +136,61 @@ Arm prepare_arm(const std::shared_ptr<const Design>& design, Value::Table cell, 
   return arm;
 }
 
+Value coordinates_of(Value::Table cell, int64_t seed) {
+  cell.emplace_back("seed", seed);
+  return cell;
+}
+
+/// The study's runs, by their described coordinates.
+using PlannedRuns = std::map<std::string, PlannedRun>;
+
+/// Adds what the study asks for beyond the two runs of a pair. It is reported at the baseline's
+/// coordinates, with the arm's task as one more.
+void compare_with_baseline(const Grid& grid, const Arm& arm, const PlannedRuns& runs,
+                           const Path& study, Plan& plan) {
+  const Value::Table baseline_cell = grid.baseline_of(arm.cell);
+  if (baseline_cell == arm.cell) return;
+  Value coordinates = coordinates_of(baseline_cell, arm.seed);
+  const PlannedRun& run = runs.at(describe(coordinates_of(arm.cell, arm.seed)));
+  const PlannedRun& baseline = runs.at(describe(coordinates));
+  coordinates["beside"] = plan.id(run.task);
+  if (grid.equal_time) {
+    plan.report(coordinates, {{"stretched", add_stretched_run(run, baseline, plan)}});
+  }
+  if (grid.pointwise) {
+    plan.report(coordinates, {{"wins", add_pointwise_task(run, baseline, study, plan)}});
+  }
+}
+
 }  // namespace
 
 void plan_training(const StudyFile& study, Plan& plan) {
-  const auto design = std::make_shared<Design>(read_grid(study));
+  const auto design = std::make_shared<const Design>(read_design(study));
   const Grid& grid = design->grid;
-  for (const Value& name : grid.axes.front().values) {
-    design->problems[describe(name)] = read_settings_file(find_problem(name), study.scale);
-  }
 
   std::vector<Arm> arms;
   Prefixes prefixes;
-  std::vector<std::string> examples;
-  std::string problem;
   for (const Value::Table& cell : grid.cells()) {
-    if (problem != describe(cell.front().second)) {
-      problem = describe(cell.front().second);
-      const TrainingJob first = job_of(*design, cell, grid.seeds.front());
-      examples.push_back(std::format("first run of {}: {}", problem, first.summary()));
-    }
     for (const int64_t seed : grid.seeds) {
       arms.push_back(prepare_arm(design, cell, seed, prefixes, plan));
     }
   }
 
+  PlannedRuns runs;
   for (Arm& arm : arms) {
+    PlannedRun run{
+        .task = 0, .make = arm.make, .label = arm.task.label, .whole_cost = arm.task.cost};
     if (prefixes.contains(arm.group)) {
       arm.task.head_start = prefixes.at(arm.group);
       arm.task.cost = arm.cost_from_fork;
     }
-    plan.report(std::move(arm.cell), {{"run", plan.add(std::move(arm.task))}});
+    run.task = plan.add(std::move(arm.task));
+    const Value coordinates = coordinates_of(arm.cell, arm.seed);
+    plan.report(coordinates, {{"run", run.task}});
+    runs.emplace(describe(coordinates), std::move(run));
   }
-  plan.describe_study(summary_of(grid, examples), grid.report);
+  for (const Arm& arm : arms) compare_with_baseline(grid, arm, runs, study.path, plan);
+  plan.describe_study(summary_of(study, *design), grid.report);
 }
 
 }  // namespace residua

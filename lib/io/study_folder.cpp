@@ -85,6 +85,12 @@ DatedRecord read_record(const Path& path) {
   throw refuse("is from a newer residua", "upgrade residua");
 }
 
+void add_attribute(const Path& result, const std::string& name, const std::string& text) {
+  HighFive::File file(result, HighFive::File::ReadWrite, hdf5_access());
+  file.createAttribute(name, text);
+  file.flush();
+}
+
 }  // namespace
 
 std::string variant_of(const StudyRecord& study) {
@@ -102,8 +108,21 @@ std::string describe(TaskState state) {
 
 Path StudyFolder::result(const std::string& id) const { return root_ / "tasks" / (id + ".h5"); }
 
+Path StudyFolder::checkpoint(const std::string& id) const {
+  return root_ / "checkpoints" / (id + ".h5");
+}
+
 Path StudyFolder::failure(const std::string& id) const {
   return root_ / "failures" / (id + ".txt");
+}
+
+std::string StudyFolder::measurement(const std::string& id) const {
+  try {
+    const Settings attributes(open_result(result(id), "").attributes());
+    return attributes.text("task_id", "") == id ? attributes.text("measurement", "") : "";
+  } catch (const std::exception&) {
+    return "";
+  }
 }
 
 TaskStatus StudyFolder::status(const std::string& id) const {
@@ -112,13 +131,18 @@ TaskStatus StudyFolder::status(const std::string& id) const {
   if (fs::exists(result(id), absent)) {
     try {
       const Settings attributes(open_result(result(id), "").attributes());
-      if (attributes.text("task_id", "") == id) {
+      const std::string calibration = attributes.text("calibration_id", "");
+      if (attributes.text("task_id", "") != id) {
+        cause = "its file holds the result of something else";
+      } else if (!calibration.empty() &&
+                 measurement(calibration) != attributes.text("calibration", "")) {
+        cause = "its result was made with a calibration that the folder no longer holds";
+      } else {
         const bool diverged = attributes.text("status", "") == "diverged";
         return {.state = diverged ? TaskState::diverged : TaskState::done,
                 .result_hash = attributes.text("result_hash", ""),
                 .cause = attributes.text("cause", "")};
       }
-      cause = "its file holds the result of something else";
     } catch (const std::exception&) {
       cause = "its file is damaged, or is not a result";
     }
@@ -133,11 +157,7 @@ void StudyFolder::store(const std::string& id,
                         const std::function<void(const Path&)>& write) const {
   AtomicFile file(result(id));
   write(file.temporary());
-  {
-    HighFive::File written(file.temporary(), HighFive::File::ReadWrite, hdf5_access());
-    written.createAttribute("task_id", id);
-    written.flush();
-  }
+  add_attribute(file.temporary(), "task_id", id);
   // Another run on this folder may have finished the task meanwhile; its result stays.
   if (!status(id).is_finished()) {
     if (fs::exists(result(id))) {
@@ -148,6 +168,18 @@ void StudyFolder::store(const std::string& id,
   }
   std::error_code absent;
   fs::remove(failure(id), absent);
+  fs::remove(checkpoint(id), absent);
+}
+
+void StudyFolder::store_calibrated(const std::string& id, const std::string& calibration,
+                                   const std::function<void(const Path&)>& write) const {
+  const std::string measured = measurement(calibration);
+  if (measured.empty()) throw std::runtime_error(calibration + " holds no measurement");
+  store(id, [&](const Path& out) {
+    write(out);
+    add_attribute(out, "calibration_id", calibration);
+    add_attribute(out, "calibration", measured);
+  });
 }
 
 void StudyFolder::store_failure(const std::string& id, const std::string& cause) const {

@@ -54,6 +54,7 @@ struct TaskStatus {
 /// The output folder of any number of studies:
 ///
 ///     tasks/ID.h5                         a finished task, which names itself in `task_id`
+///     checkpoints/ID.h5                   the progress of a task that is not finished
 ///     failures/ID.txt                     why a task failed when last tried
 ///     studies/NAME-SCALE-VARIANT.json     a StudyRecord
 ///
@@ -64,13 +65,20 @@ class StudyFolder {
 
   const Path& root() const { return root_; }
   Path result(const std::string& id) const;
+  /// Storing the task's result removes it.
+  Path checkpoint(const std::string& id) const;
 
-  /// A result that is torn, or is not that task's, counts for nothing. Calls HDF5.
+  /// A result that is torn, is not that task's, or was made with another calibration than the
+  /// folder holds, counts for nothing. Calls HDF5.
   TaskStatus status(const std::string& id) const;
 
   /// Has `write` make a result at the path that it is given, then signs it and moves it into place.
   /// A torn or foreign file in that place is kept under another name. Calls HDF5.
   void store(const std::string& id, const std::function<void(const Path&)>& write) const;
+  /// The same for a result that rests on the task `calibration`. It counts only while that task's
+  /// result has the attribute `measurement` that it has now.
+  void store_calibrated(const std::string& id, const std::string& calibration,
+                        const std::function<void(const Path&)>& write) const;
   void store_failure(const std::string& id, const std::string& cause) const;
 
   /// Throws InputError if the folder cannot be written.
@@ -83,6 +91,8 @@ class StudyFolder {
 
  private:
   Path failure(const std::string& id) const;
+  /// Empty unless the task has a valid result that holds one.
+  std::string measurement(const std::string& id) const;
   bool is_superseded(const StudyRecord& earlier, const StudyRecord& later) const;
 
   Path root_;

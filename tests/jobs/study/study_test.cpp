@@ -76,6 +76,89 @@ TEST_F(Study, AnAxisOfTablesNamesWhatWasRun) {
   EXPECT_THAT(refusal(grid + "grid.'model.depth' = [1, 2]"), HasSubstr("is set by both"));
 }
 
+TEST_F(Study, RulesReachPartOfTheGridAndYieldToAxesAndFlags) {
+  const std::string study = R"(train.lr = 1
+      grid.train.optimizer = ["sgd", "adam"]
+      grid.model.width = [4, 6]
+      [when.train.optimizer.sgd]
+      train.lr = 2
+      model.width = 9
+      when."model.width"."6.0".train.lr = 3)";
+  EXPECT_EQ(of_tasks(plan_runs(study), "train.lr"), "[2, 3, 1, 1]");
+  EXPECT_EQ(of_tasks(plan_runs(study), "model.width"), "[4, 6, 4, 6]");
+  EXPECT_EQ(of_tasks(plan_runs(study, {"train.lr=5"}), "train.lr"), "[5, 5, 5, 5]");
+  EXPECT_EQ(of_tasks(plan_runs(study, {"train.optimizer=adam"}), "train.lr"), "[1, 1]");
+  EXPECT_EQ(of_tasks(plan_runs(study, {"when.train.optimizer.adam.train.lr=7"}), "train.lr"),
+            "[2, 3, 7, 7]");
+  EXPECT_THAT(plan_runs(study).studies()[0].summary,
+              HasSubstr("for sgd: train.lr=2\nfor sgd and model.width 6: train.lr=3"));
+
+  const std::string grid = "grid.train.optimizer = ['sgd', 'adam']\n";
+  EXPECT_THAT(refusal(grid + "when.train.optimizer.adamm.train.lr = 1"),
+              AllOf(HasSubstr("line 4"), HasSubstr("did you mean `adam`")));
+  EXPECT_THAT(refusal(grid + "when.optimizer.adam.train.lr = 1"), HasSubstr("is not an axis"));
+  EXPECT_THAT(refusal(grid + "when.train.optimizer.adam = 1"), HasSubstr("write a table"));
+  EXPECT_THAT(refusal(grid + "when.train.optimizer.adam.train.lrr = 1"), HasSubstr("`lr`"));
+}
+
+TEST_F(Study, AnAxisOfNamesIsReportedByThem) {
+  const std::string study = R"(grid.model = ["Thin one", "Wide one"]
+      when.model."Thin one".model.width = 4
+      when.model."Wide one" = { model.width = 6, train.steps = 3 })";
+  const Plan plan = plan_runs(study);
+  EXPECT_EQ(of_tasks(plan, "model.width"), "[4, 6]");
+  EXPECT_EQ(plan.tasks().back().label, "decay.toml, Wide one, seed 0");
+  EXPECT_EQ(plan.studies()[0].observations[1].cell.at("model"), Value("Wide one"));
+  EXPECT_EQ(of_tasks(plan_runs(study, {"model=Wide one"}), "model.width"), "[6]");
+  EXPECT_THAT(input_error([&] { plan_runs(study, {"model=wide"}); }),
+              HasSubstr("use one of [Thin one, Wide one]"));
+}
+
+TEST_F(Study, ASmallerScaleSaysWhatItLeavesOut) {
+  const std::string study = R"(seeds = [0, 1, 2]
+      train.steps = 900
+      grid.train.optimizer = ["sgd", "adam", "soap"]
+      when.train.optimizer.sgd.train.lr = 1e-5
+      scale.desk = { seeds = [1], train.steps = 9, grid.train.optimizer = ["adam"] })";
+  EXPECT_THAT(plan_runs(study).studies()[0].summary,
+              AllOf(HasSubstr("paper scale: train.optimizer [sgd, soap]; seeds [0, 2]\n"),
+                    HasSubstr(" 9 steps"), HasSubstr(" 900 steps")));
+  EXPECT_THAT(plan_runs(study, {}, "paper").studies()[0].summary,
+              testing::Not(HasSubstr("left out")));
+}
+
+TEST_F(Study, AStudyExtendsAnotherAtEachScale) {
+  scratch.write("other.toml", decay);
+  scratch.write("base.toml", R"(kind = "training"
+      grid.problem = ["other.toml"]
+      when.problem."other.toml".train.steps = 2
+      train = { steps = 3, lr = 1 }
+      scale.smoke.train = { steps = 4, lr = 2 })");
+  const Plan plan = plan_runs("extends = 'base.toml'\ntrain.lr = 5", {}, "smoke");
+  EXPECT_EQ(of_tasks(plan, "train.steps"), "[4]");
+  EXPECT_EQ(of_tasks(plan, "train.lr"), "[5]");
+  EXPECT_EQ(plan.tasks().back().label, "decay.toml, seed 0");
+
+  scratch.write("loop.toml", "kind = 'training'\nextends = 'study.toml'");
+  EXPECT_THAT(refusal("extends = 'loop.toml'"), HasSubstr("would extend itself"));
+  scratch.write("ranks.toml", "kind = 'ranking'");
+  EXPECT_THAT(refusal("extends = 'ranks.toml'"), HasSubstr("is of the kind ranking"));
+  EXPECT_THAT(refusal("extends = 'nowhere.toml'"), HasSubstr("line 3"));
+}
+
+TEST_F(Study, ComparisonsNeedABaselineAndRunsNeedABudgetOfSteps) {
+  const std::string pairs = "grid.train.method = ['native', 'oracle']\n";
+  EXPECT_THAT(refusal("equal_time = true"), HasSubstr("has no baseline"));
+  EXPECT_THAT(refusal(pairs + "equal_time = 'yes'"), HasSubstr("true or false"));
+  EXPECT_THAT(refusal(pairs + "equal-time = true"), HasSubstr("did you mean `equal_time`"));
+  EXPECT_EQ(
+      of_tasks(plan_runs(pairs + "equal_time = true", {"train.method=native"}), "train.method"),
+      "[native]");
+  EXPECT_THAT(refusal(pairs + "train.time = 5"), HasSubstr("set equal_time = true"));
+  EXPECT_THAT(refusal(pairs + "report.by = 'train.method'"), HasSubstr("tells the arms apart"));
+  EXPECT_THAT(refusal("report.extra = 'milestone'"), HasSubstr("did you mean `milestones`"));
+}
+
 TEST_F(Study, ArmsShareReferencesAndPrefixes) {
   const Plan plan = plan_runs(R"toml(seeds = [0, 1, 2]
       exact.u = "exp(-t)"
