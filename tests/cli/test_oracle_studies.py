@@ -1,0 +1,104 @@
+"""The shipped studies q1 to q5."""
+
+import json
+from collections import Counter
+
+import h5py
+import pytest
+from conftest import Program
+
+STUDIES = ["q1", "q2", "q3", "q4", "q5"]
+OPTIMIZERS = ["sgd", "adam", "soap", "kron"]
+MODELS = ["Pure MLP", "Simple PINN", "PirateNet"]
+BASELINES = ["augmented-lagrangian", "primal-dual", "relobralo", "pcgrad", "cagrad", "config"]
+ABLATIONS = ["identity", "first-order", "unbounded", "no-audit"]
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    """All five in one folder: the program there, each run's outcome, and each study's analysis."""
+    residua = Program(tmp_path_factory.mktemp("smoke"))
+    words = ("--scale", "smoke", "--threads", 1, "--out", "out")
+    outcomes = {study: residua.json("run", study, *words, ranks=2) for study in STUDIES}
+    analysed = {study["name"]: study for study in residua.json("analyze", "out")["studies"]}
+    return residua, outcomes, analysed
+
+
+def column(study, table, name):
+    return [row[name] for row in study["tables"][table]]
+
+
+def test_every_cell_is_done_and_shared_tasks_run_once(smoke):
+    _, outcomes, analysed = smoke
+    for outcome in outcomes.values():
+        assert outcome["failed"] == outcome["diverged"] == outcome["pending"] == 0
+    # Q3 adds a comparison to each of Q2's pairs, and a calibration and a run to each of Q1's.
+    assert outcomes["q3"]["computed"] == 24 + 2 * 32
+    assert outcomes["q5"]["computed"] == 2 * len(ABLATIONS)
+    done = {name: study["done"] for name, study in analysed.items()}
+    assert done == {"q1": 64, "q2": 48, "q3-benefit": 72, "q3-equal-time": 96, "q4": 18, "q5": 12}
+
+
+def test_each_study_shows_what_it_is_for(smoke):
+    residua, _, analysed = smoke
+    q1, q2, benefit, equal_time, q4, q5 = analysed.values()
+    assert len(q1["tables"]["ratios"]) == len(q1["tables"]["gates"]) == 32
+    assert all(ratio > 0 for ratio in column(q1, "ratios", "rel-L2 ratio"))
+    assert column(q2, "groups", "model") == column(benefit, "wins", "model") == MODELS
+    assert all(0 < share < 1 for share in column(benefit, "wins", "grid points won"))
+    assert column(equal_time, "equal_time", "train.optimizer") == OPTIMIZERS
+    for reading in ("common time", "stretched baseline"):
+        assert all(ratio > 0 for ratio in column(equal_time, "equal_time", reading))
+
+    methods = column(q4, "milestones", "train.method")[::2]
+    assert methods == ["native", *BASELINES, "projection", "oracle"]
+    # All arms of a problem are one run up to the fork, and part after it.
+    assert len(set(column(q4, "milestones", "step 10"))) == 2
+    assert len(set(column(q4, "milestones", "step 20"))) > 12
+    assert column(q5, "mechanisms", "train.method")[::2] == [*ABLATIONS, "oracle"]
+    for row in q5["tables"]["mechanisms"]:
+        assert row["train.method"] != "unbounded" or not row["accepted at the bound"]
+        assert row["train.method"] != "no-audit" or row["audit rejections per run"] == 0
+    assert all(
+        row["max/min at end"] > row["p95/p05 at end"] > 1 for row in q5["tables"]["anisotropy"]
+    )
+
+    text = residua("analyze", "out").stdout
+    assert max(map(len, text.splitlines())) <= 100
+    assert "left out of the paper scale: seeds [1, 2]" in text
+
+
+def test_the_three_models_are_the_papers(smoke):
+    residua = smoke[0]
+    found = {}
+    for task in residua.json("status", "out")["tasks"]:
+        for model in MODELS:
+            if task["label"] == f"burgers, {model}, adam, native, seed 0":
+                with h5py.File(residua.folder / "out" / "tasks" / f"{task['id']}.h5") as file:
+                    run = json.loads(file.attrs["settings"])
+                found[model] = (
+                    run["model"]["kind"],
+                    run["model"]["fourier_features"] > 0,
+                    run["train"]["physics"],
+                )
+    expected = [("mlp", False, False), ("mlp", False, True), ("piratenet", True, True)]
+    assert found == dict(zip(MODELS, expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("study", "steps", "expected"),
+    [
+        ("q1", 100000, {"reference": 8, "training": 3 * 32 * 3}),
+        ("q2", 10000, {"reference": 4, "training": 3 * 24 * 2}),
+        ("q3", 100000, {"reference": 8, "training": 528, "calibration": 96, "pointwise": 72}),
+        ("q4", 10000, {"reference": 2, "training": 3 * 2 * (1 + 9)}),
+        ("q5", 10000, {"reference": 2, "training": 3 * 2 * (1 + 6)}),
+    ],
+)
+def test_paper_scale_lists_every_task(residua, study, steps, expected):
+    done = residua("run", study, "--scale", "paper", "--dry-run", "--out", "out")
+    listed = done.stdout.splitlines()[2:-1]
+    assert Counter(line.split("-")[0] for line in listed) == expected
+    heading = " ".join(done.stderr.split())
+    assert f" {steps} steps of 8192 points" in heading and "x256" in heading
+    assert "left out" not in heading
