@@ -28,6 +28,13 @@ int64_t count_of(const Tensor& flags) { return flags.sum().item<int64_t>(); }
 
 std::string figure(double number) { return rounded(number, Digits::scientific); }
 
+/// A bound, rounded up to the three digits that are shown.
+double rounded_up(double bound) {
+  if (bound == 0 || !std::isfinite(bound)) return bound;
+  const double unit = std::pow(10, std::floor(std::log10(bound)) - 2);
+  return std::ceil(bound / unit) * unit;
+}
+
 /// " (95% interval 1.00e-03 to 2.00e-03)", or nothing if there is none. Shape: [2].
 std::string interval(const Tensor& ends) {
   if (ends.isnan().any().item<bool>()) return "";
@@ -233,7 +240,7 @@ class Reporter {
     const Tensor tolerant = indices("certificate/tolerant_winner");
     const Tensor regrets = file_.read("certificate/regret_bound");
     Table table{.title = "Certificate, for the solution on this grid",
-                .header = {"case", "verdict", "model", "regret at most"},
+                .header = {"case", "verdict", "safest model", "regret at most"},
                 .label_columns = 3};
     Value::Array least_regrets;
     for (int64_t c = 0; c < cases(); ++c) {
@@ -245,7 +252,7 @@ class Reporter {
       const char* verdict = strict[c].item<int64_t>() >= 0 ? "certified"
                             : proved >= 0                  ? "tolerant"
                                                            : "abstains";
-      table.rows.push_back({c, verdict, names_[safest], {regret, Digits::scientific}});
+      table.rows.push_back({c, verdict, names_[safest], figure(rounded_up(regret))});
     }
     out_.json["certificate"] =
         Value::Table{{"winner", json_indices("certificate/winner")},

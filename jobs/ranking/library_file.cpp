@@ -186,7 +186,8 @@ void LibraryFile::read_input_layout(const PhysicsKind& kind) {
   const std::vector<InputLayout> layouts = family_->inputs();
   const std::vector<std::string> known = names_of(layouts);
   // A misspelt optional input would otherwise change the equation in silence.
-  for (const std::string& name : file_.members("inputs")) {
+  const std::vector<std::string> given = file_.members("inputs");
+  for (const std::string& name : given) {
     if (holds(known, name) || holds(axes_, axis_meant_by(name))) continue;
     if (is_scale(file_, "inputs/" + name)) continue;
     throw file_.error("inputs/" + name, std::format("is not an input of {}", kind.name),
@@ -200,8 +201,8 @@ void LibraryFile::read_input_layout(const PhysicsKind& kind) {
     axes.resize(needed.size());
     const std::string as_needed =
         describe_axes(axes) + (layout.shape.empty() ? ", or as one scalar for all cases" : "");
-    if (!file_.has_dataset(dataset)) {
-      if (layout.optional && !file_.has_group(dataset)) continue;
+    if (!holds(given, layout.name) && layout.optional) continue;
+    if (!holds(given, layout.name) || file_.has_group(dataset)) {
       throw file_.error(
           dataset, "is missing",
           std::format("add this dataset, with shape {} as {}", describe(needed), as_needed));

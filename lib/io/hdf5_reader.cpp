@@ -42,11 +42,22 @@ std::string missing_filter(const HighFive::DataSet& dataset) {
   return "";
 }
 
+InputError absence(const Hdf5Reader& reader, const std::string& name) {
+  const std::size_t slash = name.rfind('/');
+  const std::string group = slash == std::string::npos ? "" : name.substr(0, slash);
+  if (reader.has_group(group) && !reader.has_group(name) &&
+      std::ranges::count(reader.members(group), name.substr(slash + 1)) > 0) {
+    return reader.error(name, "is a link to a file or dataset that is not there",
+                        "restore what it links to, or store the numbers in this file");
+  }
+  return reader.error(name, "is missing", "add it to the file");
+}
+
 /// What `use` makes of a dataset, with every failure of HDF5 put as the file's fault.
 template <class Use>
 auto with_dataset(const Hdf5Reader& reader, const HighFive::File& file, const std::string& name,
                   Use use) {
-  if (!reader.has_dataset(name)) throw reader.error(name, "is missing", "add it to the file");
+  if (!reader.has_dataset(name)) throw absence(reader, name);
   try {
     return use(file.getDataSet(name));
   } catch (const HighFive::Exception& failure) {
@@ -66,6 +77,9 @@ Tensor read_numbers(const Hdf5Reader& reader, const std::string& name, const aut
                     at::IntArrayRef shape, at::ScalarType type) {
   if (!is_numeric(source.getDataType())) {
     throw reader.error(name, "does not hold real numbers", "store it as float32 or float64");
+  }
+  if (shape.empty() && source.getSpace().getElementCount() == 0) {
+    throw reader.error(name, "holds no value", "store a number in it");
   }
   Tensor tensor = at::empty(shape, type);
   if (tensor.numel() > 0) source.read_raw(static_cast<char*>(tensor.data_ptr()), hdf5_type(type));

@@ -84,6 +84,16 @@ def enlarge(file):
         file.create_dataset(name, (6, 2**30, 2**30), "f4", chunks=(1, 1, 64))
 
 
+def unlink_forcing(file):
+    del file["inputs/forcing"]
+    file["inputs/forcing"] = h5py.ExternalLink("absent.h5", "forcing")
+
+
+def empty_viscosity(file):
+    del file["inputs/viscosity"]
+    file["inputs/viscosity"] = h5py.Empty("f8")
+
+
 def list_substeps(file):
     file.attrs["substeps"] = [12, 24]
 
@@ -95,6 +105,8 @@ def list_substeps(file):
         (add_longer_times, ["dataset /t", "`duration`"]),
         (mislabel, ["model_d", "[?, ?, time]", "[case, time, x]"]),
         (enlarge, ["[6, 1073741824, 1073741824]", "limit"]),
+        (unlink_forcing, ["/inputs/forcing", "is a link"]),
+        (empty_viscosity, ["/inputs/viscosity", "holds no value"]),
         (list_substeps, ["`substeps`"]),
     ],
 )
