@@ -169,7 +169,7 @@ Section compare_with_truth(const StudyResults& study) {
   Table counts{.name = "cases",
                .title = "Cases behind these figures",
                .header = {"stratum", "cases", "missing", "unscored", "non-tie pairs",
-                          "indeterminate pairs", "indeterminate top-1", "with a model set aside"},
+                          "indeterminate pairs", "indeterminate top-1"},
                .notes = {"Missing cases, whose tasks failed or have not run, are in no figure. "
                          "Unscored cases, and what the two references leave indeterminate, count "
                          "as errors. A model with NaN in a case is set aside, and the others are "
@@ -177,10 +177,14 @@ Section compare_with_truth(const StudyResults& study) {
   for (const auto& [name, sample] : strata) {
     by_stratum.rows.push_back(comparison_rows(sample).front());
     by_stratum.rows.back().front() = name;
-    counts.rows.push_back({name, sample.planned,
+    Entry cases(sample.planned);
+    if (sample.short_of_a_model > 0) {
+      cases.remark = std::format("{} with a model set aside", sample.short_of_a_model);
+    }
+    counts.rows.push_back({name, cases,
                            missing_cases(sample.planned - sample.measured, sample.tasks),
                            sample.unscored, sample.non_tie_pairs, sample.indeterminate_pairs,
-                           sample.indeterminate_winners, sample.short_of_a_model});
+                           sample.indeterminate_winners});
   }
   return {.tables = {outside, inside, by_stratum, counts}};
 }

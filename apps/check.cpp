@@ -21,11 +21,13 @@ namespace {
 
 void describe_problem(const Problem& problem, Findings& found) {
   std::vector<std::string> axes;
+  axes.reserve(problem.axes.size());
   for (const Axis& axis : problem.axes) {
     axes.push_back(std::format("{} from {:g} to {:g}{}", axis.name, axis.min, axis.max,
                                axis.periodic ? ", periodic" : ""));
   }
   std::vector<std::string> parameters;
+  parameters.reserve(problem.parameters.size());
   for (const auto& [name, value] : problem.parameters) {
     parameters.push_back(std::format("{} = {:g}", name, value));
   }
