@@ -4,7 +4,7 @@ namespace residua {
 namespace {
 
 constexpr double misfit_ratio = 5;
-constexpr double worrying_share = 0.25;
+constexpr double worrying_share = 0.5;
 
 }  // namespace
 
@@ -19,9 +19,9 @@ std::string misfit_warning(int64_t misfits, int64_t ranked) {
   if (misfits == 0 || misfits < worrying_share * ranked) return "";
   return std::format(
       "in {} of {} cases the correction is over {} times the spread among the models, so the whole "
-      "library misses the declared equation. The usual cause is a wrong viscosity or other "
-      "coefficient, duration or length; `residua check LIBRARY --truth FILE` tests them against "
-      "known solutions",
+      "library misses the declared equation. Either the models share one large error, or the "
+      "viscosity, another coefficient, the duration or a length is wrong; `residua check LIBRARY "
+      "--truth FILE` tells which, from a few known solutions",
       misfits, ranked, misfit_ratio);
 }
 
