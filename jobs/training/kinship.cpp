@@ -64,14 +64,14 @@ bool has_same_budget(const Value& a, const Value& b) {
 }
 
 bool has_same_legs(const Recipe& a, const Recipe& b, int64_t steps) {
-  for (double n = 0; n < steps; ++n) {
+  for (int64_t n = 0; n < steps; ++n) {
     if (a.course.leg_at(n, a.steps) != b.course.leg_at(n, b.steps)) return false;
   }
   return true;
 }
 
 bool has_same_rates(const Recipe& a, const Recipe& b, int64_t steps) {
-  for (double n = 0; n < steps; ++n) {
+  for (int64_t n = 0; n < steps; ++n) {
     if (a.rate(n) != b.rate(n)) return false;
   }
   return true;

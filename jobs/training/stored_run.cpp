@@ -56,8 +56,7 @@ bool is_checkpoint_of(const TrainingJob& job, const Path& path) {
 }
 
 std::optional<Path> starting_point(const TrainingJob& job, const Path& out) {
-  if (const Path checkpoint = checkpoint_beside(out);
-      require_output_path(checkpoint, "checkpoint")) {
+  if (Path checkpoint = checkpoint_beside(out); require_output_path(checkpoint, "checkpoint")) {
     require_same_or_shorter(job, open_result(checkpoint, "checkpoint"));
     return checkpoint;
   }
