@@ -101,7 +101,8 @@ class Reporter {
       wins[row.candidate] = row.wins;
       mean_scores[row.candidate] = row.mean_score;
       out_.text += std::format(
-          "{:>5}  {:>6}  {:>10.3e}  {}{}\n", ++place, row.wins, row.mean_score,
+          "{:>5}  {:>6}  {:>10}  {}{}\n", ++place, row.wins,
+          std::isnan(row.mean_score) ? "-" : std::format("{:.3e}", row.mean_score),
           names_[row.candidate],
           row.set_aside > 0 ? std::format(" (set aside in {} of {})", row.set_aside, ranked_) : "");
     }
@@ -138,6 +139,16 @@ class Reporter {
       out_.warnings.push_back(
           std::format("/candidates/{} holds NaN or infinity in {}, and is set aside there",
                       names_[i], describe_cases(where)));
+    }
+
+    const Tensor outliers = indices("correction/outlier");
+    for (int64_t i = 0; i < std::ssize(names_); ++i) {
+      const std::vector<int64_t> where = entries_of<int64_t>((outliers == i).nonzero());
+      if (where.empty()) continue;
+      out_.warnings.push_back(std::format(
+          "/candidates/{} is so far from the other models in {} that it drags their mean, and can "
+          "spoil the ranking. Check that it is in physical units, or use --anchor medoid",
+          names_[i], describe_cases(where)));
     }
 
     const std::vector<std::string> remarks = file_.read_texts("remark");

@@ -1,10 +1,18 @@
 #include "jobs/ranking/library_coordinates.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <set>
 
 namespace residua {
 namespace {
+
+/// `steps`, `Frames` or `nt`, but not `time`.
+bool names_a_count(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name.starts_with('n') || name.starts_with("step") || name.starts_with("frame");
+}
 
 /// netCDF attaches a vector of zeros to a dimension that has no coordinates.
 bool is_placeholder(const Hdf5Reader& file, const std::string& dataset) {
@@ -29,6 +37,21 @@ std::set<std::string> datasets_for(const std::string& axis, const Hdf5Reader& fi
   }
   std::erase_if(found, [&](const std::string& dataset) { return is_placeholder(file, dataset); });
   return found;
+}
+
+/// Whether a vector of the right length is text, or numbers the frames or the solver's steps.
+bool is_no_measure(const Hdf5Reader& file, const std::string& dataset, const Tensor& declared) {
+  Tensor given;
+  try {
+    given = file.read(dataset);
+  } catch (const InputError&) {
+    return true;
+  }
+  const Tensor steps = given.diff();
+  if (!given.equal(given.round()) || !(steps == steps[0]).all().item<bool>()) return false;
+  const auto step = steps[0].item<double>();
+  if (std::abs(step - (declared[1] - declared[0]).item<double>()) < 0.01) return false;
+  return step == 1 || names_a_count(dataset);
 }
 
 std::string describe_points(const Tensor& points) {
@@ -57,7 +80,9 @@ void require_agreement(const Hdf5Reader& file, const std::string& dataset,
           "these coordinates run {}, but the declared {} axis runs {}; they part at entry {}",
           describe_points(given), declared.axis, describe_points(declared.values),
           strays.nonzero()[0].item<int64_t>()),
-      declared.remedy + "; the points must be equally spaced, and rising");
+      declared.remedy +
+          "; the points must be equally spaced, and rising. If these are no coordinates, rename "
+          "the dataset");
 }
 
 }  // namespace
@@ -72,11 +97,13 @@ CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<Case
       const std::vector<int64_t> shape = file.shape(dataset);
       // PDEBench's times can have one entry too many.
       const bool has_surplus = axis.axis == "time" && shape == std::vector{points + 1};
-      if (shape == std::vector{points} || has_surplus) {
+      const bool fits = shape == std::vector{points} || has_surplus;
+      const bool is_at_root = dataset.find('/') == std::string::npos;
+      if (is_at_root && (!fits || is_no_measure(file, dataset, axis.values))) {
+        check.passed_over.push_back("/" + dataset);
+      } else if (fits) {
         require_agreement(file, dataset, axis);
         check.agreeing.push_back("/" + dataset);
-      } else if (dataset.find('/') == std::string::npos) {
-        check.passed_over.push_back("/" + dataset);
       } else {
         throw file.error(dataset,
                          std::format("shape is {}, but the candidates' {} axis needs [{}]",

@@ -11,7 +11,8 @@ namespace residua {
 /// The coordinate vectors of a library, by dataset.
 struct CoordinateCheck {
   std::vector<std::string> agreeing{};
-  /// Those at the root whose name is an axis's, but whose shape is not.
+  /// Those at the root whose name is an axis's, but whose shape is not, or which hold text or
+  /// an index.
   std::vector<std::string> passed_over{};
 };
 

@@ -244,7 +244,9 @@ void LibraryFile::inspect_coordinates() {
   const CoordinateCheck check = check_coordinates(file_, arrays, family_->coordinates());
   coordinates_ = check.agreeing;
   for (const std::string& dataset : check.passed_over) {
-    notes_.push_back(dataset + " is not taken for coordinates, since its shape is not that axis's");
+    notes_.push_back(dataset +
+                     " is not taken for coordinates, since it has another shape than that axis, or "
+                     "holds text or an index");
   }
 }
 

@@ -5,6 +5,7 @@
 #include "core/progress.hpp"
 #include "rank/baselines.hpp"
 #include "rank/decisions.hpp"
+#include "rank/diagnosis.hpp"
 #include "rank/error_measures.hpp"
 #include "rank/refinement.hpp"
 #include "rank/scores.hpp"
@@ -88,6 +89,9 @@ class CaseRanker {
         truth.defined() ? options_.truth->interpret(*physics_, truth) : KnownSolution{.task = {}};
     if (truth.defined()) record_true_losses(known);
     record_baselines();
+    if (options_.anchor.name == "mean" && !physics_->is_affine()) {
+      out_.model("correction/outlier", outlier_of(states_));
+    }
     respond();
     const ComparisonSubspace subspace(tasks_, weights_);
     out_.number("subspace/rank", subspace.rank());
@@ -239,7 +243,7 @@ CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options
   numbers(task, {"proxy"});
   numbers({}, {"correction/size", "correction/spread", "correction/alpha",
                "timing/correction_seconds"});
-  indices({"winner", "subspace/rank"});
+  indices({"winner", "correction/outlier", "subspace/rank"});
   blank.rows["set_aside"] = at::zeros({n}, at::kLong);
   for (const std::string& name : baseline_names(library, options))
     numbers({n}, {baseline_dataset(name)});

@@ -52,6 +52,9 @@ class Physics {
   /// `correction`, with how it came about. A physics that backtracks overrides both.
   virtual NewtonStep newton_step(const Tensor& state) const { return {.delta = correction(state)}; }
 
+  /// Whether F is affine, so that one step from any state gives the solution.
+  virtual bool is_affine() const { return false; }
+
   /// Baselines that this physics alone has, by name. Shapes: [N, state] -> [N] each.
   /// Throws SolveFailure.
   virtual std::map<std::string, Tensor> estimates(const Tensor& /*states*/) const { return {}; }

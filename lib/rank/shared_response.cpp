@@ -29,8 +29,9 @@ int64_t medoid(const Tensor& tasks, const Tensor& weights) {
 }
 
 CorrectedAnchor correct_anchor(const Physics& physics, const Tensor& states, const Anchor& anchor) {
-  // 1. w = the mean of the w_i, or their medoid
-  const Tensor w = anchor.choose(physics, states);
+  // 1. w = the mean of the w_i, or their medoid. Where any w would do, a wild one would still
+  //    cancel the solution's digits in w + delta.
+  const Tensor w = physics.is_affine() ? at::zeros_like(states[0]) : anchor.choose(physics, states);
   // 2. F'(w) delta = -F(w)
   return {.anchor = w, .step = physics.newton_step(w)};
 }
@@ -53,12 +54,6 @@ Response response_to(const Physics& physics, const Tensor& corrected, const Tens
 Response shared_response(const Physics& physics, const Tensor& states, const Anchor& anchor) {
   return response_to(physics, correct_anchor(physics, states, anchor).state(),
                      tasks_of(physics, states));
-}
-
-Misfit misfit_of(const Tensor& proxy, const Tensor& tasks, const Tensor& weights) {
-  const Tensor mean = tasks.mean(0);
-  return {.correction = squared_distances(mean, proxy.unsqueeze(0), weights).sqrt().item<double>(),
-          .spread = squared_distances(mean, tasks, weights).mean().sqrt().item<double>()};
 }
 
 }  // namespace residua

@@ -46,13 +46,4 @@ Response response_to(const Physics& physics, const Tensor& corrected, const Tens
 /// Scores every candidate from one solve. Shape: [N, state]. Throws SolveFailure.
 Response shared_response(const Physics& physics, const Tensor& states, const Anchor& anchor);
 
-/// How far the library as a whole lies from its equation, beside how far its models lie apart.
-struct Misfit {
-  double correction = 0;  ///< |q - mean y|.
-  double spread = 0;      ///< The root mean square of |y_i - mean y|.
-};
-
-/// Shapes: task, [N, task], task.
-Misfit misfit_of(const Tensor& proxy, const Tensor& tasks, const Tensor& weights);
-
 }  // namespace residua

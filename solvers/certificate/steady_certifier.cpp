@@ -220,12 +220,13 @@ GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& pro
           grid.cell<Enclosure>() * m.norms(difference, entries(solutions.between(i, j))).whole;
       // 3. G_ij(q) - x_r'g +- ((rho + |s_r|_*) kappa + 2 eps |y_j - y_i|)
       const auto [gap, distance, drift] = pair_sums(grid, q, entries(x_r), y_i, y_j);
-      const double radius =
-          ((Enclosure(rho) + unsolved) * kappa + distance * discrepancy * 2.0).upper;
+      const Enclosure allowance = distance * discrepancy * 2.0;
+      const double radius = ((Enclosure(rho) + unsolved) * kappa + allowance).upper;
       const Enclosure interval = gap - drift + Enclosure(-radius, radius);
       if (!interval.is_finite()) continue;
+      const Enclosure rounding = Enclosure(gap.upper) - gap.lower;
       record(bounds, i, j, interval, std::midpoint(gap.lower, gap.upper),
-             (kappa * rho * 2.0).upper);
+             (kappa * rho * 2.0 + allowance + rounding).upper);
     }
   }
   return bounds;

@@ -65,6 +65,7 @@ class FinalFrame final : public TrajectoryPhysics {
   /// Throws SolveFailure.
   Tensor defect(const Tensor& state) const override;
   Tensor correction(const Tensor& state) const override { return -defect(state); }
+  bool is_affine() const override { return true; }
 
  private:
   Shooting shooting_;

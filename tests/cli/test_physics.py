@@ -178,6 +178,8 @@ def test_final_frames_get_an_accurate_direct_solve(residua, tmp_path, name):
     write(tmp_path, each_model(datasets, lambda w: w[:, -1]), attributes | {"substeps": None})
     assert "direct solve" in residua(*RANK).stderr
     direct = read(tmp_path / "ranking.h5")["proxy"]
+    # A model that has diverged is no anchor here, and so changes nothing.
+    datasets["candidates/wild"] = 1e20 * datasets["candidates/model_a"]
     write(tmp_path, each_model(datasets, lambda w: w[:, -1:]), attributes | {"substeps": 4000})
     residua(*RANK)
     assert_agrees(direct, read(tmp_path / "ranking.h5")["proxy"], 2e-5)

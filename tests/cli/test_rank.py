@@ -74,6 +74,25 @@ def test_warns_when_the_library_misses_its_equation(residua, tmp_path):
     write(tmp_path, duration=1.0, substeps=24)
     (warning,) = residua.json(*RANK)["warnings"]
     assert "misses the declared equation" in warning and "duration" in warning
+    # One weak model does not hide it.
+    write(tmp_path, GIVEN | {"candidates/zero": 0 * GIVEN[MODELS[0]]}, duration=1.0, substeps=24)
+    assert residua.json(*RANK)["warnings"] == [warning]
+
+
+def test_names_a_model_that_drags_the_mean(residua, tmp_path):
+    write(tmp_path, GIVEN | {"candidates/unscaled": 10 * GIVEN[MODELS[0]]}, substeps=48)
+    warning = residua.json(*RANK)["warnings"][0]
+    assert "/candidates/unscaled is so far" in warning and "--anchor medoid" in warning
+    robust = residua.json(*RANK, "--anchor", "medoid")
+    assert robust["warnings"] == [] and robust["winner"] == list(EXPECTED["true_winner"])
+
+
+@pytest.mark.parametrize(
+    "extra", [{"t": np.arange(9)}, {"steps": 12 * np.arange(9)}, {"time": [b"noon"] * 9}]
+)
+def test_counters_and_text_are_no_coordinates(residua, tmp_path, extra):
+    write(tmp_path, GIVEN | extra)
+    assert "is not taken for coordinates" in residua(*RANK).stderr
 
 
 def test_reads_float32_fixed_strings_and_any_order_of_creation(residua, tmp_path):

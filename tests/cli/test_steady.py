@@ -114,6 +114,15 @@ def test_an_unconverged_solve_fails_its_case(residua, tmp_path):
         assert reason in ranking["failure"][0].decode()
 
 
+def test_a_diverged_model_cannot_spoil_a_linear_solve(residua, tmp_path):
+    datasets, u = darcy(harmonic=False)
+    wild = {"candidates/wild": 1e20 * datasets["candidates/unet"]}
+    write(tmp_path, datasets | wild, length=2.0, gamma=5.0)
+    notes = residua(*RANK).stderr
+    assert "`length` is not read" in notes and "`gamma` is not read" in notes
+    np.testing.assert_allclose(read(tmp_path / "ranking.h5")["proxy"], u, atol=1e-9 * u.max())
+
+
 def with_hole(datasets):
     datasets["inputs/diffusion"][1, 4, 7] = 0
     return {}

@@ -33,8 +33,6 @@ std::vector<double> shift_of(const SteadyStencil<double>& stencil, double share,
   return shift;
 }
 
-double largest(const Tensor& field) { return field.abs().max().item<double>(); }
-
 /// The callback of a shell, which is a Mat or a PC. Other threads may use PETSc while it computes.
 template <auto get_context, auto kernel, class Shell>
 PetscErrorCode call(Shell shell, Vec from, Vec to) {
@@ -71,7 +69,7 @@ EllipticSolver::EllipticSolver(const SteadyStencil<double>& stencil, double shar
 Tensor EllipticSolver::solve(const Tensor& b) {
   iterations_ = 0;
   Tensor load = without_ring(b);
-  const double scale = largest(load);
+  const double scale = largest_entry(load);
   if (!std::isfinite(scale)) throw failure("its right-hand side is not finite", 0, NAN);
   if (scale == 0) return load;
   load /= scale;  // CG squares it.
@@ -146,7 +144,7 @@ void EllipticSolver::verify(const Tensor& b, const Tensor& x) {
   multiply(x.const_data_ptr<double>(), work.data_ptr<double>());
   const Tensor residual = b - work;
   precondition(residual.const_data_ptr<double>(), work.data_ptr<double>());
-  if (const double error = largest(work) / largest(x); !(error <= error_limit)) {
+  if (const double error = largest_entry(work) / largest_entry(x); !(error <= error_limit)) {
     throw failure(std::format("CG left a relative error of about {:.1e}", error), iterations_, NAN);
   }
 }

@@ -37,4 +37,7 @@ class EllipticSolver {
   int64_t iterations_ = 0;
 };
 
+/// The maximum norm.
+inline double largest_entry(const Tensor& field) { return field.abs().max().item<double>(); }
+
 }  // namespace residua

@@ -49,7 +49,24 @@ class ReactionDiffusion final : public PhysicsFamily {
               .lengths = {attributes.number("length_x", 1, positive),
                           attributes.number("length_y", 1, positive)}},
         average_name_(attributes.choice("face_average", "arithmetic", {"arithmetic", "harmonic"})),
-        is_darcy_(reaction == Reaction::none) {}
+        is_darcy_(reaction == Reaction::none) {
+    if (is_darcy_) {
+      notes_.emplace_back(
+          "Darcy flow is linear, so the correction amounts to a direct solve on the library's "
+          "grid");
+    }
+    if (attributes.has("length") && !attributes.has("length_x")) {
+      notes_.emplace_back(
+          "the attribute `length` is not read; `length_x` and `length_y` are, and are 1 by "
+          "default");
+    }
+    for (const char* rate : {"lambda", "gamma"}) {
+      if (!attributes.has(rate)) continue;
+      notes_.push_back(std::format(
+          "the attribute `{0}` is not read; reaction_diffusion takes the dataset /inputs/{0}",
+          rate));
+    }
+  }
 
   std::vector<InputLayout> inputs() const override {
     return {{.name = "diffusion", .shape = task_shape()},
@@ -80,7 +97,8 @@ class ReactionDiffusion final : public PhysicsFamily {
           .values = grid_.coordinates(axis),
           .remedy = std::format(
               "set `grid`, now {}, to where the entries lie: nodes (0 to L), cell_centred (h/2 to "
-              "L - h/2) or omit_far_boundary (0 to L - h); and `length_{}`, now {}, to L",
+              "L - h/2) or omit_far_boundary (0 to L - h); and `length_{}`, now {}, to L; if the "
+              "first wall is not at 0, subtract its place from the coordinates",
               grid_.layout.name, name, grid_.lengths[axis])};
     };
     return {along(0, "x"), along(1, "y")};
@@ -96,11 +114,7 @@ class ReactionDiffusion final : public PhysicsFamily {
                     average_name_)};
   }
 
-  std::vector<std::string> notes() const override {
-    if (!is_darcy_) return {};
-    return {
-        "Darcy flow is linear, so the correction amounts to a direct solve on the library's grid"};
-  }
+  std::vector<std::string> notes() const override { return notes_; }
 
   std::vector<std::string> estimate_names() const override {
     return {std::string(variational_common), std::string(variational_adapted)};
@@ -140,6 +154,7 @@ class ReactionDiffusion final : public PhysicsFamily {
   SteadyGrid grid_;
   std::string average_name_;
   bool is_darcy_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace

@@ -10,7 +10,6 @@ namespace residua {
 namespace {
 
 double total(const Tensor& terms) { return terms.sum().item<double>(); }
-double largest(const Tensor& field) { return field.abs().max().item<double>(); }
 
 /// The first t of 1, 1/2, 1/4, ... for which the convex energy E, with E' = F, falls enough along a
 /// Newton step. Unlike |F|, its change can be evaluated without cancellation at any contrast:
@@ -99,20 +98,20 @@ Tensor SteadyPhysics::solve() const {
   const SteadyGrid& grid = equation_.grid;
   Tensor u = grid.frame(at::zeros(grid.points, at::kDouble));
   Tensor r = residual(u);
-  const double start = largest(r);
+  const double start = largest_entry(r);
   for (int64_t step = 0; step < step_limit; ++step) {
     const Tensor delta = EllipticSolver(stencil_, 3, u).solve(-r);
     u += step_length(u, r, delta, equation_.gamma) * delta;
     r = residual(u);
-    if (largest(r) <= residual_tolerance * start ||
-        largest(delta) <= update_tolerance * largest(u)) {
+    if (largest_entry(r) <= residual_tolerance * start ||
+        largest_entry(delta) <= update_tolerance * largest_entry(u)) {
       return grid.unframe(u);
     }
   }
   throw SolveFailure({.solver = "Newton's method",
                       .reason = "it has not converged",
                       .step = step_limit,
-                      .residual = largest(r) / start,
+                      .residual = largest_entry(r) / start,
                       .remedy = "check the units of the forcing and of gamma"});
 }
 

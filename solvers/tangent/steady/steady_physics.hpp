@@ -27,6 +27,7 @@ class SteadyPhysics final : public Physics {
   /// hx hy sum F^2 over the unknowns, plus the trapezoid integral of w^2 along each wall.
   double energy(const Tensor& defect) const override;
   Tensor correction(const Tensor& state) const override;
+  bool is_affine() const override { return equation_.gamma == 0; }
   /// An estimate is infinite, and so last, for a candidate whose defect overflows.
   std::map<std::string, Tensor> estimates(const Tensor& states) const override;
   std::unique_ptr<Certifier> certifier() const override;

@@ -142,9 +142,7 @@ TEST(Certificate, EveryIntervalHoldsTheMultiprecisionGap) {
         const Tensor tasks = hard_candidates(random, u, proxy);
         const GapBounds bounds = certifier.bound(proxy, tasks, 0);
         ASSERT_EQ(truth.misses(tasks, bounds.lower, bounds.upper), 0);
-        ASSERT_EQ(truth.misses(tasks, bounds.gap - 1.001 * bounds.bound - 1e-12,
-                               bounds.gap + 1.001 * bounds.bound + 1e-12),
-                  0);
+        ASSERT_EQ(truth.misses(tasks, bounds.gap - bounds.bound, bounds.gap + bounds.bound), 0);
         ASSERT_TRUE(bounds.upper.isfinite().all().item<bool>());
         good.add(bounds);
 
