@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <functional>
 
 #include "core/error.hpp"
@@ -47,6 +48,10 @@ double error_after(const ObservedRun& run, double seconds) {
   return errors[next - 1] * std::pow(errors[next] / errors[next - 1], share);
 }
 
+/// Whether it has windows or a curriculum. Its error in mid-run then mostly says how far it has
+/// come.
+bool has_legs(const ObservedRun* run) { return !run->series("window").empty(); }
+
 /// The ratio of errors at the time when the quicker run of each pair ends.
 SeedGrid common_time_ratios(const Configurations& configurations) {
   SeedGrid grid;
@@ -55,7 +60,7 @@ SeedGrid common_time_ratios(const Configurations& configurations) {
     for (std::size_t s = 0; s < arm.size(); ++s) {
       const std::vector<double> first = arm[s]->series("seconds");
       const std::vector<double> second = baseline[s]->series("seconds");
-      if (first.empty() || second.empty()) continue;
+      if (first.empty() || second.empty() || has_legs(arm[s]) || has_legs(baseline[s])) continue;
       const double common = std::min(first.back(), second.back());
       ratios[s] = error_after(*arm[s], common) / error_after(*baseline[s], common);
     }
@@ -123,10 +128,15 @@ Table equal_time_table(const ArmComparison& comparison, const AxisNames& by) {
     for (RunPairs& pairs : stretched) {
       pairs.baseline = companions(comparison.runs(), pairs.arm, "stretched");
     }
-    return std::vector<Entry>{
-        ratio_entry(group, "rel_l2"),
-        with_shortfall({mean_of(common_time_ratios(group)), Digits::general}, runs_in(group)),
-        ratio_entry(stretched, "rel_l2"), ratio_entry(stretched, "timing/seconds")};
+    Entry common =
+        with_shortfall({mean_of(common_time_ratios(group)), Digits::general}, runs_in(group));
+    if (const auto unread = std::ranges::count_if(runs_in(group), has_legs); unread > 0) {
+      common.remark += std::format("{}without {} runs in windows or stages",
+                                   common.remark.empty() ? "" : ", ", unread);
+    }
+    return std::vector<Entry>{ratio_entry(group, "rel_l2"), common,
+                              ratio_entry(stretched, "rel_l2"),
+                              ratio_entry(stretched, "timing/seconds")};
   });
 }
 

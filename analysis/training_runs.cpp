@@ -34,7 +34,7 @@ ObservedRun read_run(const Observation& observation) {
     if (file.has_dataset(dataset)) run.history[name] = read_back(file.read(dataset));
   };
   for (const std::string name :
-       {"step", "rel_l2", "denominator_max_over_min", "denominator_p95_over_p05"}) {
+       {"step", "window", "rel_l2", "denominator_max_over_min", "denominator_p95_over_p05"}) {
     read_series(name, "history/" + name);
   }
   read_series("seconds", "timing/history_seconds");

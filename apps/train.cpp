@@ -144,6 +144,10 @@ int run(const CommandLine& line) {
   const TrainingSummary summary = stored ? *stored : train(job, line, out);
 
   std::cout << (line.has("json") ? to_json(as_json(summary)) + "\n" : as_text(summary));
+  if (summary.rel_l2 && !std::isfinite(*summary.rel_l2)) {
+    std::cerr << "warning: the reference is zero, so there is no relative error\n  fix: if the "
+                 "problem has another solution, give it as [exact] or reference.file\n";
+  }
   if (summary.nears_reference_error()) {
     std::cerr << std::format(
         "warning: the reference's own error is about {:.1e}, so this rel-L2 partly measures the "

@@ -57,8 +57,9 @@ std::vector<TaskIndex> add_reference(const ReferenceJob& job, const std::string&
                                      Plan& plan) {
   if (!job.available()) return {};
   const std::size_t known = plan.tasks().size();
+  const int solver_changes = job.solver() ? job.solver()->revision - 1 : 0;
   const TaskIndex task = plan.add({.kind = "reference",
-                                   .revision = reference_revision,
+                                   .revision = reference_revision + solver_changes,
                                    .settings = job.settings(),
                                    .inputs = job.inputs(),
                                    .label = problem + ", reference",

@@ -18,8 +18,12 @@ constexpr double step_share = 1e-3;
 /// mode has one block of L.
 class SpectralSystem : public SemilinearSystem {
  public:
-  SpectralSystem(const Evolution& evolution, FourierGrid& grid)
-      : evolution_(evolution), grid_(grid), width_(2 * std::ssize(evolution.components)) {}
+  /// With `mirrors`, the rates beyond a wall are the image of those inside it.
+  SpectralSystem(const Evolution& evolution, FourierGrid& grid, bool mirrors)
+      : evolution_(evolution),
+        grid_(grid),
+        width_(2 * std::ssize(evolution.components)),
+        mirrors_(mirrors) {}
 
   Tensor linear_blocks() const override {
     Tensor blocks = at::zeros({grid_.modes(), width_, width_}, at::kDouble);
@@ -51,7 +55,8 @@ class SpectralSystem : public SemilinearSystem {
         if (!value.defined()) value = grid_.synthesise(spectrum_of(derivative, w));
         values.push_back(value);
       }
-      store(program(points, values)[0], c, rate);
+      const Tensor rates = program(points, values)[0];
+      store(mirrors_ ? grid_.extend(rates) : rates, c, rate);
     }
   }
 
@@ -88,6 +93,7 @@ class SpectralSystem : public SemilinearSystem {
   const Evolution& evolution_;
   FourierGrid& grid_;
   int64_t width_;
+  bool mirrors_;
   std::map<MultiIndex, Spectrum> symbols_;
 };
 
@@ -108,7 +114,11 @@ FourierSolver::FourierSolver(Problem problem)
 SampledSolution FourierSolver::solve_once(int64_t modes, const StepControl& control,
                                           const Progress& progress) const {
   FourierGrid grid(problem_, modes);
-  SpectralSystem system(evolution_, grid);
+  // A source can be too local for the probes that found the equations odd.
+  const bool mirrors = std::ranges::any_of(problem_.families, [](const Family& family) {
+    return family.role == Role::equation && family.residual.names_coordinates();
+  });
+  SpectralSystem system(evolution_, grid, mirrors);
   const std::vector<double> times = grid_times(problem_);
 
   std::map<Derivative, std::vector<Tensor>> history;

@@ -74,6 +74,15 @@ std::optional<Pair> velocity_in(const Problem& problem, Pair axes, const Express
 }
 
 IncompressibleFlow recognise(const Problem& problem, std::span<const Family> equations, Pair axes) {
+  // The probes below could miss an obstacle that is small enough.
+  for (const Family& equation : equations) {
+    for (const Derivative& derivative : equation.residual.derivatives()) {
+      if (!equation.residual.partial(derivative).names_coordinates()) continue;
+      throw NotCovered(std::format(
+          "`{}` is not the Navier-Stokes equation of one fluid with constant coefficients",
+          equation.name));
+    }
+  }
   std::optional<Pair> found;
   for (const Family& equation : equations) {
     if (!found) found = velocity_in(problem, axes, equation.residual);

@@ -161,3 +161,36 @@ def test_training_is_scored_and_keeps_the_solvers_defaults_out_of_its_settings(r
     with h5py.File(tmp_path / "run.h5") as file:
         reference = json.loads(file.attrs["settings"])["reference"]
     assert not {"cells", "refinements", "tolerance", "max_steps"} & set(reference)
+
+
+def test_a_layered_material_needs_a_smooth_interface(residua, tmp_path):
+    (tmp_path / "p.toml").write_text("""
+        fields = ["u"]
+        domain.x = [0, 1]
+        define.a = "where(x < 0.5, 1, 10)"
+        equations.flux = "diff(a*u_x, x)"
+        boundary = [{ sides = ["x_min", "x_max"], residual = "u - x" }]
+    """)
+    command = ["reference", "p.toml", "--out", "r.h5"]
+    assert "jumps along x" in residua.refusal(*command)
+    residua(*command, "--set", "define.a=1/(0.55 - 0.45*tanh(100*(x - 0.5)))")
+    with h5py.File(tmp_path / "r.h5") as file:
+        # Half of the way, it has passed the integral of 1/a so far.
+        passed = 0.275 + 0.0045 * np.log(np.cosh(50))
+        assert file["u"][500] == pytest.approx(passed / 0.55, rel=1e-5)
+
+
+def test_a_small_source_between_walls_is_not_lost(residua, tmp_path):
+    (tmp_path / "p.toml").write_text("""
+        fields = ["u"]
+        domain = { t = [0, 1], x = [0, 1] }
+        equations.heat = "u_t - 0.5*u_xx - 1e4*max(0, 1 - ((x-0.5)^2 + (t-0.5)^2)/0.03^2)^4"
+        initial.u = "sin(pi*x)"
+        boundary = [{ sides = ["x_min", "x_max"], residual = "u" }]
+        reference = { grid = [51, 33], tolerance = 1e-3 }
+    """)
+    residua("reference", "p.toml", "--out", "r.h5")
+    # By the end only the first mode is left, of the initial state and of nearly a point source.
+    heat, decay = 1e4 * np.pi * 0.03**2 / 5, np.exp(-(np.pi**2) / 4)
+    with h5py.File(tmp_path / "r.h5") as file:
+        assert file["u"][-1, 16] == pytest.approx(decay**2 + 2 * heat * decay, rel=2e-3)

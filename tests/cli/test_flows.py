@@ -116,3 +116,11 @@ def test_kolmogorov_flow_starts_by_its_recipe_and_gains_the_expected_energy(resi
         slope = -2 * np.pi * np.sin(2 * np.pi * (a * x + b * y + state / 2147483647))
         expected += 0.04753578132628587 / (a**2 + b**2) * np.stack([b * slope, -a * slope])
     assert rel_l2(np.stack([u[0], v[0]]), expected) < 1e-13
+
+
+def test_a_small_obstacle_is_not_taken_for_an_empty_cavity(residua):
+    drag = "where((x - 0.5)^2 + (y - 0.5)^2 < 1e-4, 1e4, 0)*u"
+    flags = settings(f"equations.mom_u=u*u_x + v*u_y + p_x - (u_xx + u_yy)/Re + {drag}")
+    assert "constant coefficients" in residua.refusal(
+        "reference", "cavity", "--out", "r.h5", *flags
+    )

@@ -49,6 +49,9 @@ def test_each_study_shows_what_it_is_for(smoke):
     assert column(equal_time, "equal_time", "train.optimizer") == OPTIMIZERS
     for reading in ("common time", "stretched baseline"):
         assert all(ratio > 0 for ratio in column(equal_time, "equal_time", reading))
+    # Kuramoto-Sivashinsky, Gray-Scott and the cavity.
+    left_out = set(column(equal_time, "equal_time", "common time remark"))
+    assert left_out == {"without 6 runs in windows or stages"}
 
     methods = column(q4, "milestones", "train.method")[::2]
     assert methods == ["native", *BASELINES, "projection", "oracle"]

@@ -5,6 +5,7 @@
 #include <format>
 
 #include "solvers/reference/differences/equilibrium.hpp"
+#include "solvers/reference/differences/interfaces.hpp"
 #include "solvers/reference/differences/marching.hpp"
 #include "solvers/reference/differences/sampling.hpp"
 
@@ -51,6 +52,7 @@ class Team {
 Scheme checked_scheme(const Problem& problem) {
   try {
     Scheme scheme = make_scheme(problem);
+    require_no_interface(problem);
     for (const Rule& rule : scheme.rules) {
       std::vector<Expression> parts = {rule.residual};
       for (const Derivative& d : rule.residual.derivatives()) {
