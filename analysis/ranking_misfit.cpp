@@ -12,7 +12,9 @@ int64_t count_misfits(const Hdf5Reader& ranking) {
   if (!ranking.has_dataset("correction/size")) return 0;
   const Tensor dwarfs =
       ranking.read("correction/size") > misfit_ratio * ranking.read("correction/spread");
-  return (dwarfs & (ranking.read("subspace/rank") > 0)).sum().item<int64_t>();
+  const Tensor is_judged =
+      (ranking.read("subspace/rank") > 0) & (ranking.read("correction/outlier") < 0);
+  return (dwarfs & is_judged).sum().item<int64_t>();
 }
 
 std::string misfit_warning(int64_t misfits, int64_t ranked) {

@@ -81,7 +81,7 @@ def test_warns_when_the_library_misses_its_equation(residua, tmp_path):
 
 def test_names_a_model_that_drags_the_mean(residua, tmp_path):
     write(tmp_path, GIVEN | {"candidates/unscaled": 10 * GIVEN[MODELS[0]]}, substeps=48)
-    warning = residua.json(*RANK)["warnings"][0]
+    (warning,) = residua.json(*RANK)["warnings"]
     assert "/candidates/unscaled is so far" in warning and "--anchor medoid" in warning
     robust = residua.json(*RANK, "--anchor", "medoid")
     assert robust["warnings"] == [] and robust["winner"] == list(EXPECTED["true_winner"])
