@@ -169,16 +169,7 @@ ConvergedSolution refine_modes(const SpectralSolve& solve_once, const FourierSet
     coarse = std::move(fine);
   }
   const int64_t finest = settings.modes << settings.refinements;
-  throw SolveFailure(
-      {.solver = "the reference solver",
-       .reason = std::isnan(estimate)
-                     ? std::format("{} and {} modes do not both give finite fields and scores",
-                                   finest / 2, finest)
-                     : std::format("{} and {} modes differ by {:.2g}, above the tolerance of {:g}",
-                                   finest / 2, finest, estimate, settings.tolerance),
-       .step = last,
-       .residual = NAN,
-       .remedy = "raise `reference.modes` or `reference.tolerance`"});
+  throw unconverged("modes", finest, settings.refinements, estimate, settings.tolerance);
 }
 
 }  // namespace residua

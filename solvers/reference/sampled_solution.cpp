@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 namespace residua {
 namespace {
@@ -17,6 +18,20 @@ double relative_distance(const SampledSolution& a, const SampledSolution& b) {
   const double in_scores = relative_distance(a.scores, b.scores);
   const double in_fields = relative_distance(a.fields, b.fields);
   return std::isnan(in_scores) ? in_scores : std::max(in_fields, in_scores);
+}
+
+SolveFailure unconverged(const char* unit, int64_t finest, int refinements, double estimate,
+                         double tolerance) {
+  const std::string pair = std::format("{} and {} {}", finest / 2, finest, unit);
+  return SolveFailure(
+      {.solver = "the reference solver",
+       .reason = std::isnan(estimate)
+                     ? pair + " do not both give finite fields and scores"
+                     : std::format("{} differ by {:.2g}, above the tolerance of {:g}", pair,
+                                   estimate, tolerance),
+       .step = refinements + 1,
+       .residual = NAN,
+       .remedy = std::format("raise `reference.{}` or `reference.tolerance`", unit)});
 }
 
 std::vector<double> grid_times(const Problem& problem) {

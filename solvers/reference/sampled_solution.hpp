@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/error.hpp"
 #include "equation/problem.hpp"
 #include "equation/program.hpp"
 
@@ -22,6 +23,11 @@ struct ConvergedSolution {
 /// |a - b| / |a| over the stacked fields or over the stacked scores, whichever is larger. Zero if
 /// the two are equal, and NaN if either is not finite.
 double relative_distance(const SampledSolution& a, const SampledSolution& b);
+
+/// The failure of a solver whose last two resolutions, of `finest` and half as many modes or cells,
+/// lie `estimate` apart. `unit` is that word, which is also the key of [reference] to raise.
+SolveFailure unconverged(const char* unit, int64_t finest, int refinements, double estimate,
+                         double tolerance);
 
 /// The times of the grid of a problem that has them.
 std::vector<double> grid_times(const Problem& problem);

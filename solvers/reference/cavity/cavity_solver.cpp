@@ -147,16 +147,7 @@ ConvergedSolution CavitySolver::solve(MPI_Comm comm, const CavitySettings& setti
     }
     coarse = fine;
   }
-  throw SolveFailure(
-      {.solver = "the reference solver",
-       .reason = std::isnan(estimate)
-                     ? std::format("{} and {} cells do not both give finite fields and scores",
-                                   finest / 2, finest)
-                     : std::format("{} and {} cells differ by {:.2g}, above the tolerance of {:g}",
-                                   finest / 2, finest, estimate, settings.tolerance),
-       .step = settings.refinements + 1,
-       .residual = NAN,
-       .remedy = "raise `reference.cells` or `reference.tolerance`"});
+  throw unconverged("cells", finest, settings.refinements, estimate, settings.tolerance);
 }
 
 }  // namespace residua

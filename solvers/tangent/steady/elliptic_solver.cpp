@@ -8,6 +8,8 @@
 #include "core/error.hpp"
 #include "solvers/common/petsc.hpp"
 #include "solvers/tangent/petsc_lock.hpp"
+#include "solvers/tangent/petsc_vector.hpp"
+#include "solvers/tangent/trajectory.hpp"
 
 namespace residua {
 namespace {
@@ -52,13 +54,6 @@ PetscErrorCode call(Shell shell, Vec from, Vec to) {
   PetscCall(VecRestoreArrayWrite(to, &out));
   PetscCall(VecRestoreArrayRead(from, &in));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-Owned<Vec, VecDestroy> vector_over(const Tensor& field) {
-  Owned<Vec, VecDestroy> vector;
-  check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, static_cast<PetscInt>(field.numel()),
-                              field.data_ptr<double>(), vector.put()));
-  return vector;
 }
 
 }  // namespace
@@ -117,8 +112,8 @@ Tensor EllipticSolver::iterate(const Tensor& b) {
   check(KSPSetOptionsPrefix(cg.get(), "steady_"));
   check(KSPSetFromOptions(cg.get()));
 
-  const auto load = vector_over(b);
-  const auto solution = vector_over(x);
+  const auto load = vector_over(frame_entries(b));
+  const auto solution = vector_over(frame_entries(x));
   check(KSPSolve(cg.get(), load.get(), solution.get()));
 
   KSPConvergedReason reason = KSP_CONVERGED_ITERATING;

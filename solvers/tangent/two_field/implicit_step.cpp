@@ -9,6 +9,7 @@
 
 #include "solvers/common/petsc.hpp"
 #include "solvers/tangent/petsc_lock.hpp"
+#include "solvers/tangent/petsc_vector.hpp"
 #include "solvers/tangent/trajectory.hpp"
 
 namespace residua {
@@ -23,14 +24,6 @@ constexpr double most_drift = 0.1;
 
 using Matrix = Owned<Mat, MatDestroy>;
 using Vector = Owned<Vec, VecDestroy>;
-
-/// A vector over memory that outlives it.
-Vector vector_over(std::span<const double> values) {
-  Vector vector;
-  check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, static_cast<PetscInt>(values.size()),
-                              values.data(), vector.put()));
-  return vector;
-}
 
 /// The LU factors of diag(shift) - diffusion Lap, in nested-dissection order.
 class DiagonalBlock {
