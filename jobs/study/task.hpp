@@ -25,6 +25,8 @@ struct TaskContext {
   std::optional<Path> head_start{};  ///< The result of `Task::head_start`.
   /// Where it may keep its progress, and finds it again after an interruption.
   std::optional<Path> checkpoint{};
+  /// Between two checkpoints, unless its own settings say otherwise.
+  double checkpoint_seconds = 60;
 };
 
 /// One unit of a study, which runs on one rank and writes one file.
@@ -51,6 +53,9 @@ struct Task {
   /// The one of `needs` that holds a measurement, which no identity can foretell. This task's
   /// result counts only beside the measurement that it was made with.
   std::optional<TaskIndex> calibration{};
+  /// Whether it answers a requested stop itself, with a checkpoint and then Stopped. Any other task
+  /// is abandoned at its next report of progress.
+  bool keeps_checkpoints = false;
 };
 
 }  // namespace residua
