@@ -94,6 +94,11 @@ void ResultWriter::set_attribute(const std::string& name, const Value& value) {
   }
 }
 
+void ResultWriter::set_attribute(const std::string& dataset, const std::string& name,
+                                 double number) {
+  handle_->file.getDataSet(dataset).createAttribute(name, number);
+}
+
 void ResultWriter::commit() {
   set_attribute("result_hash", digest_.hex());
   handle_->file.flush();  // Closing would swallow a failure, such as a full disk.

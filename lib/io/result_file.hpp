@@ -49,6 +49,8 @@ class ResultWriter {
 
   /// A root attribute: a number or a text as such, anything else as JSON.
   void set_attribute(const std::string& name, const Value& value);
+  /// A number attached to a dataset that has been written. Like any attribute, it is not hashed.
+  void set_attribute(const std::string& dataset, const std::string& name, double number);
 
   void commit();
 
