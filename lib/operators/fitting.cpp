@@ -6,49 +6,31 @@
 #include <cmath>
 
 #include "core/device.hpp"
+#include "operators/adamw.hpp"
 
 namespace residua {
 namespace {
 
-/// LibTorch's fused AdamW, with its usual moment constants, over leaves that hold gradients.
-class AdamW {
- public:
-  AdamW(const OperatorWeights& weights, double weight_decay) : weight_decay_(weight_decay) {
-    for (const auto& [name, weight] : weights) {
-      weights_.push_back(weight);
-      means_.push_back(at::zeros_like(weight));
-      squares_.push_back(at::zeros_like(weight));
-    }
-    count_ = at::zeros({}, weights_.front().options().dtype(at::kFloat));
-  }
+std::string saved_name(std::size_t index) { return std::format("saved/{}", index); }
 
-  /// Uses the gradients up.
-  void step(double rate) {
-    const c10::NoGradGuard no_grad;
-    std::vector<Tensor> gradients;
-    gradients.reserve(weights_.size());
-    for (const Tensor& weight : weights_) {
-      gradients.push_back(std::exchange(weight.mutable_grad(), Tensor()));
-    }
-    count_ += 1;
-    at::_fused_adamw_(weights_, gradients, means_, squares_, {},
-                      std::vector<Tensor>(weights_.size(), count_), rate, /*beta1=*/0.9,
-                      /*beta2=*/0.999, weight_decay_, /*eps=*/1e-8, /*amsgrad=*/false,
-                      /*maximize=*/false);
-  }
-
- private:
-  double weight_decay_;
-  std::vector<Tensor> weights_;
-  std::vector<Tensor> means_;
-  std::vector<Tensor> squares_;
-  Tensor count_;
-};
-
-State snapshot(const OperatorWeights& weights) {
+/// A run between two epochs. Its batches are a function of the epoch, so they need no state.
+State run_state(const AdamW& optimizer, const Fit& fit) {
   State state;
-  for (const auto& [name, weight] : weights) state.put(name, weight);
+  state.put("optimizer", optimizer.state());
+  state.put("losses", at::tensor(fit.losses, at::kDouble));
+  for (std::size_t i = 0; i < fit.checkpoints.size(); ++i) {
+    state.put(saved_name(i), fit.checkpoints[i]);
+  }
   return state;
+}
+
+Fit fit_so_far(const State& state, const FitRecipe& recipe) {
+  Fit fit{.losses = read_back(state.at("losses"))};
+  for (const int64_t epoch : recipe.epochs) {
+    if (epoch > std::ssize(fit.losses)) break;
+    fit.checkpoints.push_back(state.part(saved_name(fit.checkpoints.size())));
+  }
+  return fit;
 }
 
 }  // namespace
@@ -87,7 +69,8 @@ Tensor Surrogate::predict(const State& weights, const Tensor& channels, at::Devi
 }
 
 Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const FitRecipe& recipe,
-                 const RandomStream& random, at::Device device, const Progress& progress) {
+                 const RandomStream& random, at::Device device, const Progress& progress,
+                 const Checkpoints& checkpoints) {
   const FlushDenormals flush;
   const at::TensorOptions options = at::TensorOptions(device).dtype(recipe.precision);
   const Tensor channels = examples.channels.to(options);
@@ -99,8 +82,12 @@ Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const Fit
   AdamW optimizer(weights, recipe.weight_decay);
 
   Fit fit;
+  if (checkpoints.resumed) {
+    optimizer.restore(checkpoints.resumed->part("optimizer"));
+    fit = fit_so_far(*checkpoints.resumed, recipe);
+  }
   const int64_t last = recipe.epochs.back();
-  for (int64_t epoch = 1; epoch <= last; ++epoch) {
+  for (int64_t epoch = std::ssize(fit.losses) + 1; epoch <= last; ++epoch) {
     const Tensor order = random.child("order").child(epoch).permutation(count).to(device);
     Tensor total = at::zeros({}, options);
     for (const Tensor& rows : order.split(recipe.batch)) {
@@ -117,6 +104,7 @@ Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const Fit
     }
     progress(static_cast<double>(epoch) / static_cast<double>(last),
              std::format("epoch {}, loss {:.2e}", epoch, fit.losses.back()));
+    if (epoch < last) checkpoints.offer([&] { return run_state(optimizer, fit); });
   }
   return fit;
 }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/checkpoints.hpp"
 #include "core/progress.hpp"
 #include "core/state.hpp"
 #include "operators/generator.hpp"
@@ -47,8 +48,10 @@ struct Fit {
   std::vector<double> losses{};      ///< Each epoch's mean loss over its batches.
 };
 
-/// One run. Its initial weights and its batches come from `random` alone.
+/// One run. Its initial weights and its batches come from `random` alone. It offers its state
+/// between epochs, and carries on from such a state bit for bit.
 Fit fit_operator(const Surrogate& surrogate, const Examples& examples, const FitRecipe& recipe,
-                 const RandomStream& random, at::Device device, const Progress& progress);
+                 const RandomStream& random, at::Device device, const Progress& progress,
+                 const Checkpoints& checkpoints = {});
 
 }  // namespace residua

@@ -31,6 +31,9 @@ class OperatorNetwork {
   /// Differentiable in `weights`, which have the type and device of `channels`.
   /// Shapes: [batch, inputs, grid] -> [batch, outputs, grid].
   virtual Tensor forward(const OperatorWeights& weights, const Tensor& channels) const = 0;
+
+  /// Roughly what one example costs in one epoch of training on one core, for scheduling.
+  virtual double seconds_per_example() const { return 3.3e-4; }
 };
 
 /// The architecture that `kind` names, with its own keys. Throws InputError.
