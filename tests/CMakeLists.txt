@@ -71,3 +71,8 @@ add_executable(bench_ranking EXCLUDE_FROM_ALL)
 residua_sources(bench_ranking bench/ranking)
 target_link_libraries(bench_ranking PRIVATE residua::solvers)
 add_dependencies(tests bench_ranking)
+
+add_executable(bench_operators EXCLUDE_FROM_ALL)
+residua_sources(bench_operators bench/operators)
+target_link_libraries(bench_operators PRIVATE residua::operators)
+add_dependencies(tests bench_operators)

@@ -1,19 +1,16 @@
 #include "operators/burgers_cases.hpp"
 
 #include <cmath>
-#include <numbers>
+
+#include "operators/random_fields.hpp"
+#include "operators/trajectory_grids.hpp"
 
 namespace residua {
 namespace {
 
-struct Interval {
-  double low;
-  double high;
-};
-
 struct Parameters {
-  Interval amplitude;
-  Interval viscosity;
+  InputRange amplitude;
+  InputRange viscosity;
 };
 
 constexpr Parameters trained{.amplitude = {0.3, 0.6}, .viscosity = {0.01, 0.03}};
@@ -21,46 +18,31 @@ constexpr Parameters shifted{.amplitude = {0.6, 0.8}, .viscosity = {0.006, 0.01}
 constexpr int64_t trained_modes = 4;
 constexpr int64_t shifted_modes = 8;
 
-/// s(K). Shape: [points].
-Tensor random_series(RandomStream random, int64_t modes, int64_t points) {
-  const Tensor x = at::arange(points, at::kDouble) * (2 * std::numbers::pi / points);
-  Tensor field = at::zeros_like(x);
-  for (int64_t j = 1; j <= modes; ++j) {
-    field += (j * x).sin() * (random.normal() / j);
-    field += (j * x).cos() * (random.normal() / j);
-  }
-  return field / field.square().mean().sqrt();
-}
-
 class BurgersCases final : public CaseGenerator {
  public:
-  explicit BurgersCases(const Settings& grids)
-      : points_(grids.integer("points", 128, {.min = 2 * shifted_modes + 1, .max = 4096})),
-        frames_(grids.integer("frames", 17, {.min = 2, .max = 1024})),
-        substeps_(grids.integer("substeps", 32, {.min = 1, .max = 65536})),
-        task_points_(grids.integer("task_points", 3 * points_,
-                                   {.min = static_cast<double>(points_), .max = 65536})) {}
+  explicit BurgersCases(const Settings& table)
+      : grids_(table, {.points = 128,
+                       .frames = 17,
+                       .substeps = 32,
+                       .task_factor = 3,
+                       .top_mode = shifted_modes}) {}
 
   Value attributes() const override {
-    return Value::Table{{"physics", "burgers"},
-                        {"length", 1.0},
-                        {"duration", 0.5},
-                        {"substeps", substeps_},
-                        {"task_points", task_points_}};
+    return grids_.attributes("burgers", /*length=*/1, /*duration=*/0.5);
   }
 
-  std::vector<int64_t> prediction_shape() const override { return {frames_, points_}; }
+  std::vector<int64_t> prediction_shape() const override { return {grids_.frames, grids_.points}; }
 
   Signature signature() const override {
-    return {.grid = {points_}, .inputs = 2, .outputs = frames_ - 1};
+    return {.grid = {grids_.points}, .inputs = 2, .outputs = grids_.frames - 1};
   }
 
   CaseInputs draw(RandomStream random, const Stratum& stratum) const override {
     const auto& [b, nu] = stratum.shifts_parameters ? shifted : trained;
-    const double amplitude = std::lerp(b.low, b.high, random.uniform());
-    const double viscosity = nu.low * std::pow(nu.high / nu.low, random.uniform());
+    const double amplitude = b.uniform(random);
+    const double viscosity = nu.log_uniform(random);
     const int64_t modes = stratum.shifts_frequency ? shifted_modes : trained_modes;
-    return {{"initial", amplitude * random_series(random.child("initial"), modes, points_)},
+    return {{"initial", amplitude * random_series(random.child("initial"), modes, grids_.points)},
             {"viscosity", at::scalar_tensor(viscosity, at::kDouble)}};
   }
 
@@ -76,10 +58,7 @@ class BurgersCases final : public CaseGenerator {
   }
 
  private:
-  int64_t points_;
-  int64_t frames_;
-  int64_t substeps_;
-  int64_t task_points_;
+  TrajectoryGrids grids_;
 };
 
 }  // namespace

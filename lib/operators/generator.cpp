@@ -1,6 +1,8 @@
 #include "operators/generator.hpp"
 
 #include "operators/burgers_cases.hpp"
+#include "operators/reaction_diffusion_cases.hpp"
+#include "operators/sine_gordon_cases.hpp"
 
 namespace residua {
 namespace {
@@ -10,7 +12,10 @@ struct GeneratorKind {
   std::unique_ptr<CaseGenerator> (*read)(const Settings&);
 };
 
-constexpr std::array generators = {GeneratorKind{"burgers", read_burgers_cases}};
+constexpr std::array generators = {
+    GeneratorKind{"burgers", read_burgers_cases},
+    GeneratorKind{"reaction_diffusion", read_reaction_diffusion_cases},
+    GeneratorKind{"sine_gordon", read_sine_gordon_cases}};
 
 }  // namespace
 

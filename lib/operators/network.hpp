@@ -17,6 +17,9 @@ struct Signature {
   int64_t outputs = 0;  ///< Channels.
 };
 
+/// Throws std::invalid_argument unless their shape is [batch, inputs, grid].
+void require_channels(const Signature& signature, const Tensor& channels);
+
 /// A network's trainable tensors, by name.
 using OperatorWeights = std::map<std::string, Tensor>;
 

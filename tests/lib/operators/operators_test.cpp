@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "operators/adamw.hpp"
 #include "operators/fitting.hpp"
 #include "tests/support/testing.hpp"
 
@@ -101,6 +102,48 @@ TEST_F(Operators, ARunDependsOnItsStreamAlone) {
   EXPECT_TRUE(longer.checkpoints.front() == first);
   EXPECT_FALSE(longer.checkpoints.back() == first);
   EXPECT_FALSE(fit(training, {{"epochs", 2}, {"batch", 8}}, 1).checkpoints.front() == first);
+}
+
+TEST_F(Operators, ARunCarriesOnFromAnyEpochBitForBit) {
+  const Examples training = examples("training", 20);
+  const FitRecipe recipe(
+      Settings(Value::Table{{"epochs", Value::Array{2, 4}}, {"batch", 8}, {"halve_every", 2}}));
+  const auto cno =
+      read_operator(Settings(Value::Table{{"kind", "cno"}, {"widths", Value::Array{4, 4}}}),
+                    generator->signature());
+  for (const OperatorNetwork* architecture : {network.get(), cno.get()}) {
+    std::vector<State> offered;
+    const auto run = [&](const std::optional<State>& resumed) {
+      offered.clear();
+      return fit_operator(
+          {.network = *architecture, .generator = *generator}, training, recipe, RandomStream(0),
+          at::kCPU, ignore_progress,
+          {.resumed = resumed, .offer = [&](const auto& state) { offered.push_back(state()); }});
+    };
+    const Fit whole = run(std::nullopt);
+    const std::vector<State> states = offered;
+    ASSERT_EQ(states.size(), 3U);
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      const Fit resumed = run(states[i]);
+      EXPECT_EQ(offered.size(), 2 - i) << "epochs were repeated";
+      EXPECT_EQ(resumed.losses, whole.losses);
+      EXPECT_TRUE(resumed.checkpoints == whole.checkpoints);
+    }
+  }
+}
+
+TEST(AdamW, CoupledDecayIsTheGradientOfAPenalty) {
+  const auto descend = [](double decay, double penalty) {
+    const OperatorWeights weights{{"w", RandomStream(0).normal({7}).requires_grad_()}};
+    AdamW optimizer(weights, decay, WeightDecay::coupled);
+    const Tensor& w = weights.at("w");
+    for (int step = 0; step < 5; ++step) {
+      (w.sin() + penalty / 2 * w.square()).sum().backward();
+      optimizer.step(0.1);
+    }
+    return w.detach();
+  };
+  EXPECT_LT(relative_error(descend(0.7, 0), descend(0, 0.7)), 1e-12);
 }
 
 TEST_F(Operators, EachStratumHasItsModesAndRanges) {
