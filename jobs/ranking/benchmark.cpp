@@ -1,5 +1,11 @@
 #include "jobs/ranking/benchmark.hpp"
 
+#include <c10/util/accumulate.h>
+
+#include <algorithm>
+
+#include "jobs/ranking/writing_task.hpp"
+
 namespace residua {
 namespace {
 
@@ -50,9 +56,20 @@ Benchmark::Benchmark(const Settings& study)
   }
 }
 
-CaseInputs Benchmark::evaluation_case(int64_t index) const {
-  const CaseSequence cases{.seed = input_seed, .split = "evaluation", .stratum = stratum_of(index)};
-  return cases.draw(*generator, index % per_stratum);
+CaseSet Benchmark::evaluation() const {
+  return {
+      .split = "evaluation", .strata = {strata.begin(), strata.end()}, .per_stratum = per_stratum};
+}
+
+CaseInputs Benchmark::draw(const CaseSet& cases, int64_t index) const {
+  const CaseSequence sequence{
+      .seed = input_seed, .split = cases.split, .stratum = cases.stratum_of(index)};
+  return sequence.draw(*generator, index % cases.per_stratum);
+}
+
+double Benchmark::seconds_per_solve() const {
+  const auto points = static_cast<double>(c10::multiply_integers(family->task_shape()));
+  return std::max(solve_seconds, 2e-6 * points);
 }
 
 std::string Benchmark::candidate_name(int64_t run, int64_t epoch) const {

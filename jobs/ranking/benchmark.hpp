@@ -8,7 +8,18 @@
 
 namespace residua {
 
-/// The settings of a ranking study that trains its own libraries, read and checked.
+/// The cases of one library: `per_stratum` from each stratum in turn.
+struct CaseSet {
+  /// Sets of different splits share no input.
+  std::string split{};
+  std::vector<Stratum> strata{};
+  int64_t per_stratum = 0;
+
+  int64_t size() const { return per_stratum * std::ssize(strata); }
+  const Stratum& stratum_of(int64_t index) const { return strata.at(index / per_stratum); }
+};
+
+/// The settings of one cell of a ranking study that trains neural operators, read and checked.
 ///
 /// A library's cases are the strata's in turn, `per_stratum` of each. They depend on `input_seed`
 /// alone, so the libraries of all seeds share them and their references.
@@ -35,8 +46,13 @@ struct Benchmark {
   Surrogate surrogate() const { return {.network = *network, .generator = *generator}; }
   int64_t case_count() const { return per_stratum * std::ssize(strata); }
   const Stratum& stratum_of(int64_t index) const { return strata.at(index / per_stratum); }
-  /// The inputs of a library's case.
-  CaseInputs evaluation_case(int64_t index) const;
+  /// The cases that have references.
+  CaseSet evaluation() const;
+  /// The inputs of one of them.
+  CaseInputs evaluation_case(int64_t index) const { return draw(evaluation(), index); }
+  CaseInputs draw(const CaseSet& cases, int64_t index) const;
+  /// Rough seconds of one solve on the task grid.
+  double seconds_per_solve() const;
   /// "fno_run2_epoch20".
   std::string candidate_name(int64_t run, int64_t epoch) const;
 };

@@ -56,4 +56,12 @@ class LibrarySource {
   virtual TaskIndex plan_reference(CaseRange range, bool with_states, Plan& plan) const = 0;
 };
 
+using LibrarySources = std::vector<std::shared_ptr<const LibrarySource>>;
+
+/// The values of `physics` for which a study can make libraries.
+std::vector<std::string> trainable_physics();
+
+/// One source for each seed, from the settings of one cell of a study. Throws InputError.
+LibrarySources read_sources(const Settings& cell, const std::vector<int64_t>& seeds);
+
 }  // namespace residua

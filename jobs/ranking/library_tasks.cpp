@@ -3,11 +3,19 @@
 #include <cmath>
 
 #include "jobs/ranking/writing_task.hpp"
+#include "jobs/study/task_checkpoints.hpp"
+#include "rank/scores.hpp"
 
 namespace residua {
 namespace {
 
 std::string checkpoint_group(int64_t epoch) { return std::format("epoch_{}", epoch); }
+
+/// "burgers, fno"
+std::string name_of(const Benchmark& benchmark) {
+  return std::format("{}, {}", describe(benchmark.case_settings.at("physics")),
+                     describe(benchmark.run_settings.at("operator.kind")));
+}
 
 Examples read_examples(const Hdf5Reader& file, const std::string& split) {
   return {.channels = file.read(split + "/channels"), .targets = file.read(split + "/targets")};
@@ -38,7 +46,7 @@ void write_run(const Benchmark& benchmark, const RandomStream& random, const Tas
   const Surrogate surrogate = benchmark.surrogate();
   const Stopwatch clock;
   const Fit fit = fit_operator(surrogate, read_examples(examples, "training"), benchmark.recipe,
-                               random, context.device, context.progress);
+                               random, context.device, context.progress, checkpoints_of(context));
   out.write("timing/seconds", clock.seconds());
   out.write("loss", at::tensor(fit.losses, at::kDouble));
   if (!std::isfinite(fit.losses.back())) mark_diverged(out, "the loss is not finite");
@@ -53,31 +61,109 @@ void write_run(const Benchmark& benchmark, const RandomStream& random, const Tas
   }
 }
 
-void write_library(const Benchmark& benchmark, const TaskContext& context, ResultWriter& out) {
+/// The weights of every checkpoint of the runs that a task needs, by candidate name.
+std::vector<std::pair<std::string, State>> read_models(const Benchmark& benchmark,
+                                                       const TaskContext& context) {
+  std::vector<std::pair<std::string, State>> models;
+  for (int64_t run = 0; run < benchmark.runs; ++run) {
+    const Hdf5Reader trained = open_result(context.needs.at(run), "operator-run");
+    for (const int64_t epoch : benchmark.recipe.epochs) {
+      models.emplace_back(benchmark.candidate_name(run, epoch),
+                          trained.read_state(checkpoint_group(epoch) + "/weights"));
+    }
+  }
+  return models;
+}
+
+void write_library(const Benchmark& benchmark, const CaseSet& cases, const TaskContext& context,
+                   ResultWriter& out) {
   const Value attributes = benchmark.generator->attributes();
   for (const auto& [name, value] : attributes.as<Value::Table>()) out.set_attribute(name, value);
 
   std::map<std::string, std::vector<Tensor>> columns;
   std::vector<Tensor> encoded;
   std::vector<std::string> stratum_names;
-  for (int64_t index = 0; index < benchmark.case_count(); ++index) {
-    const CaseInputs inputs = benchmark.evaluation_case(index);
+  for (int64_t index = 0; index < cases.size(); ++index) {
+    const CaseInputs inputs = benchmark.draw(cases, index);
     for (const auto& [name, value] : inputs) columns[name].push_back(value);
     encoded.push_back(benchmark.generator->encode(inputs));
-    stratum_names.emplace_back(benchmark.stratum_of(index).name);
+    stratum_names.emplace_back(cases.stratum_of(index).name);
   }
   for (const auto& [name, column] : columns) out.write("inputs/" + name, at::stack(column));
   out.write("stratum", stratum_names);
 
   const Tensor channels = at::stack(encoded);
-  for (int64_t run = 0; run < benchmark.runs; ++run) {
-    const Hdf5Reader trained = open_result(context.needs.at(run), "operator-run");
-    for (const int64_t epoch : benchmark.recipe.epochs) {
-      const State weights = trained.read_state(checkpoint_group(epoch) + "/weights");
-      out.write("candidates/" + benchmark.candidate_name(run, epoch),
-                benchmark.surrogate().predict(weights, channels, context.device));
-    }
+  for (const auto& [name, weights] : read_models(benchmark, context)) {
+    context.progress(0, name);
+    out.write("candidates/" + name,
+              benchmark.surrogate().predict(weights, channels, context.device));
   }
+}
+
+/// The mean over the validation cases of |C u - y_i|^2, with u solved on the task grid.
+void write_validation_losses(const Benchmark& benchmark, const TaskContext& context,
+                             ResultWriter& out) {
+  const CaseSet cases{.split = "validation",
+                      .strata = {in_distribution},
+                      .per_stratum = benchmark.validation_count};
+  std::vector<Tensor> encoded;
+  encoded.reserve(cases.size());
+  for (int64_t index = 0; index < cases.size(); ++index) {
+    encoded.push_back(benchmark.generator->encode(benchmark.draw(cases, index)));
+  }
+  const auto models = read_models(benchmark, context);
+  std::vector<Tensor> by_model;
+  by_model.reserve(models.size());
+  for (const auto& [name, weights] : models) {
+    by_model.push_back(benchmark.surrogate().predict(weights, at::stack(encoded), context.device));
+  }
+  const Tensor predictions = at::stack(by_model, 1);  // [cases, N, prediction]
+
+  Tensor sums = at::zeros({std::ssize(models)}, at::kDouble);
+  for (int64_t index = 0; index < cases.size(); ++index) {
+    const LibraryCase read{.inputs = benchmark.draw(cases, index),
+                           .predictions = predictions[index]};
+    const std::unique_ptr<Physics> physics = benchmark.family->pose(read.inputs);
+    sums +=
+        squared_distances(physics->task(benchmark.family->solve(read.inputs, 1)),
+                          tasks_of(*physics, lifted_states(*physics, read)), physics->weights());
+    context.progress(static_cast<double>(index + 1) / static_cast<double>(cases.size()), "");
+  }
+  for (int64_t i = 0; const auto& [name, weights] : models) {
+    out.set_attribute("candidates/" + name, "validation_loss",
+                      (sums[i++] / cases.size()).item<double>());
+  }
+}
+
+Task bare_library_task(const Benchmark& benchmark, int64_t seed, std::vector<TaskIndex> runs,
+                       const CaseSet& cases) {
+  Value settings = benchmark.case_settings;
+  settings.set("inputs.per_stratum", cases.per_stratum);
+  settings["seed"] = seed;
+  return {.kind = "library",
+          .settings = settings,
+          .needs = std::move(runs),
+          .label = std::format("{}, library of seed {}", name_of(benchmark), seed)};
+}
+
+void write_references(const Benchmark& benchmark, CaseRange range, bool with_states,
+                      const TaskContext& context, ResultWriter& out) {
+  std::vector<Tensor> coarse;
+  std::vector<Tensor> fine;
+  std::vector<Tensor> states;
+  for (int64_t row = 0; row < range.count; ++row) {
+    const CaseInputs inputs = benchmark.evaluation_case(range.first + row);
+    const std::unique_ptr<Physics> physics = benchmark.family->pose(inputs);
+    const std::array solved = {benchmark.family->solve(inputs, benchmark.refinements[0]),
+                               benchmark.family->solve(inputs, benchmark.refinements[1])};
+    coarse.push_back(physics->task(solved[0]).clone());
+    fine.push_back(physics->task(solved[1]).clone());
+    if (with_states) states.push_back(solved[1]);
+    context.progress(static_cast<double>(row + 1) / static_cast<double>(range.count), "");
+  }
+  out.write("coarse", at::stack(coarse));
+  out.write("fine", at::stack(fine));
+  if (with_states) out.write("states", at::stack(states));
 }
 
 }  // namespace
@@ -86,46 +172,68 @@ Task examples_task(const SharedBenchmark& benchmark) {
   Value settings = benchmark->case_settings;
   settings.set("inputs.training", benchmark->training_count);
   settings.set("inputs.validation", benchmark->validation_count);
-  return writing_task(
-      {.kind = "operator-examples",
-       .settings = settings,
-       .label = describe(settings.at("physics")) + ", training examples",
-       .cost = solve_seconds * (benchmark->training_count + benchmark->validation_count)},
-      [benchmark](const TaskContext& context, ResultWriter& out) {
-        write_examples(*benchmark, context, out);
-      });
+  return writing_task({.kind = "operator-examples",
+                       .settings = settings,
+                       .label = describe(settings.at("physics")) + ", training examples",
+                       .cost = benchmark->seconds_per_solve() *
+                               (benchmark->training_count + benchmark->validation_count)},
+                      [benchmark](const TaskContext& context, ResultWriter& out) {
+                        write_examples(*benchmark, context, out);
+                      });
 }
 
 Task run_task(const SharedBenchmark& benchmark, int64_t seed, int64_t run, TaskIndex examples) {
-  constexpr double seconds_per_example = 3.3e-4;
   Value settings = benchmark->run_settings;
   settings["seed"] = seed;
   settings["run"] = run;
   const RandomStream random = RandomStream(seed).child("operator").child(run);
-  return writing_task(
-      {.kind = "operator-run",
-       .settings = settings,
-       .needs = {examples},
-       .label =
-           std::format("{}, {}, seed {}, run {}", describe(benchmark->case_settings.at("physics")),
-                       describe(settings.at("operator.kind")), seed, run),
-       .cost = seconds_per_example * benchmark->training_count * benchmark->recipe.epochs.back()},
-      [benchmark, random](const TaskContext& context, ResultWriter& out) {
-        write_run(*benchmark, random, context, out);
-      });
+  return writing_task({.kind = "operator-run",
+                       .settings = settings,
+                       .needs = {examples},
+                       .label = std::format("{}, seed {}, run {}", name_of(*benchmark), seed, run),
+                       .cost = benchmark->network->seconds_per_example() *
+                               benchmark->training_count * benchmark->recipe.epochs.back(),
+                       .keeps_checkpoints = true},
+                      [benchmark, random](const TaskContext& context, ResultWriter& out) {
+                        write_run(*benchmark, random, context, out);
+                      });
 }
 
 Task library_task(const SharedBenchmark& benchmark, int64_t seed, std::vector<TaskIndex> runs) {
+  Task task = bare_library_task(*benchmark, seed, std::move(runs), benchmark->evaluation());
+  task.cost += benchmark->seconds_per_solve() * benchmark->validation_count;
+  return writing_task(task, [benchmark](const TaskContext& context, ResultWriter& out) {
+    write_library(*benchmark, benchmark->evaluation(), context, out);
+    write_validation_losses(*benchmark, context, out);
+  });
+}
+
+Task library_task(const SharedBenchmark& benchmark, int64_t seed, std::vector<TaskIndex> runs,
+                  const CaseSet& cases) {
+  Task task = bare_library_task(*benchmark, seed, std::move(runs), cases);
+  task.settings.set("inputs.split", cases.split);
+  task.settings.set("inputs.strata", Value::array_of(names_of(cases.strata)));
+  task.label += ", " + cases.split;
+  return writing_task(task, [benchmark, cases](const TaskContext& context, ResultWriter& out) {
+    write_library(*benchmark, cases, context, out);
+  });
+}
+
+Task reference_task(const SharedBenchmark& benchmark, CaseRange range, bool with_states) {
   Value settings = benchmark->case_settings;
-  settings.set("inputs.per_stratum", benchmark->per_stratum);
-  settings["seed"] = seed;
+  settings.set("reference.refinements", Value::array_of(benchmark->refinements));
+  settings["stratum"] = std::string(benchmark->stratum_of(range.first).name);
+  settings["first_input"] = range.first % benchmark->per_stratum;
+  settings["cases"] = range.count;
+  if (with_states) settings["states"] = true;
   return writing_task(
-      {.kind = "library",
+      {.kind = "ranking-reference",
        .settings = settings,
-       .needs = std::move(runs),
-       .label = std::format("{}, library of seed {}", describe(settings.at("physics")), seed)},
-      [benchmark](const TaskContext& context, ResultWriter& out) {
-        write_library(*benchmark, context, out);
+       .label = std::format("{}, references, cases {} to {}", describe(settings.at("physics")),
+                            range.first, range.end() - 1),
+       .cost = 20 * solve_seconds * range.count},
+      [=](const TaskContext& context, ResultWriter& out) {
+        write_references(*benchmark, range, with_states, context, out);
       });
 }
 

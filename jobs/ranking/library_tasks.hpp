@@ -1,5 +1,5 @@
 #pragma once
-// The tasks that make a library of trained models.
+// The tasks that make a library of trained neural operators, and its references.
 
 #include "jobs/ranking/benchmark.hpp"
 #include "jobs/study/task.hpp"
@@ -15,7 +15,15 @@ Task examples_task(const SharedBenchmark& benchmark);
 Task run_task(const SharedBenchmark& benchmark, int64_t seed, int64_t run, TaskIndex examples);
 
 /// Writes a library file, with the predictions of every checkpoint of `runs` and, beside the
-/// public format, each case's `stratum` [C].
+/// public format, each case's `stratum` [C]. Each model's `validation_loss` is its mean task loss.
 Task library_task(const SharedBenchmark& benchmark, int64_t seed, std::vector<TaskIndex> runs);
+
+/// The same for other cases than those with references, and without validation losses.
+Task library_task(const SharedBenchmark& benchmark, int64_t seed, std::vector<TaskIndex> runs,
+                  const CaseSet& cases);
+
+/// Solves some cases of one stratum at both resolutions. Writes `coarse` and `fine` [C, task], and
+/// `with_states` the finer one's `states` [C, state].
+Task reference_task(const SharedBenchmark& benchmark, CaseRange range, bool with_states = false);
 
 }  // namespace residua

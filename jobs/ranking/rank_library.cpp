@@ -81,7 +81,11 @@ class OutcomeWriter {
 
 int64_t rank_library(const LibraryFile& library, CaseRange range, const Anchor& anchor,
                      ResultWriter& out, const Progress& progress) {
-  const RankOptions options{.anchor = anchor};
+  return rank_library(library, range, RankOptions{.anchor = anchor}, out, progress);
+}
+
+int64_t rank_library(const LibraryFile& library, CaseRange range, const RankOptions& options,
+                     ResultWriter& out, const Progress& progress) {
   OutcomeWriter writer(library, blank_outcome(library, options), range.count, out, progress);
   const int64_t size = block_size(library);
   for (int64_t first = range.first; first < range.end(); first += size) {

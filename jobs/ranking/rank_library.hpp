@@ -20,7 +20,11 @@ namespace residua {
 int64_t rank_library(const LibraryFile& library, CaseRange range, const Anchor& anchor,
                      ResultWriter& out, const Progress& progress);
 
-/// The same for a whole library, with any options, spread over ranks as well. Rank zero alone has
+/// The same with any options.
+int64_t rank_library(const LibraryFile& library, CaseRange range, const RankOptions& options,
+                     ResultWriter& out, const Progress& progress);
+
+/// The same for a whole library, spread over ranks as well. Rank zero alone has
 /// an `out`, and gets the scores back. Collective; it fails as `together` does. Shape: [C, N].
 Tensor rank_on_ranks(const Ranks& ranks, const LibraryFile& library, const RankOptions& options,
                      ResultWriter* out, const Progress& progress);

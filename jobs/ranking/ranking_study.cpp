@@ -4,41 +4,42 @@
 #include <set>
 
 #include "io/toml.hpp"
-#include "jobs/ranking/library_tasks.hpp"
+#include "jobs/ranking/experiments/accuracy.hpp"
 #include "jobs/ranking/scoring_tasks.hpp"
+#include "jobs/study/study_summary.hpp"
 
 namespace residua {
 namespace {
 
-/// What both forms of the study have in common.
-struct Scoring {
-  Anchor anchor;
-  int64_t cases_per_task;
+/// Cuts cases into those of one task each.
+class Batching {
+ public:
+  explicit Batching(const Settings& study)
+      : size_(study.integer("cases_per_task", 64, {.min = 1, .max = 1e9})) {}
 
-  std::vector<CaseRange> batches(CaseRange range) const {
-    std::vector<CaseRange> parts;
-    for (int64_t first = range.first; first < range.end(); first += cases_per_task) {
-      parts.push_back({.first = first, .count = std::min(cases_per_task, range.end() - first)});
+  std::vector<CaseBatch> cut(const std::vector<CaseBatch>& wholes) const {
+    std::vector<CaseBatch> parts;
+    for (const CaseBatch& whole : wholes) {
+      for (int64_t first = whole.range.first; first < whole.range.end(); first += size_) {
+        parts.emplace_back(whole).range = {.first = first,
+                                           .count = std::min(size_, whole.range.end() - first)};
+      }
     }
     return parts;
   }
+
+ private:
+  int64_t size_;
 };
 
-Value cell_of(const std::string& library, CaseRange range) {
-  return Value::Table{{"library", library}, {"first_case", range.first}, {"cases", range.count}};
-}
-
-template <class Item>
-void require_some_once(const Settings& study, const char* key, const std::vector<Item>& items) {
-  if (items.empty()) throw study.error(key, "is empty", "list at least one");
-  if (std::set(items.begin(), items.end()).size() < items.size()) {
-    throw study.error(key, "lists an entry twice", "list each once");
-  }
-}
-
-void plan_given_libraries(const Settings& study, const Scoring& scoring, Plan& plan) {
+void plan_given_libraries(const Settings& study, Plan& plan) {
+  const RankOptions options = read_rank_options(study);
+  const Batching batching(study);
   const std::vector<std::string> names = study.texts("libraries", {});
-  require_some_once(study, "libraries", names);
+  if (names.empty()) throw study.error("libraries", "is empty", "list at least one");
+  if (std::set(names.begin(), names.end()).size() < names.size()) {
+    throw study.error("libraries", "lists an entry twice", "list each once");
+  }
   study.refuse_unread();
 
   int64_t cases = 0;
@@ -47,67 +48,107 @@ void plan_given_libraries(const Settings& study, const Scoring& scoring, Plan& p
     const LibraryFile file(path);
     file.check_inputs();
     cases += file.all_cases().count;
-    for (const CaseRange batch : scoring.batches(file.all_cases())) {
-      plan.report(cell_of(name, batch),
-                  {{"ranking", plan.add(ranking_task(name, file, batch, scoring.anchor))}});
+    for (const CaseBatch& batch : batching.cut({{.range = file.all_cases()}})) {
+      const auto [first, count] = batch.range;
+      plan.report(Value::Table{{"library", name}, {"first_case", first}, {"cases", count}},
+                  {{"ranking", plan.add(ranking_task(name, file, batch.range, options))}});
     }
   }
   plan.describe_study(
-      std::format("{}: {} cases in all, {} anchor", join(names), cases, scoring.anchor.name));
+      std::format("{}: {} cases in all, {} anchor", join(names), cases, options.anchor.name));
 }
 
-std::string summary_of(const Benchmark& benchmark, const Scoring& scoring,
-                       const std::vector<int64_t>& seeds) {
-  return std::format(
-      "{}, one library for each of the seeds {}: {} {} runs on {} examples, saved at epochs {}; "
-      "{} inputs in each of {} strata; {} anchor",
-      describe(benchmark.case_settings.at("physics")), describe(Value::array_of(seeds)),
-      benchmark.runs, describe(benchmark.run_settings.at("operator.kind")),
-      benchmark.training_count, describe(Value::array_of(benchmark.recipe.epochs)),
-      benchmark.per_stratum, strata.size(), scoring.anchor.name);
-}
-
-TrainedLibrary plan_library(const SharedBenchmark& benchmark, int64_t seed, Plan& plan) {
-  const TaskIndex examples = plan.add(examples_task(benchmark));
-  std::vector<TaskIndex> runs;
-  runs.reserve(benchmark->runs);
-  for (int64_t run = 0; run < benchmark->runs; ++run) {
-    runs.push_back(plan.add(run_task(benchmark, seed, run, examples)));
+/// One cell of the grid, read and checked.
+struct LibraryCell {
+  LibraryCell(const Settings& settings, const std::vector<int64_t>& seeds)
+      : sources(read_sources(settings, seeds)),
+        experiment(read_experiment(settings)),
+        anchor(read_rank_options(settings).anchor),
+        batching(settings),
+        report(experiment->report()) {
+    settings.raw("libraries");  // So that a misspelling of it is recognised.
+    settings.refuse_unread();
+    report["experiment"] = settings.resolved().at("experiment");
   }
-  return {.name = std::format("{}, {}, seed {}", describe(benchmark->case_settings.at("physics")),
-                              describe(benchmark->run_settings.at("operator.kind")), seed),
-          .task = plan.add(library_task(benchmark, seed, runs))};
-}
 
-void plan_trained_libraries(const Settings& study, const Scoring& scoring, Plan& plan) {
-  const std::vector<int64_t> seeds = study.integers("seeds", {0}, non_negative);
-  require_some_once(study, "seeds", seeds);
-  const auto benchmark = std::make_shared<const Benchmark>(study);
-  study.raw("libraries");  // So that a misspelling of it is recognised.
-  study.refuse_unread();
-  if (!study.has("physics")) {
-    throw study.error("", "names neither `libraries` nor `physics`",
-                      R"(rank your own files with libraries = ["a.h5"], )"
-                      R"(or train a library with physics = "burgers")");
+  std::string summary() const {
+    return std::format("{}; {} anchor", sources.front()->summary(), anchor.name);
   }
-  plan.describe_study(summary_of(*benchmark, scoring, seeds));
 
-  const int64_t per_stratum = benchmark->per_stratum;
-  for (const int64_t seed : seeds) {
-    const TrainedLibrary library = plan_library(benchmark, seed, plan);
-    for (int64_t first = 0; first < benchmark->case_count(); first += per_stratum) {
-      for (const CaseRange batch : scoring.batches({.first = first, .count = per_stratum})) {
-        Value cell = cell_of(library.name, batch);
-        cell["physics"] = benchmark->case_settings.at("physics");
-        cell["stratum"] = std::string(benchmark->stratum_of(first).name);
-        cell["shifted"] = benchmark->stratum_of(first).is_shifted();
-        const TaskIndex ranking = plan.add(ranking_task(library, batch, scoring.anchor));
-        const TaskIndex reference = plan.add(reference_task(benchmark, batch));
-        const TaskIndex truth = plan.add(truth_task(library, batch, reference));
-        plan.report(cell, {{"ranking", ranking}, {"truth", truth}});
-      }
+  LibrarySources sources;
+  std::unique_ptr<Experiment> experiment;
+  Anchor anchor;
+  Batching batching;
+  Value report;
+};
+
+/// A study of several physics may hold the table of each, and of those that a flag has left out.
+Value settings_of(const StudyFile& study, const Grid& grid, const Value::Table& cell) {
+  Value given = grid.settings_of(cell, Value(Value::Table{}).written_at(study.settings.origin()));
+  given["physics"] = cell.front().second;
+  const std::vector<std::string> known = trainable_physics();
+  const std::string physics = Settings(given).choice("physics", "", known);
+  if (grid.axes.front().values.size() > 1 || study.paper_settings.find("grid.physics") ||
+      (study.base && study.base->settings.find("grid.physics"))) {
+    for (const std::string& other : known) {
+      if (other != physics) given.erase(other);
     }
   }
+  return given;
+}
+
+/// What tells a cell's libraries from the others, beyond their physics and network: ", train.lr 1".
+std::string distinction_of(const Grid& grid, const Value::Table& cell) {
+  std::string text;
+  for (std::size_t i = 1; i < cell.size(); ++i) {
+    const auto& [axis, value] = cell[i];
+    if (grid.axes[i].values.size() == 1 || axis == "operator.kind") continue;
+    text += std::format(", {} {}", axis, describe(value));
+  }
+  return text;
+}
+
+/// How the study falls short of its paper scale, if its file gives it another size there.
+std::vector<std::string> shortfall_of(StudyFile study, const Grid& grid) {
+  if (study.paper_settings == study.settings) return {};
+  study.settings = study.paper_settings;
+  try {
+    const std::string omitted = describe_omissions(grid, read_ranking_grid(study));
+    return {"left out of the paper scale: " + (omitted.empty() ? "no library" : omitted)};
+  } catch (const InputError&) {
+    return {};  // Its faults are reported when that scale is asked for.
+  }
+}
+
+void plan_made_libraries(const StudyFile& study, Plan& plan) {
+  const Grid grid = read_ranking_grid(study);
+  std::vector<std::string> lines = {"one library of each kind for each of the seeds " +
+                                    describe(Value::array_of(grid.seeds))};
+  std::optional<Value> report;
+  std::string experiment;
+  for (const Value::Table& coordinates : grid.cells()) {
+    const Settings settings(settings_of(study, grid, coordinates));
+    const LibraryCell cell(settings, grid.seeds);
+    if (report && cell.report != *report) {
+      throw settings.error("grid", "its cells differ in what they measure, but share one report",
+                           "set `experiment`, its keys, `refine` and `baselines` for all cells");
+    }
+    report = cell.report;
+    experiment = cell.experiment->summary();
+    const std::string distinction = distinction_of(grid, coordinates);
+    lines.push_back(
+        std::format("{}{}: {}", describe(coordinates.front().second), distinction, cell.summary()));
+    for (const auto& source : cell.sources) {
+      Subject subject{
+          .source = source, .library = source->plan_library(plan), .anchor = cell.anchor};
+      subject.library.name += distinction;
+      subject.batches = cell.batching.cut(subject.library.strata);
+      cell.experiment->plan(subject, plan);
+    }
+  }
+  if (!experiment.empty()) lines.push_back(experiment);
+  for (std::string& line : shortfall_of(study, grid)) lines.push_back(std::move(line));
+  plan.describe_study(join(lines, "\n"), *report);
 }
 
 }  // namespace
@@ -116,13 +157,16 @@ void plan_ranking(const StudyFile& study, Plan& plan) {
   Value given = study.settings;
   given.merge(study.overrides);
   const Settings settings(given);
-  const Scoring scoring{
-      .anchor = choose_row(settings, "anchor", "mean", anchors),
-      .cases_per_task = settings.integer("cases_per_task", 64, {.min = 1, .max = 1e9})};
   if (settings.has("libraries")) {
-    plan_given_libraries(settings, scoring, plan);
+    plan_given_libraries(settings, plan);
+  } else if (settings.has("physics") || given.find("grid.physics")) {
+    plan_made_libraries(study, plan);
   } else {
-    plan_trained_libraries(settings, scoring, plan);
+    for (const char* key : {"seeds", "grid", "when"}) settings.raw(key);
+    const LibraryCell misspelt(settings, {0});  // Throws for a key that was meant to be either.
+    throw settings.error("", "names neither `libraries` nor `physics`",
+                         R"(rank your own files with libraries = ["a.h5"], )"
+                         R"(or train a library with physics = "burgers")");
   }
 }
 

@@ -4,11 +4,11 @@
 
 namespace residua {
 
-/// Plans a study of kind "ranking": of the files in `libraries`, or else of one library that it
-/// trains for each of `seeds`. Throws InputError.
+/// Plans a study of kind "ranking". Throws InputError.
 ///
-/// Each observation is a batch of one library's cases, {library, first_case, cases}, held by the
-/// task "ranking". A trained library's also has {physics, stratum, shifted} and the task "truth".
+/// With `libraries` it ranks those files, and each observation is a batch of one library's cases,
+/// {library, first_case, cases}, held by the task "ranking". With `physics` it makes one library
+/// for each cell of its grid and each of its `seeds`, and hands each to its Experiment.
 void plan_ranking(const StudyFile& study, Plan& plan);
 
 }  // namespace residua

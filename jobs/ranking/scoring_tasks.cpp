@@ -1,30 +1,39 @@
 #include "jobs/ranking/scoring_tasks.hpp"
 
+#include <cmath>
+
 #include "jobs/ranking/rank_library.hpp"
 #include "jobs/ranking/writing_task.hpp"
 #include "jobs/study/plan.hpp"
 #include "rank/scores.hpp"
+#include "rank/subspace.hpp"
 
 namespace residua {
 namespace {
 
 const std::array<std::string, 2> resolutions = {"coarse", "fine"};
 
-std::string describe(CaseRange range) {
-  return std::format("cases {} to {}", range.first, range.end() - 1);
+/// Options at their defaults are left out.
+Value settings_of(const RankOptions& options) {
+  Value settings = Value::Table{{"anchor", std::string(options.anchor.name)}};
+  if (options.refines) settings["refine"] = true;
+  if (options.adds_baselines) settings["baselines"] = true;
+  if (options.adds_objectives) settings["objectives"] = true;
+  if (options.certify) {
+    settings["certify"] = Value::Table{{"tolerance", options.certify->tolerance},
+                                       {"discrepancy", options.certify->discrepancy},
+                                       {"intersect", options.certify->intersects}};
+  }
+  return settings;
 }
 
-Task task_on(const std::string& library, CaseRange range, const std::string& kind) {
-  return {.kind = kind,
-          .settings = Value::Table{{"first_case", range.first}, {"cases", range.count}},
-          .label = std::format("{}, {}, {}", library, kind, describe(range))};
-}
-
-Task bare_ranking_task(const std::string& library, CaseRange range, const Anchor& anchor) {
-  constexpr double solves_per_case = 10;
-  Task task = task_on(library, range, "ranking");
-  task.settings["anchor"] = std::string(anchor.name);
-  task.cost = solves_per_case * solve_seconds * range.count;
+Task bare_ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options) {
+  if (options.truth) throw std::invalid_argument("a ranking task never reads a solution");
+  const auto models = static_cast<double>(library.models);
+  const double solves = 10 + 2 * options.refines + 2 * models * options.adds_baselines +
+                        (options.certify ? models : 0);
+  Task task = task_on(library, range, "ranking", solves);
+  task.settings.merge(settings_of(options));
   return task;
 }
 
@@ -35,29 +44,12 @@ Value contents_of(const LibraryFile& library, CaseRange range) {
   return contents;
 }
 
-void write_ranking(const LibraryFile& library, CaseRange range, const Anchor& anchor,
+void write_ranking(const LibraryFile& library, CaseRange range, const RankOptions& options,
                    const TaskContext& context, ResultWriter& out) {
-  const int64_t failed = rank_library(library, range, anchor, out, context.progress);
+  const int64_t failed = rank_library(library, range, options, out, context.progress);
   if (failed == 0) return;
   mark_diverged(out, std::format("{} of {} cases failed; /failure in its file gives each reason",
                                  failed, range.count));
-}
-
-void write_references(const Benchmark& benchmark, CaseRange range, const TaskContext& context,
-                      ResultWriter& out) {
-  std::array<std::vector<Tensor>, resolutions.size()> solutions;
-  for (int64_t row = 0; row < range.count; ++row) {
-    const CaseInputs inputs = benchmark.evaluation_case(range.first + row);
-    const std::unique_ptr<Physics> physics = benchmark.family->pose(inputs);
-    for (std::size_t i = 0; i < resolutions.size(); ++i) {
-      solutions[i].push_back(
-          physics->task(benchmark.family->solve(inputs, benchmark.refinements[i])).clone());
-    }
-    context.progress(static_cast<double>(row + 1) / static_cast<double>(range.count), "");
-  }
-  for (std::size_t i = 0; i < resolutions.size(); ++i) {
-    out.write(resolutions[i], at::stack(solutions[i]));
-  }
 }
 
 void write_losses(const LibraryFile& library, CaseRange range, const Hdf5Reader& reference,
@@ -78,21 +70,56 @@ void write_losses(const LibraryFile& library, CaseRange range, const Hdf5Reader&
   }
 }
 
+void write_proxy_errors(const LibraryFile& library, CaseRange range, const Anchor& anchor,
+                        const Hdf5Reader& ranking, const Hdf5Reader& reference, ResultWriter& out) {
+  const Tensor errors = at::full({4, range.count}, NAN, at::kDouble);
+  for (int64_t row = 0; row < range.count; ++row) {
+    const Tensor proxy = ranking.read_rows("proxy", row, 1)[0];
+    if (proxy.isnan().any().item<bool>()) continue;
+    const LibraryCase read = library.read(range.first + row);
+    const std::unique_ptr<Physics> physics = library.family().pose(read.inputs);
+    const Tensor states = lifted_states(*physics, read, read.usable);
+    const ComparisonSubspace subspace(tasks_of(*physics, states), physics->weights());
+    const Tensor truth = reference.read_rows("fine", row, 1)[0];
+    const auto before = subspace.split(truth - physics->task(anchor.choose(*physics, states)));
+    const auto after = subspace.split(truth - proxy);
+    errors.select(1, row).copy_(at::tensor(
+        {before.inside, before.perpendicular, after.inside, after.perpendicular}, at::kDouble));
+  }
+  for (int64_t i = 0; const char* name : {"anchor/inside", "anchor/perpendicular", "proxy/inside",
+                                          "proxy/perpendicular"}) {
+    out.write(name, errors[i++]);
+  }
+}
+
 }  // namespace
 
-Task ranking_task(const TrainedLibrary& library, CaseRange range, const Anchor& anchor) {
-  Task task = bare_ranking_task(library.name, range, anchor);
-  task.needs = {library.task};
+Task task_on(const PlannedLibrary& library, CaseRange range, const std::string& kind,
+             double solves_per_case) {
+  return {.kind = kind,
+          .settings = Value::Table{{"first_case", range.first}, {"cases", range.count}},
+          .needs = {library.task},
+          .label = std::format("{}, {}, cases {} to {}", library.name, kind, range.first,
+                               range.end() - 1),
+          .cost = solves_per_case * library.solve_seconds * static_cast<double>(range.count)};
+}
+
+Task ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options) {
+  const Task task = bare_ranking_task(library, range, options);
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
-    write_ranking(LibraryFile(context.needs.front()), range, anchor, context, out);
+    write_ranking(LibraryFile(context.needs.front()), range, options, context, out);
   });
 }
 
 Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange range,
-                  const Anchor& anchor) {
+                  const RankOptions& options) {
   const Path& path = library.path();
   const Value planned = contents_of(library, range);
-  Task task = bare_ranking_task(name, range, anchor);
+  Task task = bare_ranking_task({.name = name,
+                                 .models = std::ssize(library.candidate_names()),
+                                 .solve_seconds = solve_seconds},
+                                range, options);
+  task.needs.clear();
   task.settings.merge(planned);
   // Revision 1 failed a case for one model's NaN, and ranked any other batch as this does.
   if (library.sets_aside_in(range)) task.revision = 2;
@@ -100,37 +127,28 @@ Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange
     const LibraryFile found(path);
     out.set_attribute("library", path.string());
     const bool has_cases = range.end() <= found.all_cases().count;
-    if (has_cases) write_ranking(found, range, anchor, context, out);
+    if (has_cases) write_ranking(found, range, options, context, out);
     if (!has_cases || contents_of(found, range) != planned) throw changed_input(path);
   });
 }
 
-Task reference_task(const SharedBenchmark& benchmark, CaseRange range) {
-  const std::string stratum(benchmark->stratum_of(range.first).name);
-  Value settings = benchmark->case_settings;
-  settings.set("reference.refinements", Value::array_of(benchmark->refinements));
-  settings["stratum"] = stratum;
-  settings["first_input"] = range.first % benchmark->per_stratum;
-  settings["cases"] = range.count;
-  double solves = 0;
-  for (const int64_t factor : benchmark->refinements) solves += factor * factor * range.count;
-  return writing_task({.kind = "ranking-reference",
-                       .settings = settings,
-                       .label = std::format("{}, references, {}", describe(settings.at("physics")),
-                                            describe(range)),
-                       .cost = solves * solve_seconds},
-                      [=](const TaskContext& context, ResultWriter& out) {
-                        write_references(*benchmark, range, context, out);
-                      });
-}
-
-Task truth_task(const TrainedLibrary& library, CaseRange range, TaskIndex reference) {
-  Task task = task_on(library.name, range, "true-losses");
-  task.needs = {library.task, reference};
-  task.cost = solve_seconds * range.count;
+Task truth_task(const PlannedLibrary& library, CaseRange range, TaskIndex reference) {
+  Task task = task_on(library, range, "true-losses", 1);
+  task.needs.push_back(reference);
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
     write_losses(LibraryFile(context.needs.front()), range,
                  open_result(context.needs.back(), "ranking-reference"), out);
+  });
+}
+
+Task proxy_errors_task(const PlannedLibrary& library, CaseRange range, const Anchor& anchor,
+                       TaskIndex ranking, TaskIndex reference) {
+  Task task = task_on(library, range, "proxy-errors", 1);
+  task.needs.insert(task.needs.end(), {ranking, reference});
+  return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
+    write_proxy_errors(LibraryFile(context.needs[0]), range, anchor,
+                       open_result(context.needs[1], "ranking"),
+                       open_result(context.needs[2], "ranking-reference"), out);
   });
 }
 

@@ -1,31 +1,44 @@
 #pragma once
 // Scores and true losses are separate tasks, and no ranking needs a reference, so a score cannot
-// have seen the solution. Only the analysis reads both.
+// have seen the solution. Only tasks that judge, and the analysis, read both.
 
-#include "jobs/ranking/benchmark.hpp"
-#include "jobs/study/task.hpp"
-#include "rank/shared_response.hpp"
+#include "jobs/ranking/library_source.hpp"
+#include "jobs/ranking/library_tasks.hpp"
+#include "jobs/ranking/rank_case.hpp"
 
 namespace residua {
 
-/// A library that is the result of a task.
-struct TrainedLibrary {
-  std::string name{};
-  TaskIndex task = 0;
-};
+using TrainedLibrary = PlannedLibrary;
 
-/// Writes the ranking of some cases, laid out as by `rank_library`.
-Task ranking_task(const TrainedLibrary& library, CaseRange range, const Anchor& anchor);
+/// The start of any task on some cases of a library, which is its first need: its kind, range,
+/// label and cost.
+Task task_on(const PlannedLibrary& library, CaseRange range, const std::string& kind,
+             double solves_per_case);
+
+/// Writes the ranking of some cases, laid out as by `rank_library`. The options hold no `truth`.
+Task ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options);
 
 /// The same for a user's file. The task's identity holds the library's settings and the checksum of
 /// these cases, and it fails if it finds others when it runs.
 Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange range,
-                  const Anchor& anchor);
+                  const RankOptions& options);
 
-/// Solves some cases of one stratum at both refinements. Writes `coarse` and `fine` [C, task].
-Task reference_task(const SharedBenchmark& benchmark, CaseRange range);
+inline Task ranking_task(const PlannedLibrary& library, CaseRange range, const Anchor& anchor) {
+  return ranking_task(library, range, RankOptions{.anchor = anchor});
+}
+
+inline Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange range,
+                         const Anchor& anchor) {
+  return ranking_task(name, library, range, RankOptions{.anchor = anchor});
+}
 
 /// Writes every candidate's loss against each reference: `coarse` and `fine` [C, N].
-Task truth_task(const TrainedLibrary& library, CaseRange range, TaskIndex reference);
+Task truth_task(const PlannedLibrary& library, CaseRange range, TaskIndex reference);
+
+/// Writes the norms of the anchor's and the proxy's errors against the finer reference, `inside`
+/// the comparison subspace and `perpendicular` to it, under `anchor/` and `proxy/`. Shapes: [C],
+/// NaN where the case failed.
+Task proxy_errors_task(const PlannedLibrary& library, CaseRange range, const Anchor& anchor,
+                       TaskIndex ranking, TaskIndex reference);
 
 }  // namespace residua

@@ -26,9 +26,24 @@ InputError error_at(const Value& value, const std::string& key, std::string caus
                      .remedy = std::move(remedy)});
 }
 
+/// What sets one kind of study's grid apart.
+struct GridKind {
+  /// The first axis.
+  std::string subject;
+  /// The axes that may also be written outside [grid].
+  Names top_axes;
+  /// Whether it has [report], `equal_time` and `pointwise`.
+  bool compares;
+};
+
+const GridKind training_grid{
+    .subject = "problem", .top_axes = {"problem", "seeds", "train.seed"}, .compares = true};
+const GridKind ranking_grid{
+    .subject = "physics", .top_axes = {"physics", "seeds"}, .compares = false};
+
 /// One source of settings, the file or the flags, with the study's own keys set apart.
 struct Layer {
-  /// By literal key, however it was spelled: "train.lr" or train.lr. `problem` and `seeds` too.
+  /// By literal key, however it was spelled: "train.lr" or train.lr. The subject and `seeds` too.
   Value axes = Value::Table{};
   Value report = Value::Table{};
   Value when = Value::Table{};
@@ -49,8 +64,8 @@ Value merged(Value earlier, const Value& later) {
   return earlier;
 }
 
-Layer split(Value given) {
-  Layer layer{.report = take_table(given, "report"), .when = take_table(given, "when")};
+void take_comparisons(Value& given, Layer& layer) {
+  layer.report = take_table(given, "report");
   for (const char* key : {"equal_time", "pointwise"}) {
     if (const Value* value = given.find(key)) layer.comparisons[key] = *value;
     given.erase(key);
@@ -59,11 +74,20 @@ Layer split(Value given) {
     Settings(layer.report).table("baseline");
     layer.report["baseline"] = Value(leaves_of(*baseline)).written_at(baseline->origin());
   }
+}
+
+Layer split(Value given, const GridKind& kind) {
+  Layer layer{.when = take_table(given, "when")};
+  Names own_keys = {kind.subject, "seeds", "grid", "when", "extends"};
+  if (kind.compares) {
+    take_comparisons(given, layer);
+    own_keys.insert(own_keys.end(), {"report", "equal_time", "pointwise"});
+  }
   // Of two spellings of one axis, the later is that of a [scale] table.
   Value grid = Value::Table{};
   for (const auto& [key, values] : leaves_of(take_table(given, "grid"))) grid[key] = values;
   Value::Table axes = grid.as<Value::Table>();
-  for (const char* key : {"problem", "seeds", "train.seed"}) {
+  for (const std::string& key : kind.top_axes) {
     if (const Value* value = given.find(key)) axes.emplace_back(key, *value);
     given.erase(key);
   }
@@ -72,10 +96,9 @@ Layer split(Value given) {
     if (!axis.is_null()) throw error_at(values, key, "is given twice", "keep one");
     axis = values;
   }
-  // TrainingJob would refuse these too, but could not suggest a study's own keys.
+  // A cell would refuse these too, but could not suggest a study's own keys.
   for (const auto& [key, value] : given.as<Value::Table>()) {
-    for (const std::string own :
-         {"problem", "seeds", "grid", "report", "when", "equal_time", "pointwise", "extends"}) {
+    for (const std::string& own : own_keys) {
       const std::string remedy = suggest(key, {own});
       const bool is_near = remedy.starts_with("did you mean");
       if (is_near) throw error_at(value, key, "unknown key", remedy);
@@ -120,9 +143,10 @@ GridAxis overridden(const GridAxis& axis, const Value& flags) {
 
 /// Adds the values that a study's axes take in its file, also at paper scale and in the study that
 /// it extends. A rule for one of them is no misspelling, even if this plan has no use for it.
-void add_written_values(const StudyFile& study, std::vector<GridAxis>& known) {
+void add_written_values(const StudyFile& study, const GridKind& kind,
+                        std::vector<GridAxis>& known) {
   for (const Value& settings : {study.settings, study.paper_settings}) {
-    const Layer layer = split(settings);
+    const Layer layer = split(settings, kind);
     for (const auto& [name, values] : layer.axes.as<Value::Table>()) {
       if (name == "seeds") continue;
       auto axis = std::ranges::find(known, name, &GridAxis::name);
@@ -132,7 +156,7 @@ void add_written_values(const StudyFile& study, std::vector<GridAxis>& known) {
       }
     }
   }
-  if (study.base) add_written_values(*study.base, known);
+  if (study.base) add_written_values(*study.base, kind, known);
 }
 
 /// Two axes can set one key only through tables, as `model` and `model.width` do.
@@ -256,6 +280,53 @@ Value read_report(const Grid& grid, const Value& given, const Names& narrowed) {
   return checked;
 }
 
+/// The axes, seeds, settings and rules. `narrowed` gets the axes that flags have set.
+Grid read_cells(const StudyFile& study, const GridKind& kind, Names& narrowed) {
+  const Layer file = split(study.settings, kind);
+  const Layer flags = split(study.overrides, kind);
+
+  Value axes = Value::Table{{kind.subject, Value()}, {"seeds", 0}};
+  axes.merge(file.axes);
+  axes.merge(flags.axes);
+  if (axes.at(kind.subject).is_null()) {
+    throw Settings(study.settings)
+        .error(kind.subject, "is missing",
+               R"(write problem = "mine.toml" at the top, or a list of problems in [grid])");
+  }
+  narrowed = Settings(flags.axes).keys();
+  for (const auto& [key, value] : leaves_of(flags.rest)) {
+    if (!Settings(axes).has(key)) continue;
+    axes[key] = Value::Array(1, value);
+    narrowed.push_back(key);
+  }
+
+  Grid grid{.seeds = Settings(axes).integers("seeds", {}, non_negative),
+            .common = file.rest,
+            .flags = flags.rest};
+  double runs = 1;
+  for (const auto& [name, values] : axes.as<Value::Table>()) {
+    GridAxis axis = overridden(read_axis(name, values), flags.rest);
+    runs *= static_cast<double>(axis.values.size());
+    if (name != "seeds") grid.axes.push_back(std::move(axis));
+  }
+  require_disjoint(grid.axes);
+  if (runs > max_runs) {
+    throw Settings(study.settings)
+        .error("grid", std::format("with the seeds it makes {:.3g} runs", runs),
+               "keep a study to a million runs");
+  }
+  std::vector<GridAxis> known = grid.axes;
+  add_written_values(study, kind, known);
+  grid.rules = read_cell_rules(merged(file.when, flags.when), known);
+  for (GridAxis& axis : grid.axes) {
+    axis.is_named = axis.name != kind.subject && is_named_axis(axis, grid.rules);
+    // A flag that chose one of the names has done its work.
+    const Value* flag = grid.flags.find(axis.name);
+    if (axis.is_named && flag && !flag->is<Value::Table>()) grid.flags.erase(axis.name);
+  }
+  return grid;
+}
+
 }  // namespace
 
 std::vector<Value::Table> Grid::cells() const {
@@ -279,50 +350,31 @@ Value::Table Grid::baseline_of(Value::Table cell) const {
   return cell;
 }
 
+Value Grid::settings_of(const Value::Table& cell, Value base) const {
+  base.merge(common);
+  for (const CellRule& rule : rules) {
+    if (rule.applies_to(cell)) base.merge(rule.settings);
+  }
+  for (std::size_t i = 1; i < cell.size(); ++i) {
+    if (axes[i].is_named) continue;
+    Value setting;
+    setting.set(cell[i].first, cell[i].second);
+    base.merge(setting);
+  }
+  base.merge(flags);
+  return base;
+}
+
+Grid read_ranking_grid(const StudyFile& study) {
+  Names narrowed;
+  return read_cells(study, ranking_grid, narrowed);
+}
+
 Grid read_grid(const StudyFile& study) {
-  const Layer file = split(study.settings);
-  const Layer flags = split(study.overrides);
-
-  Value axes = Value::Table{{"problem", Value()}, {"seeds", 0}};
-  axes.merge(file.axes);
-  axes.merge(flags.axes);
-  if (axes.at("problem").is_null()) {
-    throw Settings(study.settings)
-        .error("problem", "is missing",
-               R"(write problem = "mine.toml" at the top, or a list of problems in [grid])");
-  }
-  Names narrowed = Settings(flags.axes).keys();
-  for (const auto& [key, value] : leaves_of(flags.rest)) {
-    if (!Settings(axes).has(key)) continue;
-    axes[key] = Value::Array(1, value);
-    narrowed.push_back(key);
-  }
-
-  Grid grid{.seeds = Settings(axes).integers("seeds", {}, non_negative),
-            .common = file.rest,
-            .flags = flags.rest};
-  double runs = 1;
-  for (const auto& [name, values] : axes.as<Value::Table>()) {
-    GridAxis axis = overridden(read_axis(name, values), flags.rest);
-    runs *= static_cast<double>(axis.values.size());
-    if (name != "seeds") grid.axes.push_back(std::move(axis));
-  }
-  require_disjoint(grid.axes);
-  if (runs > max_runs) {
-    throw Settings(study.settings)
-        .error("grid", std::format("with the seeds it makes {:.3g} runs", runs),
-               "keep a study to a million runs");
-  }
-  std::vector<GridAxis> known = grid.axes;
-  add_written_values(study, known);
-  grid.rules = read_cell_rules(merged(file.when, flags.when), known);
-  for (GridAxis& axis : grid.axes) {
-    axis.is_named = is_named_axis(axis, grid.rules);
-    // A flag that chose one of the names has done its work.
-    const Value* flag = grid.flags.find(axis.name);
-    if (axis.is_named && flag && !flag->is<Value::Table>()) grid.flags.erase(axis.name);
-  }
-
+  Names narrowed;
+  Grid grid = read_cells(study, training_grid, narrowed);
+  const Layer file = split(study.settings, training_grid);
+  const Layer flags = split(study.overrides, training_grid);
   grid.report = read_report(grid, merged(file.report, flags.report), narrowed);
   const Settings comparisons(merged(file.comparisons, flags.comparisons));
   grid.equal_time = is_compared(grid, comparisons, "equal_time", narrowed);

@@ -9,10 +9,9 @@
 
 namespace residua {
 
-/// A training study taken apart and checked. A run's settings are, each laid over the last: its
-/// problem's, `common`, those of the `rules` that apply, its cell's, and `flags`.
+/// A study taken apart and checked.
 struct Grid {
-  /// The first is "problem". A flag that sets an axis leaves it that one value.
+  /// The first is "problem", or "physics". A flag that sets an axis leaves it that one value.
   std::vector<GridAxis> axes{};
   std::vector<std::int64_t> seeds{};
   Value common{};
@@ -28,11 +27,18 @@ struct Grid {
 
   /// The product of the axes, the last varying fastest: tables from axis to value.
   std::vector<Value::Table> cells() const;
+  /// Lays over `base`, in turn: `common`, the `rules` that apply, the cell's values on every axis
+  /// but the first, and `flags`.
+  Value settings_of(const Value::Table& cell, Value base) const;
   /// The cell that this one is compared with: itself, if it is a baseline or there is none.
   Value::Table baseline_of(Value::Table cell) const;
 };
 
-/// Throws InputError.
+/// A training study's. Throws InputError.
 Grid read_grid(const StudyFile& study);
+
+/// That of a ranking study which names a `physics`. It has no report and no comparisons.
+/// Throws InputError.
+Grid read_ranking_grid(const StudyFile& study);
 
 }  // namespace residua

@@ -29,7 +29,7 @@ const std::string suite_kind = "suite";
 /// Lays a study's own settings over those that it extends.
 Value extended(Value base, const Value& own) {
   // These have two places each, of which a study uses one.
-  for (const std::string key : {"problem", "seeds"}) {
+  for (const std::string key : {"problem", "physics", "seeds"}) {
     if (own.find(key)) base.erase("grid." + key);
     if (own.find("grid." + key)) base.erase(key);
   }

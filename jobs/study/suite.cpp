@@ -61,7 +61,9 @@ std::map<std::string, Fault> offer(Value::Table flags, StudyFile& part) {
       const auto is_blamed = [&](const auto& flag) {
         return flag.second.origin().file == fault.file;
       };
-      if (fault.cause != "unknown key" || std::erase_if(flags, is_blamed) == 0) throw;
+      const bool is_unknown =
+          fault.cause == "unknown key" || fault.cause.ends_with("is not an axis of [grid]");
+      if (!is_unknown || std::erase_if(flags, is_blamed) == 0) throw;
       complaints.emplace(fault.file, fault);
     }
   }

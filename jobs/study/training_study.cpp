@@ -42,19 +42,7 @@ Design read_design(const StudyFile& study) {
 }
 
 TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed) {
-  const Grid& grid = design.grid;
-  Value given = design.problems.at(describe(cell.front().second));
-  given.merge(grid.common);
-  for (const CellRule& rule : grid.rules) {
-    if (rule.applies_to(cell)) given.merge(rule.settings);
-  }
-  for (std::size_t i = 1; i < cell.size(); ++i) {
-    if (grid.axes[i].is_named) continue;
-    Value setting;
-    setting.set(cell[i].first, cell[i].second);
-    given.merge(setting);
-  }
-  given.merge(grid.flags);
+  Value given = design.grid.settings_of(cell, design.problems.at(describe(cell.front().second)));
   if (const Settings train = Settings(given).table("train"); train.has("time")) {
     throw train.error("time",
                       "a run that stops by the clock cannot be reproduced, as a study's must",

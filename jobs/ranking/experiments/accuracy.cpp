@@ -1,0 +1,52 @@
+#include "jobs/ranking/experiments/accuracy.hpp"
+
+#include "jobs/ranking/scoring_tasks.hpp"
+
+namespace residua {
+namespace {
+
+class Accuracy final : public Experiment {
+ public:
+  explicit Accuracy(const Settings& study)
+      : options_(read_rank_options(study)), has_proxy_errors_(study.flag("proxy_errors", false)) {}
+
+  std::string summary() const override { return options_.refines ? "with a second step" : ""; }
+
+  Value report() const override {
+    return Value::Table{{"refine", options_.refines}, {"baselines", options_.adds_baselines}};
+  }
+
+  void plan(const Subject& subject, Plan& plan) const override {
+    for (const CaseBatch& batch : subject.batches) {
+      const TaskIndex ranking = plan.add(ranking_task(subject.library, batch.range, options_));
+      const TaskIndex reference = subject.source->plan_reference(batch.range, false, plan);
+      std::vector<std::pair<std::string, TaskIndex>> results = {
+          {"ranking", ranking},
+          {"truth", plan.add(truth_task(subject.library, batch.range, reference))}};
+      if (has_proxy_errors_) {
+        results.emplace_back(
+            "errors", plan.add(proxy_errors_task(subject.library, batch.range, subject.anchor,
+                                                 ranking, reference)));
+      }
+      plan.report(subject.cell_of(batch), results);
+    }
+  }
+
+ private:
+  RankOptions options_;
+  bool has_proxy_errors_;
+};
+
+}  // namespace
+
+RankOptions read_rank_options(const Settings& study) {
+  return {.anchor = choose_row(study, "anchor", "mean", anchors),
+          .refines = study.flag("refine", false),
+          .adds_baselines = study.flag("baselines", false)};
+}
+
+std::unique_ptr<Experiment> read_accuracy(const Settings& study) {
+  return std::make_unique<Accuracy>(study);
+}
+
+}  // namespace residua

@@ -1,0 +1,35 @@
+#include "jobs/ranking/experiments/experiment.hpp"
+
+#include <array>
+
+#include "jobs/ranking/experiments/accuracy.hpp"
+
+namespace residua {
+namespace {
+
+struct ExperimentKind {
+  std::string_view name;
+  /// Is given the whole study's settings.
+  std::unique_ptr<Experiment> (*read)(const Settings&);
+};
+
+constexpr std::array experiment_kinds = {
+    ExperimentKind{"accuracy", read_accuracy},
+};
+
+}  // namespace
+
+Value Subject::cell_of(const CaseBatch& batch) const {
+  return Value::Table{
+      {"library", library.name},     {"first_case", batch.range.first},
+      {"cases", batch.range.count},  {"physics", source->attributes().at("physics")},
+      {"stratum", batch.stratum},    {"shifted", batch.is_shifted},
+      {"network", source->network()}};
+}
+
+std::unique_ptr<Experiment> read_experiment(const Settings& study) {
+  read_accuracy(study);  // Another experiment may extend a study that has its keys.
+  return choose_row(study, "experiment", "accuracy", experiment_kinds).read(study);
+}
+
+}  // namespace residua
