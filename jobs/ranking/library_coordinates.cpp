@@ -90,11 +90,16 @@ void require_agreement(const Hdf5Reader& file, const std::string& dataset,
 CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<CaseArray>& arrays,
                                   const std::vector<AxisCoordinates>& declared) {
   CoordinateCheck check;
-  for (const AxisCoordinates& axis : declared) {
-    const int64_t points = axis.values.size(0);
-    if (points < 2) continue;
-    for (const std::string& dataset : datasets_for(axis.axis, file, arrays)) {
+  std::set<std::string> done;
+  for (const AxisCoordinates& first : declared) {
+    if (first.values.size(0) < 2 || !done.insert(first.axis).second) continue;
+    for (const std::string& dataset : datasets_for(first.axis, file, arrays)) {
       const std::vector<int64_t> shape = file.shape(dataset);
+      const auto same_length = std::ranges::find_if(declared, [&](const AxisCoordinates& each) {
+        return each.axis == first.axis && each.values.sizes() == shape;
+      });
+      const AxisCoordinates& axis = same_length == declared.end() ? first : *same_length;
+      const int64_t points = axis.values.size(0);
       // PDEBench's times can have one entry too many.
       const bool has_surplus = axis.axis == "time" && shape == std::vector{points + 1};
       const bool fits = shape == std::vector{points} || has_surplus;

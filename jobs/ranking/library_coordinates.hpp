@@ -18,7 +18,8 @@ struct CoordinateCheck {
 
 /// Compares the coordinates that a library gives with the grid that it declares. They are the
 /// vectors named after an axis at the root or under /coordinates, /coords, /grid or /inputs, and
-/// the scales attached to `arrays`. Throws InputError where they disagree.
+/// the scales attached to `arrays`. An axis that is declared again, with other points, is that of a
+/// task grid, and a vector may have either length. Throws InputError where they disagree.
 CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<CaseArray>& arrays,
                                   const std::vector<AxisCoordinates>& declared);
 

@@ -92,6 +92,23 @@ CaseArray model_array(const Hdf5Reader& file, const std::string& name, const Phy
                        (could_be_2d ? "; for a 2D grid, set `length_y`" : ""));
 }
 
+/// Whether a stationary library has `task_points`, but its inputs on the models' own grid. There is
+/// then no other task grid, and the attribute is one of the user's own.
+bool has_idle_task_points(const Hdf5Reader& file, const CaseArray& model) {
+  const std::string input = "inputs/diffusion";
+  if (!file.attributes().find("task_points") || !file.has_dataset(input)) return false;
+  return std::ranges::is_permutation(file.shape(input), model.shape());
+}
+
+/// The other attributes, read as far as a library's kind and version.
+Settings without_task_points(Value given) {
+  given.erase("task_points");
+  const Settings attributes(given);
+  physics_kind(attributes);
+  check_version(attributes);
+  return attributes;
+}
+
 }  // namespace
 
 Tensor lifted_states(const Physics& physics, const LibraryCase& read) {
@@ -109,7 +126,7 @@ Tensor lifted_states(const Physics& physics, const LibraryCase& read,
 }
 
 LibraryFile::LibraryFile(const Path& path) : file_(path) {
-  const Settings attributes(file_.attributes());
+  Settings attributes(file_.attributes());
   if (attributes.has("result_hash") && !file_.has_group("candidates")) {
     throw attributes.error("", "is a result of residua, where a library is expected",
                            "name a file with the groups /inputs and /candidates");
@@ -117,6 +134,8 @@ LibraryFile::LibraryFile(const Path& path) : file_(path) {
   const PhysicsKind kind = physics_kind(attributes);
   check_version(attributes);
   read_candidate_layout(kind);
+  const bool drops_task_points = !has_time() && has_idle_task_points(file_, candidates_.front());
+  if (drops_task_points) attributes = without_task_points(file_.attributes());
 
   const auto models = static_cast<double>(names_.size());
   require_case_fits(models * volume(prediction_shape()));
@@ -129,6 +148,10 @@ LibraryFile::LibraryFile(const Path& path) : file_(path) {
   read_input_layout(kind);
   settings_ = attributes.resolved();
   notes_ = family_->notes();
+  if (drops_task_points) {
+    notes_.emplace_back(
+        "the attribute `task_points` is not read, since the inputs lie on the models' own grid");
+  }
   note_reordering();
   inspect_coordinates();
   read_validation_losses();
@@ -218,12 +241,20 @@ void LibraryFile::read_input_layout(const PhysicsKind& kind) {
       if (array.shape() == needed) continue;
       found = array.describe_stored();
     }
-    throw file_.error(dataset,
-                      std::format("shape is {}, but candidates of shape {} need {}", found,
-                                  candidates_[0].describe_stored(), describe(needed)),
-                      std::format("store it as {}, and the candidates as {}; dimension labels may "
-                                  "give another order",
-                                  as_needed, describe_axes(with_case(axes_))));
+    const bool is_on_task_grid = !has_time() && !layout.shape.empty();
+    throw file_.error(
+        dataset,
+        std::format(
+            "shape is {}, but candidates of shape {}{} need {}", found,
+            candidates_[0].describe_stored(),
+            is_on_task_grid && layout.shape != prediction_shape() ? " and `task_points`" : "",
+            describe(needed)),
+        std::format("store it as {}, and the candidates as {}; dimension labels may give another "
+                    "order{}",
+                    as_needed, describe_axes(with_case(axes_)),
+                    is_on_task_grid ? "; for inputs on more nodes than the candidates, set "
+                                      "`task_points` to their number per axis"
+                                    : ""));
   }
 }
 

@@ -1,8 +1,10 @@
 #include "solvers/tangent/steady/reaction_diffusion.hpp"
 
+#include <algorithm>
 #include <cctype>
 
 #include "solvers/tangent/steady/refinement.hpp"
+#include "solvers/tangent/steady/sine_series.hpp"
 #include "solvers/tangent/steady/steady_physics.hpp"
 
 namespace residua {
@@ -26,6 +28,22 @@ SteadyLayout read_layout(const Settings& attributes) {
   return choose_row(attributes, "grid", "nodes", steady_layouts);
 }
 
+/// Where `task_points` is absent or changes nothing, it stays out of the resolved settings.
+SteadyGrid read_task_grid(const Settings& attributes, const SteadyGrid& models) {
+  if (!attributes.has("task_points")) return models;
+  if (!models.layout.stores_far_wall) {
+    throw attributes.error("task_points",
+                           std::format("only predictions on nodes can be lifted, and `grid` is {}",
+                                       models.layout.name),
+                           "remove it, and give the inputs and the predictions on one grid");
+  }
+  const Range range{.min = static_cast<double>(std::ranges::max(models.points)), .max = 1 << 14};
+  SteadyGrid task = models;
+  task.points.fill(attributes.integer("task_points", models.points[0], range));
+  if (task.points == models.points) attributes.leave_out("task_points");
+  return task;
+}
+
 void require_positive_diffusion(const Tensor& a) {
   if (a.min().item<double>() > 0) return;
   const Tensor places = (a > 0).logical_not().nonzero();
@@ -41,13 +59,14 @@ void require_positive_diffusion(const Tensor& a) {
                  "normalised copy"});
 }
 
-class ReactionDiffusion final : public PhysicsFamily {
+class ReactionDiffusion final : public SteadyFamily {
  public:
   ReactionDiffusion(const Settings& attributes, at::IntArrayRef prediction, Reaction reaction)
-      : grid_{.layout = read_layout(attributes),
-              .points = {prediction[0], prediction[1]},
-              .lengths = {attributes.number("length_x", 1, positive),
-                          attributes.number("length_y", 1, positive)}},
+      : model_grid_{.layout = read_layout(attributes),
+                    .points = {prediction[0], prediction[1]},
+                    .lengths = {attributes.number("length_x", 1, positive),
+                                attributes.number("length_y", 1, positive)}},
+        grid_(read_task_grid(attributes, model_grid_)),
         average_name_(attributes.choice("face_average", "arithmetic", {"arithmetic", "harmonic"})),
         is_darcy_(reaction == Reaction::none) {
     if (is_darcy_) {
@@ -87,29 +106,35 @@ class ReactionDiffusion final : public PhysicsFamily {
     return interpolate_field(SteadyPhysics(fine).solve(), fine.grid, grid_);
   }
 
-  /// The task grid is the models' own.
-  Tensor truncate(const Tensor& state) const override { return state; }
+  Tensor truncate(const Tensor& state) const override {
+    return resample_sines(state, model_grid_.points);
+  }
 
   std::vector<AxisCoordinates> coordinates() const override {
-    const auto along = [&](int axis, const std::string& name) {
+    const auto along = [](const SteadyGrid& grid, int axis, const std::string& name) {
       return AxisCoordinates{
           .axis = name,
-          .values = grid_.coordinates(axis),
+          .values = grid.coordinates(axis),
           .remedy = std::format(
               "set `grid`, now {}, to where the entries lie: nodes (0 to L), cell_centred (h/2 to "
               "L - h/2) or omit_far_boundary (0 to L - h); and `length_{}`, now {}, to L; if the "
               "first wall is not at 0, subtract its place from the coordinates",
-              grid_.layout.name, name, grid_.lengths[axis])};
+              grid.layout.name, name, grid.lengths[axis])};
     };
-    return {along(0, "x"), along(1, "y")};
+    std::vector axes = {along(model_grid_, 0, "x"), along(model_grid_, 1, "y")};
+    if (is_lifted()) axes.insert(axes.end(), {along(grid_, 0, "x"), along(grid_, 1, "y")});
+    return axes;
   }
 
   std::vector<std::string> description() const override {
+    const std::string lifted = std::format("; predictions are lifted from {} x {} by sine series",
+                                           model_grid_.points[0], model_grid_.points[1]);
     return {
         std::format("-div(a grad u){} = f on [0, {}] x [0, {}], with u = 0 on the boundary",
                     is_darcy_ ? "" : " + lambda u + gamma u^3", grid_.lengths[0], grid_.lengths[1]),
-        std::format("{} x {} {}, spaced {:.6g} and {:.6g}", grid_.points[0], grid_.points[1],
-                    grid_.layout.summary, grid_.spacing(0), grid_.spacing(1)),
+        std::format("{} x {} {}, spaced {:.6g} and {:.6g}{}", grid_.points[0], grid_.points[1],
+                    grid_.layout.summary, grid_.spacing(0), grid_.spacing(1),
+                    is_lifted() ? lifted : ""),
         std::format("five-point differences with {} face averages, solved by CG with multigrid",
                     average_name_)};
   }
@@ -126,17 +151,24 @@ class ReactionDiffusion final : public PhysicsFamily {
   /// sparse factor is not counted.
   int64_t working_values() const override { return 64 * grid_.framed(0) * grid_.framed(1); }
 
- private:
-  SteadyEquation equation_of(const CaseInputs& inputs) const {
-    require_positive_diffusion(inputs.at("diffusion"));
-    return {
-        .grid = grid_,
-        .average = average_name_ == "harmonic" ? FaceAverage::harmonic : FaceAverage::arithmetic,
-        .diffusion = inputs.at("diffusion"),
-        .forcing = inputs.at("forcing"),
-        .lambda = rate(inputs, "lambda"),
-        .gamma = rate(inputs, "gamma")};
+  const SteadyGrid& grid() const override { return grid_; }
+
+  FaceAverage average() const override {
+    return average_name_ == "harmonic" ? FaceAverage::harmonic : FaceAverage::arithmetic;
   }
+
+  SteadyEquation equation_of(const CaseInputs& inputs) const override {
+    require_positive_diffusion(inputs.at("diffusion"));
+    return {.grid = grid_,
+            .average = average(),
+            .diffusion = inputs.at("diffusion"),
+            .forcing = inputs.at("forcing"),
+            .lambda = rate(inputs, "lambda"),
+            .gamma = rate(inputs, "gamma")};
+  }
+
+ private:
+  bool is_lifted() const { return grid_.points != model_grid_.points; }
 
   double rate(const CaseInputs& inputs, const std::string& name) const {
     if (is_darcy_ && !inputs.contains(name)) return 0;
@@ -151,6 +183,7 @@ class ReactionDiffusion final : public PhysicsFamily {
                              : "check its sign against -div(a grad u) + lambda u + gamma u^3 = f"});
   }
 
+  SteadyGrid model_grid_;
   SteadyGrid grid_;
   std::string average_name_;
   bool is_darcy_;

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "solvers/certificate/steady_certifier.hpp"
 #include "solvers/tangent/steady/elliptic_solver.hpp"
+#include "solvers/tangent/steady/sine_series.hpp"
 
 namespace residua {
 namespace {
@@ -26,6 +27,10 @@ double step_length(const Tensor& u, const Tensor& r, const Tensor& delta, double
 }
 
 }  // namespace
+
+Tensor SteadyPhysics::lift(const Tensor& prediction) const {
+  return resample_sines(prediction, equation_.grid.points);
+}
 
 Tensor SteadyPhysics::weights() const {
   const SteadyGrid& grid = equation_.grid;

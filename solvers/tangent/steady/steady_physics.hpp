@@ -20,7 +20,8 @@ class SteadyPhysics final : public Physics {
   explicit SteadyPhysics(const SteadyEquation& equation)
       : equation_(equation), stencil_(equation) {}
 
-  Tensor lift(const Tensor& prediction) const override { return prediction; }
+  /// A prediction on fewer nodes has its sine series padded with zeros.
+  Tensor lift(const Tensor& prediction) const override;
   Tensor task(const Tensor& state) const override { return state; }
   Tensor weights() const override;
   Tensor defect(const Tensor& state) const override;
