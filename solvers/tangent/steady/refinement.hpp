@@ -15,4 +15,11 @@ SteadyEquation refine_equation(const SteadyEquation& equation, int64_t factor);
 /// four entries of each axis.
 Tensor interpolate_field(const Tensor& field, const SteadyGrid& from, const SteadyGrid& to);
 
+/// As `interpolate_field`, but by the bicubic spline with not-a-knot ends.
+Tensor spline_field(const Tensor& field, const SteadyGrid& from, const SteadyGrid& to);
+
+/// The equation on any other grid of its domain. As in `refine_equation`, the forcing and the
+/// logarithm of the diffusion are interpolated, but by splines, so the medium should be smooth.
+SteadyEquation spline_equation(const SteadyEquation& equation, const SteadyGrid& to);
+
 }  // namespace residua

@@ -1,0 +1,105 @@
+#include "jobs/ranking/case_reference.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "solvers/reference/steady/steady_reference.hpp"
+#include "solvers/tangent/steady/reaction_diffusion.hpp"
+#include "solvers/tangent/timeline.hpp"
+
+namespace residua {
+namespace {
+
+constexpr int64_t most_points = 4095;
+
+std::unique_ptr<PhysicsFamily> family_of(const Value& given, at::IntArrayRef prediction_shape) {
+  const Settings attributes(given);
+  return physics_kind(attributes).make(attributes, prediction_shape);
+}
+
+std::vector<int64_t> read_pair(const Settings& reference, std::string_view key,
+                               const std::vector<int64_t>& fallback, Range range,
+                               std::string_view meaning) {
+  std::vector<int64_t> pair = reference.integers(key, fallback, range);
+  if (pair.size() != 2 || pair[0] >= pair[1]) {
+    throw reference.error(key, "found " + describe(Value::array_of(pair)),
+                          std::format("give a coarser and then a finer {}: {}", meaning,
+                                      describe(Value::array_of(fallback))));
+  }
+  return pair;
+}
+
+/// 511 and 767, doubled until the coarser grid is twice as fine as the task grid.
+std::vector<int64_t> default_points(const SteadyFamily* steady) {
+  const uint64_t task =
+      steady ? std::max(steady->grid().intervals(0), steady->grid().intervals(1)) : 1;
+  const auto intervals =
+      std::clamp<int64_t>(static_cast<int64_t>(std::bit_ceil(2 * task)), 512, 2048);
+  return {intervals - 1, intervals * 3 / 2 - 1};
+}
+
+}  // namespace
+
+CaseReference::CaseReference(const Settings& reference, const Value& attributes,
+                             at::IntArrayRef prediction_shape)
+    : family_(family_of(attributes, prediction_shape)),
+      steady_(dynamic_cast<const SteadyFamily*>(family_.get())) {
+  const Settings library(attributes);
+  const PhysicsKind kind = physics_kind(library);
+  space_axes_ = std::ranges::count(kind.axes, "y", &ArrayAxis::name) + 1;
+  // Splines would ring at the jumps that harmonic averages are declared for.
+  if (steady_ && steady_->average() == FaceAverage::harmonic) steady_ = nullptr;
+
+  const std::vector<int64_t> refinements = read_pair(
+      reference, "refinements", {2, 4}, {.min = 1, .max = 64}, "multiple of the task grid");
+  const std::vector<int64_t> points =
+      read_pair(reference, "points", default_points(steady_), {.min = 3, .max = most_points},
+                "number of interior nodes per axis");
+  const int64_t time_refinement = reference.integer("time_refinement", 4, {.min = 1, .max = 64});
+
+  resolutions_ = steady_ ? points : refinements;
+  settings_ = Value::Table{{steady_ ? "points" : "refinements", Value::array_of(resolutions_)}};
+  // Verlet's method is of second order, so its error in time outweighs the spectral one in space.
+  if (const auto substeps = kind.name == "sine_gordon" ? read_substeps(library) : std::nullopt) {
+    time_refinement_ = time_refinement;
+    settings_["time_refinement"] = time_refinement;
+    Value finer = attributes;
+    finer["substeps"] = std::min(*substeps * time_refinement, most_steps);
+    family_ = family_of(finer, prediction_shape);
+  }
+  for (const char* key : {"refinements", "points", "time_refinement"}) {
+    if (!settings_.find(key)) reference.leave_out(key);
+  }
+}
+
+std::string CaseReference::summary() const {
+  const auto both = [&](int64_t unit) {
+    return std::format("{} and {}", unit * resolutions_[0], unit * resolutions_[1]);
+  };
+  if (steady_) return both(1) + " interior nodes";
+  if (space_axes_ == 1) return both(family_->task_shape().front()) + " points";
+  return both(1) + " times the task grid's resolution";
+}
+
+double CaseReference::seconds() const {
+  constexpr double per_unknown = 1.5e-6;
+  const double task_grid_solve = space_axes_ == 1 ? 0.005 : 0.5;
+  double sum = 0;
+  for (const int64_t n : resolutions_) {
+    sum += steady_ ? per_unknown * n * n
+                   : task_grid_solve * time_refinement_ * std::pow(n, space_axes_ + 1);
+  }
+  return sum;
+}
+
+std::array<Tensor, 2> CaseReference::solve(const CaseInputs& inputs, MPI_Comm comm) const {
+  if (!steady_) {
+    return {family_->solve(inputs, resolutions_[0]), family_->solve(inputs, resolutions_[1])};
+  }
+  const std::vector<Tensor> both =
+      steady_references(comm, steady_->equation_of(inputs), resolutions_);
+  return {both[0], both[1]};
+}
+
+}  // namespace residua

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "solvers/tangent/family.hpp"
+
+namespace residua {
+
+class SteadyFamily;
+
+/// Solves the cases of a library at two resolutions, a coarser and a finer.
+///
+/// | Physics | Keys of [reference] | Solver |
+/// |---|---|---|
+/// | Stationary, arithmetic face averages | `points`, interior nodes | `steady_references` |
+/// | `sine_gordon` | `refinements`, `time_refinement` | `PhysicsFamily::solve` |
+/// | The others | `refinements` | `PhysicsFamily::solve` |
+///
+/// Keys that belong to another physics are checked and left out of the resolved settings, so one
+/// table can serve a study of several physics.
+class CaseReference {
+ public:
+  /// `attributes` are a library's. Throws InputError.
+  CaseReference(const Settings& reference, const Value& attributes,
+                at::IntArrayRef prediction_shape);
+
+  /// The keys that bear on this physics, with defaults filled in.
+  Value settings() const { return settings_; }
+  /// "768 and 1536 points".
+  std::string summary() const;
+  /// Roughly what both solves of one case cost on one core.
+  double seconds() const;
+  /// Whether `solve` shares its work among the ranks. If not, each of them does all of it.
+  bool uses_ranks() const { return steady_ != nullptr; }
+
+  /// The coarser and the finer solution, on the task grid. Shapes: state. Collective, and needs a
+  /// live Runtime. Throws SolveFailure, or InputError as `PhysicsFamily::pose` does.
+  std::array<Tensor, 2> solve(const CaseInputs& inputs, MPI_Comm comm = MPI_COMM_SELF) const;
+
+ private:
+  std::shared_ptr<const PhysicsFamily> family_;
+  const SteadyFamily* steady_ = nullptr;  // The same family, where it is solved by `points`.
+  std::vector<int64_t> resolutions_;      // `points` or `refinements`.
+  int64_t time_refinement_ = 1;
+  int64_t space_axes_ = 1;
+  Value settings_;
+};
+
+}  // namespace residua
