@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "jobs/ranking/library_file.hpp"
 #include "solvers/reference/steady/steady_reference.hpp"
 #include "solvers/tangent/steady/reaction_diffusion.hpp"
 #include "solvers/tangent/timeline.hpp"
@@ -48,6 +49,10 @@ CaseReference::CaseReference(const Settings& reference, const Value& attributes,
   const Settings library(attributes);
   const PhysicsKind kind = physics_kind(library);
   space_axes_ = std::ranges::count(kind.axes, "y", &ArrayAxis::name) + 1;
+  state_shape_ = family_->task_shape();
+  if (kind.axes.front().name == "time") {
+    state_shape_.insert(state_shape_.begin(), std::max<int64_t>(prediction_shape.front(), 2));
+  }
   // Splines would ring at the jumps that harmonic averages are declared for.
   if (steady_ && steady_->average() == FaceAverage::harmonic) steady_ = nullptr;
 
@@ -71,6 +76,31 @@ CaseReference::CaseReference(const Settings& reference, const Value& attributes,
   for (const char* key : {"refinements", "points", "time_refinement"}) {
     if (!settings_.find(key)) reference.leave_out(key);
   }
+  count_values(reference);
+}
+
+void CaseReference::count_values(const Settings& reference) {
+  constexpr int64_t per_unknown = 40;
+  const int64_t finer = resolutions_[1];
+  if (steady_) {
+    values_ = per_unknown * finer * finer;
+    return;
+  }
+  const double values = std::pow(finer, space_axes_) *
+                        (c10::multiply_integers(state_shape_) + family_->working_values());
+  if (values > LibraryLimits::case_values) {
+    throw reference.error(
+        "refinements",
+        std::format("refined {} times, one case needs {:.3g} numbers in memory, and the limit is "
+                    "{} (2 GiB)",
+                    finer, values, LibraryLimits::case_values),
+        "give smaller `reference.refinements`, such as [1, 2]");
+  }
+  values_ = static_cast<int64_t>(values);
+}
+
+bool CaseReference::is_coarser_than_task() const {
+  return steady_ && resolutions_[1] + 2 < std::ranges::max(state_shape_);
 }
 
 std::string CaseReference::summary() const {

@@ -35,6 +35,11 @@ class CaseReference {
   std::string summary() const;
   /// Roughly what both solves of one case cost on one core.
   double seconds() const;
+  /// Roughly how many doubles the finer solve holds.
+  int64_t values() const { return values_; }
+  const std::vector<int64_t>& state_shape() const { return state_shape_; }
+  /// Whether even the finer solve has fewer points than the task grid.
+  bool is_coarser_than_task() const;
   /// Whether `solve` shares its work among the ranks. If not, each of them does all of it.
   bool uses_ranks() const { return steady_ != nullptr; }
 
@@ -43,11 +48,16 @@ class CaseReference {
   std::array<Tensor, 2> solve(const CaseInputs& inputs, MPI_Comm comm = MPI_COMM_SELF) const;
 
  private:
+  /// Sets `values_`. Throws InputError if `refinements` make them too many.
+  void count_values(const Settings& reference);
+
   std::shared_ptr<const PhysicsFamily> family_;
   const SteadyFamily* steady_ = nullptr;  // The same family, where it is solved by `points`.
   std::vector<int64_t> resolutions_;      // `points` or `refinements`.
   int64_t time_refinement_ = 1;
   int64_t space_axes_ = 1;
+  std::vector<int64_t> state_shape_;
+  int64_t values_ = 0;
   Value settings_;
 };
 
