@@ -75,13 +75,19 @@ CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor&
 }
 
 CaseMetrics measure_cases(const Tensor& scores, const Tensor& losses) {
+  return measure_cases(scores, losses, losses);
+}
+
+CaseMetrics measure_cases(const Tensor& scores, const Tensor& losses, const Tensor& coarse) {
   CaseMetrics sums;
   for (int64_t c = 0; c < scores.size(0); ++c) {
     if (best_scored(losses[c]) == no_winner) continue;
     // A model that was set aside has no loss either, also in a case that then failed.
     const Tensor known = losses[c].isnan().logical_not();
-    const Tensor loss = losses[c].index({known});
-    const CaseMetrics each = measure_case(scores[c].index({known}), loss, loss);
+    const CaseMetrics each =
+        measure_case(scores[c].index({known}), losses[c].index({known}), coarse[c].index({known}));
+    sums.indeterminate_pairs += each.indeterminate_pairs;
+    sums.indeterminate_winner |= each.indeterminate_winner;
     for (const auto ratio :
          {&CaseMetrics::pairs, &CaseMetrics::strict_pairs, &CaseMetrics::tolerant_top1,
           &CaseMetrics::exact_top1, &CaseMetrics::regret}) {

@@ -45,4 +45,8 @@ CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor&
 /// Shapes: [C, N], [C, N].
 CaseMetrics measure_cases(const Tensor& scores, const Tensor& losses);
 
+/// The same with the losses against a coarser reference too. Indeterminate pairs are summed, and
+/// `indeterminate_winner` says whether any case's is. Shapes: [C, N] each.
+CaseMetrics measure_cases(const Tensor& scores, const Tensor& losses, const Tensor& coarse);
+
 }  // namespace residua

@@ -158,6 +158,8 @@ int rank_together(const CommandLine& line, const Runtime& runtime, const Ranks& 
   const Tensor scores =
       rank_on_ranks(ranks, *library, options, &*writer, ProgressDisplay("rank").sink());
   write_panel(choose_for_panel(scores), *writer);
+  if (truth && truth->has_coarse())
+    writer->write("truth/coarse_loss", truth->coarse_losses(*library));
   writer->commit();
   return print_outcome(line, *library, clock.seconds());
 }

@@ -16,6 +16,7 @@ namespace {
 
 /// Longer lists of cases are left to the result file.
 constexpr int64_t most_listed = 12;
+constexpr const char* coarse_losses = "truth/coarse_loss";
 
 template <class Number>
 std::vector<Number> entries_of(const Tensor& vector) {
@@ -327,7 +328,9 @@ class Reporter {
   /// Adds a method to a table of accuracy, and returns the same for JSON.
   Value judge(const std::string& name, const std::string& scores, const std::string& losses,
               Table& table) const {
-    const CaseMetrics sums = measure_cases(file_.read(scores), file_.read(losses));
+    const bool has_coarse = losses == "truth/loss" && file_.has_dataset(coarse_losses);
+    const CaseMetrics sums = measure_cases(file_.read(scores), file_.read(losses),
+                                           file_.read(has_coarse ? coarse_losses : losses));
     Value json;
     std::vector<Entry>& row = table.rows.emplace_back(1, name);
     for (const auto& [key, ratio] :
@@ -363,6 +366,16 @@ class Reporter {
                  judge("objective " + name, std::format("objectives/{}/scores", name),
                        "truth/objectives/" + name, table));
       }
+    }
+    if (file_.has_dataset(coarse_losses)) {
+      const int64_t doubtful =
+          measure_cases(scores_, file_.read("truth/loss"), file_.read(coarse_losses))
+              .indeterminate_pairs;
+      json["indeterminate_pairs"] = doubtful;
+      table.notes.push_back(std::format(
+          "Indeterminate pairs, which /truth and /truth_coarse leave in doubt: {}. They count as "
+          "errors.",
+          doubtful));
     }
     show(table);
 

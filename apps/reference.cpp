@@ -6,7 +6,9 @@
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "apps/reference_library.hpp"
 #include "dispatch/ranks.hpp"
+#include "io/file_names.hpp"
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "jobs/reference/reference_cache.hpp"
@@ -85,6 +87,9 @@ void make_reference(
 }
 
 int run_reference(const CommandLine& line) {
+  const Path given = line.operand();
+  if (has_extension(given, {".h5", ".hdf5", ".nc"}) || is_hdf5(given))
+    return reference_library(line);
   const Runtime runtime(line.petsc_options());
   const Ranks ranks(MPI_COMM_WORLD);
   if (runtime.rank() > 0) {
@@ -121,18 +126,19 @@ int run_reference(const CommandLine& line) {
 }  // namespace
 
 Command reference_command() {
-  return {.name = "reference",
-          .summary = "Solve a problem with a classical method, to score networks against.",
-          .operand = "PROBLEM",
-          .flags = {{.name = "out", .value = "FILE", .help = "the HDF5 result", .required = true},
-                    scale_flag,
-                    set_flag,
-                    {.name = "no-cache", .help = "solve again, and leave the cache as it is"},
-                    threads_flag,
-                    json_flag},
-          .example = "residua reference burgers --out reference.h5 --set parameters.nu=0.01",
-          .uses_petsc = true,
-          .run = run_reference};
+  return {
+      .name = "reference",
+      .summary = "Solve a problem, or a library's cases, classically, to score networks against.",
+      .operand = "PROBLEM|LIBRARY",
+      .flags = {{.name = "out", .value = "FILE", .help = "the HDF5 result", .required = true},
+                scale_flag,
+                set_flag,
+                {.name = "no-cache", .help = "solve again, and leave the cache as it is"},
+                threads_flag,
+                json_flag},
+      .example = "residua reference burgers --out reference.h5 --set parameters.nu=0.01",
+      .uses_petsc = true,
+      .run = run_reference};
 }
 
 }  // namespace residua

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "rank/scores.hpp"
+
 namespace residua {
 
 TruthFile::TruthFile(const Path& path, const LibraryFile& library)
@@ -11,6 +13,7 @@ TruthFile::TruthFile(const Path& path, const LibraryFile& library)
       prediction_shape_(library.prediction_shape().vec()),
       has_time_(library.has_time()) {
   read_layout(library);
+  read_coarse_layout();
   read_cases(library.all_cases().count);
 }
 
@@ -55,6 +58,20 @@ void TruthFile::read_layout(const LibraryFile& library) {
       (!is_on_task_grid_ && frame != model_frame)) {
     throw misfit(array_->describe_stored());
   }
+}
+
+void TruthFile::read_coarse_layout() {
+  const std::string name = "truth_coarse";
+  if (!file_.has_dataset(name)) return;
+  const std::vector<int64_t> stored = file_.shape(name);
+  if (stored.size() == array_->axes().size() &&
+      coarse_.emplace(file_, name, array_->axes()).shape() == array_->shape()) {
+    return;
+  }
+  throw file_.error(
+      name,
+      std::format("shape is {}, but /truth has {}", describe(stored), array_->describe_stored()),
+      "store the coarser solutions of the same cases on the same grid, or remove this dataset");
 }
 
 void TruthFile::read_cases(int64_t library_cases) {
@@ -112,6 +129,21 @@ KnownSolution TruthFile::interpret(const Physics& physics, const Tensor& row) co
     state = frames.expand(shape);
   }
   return {.task = physics.task(state), .state = is_whole_ ? state : Tensor()};
+}
+
+Tensor TruthFile::coarse_losses(const LibraryFile& library) const {
+  const Tensor losses =
+      at::full({std::ssize(rows_), std::ssize(library.candidate_names())}, NAN, at::kDouble);
+  for (const int64_t index : cases()) {
+    const LibraryCase each = library.read(index);
+    if (!each.has_finite_inputs || each.usable.empty() || !read(index).defined()) continue;
+    const std::unique_ptr<Physics> physics = library.family().pose(each.inputs);
+    const Tensor known = interpret(*physics, coarse_.value().read(file_, rows_[index])).task;
+    const Tensor tasks = tasks_of(*physics, lifted_states(*physics, each, each.usable));
+    losses[index].index_put_({at::tensor(each.usable, at::kLong)},
+                             squared_distances(known, tasks, physics->weights()));
+  }
+  return losses.nan_to_num(NAN, NAN, NAN);
 }
 
 }  // namespace residua

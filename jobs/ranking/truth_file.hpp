@@ -15,7 +15,8 @@ struct KnownSolution {
 
 /// True solutions for some or all of a library's cases. The dataset `truth` holds final frames,
 /// whole trajectories or stationary fields, on the models' grid or on the task grid. The optional
-/// dataset `cases` says which case each row belongs to. All errors are InputError.
+/// dataset `cases` says which case each row belongs to, and the optional `truth_coarse` holds the
+/// same solutions from a coarser solve. All errors are InputError.
 class TruthFile {
  public:
   TruthFile(const Path& path, const LibraryFile& library);
@@ -33,7 +34,13 @@ class TruthFile {
   /// What such a row stands for. It reads no file, so any thread may call it.
   KnownSolution interpret(const Physics& physics, const Tensor& row) const;
 
+  bool has_coarse() const { return coarse_.has_value(); }
+  /// Every model's loss against `truth_coarse`. NaN where `read` gives nothing, or where an input,
+  /// the prediction or that row is not finite. Shape: [C, N].
+  Tensor coarse_losses(const LibraryFile& library) const;
+
  private:
+  void read_coarse_layout();
   void read_layout(const LibraryFile& library);
   void read_cases(int64_t library_cases);
 
@@ -41,6 +48,7 @@ class TruthFile {
   std::vector<int64_t> prediction_shape_;
   bool has_time_;
   std::optional<CaseArray> array_;
+  std::optional<CaseArray> coarse_;
   bool has_frames_ = false;
   bool is_on_task_grid_ = false;
   bool is_whole_ = false;

@@ -1,0 +1,118 @@
+#include "jobs/ranking/library_references.hpp"
+
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "dispatch/lockstep.hpp"
+#include "dispatch/side_by_side.hpp"
+#include "jobs/ranking/case_outcome.hpp"
+
+namespace residua {
+namespace {
+
+class LibrarySolver {
+ public:
+  LibrarySolver(MPI_Comm comm, const LibraryFile& library, const CaseReference& reference)
+      : comm_(comm), library_(library), reference_(reference) {}
+
+  /// The outcome of a case that has no solution.
+  CaseOutcome blank(std::string failure = {}) const {
+    const Tensor unknown = at::full({}, NAN, at::kDouble);
+    const Tensor state = unknown.expand(reference_.state_shape());
+    return {.rows = {{"truth", state}, {"truth_coarse", state}, {"difference", unknown}},
+            .failure = std::move(failure)};
+  }
+
+  /// The packed outcomes of cases that are solved side by side.
+  std::vector<std::string> solve(int64_t first, const std::vector<LibraryCase>& block) const {
+    std::vector<std::string> packed(block.size());
+    side_by_side(std::ssize(block),
+                 [&](int64_t i) { packed[i] = pack_outcome(solve_case(first + i, block[i])); });
+    return packed;
+  }
+
+ private:
+  CaseOutcome solve_case(int64_t index, const LibraryCase& read) const {
+    if (!read.has_finite_inputs) {
+      return blank("NaN or infinity in " + join(read.non_finite) +
+                   "\n  fix: mend these values, or leave the case out");
+    }
+    try {
+      const auto [coarse, fine] = reference_.solve(read.inputs, comm_);
+      const std::unique_ptr<Physics> physics = library_.family().pose(read.inputs);
+      const auto norm = [&](const Tensor& state) {
+        return (physics->weights() * physics->task(state).square()).sum().sqrt();
+      };
+      const Tensor gap = norm(fine - coarse);
+      return {.rows = {{"truth", fine},
+                       {"truth_coarse", coarse},
+                       {"difference", at::where(gap == 0, gap, gap / norm(fine))}}};
+    } catch (const SolveFailure& failure) {
+      return blank(failure.what());
+    } catch (const InputError& error) {
+      Fault fault = error.fault();
+      fault.file = library_.path();
+      fault.place += std::format(", case {}, refined to {}", index, reference_.summary());
+      throw InputError(fault);
+    }
+  }
+
+  MPI_Comm comm_;
+  const LibraryFile& library_;
+  const CaseReference& reference_;
+};
+
+}  // namespace
+
+void solve_library(MPI_Comm comm, const Ranks& ranks, const LibraryFile& library,
+                   const CaseReference& reference, ResultWriter* out, const Progress& progress) {
+  const LibrarySolver solver(comm, library, reference);
+  const CaseOutcome blank = solver.blank();
+  const int64_t cases = library.all_cases().count;
+  together(ranks, [&] {
+    if (!out) return;
+    for (const auto& [name, row] : blank.rows) {
+      std::vector<int64_t> shape = row.sizes().vec();
+      shape.insert(shape.begin(), cases);
+      out->reserve(name, shape, at::kDouble);
+    }
+  });
+
+  std::vector<std::string> failures;
+  const auto take = [&](std::string_view bytes) {
+    const CaseOutcome outcome = unpack_outcome(bytes, blank);
+    for (const auto& [name, row] : outcome.rows) {
+      out->write_rows(name, std::ssize(failures), row.unsqueeze(0));
+    }
+    failures.push_back(outcome.failure);
+    progress(static_cast<double>(failures.size()) / static_cast<double>(cases),
+             std::format("{} of {} cases", failures.size(), cases));
+  };
+
+  // A team takes one block of cases in each round: all ranks are one team, or each is its own.
+  const int64_t teams = reference.uses_ranks() ? 1 : ranks.size();
+  const int64_t team = ranks.rank() % teams;
+  const int64_t threads = std::clamp<int64_t>(LibraryLimits::case_values / reference.values(), 1,
+                                              at::get_num_threads());
+  const int64_t size =
+      reference.uses_ranks() ? 1 : ranks.least(std::min(threads, (cases + teams - 1) / teams));
+  for (int64_t first = size * team; first - size * team < cases; first += size * teams) {
+    std::vector<LibraryCase> block;
+    std::vector<std::string> packed;
+    together(ranks, [&] {
+      for (int64_t index = first; index < std::min(first + size, cases); ++index) {
+        block.push_back(library.read_inputs(index));
+      }
+    });
+    together(ranks, [&] { packed = solver.solve(first, block); });
+    if (ranks.rank() != team) packed.clear();
+    gather_in_order(ranks, packed, take);
+  }
+  together(ranks, [&] {
+    if (out) out->write("failure", failures);
+  });
+}
+
+}  // namespace residua
