@@ -13,8 +13,8 @@ constexpr std::string_view npy_mark = "\x93NUMPY";
 constexpr std::size_t most_axes = 16;
 
 const std::map<std::string_view, at::ScalarType> npy_types = {
-    {"f2", at::kHalf}, {"f4", at::kFloat},  {"f8", at::kDouble}, {"i1", at::kChar},
-    {"i2", at::kShort}, {"i4", at::kInt},    {"i8", at::kLong},   {"u1", at::kByte},
+    {"f2", at::kHalf},   {"f4", at::kFloat},  {"f8", at::kDouble}, {"i1", at::kChar},
+    {"i2", at::kShort},  {"i4", at::kInt},    {"i8", at::kLong},   {"u1", at::kByte},
     {"u2", at::kUInt16}, {"u4", at::kUInt32}, {"u8", at::kUInt64},
 };
 
@@ -65,8 +65,9 @@ std::vector<int64_t> parse_shape(std::string_view text, const Path& path) {
 
 Fault type_fault(std::string_view description) {
   if (description.find('O') == 2) {
-    return {.cause = "holds pickled Python objects, as NumPy saves a dictionary or arrays of "
-                     "unequal shapes",
+    return {.cause =
+                "holds pickled Python objects, as NumPy saves a dictionary or arrays of "
+                "unequal shapes",
             .remedy = "save one array of numbers, such as `np.stack(predictions)`"};
   }
   return {.cause = description.starts_with('[')

@@ -90,52 +90,79 @@ class Pickle::Machine {
   bool push_constant(Opcode opcode) {
     switch (opcode) {
       using enum Opcode;
-      case none: return push({});
-      case newfalse: return push_integer(0);
-      case newtrue: return push_integer(1);
-      case binint1: return push_integer(static_cast<std::int64_t>(cursor_.number(1)));
-      case binint2: return push_integer(static_cast<std::int64_t>(cursor_.number(2)));
-      case binint: return push_signed(4);
-      case long1: return push_signed(static_cast<int>(cursor_.number(1)));
-      case binfloat: return push_real();
+      case none:
+        return push({});
+      case newfalse:
+        return push_integer(0);
+      case newtrue:
+        return push_integer(1);
+      case binint1:
+        return push_integer(static_cast<std::int64_t>(cursor_.number(1)));
+      case binint2:
+        return push_integer(static_cast<std::int64_t>(cursor_.number(2)));
+      case binint:
+        return push_signed(4);
+      case long1:
+        return push_signed(static_cast<int>(cursor_.number(1)));
+      case binfloat:
+        return push_real();
       case short_binstring:
-      case short_binunicode: return push_counted(Kind::text, 1);
+      case short_binunicode:
+        return push_counted(Kind::text, 1);
       case binstring:
-      case binunicode: return push_counted(Kind::text, 4);
-      case binunicode8: return push_counted(Kind::text, 8);
-      case short_binbytes: return push_counted(Kind::bytes, 1);
-      case binbytes: return push_counted(Kind::bytes, 4);
+      case binunicode:
+        return push_counted(Kind::text, 4);
+      case binunicode8:
+        return push_counted(Kind::text, 8);
+      case short_binbytes:
+        return push_counted(Kind::bytes, 1);
+      case binbytes:
+        return push_counted(Kind::bytes, 4);
       case binbytes8:
-      case bytearray8: return push_counted(Kind::bytes, 8);
+      case bytearray8:
+        return push_counted(Kind::bytes, 8);
       case empty_tuple:
       case empty_list:
-      case empty_set: return push({.kind = Kind::sequence});
-      case empty_dict: return push({.kind = Kind::dictionary});
+      case empty_set:
+        return push({.kind = Kind::sequence});
+      case empty_dict:
+        return push({.kind = Kind::dictionary});
       case global: {
         const std::string_view module = cursor_.line();
         return push_name(module, cursor_.line());
       }
-      default: return false;
+      default:
+        return false;
     }
   }
 
   bool combine(Opcode opcode) {
     switch (opcode) {
       using enum Opcode;
-      case tuple1: return push_sequence(1);
-      case tuple2: return push_sequence(2);
-      case tuple3: return push_sequence(3);
+      case tuple1:
+        return push_sequence(1);
+      case tuple2:
+        return push_sequence(2);
+      case tuple3:
+        return push_sequence(3);
       case tuple:
-      case frozenset: return push_sequence(count_to_mark());
-      case append: return add_items(1);
-      case setitem: return add_items(2);
+      case frozenset:
+        return push_sequence(count_to_mark());
+      case append:
+        return add_items(1);
+      case setitem:
+        return add_items(2);
       case appends:
       case additems:
-      case setitems: return add_items(count_to_mark());
-      case binpersid: return push({.kind = Kind::reference, .arguments = take(1)[0]});
+      case setitems:
+        return add_items(count_to_mark());
+      case binpersid:
+        return push({.kind = Kind::reference, .arguments = take(1)[0]});
       case reduce:
-      case newobj: return push_call(take(2));
-      case newobj_ex: return push_call(take(3));
+      case newobj:
+        return push_call(take(2));
+      case newobj_ex:
+        return push_call(take(3));
       case stack_global: {
         const auto parts = take(2);
         return push_name(parts[0]->text, parts[1]->text);
@@ -145,24 +172,46 @@ class Pickle::Machine {
         top()->state = state;
         return true;
       }
-      default: return false;
+      default:
+        return false;
     }
   }
 
   bool keep_books(Opcode opcode) {
     switch (opcode) {
       using enum Opcode;
-      case proto: cursor_.take(1); break;
-      case frame: cursor_.take(8); break;
-      case mark: marks_.push_back(stack_.size()); break;
-      case pop: take(1); break;
-      case pop_mark: take(count_to_mark()); break;
-      case binput: remember(cursor_.number(1)); break;
-      case long_binput: remember(cursor_.number(4)); break;
-      case memoize: remember(memo_.size()); break;
-      case binget: recall(cursor_.number(1)); break;
-      case long_binget: recall(cursor_.number(4)); break;
-      default: return false;
+      case proto:
+        cursor_.take(1);
+        break;
+      case frame:
+        cursor_.take(8);
+        break;
+      case mark:
+        marks_.push_back(stack_.size());
+        break;
+      case pop:
+        take(1);
+        break;
+      case pop_mark:
+        take(count_to_mark());
+        break;
+      case binput:
+        remember(cursor_.number(1));
+        break;
+      case long_binput:
+        remember(cursor_.number(4));
+        break;
+      case memoize:
+        remember(memo_.size());
+        break;
+      case binget:
+        recall(cursor_.number(1));
+        break;
+      case long_binget:
+        recall(cursor_.number(4));
+        break;
+      default:
+        return false;
     }
     return true;
   }

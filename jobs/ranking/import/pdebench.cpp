@@ -105,7 +105,7 @@ void PdebenchFile::open_flow() {
                       "name a flow in one or two dimensions");
   }
   samples_ = shape.front();
-  stored_.assign(shape.begin() + 1, shape.end());
+  stored_ = at::IntArrayRef(shape).slice(1).vec();
   for (int64_t i = 0; i < fields(); ++i) require_shape_of(flow_fields[i], shape);
   if (options_.cell_stride == 0) options_.cell_stride = dimensions() == 1 ? 8 : 2;
   if (options_.frame_stride == 0) options_.frame_stride = dimensions() == 1 ? 5 : 1;
@@ -123,7 +123,7 @@ void PdebenchFile::open_flow() {
 }
 
 /// `coordinates` name the dataset for each stored axis, time first.
-void PdebenchFile::declare_grid(const std::vector<std::string>& coordinates) {
+void PdebenchFile::declare_grid(const std::array<std::string, 3>& coordinates) {
   if (frames() <= pdebench_history) {
     throw InputError(
         {.file = path(),
@@ -153,7 +153,8 @@ void PdebenchFile::require_shape_of(const std::string& dataset,
                                     const std::vector<int64_t>& shape) const {
   if (const std::vector<int64_t> found = file_.shape(dataset); found != shape) {
     throw file_.error(
-        dataset, std::format("shape is {}, but the others have {}", describe(found), describe(shape)),
+        dataset,
+        std::format("shape is {}, but the others have {}", describe(found), describe(shape)),
         "store all samples and fields on one grid");
   }
 }

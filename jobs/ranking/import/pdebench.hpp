@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -61,7 +62,7 @@ class PdebenchFile {
   bool is_flow() const { return groups_.empty(); }
   void open_diffusion_reaction();
   void open_flow();
-  void declare_grid(const std::vector<std::string>& coordinates);
+  void declare_grid(const std::array<std::string, 3>& coordinates);
   void require_shape_of(const std::string& dataset, const std::vector<int64_t>& shape) const;
 
   Hdf5Reader file_;
