@@ -1,11 +1,8 @@
-// Fields are stored as [grid, batch, channel], so that resampling along an axis is one large
-// matrix product, or a few.
+// Fields are stored as [grid, batch, channel], as the resampler needs them.
 #include "operators/cno.hpp"
 
-#include <algorithm>
-#include <numbers>
-
 #include "operators/initial_weights.hpp"
+#include "operators/resampler.hpp"
 
 namespace residua {
 namespace {
@@ -16,66 +13,6 @@ struct Sizes {
   int64_t kernel;
 
   int64_t halvings() const { return std::ssize(widths) - 1; }
-};
-
-/// Fourier interpolation from `points` periodic points to twice as many, with the Nyquist
-/// coefficient split equally. Half its transpose truncates the series again.
-/// Shape: [2 points, points].
-Tensor doubling_matrix(int64_t points) {
-  const Tensor j = at::arange(points / 2 + 1, at::kDouble);
-  const Tensor multiplicity = ((j > 0) & (2 * j < points)).to(at::kDouble) + 1;
-  const Tensor offsets = at::arange(2 * points);
-  const Tensor phase = at::outer(offsets.to(at::kDouble), j) * (std::numbers::pi / points);
-  const Tensor dirichlet = phase.cos().mv(multiplicity) / points;
-  return dirichlet.take((offsets.unsqueeze(1) - 2 * at::arange(points)).remainder(2 * points));
-}
-
-/// The field as [before, n, after], where n is the extent of `axis`.
-Tensor around(int64_t axis, const Tensor& h) {
-  return h.reshape({c10::multiply_integers(h.sizes().slice(0, axis)), h.size(axis), -1});
-}
-
-/// The product of a matrix with every line of the field along `axis`.
-Tensor along(int64_t axis, const Tensor& matrix, const Tensor& h) {
-  const Tensor lines = around(axis, h);
-  std::vector<int64_t> shape = h.sizes().vec();
-  shape[axis] = matrix.size(0);
-  return matrix.expand({lines.size(0), -1, -1}).bmm(lines).view(shape);
-}
-
-/// Resampling between one level's grid and the grid of twice its points.
-class Resampler {
- public:
-  /// Takes each axis's doubling matrix.
-  Resampler(const std::vector<Tensor>& doubling, const at::TensorOptions& options) {
-    for (const Tensor& matrix : doubling) doubling_.push_back(upload(matrix, options));
-  }
-
-  Tensor doubled(Tensor h) const {
-    for (int64_t axis = axes() - 1; axis >= 0; --axis) h = along(axis, doubling_[axis], h);
-    return h;
-  }
-
-  Tensor halved(Tensor h) const {
-    for (int64_t axis = 0; axis < axes(); ++axis) h = along(axis, doubling_[axis].t() / 2, h);
-    return h;
-  }
-
-  /// halve(LeakyReLU(double(h))) over the axes from `axis` on. Doubling keeps the old points and
-  /// adds the midpoints M h, so along one axis this is (s(h) + M' s(M h)) / 2, at half the cost.
-  Tensor activated(const Tensor& h, int64_t axis = 0) const {
-    if (axis == axes()) return at::leaky_relu(h, 0.1);
-    const Tensor midpoints = doubling_[axis].slice(0, 1, std::nullopt, 2);
-    const Tensor on = around(axis, activated(h, axis + 1));
-    const Tensor between = around(axis, activated(along(axis, midpoints, h), axis + 1));
-    return at::baddbmm(on, midpoints.t().expand({on.size(0), -1, -1}), between, 0.5, 0.5)
-        .view_as(h);
-  }
-
- private:
-  int64_t axes() const { return std::ssize(doubling_); }
-
-  std::vector<Tensor> doubling_;
 };
 
 /// With the batch as an image's second axis, the field is already in the channels-last order in
@@ -110,22 +47,21 @@ std::string block_name(int64_t block, int64_t half) {
 class Cno final : public OperatorNetwork {
  public:
   Cno(Signature signature, Sizes sizes)
-      : signature_(std::move(signature)),
-        sizes_(std::move(sizes)),
-        doubling_(sizes_.widths.size()) {
+      : signature_(std::move(signature)), sizes_(std::move(sizes)) {
+    std::vector<int64_t> grid = signature_.grid;
     for (int64_t level = 0; level <= sizes_.halvings(); ++level) {
-      for (const int64_t points : signature_.grid) {
-        doubling_[level].push_back(doubling_matrix(points >> level));
-      }
+      grids_.emplace_back(grid);
+      for (int64_t& points : grid) points /= 2;
     }
   }
 
   OperatorWeights initial_weights(const RandomStream& random) const override {
     InitialWeights initial{.random = random};
-    const auto draw = [&](const std::string& name, int64_t in, int64_t out) {
+    const auto draw = [&](const std::string& name, int64_t in, int64_t out,
+                          double gain = variance_keeping_gain) {
       std::vector<int64_t> shape{out, in};
       shape.insert(shape.end(), signature_.grid.size(), sizes_.kernel);
-      initial.draw_layer(name, shape, c10::multiply_integers(shape) / out, out);
+      initial.draw_layer(name, shape, c10::multiply_integers(shape) / out, out, gain);
     };
     const std::vector<int64_t>& widths = sizes_.widths;
     draw("lift", signature_.inputs, widths.front());
@@ -137,16 +73,14 @@ class Cno final : public OperatorNetwork {
       draw(block_name(block, 0), widths.back(), widths.back());
       draw(block_name(block, 1), widths.back(), widths.back());
     }
-    draw("output", widths.front(), signature_.outputs);
+    draw("output", widths.front(), signature_.outputs, /*gain=*/1);
     return initial.weights;
   }
 
   Tensor forward(const OperatorWeights& weights, const Tensor& channels) const override {
     require_channels(signature_, channels);
-    std::vector<Resampler> grids;
-    grids.reserve(doubling_.size());
-    for (const std::vector<Tensor>& level : doubling_)
-      grids.emplace_back(level, channels.options());
+    std::vector<Resampler> grids = grids_;
+    for (Resampler& grid : grids) grid = grid.to(channels.options());
 
     Tensor h = convolve(weights, "lift", channels.movedim({0, 1}, {-2, -1}));
     std::vector<Tensor> skips;
@@ -166,14 +100,16 @@ class Cno final : public OperatorNetwork {
   }
 
   double seconds_per_example() const override {
+    constexpr double overhead = 2e-4;
     constexpr double seconds_per_value = 2e-7;
-    return seconds_per_value * c10::multiply_integers(signature_.grid) * sizes_.widths.front();
+    return overhead +
+           seconds_per_value * c10::multiply_integers(signature_.grid) * sizes_.widths.front();
   }
 
  private:
   Signature signature_;
   Sizes sizes_;
-  std::vector<std::vector<Tensor>> doubling_;  // By level and axis.
+  std::vector<Resampler> grids_;  // By level.
 };
 
 Sizes read_sizes(const Settings& settings, const Sizes& usual) {

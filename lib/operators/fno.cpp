@@ -84,8 +84,9 @@ class Fno final : public OperatorNetwork {
 
   OperatorWeights initial_weights(const RandomStream& random) const override {
     InitialWeights initial{.random = random};
+    const double gain = is_planar() ? variance_keeping_gain : 1;
     const auto draw_pointwise = [&](const std::string& name, int64_t in, int64_t out) {
-      initial.draw_layer(name, {in, out}, in, out);
+      initial.draw_layer(name, {in, out}, in, out, gain);
     };
     const int64_t width = sizes_.width;
     draw_pointwise("lift", signature_.inputs, width);
@@ -97,7 +98,8 @@ class Fno final : public OperatorNetwork {
       initial.draw(name + "/imag", {mode_count(), width, width}, 1.0 / (width * width));
     }
     draw_pointwise("head", width, sizes_.head_width);
-    draw_pointwise("output", sizes_.head_width, signature_.outputs);
+    initial.draw_layer("output", {sizes_.head_width, signature_.outputs}, sizes_.head_width,
+                       signature_.outputs, /*gain=*/1);
     return initial.weights;
   }
 
@@ -125,9 +127,10 @@ class Fno final : public OperatorNetwork {
   }
 
   double seconds_per_example() const override {
+    constexpr double overhead = 1e-4;
     constexpr double seconds_per_value = 1.3e-8;
-    return seconds_per_value * c10::multiply_integers(signature_.grid) *
-           (sizes_.depth * sizes_.width + sizes_.head_width);
+    return overhead + seconds_per_value * c10::multiply_integers(signature_.grid) *
+                          (sizes_.depth * sizes_.width + sizes_.head_width);
   }
 
  private:
