@@ -3,6 +3,7 @@
 #include <array>
 
 #include "jobs/ranking/operator_source.hpp"
+#include "jobs/ranking/rollouts/rollout_source.hpp"
 
 namespace residua {
 namespace {
@@ -23,6 +24,8 @@ constexpr std::array source_kinds = {
     SourceKind{"burgers", trained_operators},
     SourceKind{"reaction_diffusion", trained_operators},
     SourceKind{"sine_gordon", trained_operators},
+    SourceKind{"two_field", read_rollout_sources},
+    SourceKind{"compressible", read_rollout_sources},
 };
 
 }  // namespace
