@@ -16,15 +16,6 @@ std::unique_ptr<PhysicsFamily> family_of(const CaseGenerator& generator) {
   return physics_kind(attributes).make(attributes, generator.prediction_shape());
 }
 
-std::vector<int64_t> read_refinements(const Settings& reference) {
-  std::vector<int64_t> factors = reference.integers("refinements", {2, 4}, {.min = 1, .max = 64});
-  if (factors.size() != 2 || factors[0] >= factors[1]) {
-    throw reference.error("refinements", "found " + describe(Value::array_of(factors)),
-                          "give a coarser and then a finer multiple of the task grid: [2, 4]");
-  }
-  return factors;
-}
-
 }  // namespace
 
 Benchmark::Benchmark(const Settings& study)
@@ -37,7 +28,8 @@ Benchmark::Benchmark(const Settings& study)
       training_count(study.table("inputs").integer("training", 2048, case_count_range)),
       validation_count(study.table("inputs").integer("validation", 256, case_count_range)),
       per_stratum(study.table("inputs").integer("per_stratum", 80, case_count_range)),
-      refinements(read_refinements(study.table("reference"))) {
+      reference(study.table("reference"), generator->attributes(), generator->prediction_shape()),
+      refinements(reference.refinements()) {
   const Value resolved = study.resolved();
   const std::string physics = resolved.at("physics").as<std::string>();
   case_settings = Value::Table{{"physics", physics}, {physics, resolved.at(physics)}};

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "jobs/ranking/case_reference.hpp"
 #include "jobs/ranking/library_file.hpp"
 #include "operators/fitting.hpp"
 
@@ -36,7 +37,8 @@ struct Benchmark {
   int64_t training_count;
   int64_t validation_count;
   int64_t per_stratum;
-  /// Of the coarser and the finer reference.
+  CaseReference reference;
+  /// `reference.refinements()`.
   std::vector<int64_t> refinements;
 
   /// The resolved settings that fix the cases, and those that fix a run's network and recipe.

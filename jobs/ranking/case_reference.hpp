@@ -31,6 +31,10 @@ class CaseReference {
 
   /// The keys that bear on this physics, with defaults filled in.
   Value settings() const { return settings_; }
+  /// The two multiples of the task grid. Empty where `points` apply instead.
+  std::vector<int64_t> refinements() const {
+    return steady_ ? std::vector<int64_t>() : resolutions_;
+  }
   /// "768 and 1536 points".
   std::string summary() const;
   /// Roughly what both solves of one case cost on one core.

@@ -154,8 +154,7 @@ void write_references(const Benchmark& benchmark, CaseRange range, bool with_sta
   for (int64_t row = 0; row < range.count; ++row) {
     const CaseInputs inputs = benchmark.evaluation_case(range.first + row);
     const std::unique_ptr<Physics> physics = benchmark.family->pose(inputs);
-    const std::array solved = {benchmark.family->solve(inputs, benchmark.refinements[0]),
-                               benchmark.family->solve(inputs, benchmark.refinements[1])};
+    const std::array solved = benchmark.reference.solve(inputs);
     coarse.push_back(physics->task(solved[0]).clone());
     fine.push_back(physics->task(solved[1]).clone());
     if (with_states) states.push_back(solved[1]);
@@ -221,7 +220,7 @@ Task library_task(const SharedBenchmark& benchmark, int64_t seed, std::vector<Ta
 
 Task reference_task(const SharedBenchmark& benchmark, CaseRange range, bool with_states) {
   Value settings = benchmark->case_settings;
-  settings.set("reference.refinements", Value::array_of(benchmark->refinements));
+  settings["reference"] = benchmark->reference.settings();
   settings["stratum"] = std::string(benchmark->stratum_of(range.first).name);
   settings["first_input"] = range.first % benchmark->per_stratum;
   settings["cases"] = range.count;
@@ -231,7 +230,7 @@ Task reference_task(const SharedBenchmark& benchmark, CaseRange range, bool with
        .settings = settings,
        .label = std::format("{}, references, cases {} to {}", describe(settings.at("physics")),
                             range.first, range.end() - 1),
-       .cost = 20 * solve_seconds * range.count},
+       .cost = benchmark->reference.seconds() * range.count},
       [=](const TaskContext& context, ResultWriter& out) {
         write_references(*benchmark, range, with_states, context, out);
       });

@@ -21,10 +21,11 @@ class OperatorSource final : public LibrarySource {
 
   std::string summary() const override {
     return std::format(
-        "{} {} runs on {} examples, saved at epochs {}; {} inputs in each of {} strata",
+        "{} {} runs on {} examples, saved at epochs {}; {} inputs in each of {} strata; "
+        "references on {}",
         benchmark_->runs, network(), benchmark_->training_count,
         describe(Value::array_of(benchmark_->recipe.epochs)), benchmark_->per_stratum,
-        strata.size());
+        strata.size(), benchmark_->reference.summary());
   }
 
   PlannedLibrary plan_library(Plan& plan) const override {
