@@ -133,6 +133,10 @@ std::string CommandLine::text(const std::string& flag, const std::string& fallba
   return has(flag) ? values_.at(flag).back() : fallback;
 }
 
+std::vector<std::string> CommandLine::texts(const std::string& flag) const {
+  return has(flag) ? values_.at(flag) : std::vector<std::string>();
+}
+
 Settings CommandLine::as_settings(const std::string& flag) const {
   Value table;
   if (has(flag)) table["--" + flag] = as_value(flag, text(flag)).written_at({});

@@ -46,6 +46,8 @@ class CommandLine {
   const std::string& operand() const { return operand_; }
   bool has(const std::string& flag) const { return values_.contains(flag); }
   std::string text(const std::string& flag, const std::string& fallback = "") const;
+  /// Every value of a repeatable flag, in order.
+  std::vector<std::string> texts(const std::string& flag) const;
   std::string choice(const std::string& flag, const std::string& fallback,
                      const std::vector<std::string>& options) const;
   std::int64_t integer(const std::string& flag, std::int64_t fallback, Range range = {}) const;

@@ -10,6 +10,7 @@ Command train_command();
 Command predict_command();
 Command reference_command();
 Command rank_command();
+Command library_command();
 Command check_command();
 Command run_command();
 Command status_command();
@@ -17,8 +18,9 @@ Command analyze_command();
 
 /// Every command, in the order of `residua --help`.
 inline std::vector<Command> commands() {
-  return {train_command(), predict_command(), reference_command(), rank_command(),
-          check_command(), run_command(),     status_command(),    analyze_command()};
+  return {train_command(), predict_command(), reference_command(),
+          rank_command(),  library_command(), check_command(),
+          run_command(),   status_command(),  analyze_command()};
 }
 
 }  // namespace residua

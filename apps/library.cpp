@@ -1,0 +1,133 @@
+#include <iostream>
+
+#include "apps/check.hpp"
+#include "apps/commands.hpp"
+#include "apps/common_flags.hpp"
+#include "apps/library_flags.hpp"
+#include "apps/progress_display.hpp"
+#include "apps/rank_report.hpp"
+#include "io/json.hpp"
+#include "jobs/ranking/import/import_library.hpp"
+#include "solvers/common/runtime.hpp"
+
+namespace residua {
+namespace {
+
+std::vector<std::string> warnings_of(const LibraryReview& review) {
+  std::vector<std::string> warnings;
+  warnings.reserve(review.non_finite.size() + 2);
+  for (const auto& [dataset, cases] : review.non_finite) {
+    warnings.push_back(
+        std::format("{} holds NaN or infinity in {}, {}", dataset, describe_cases(cases),
+                    dataset.starts_with("/inputs/") ? "which cannot be ranked"
+                                                    : "and will be set aside there"));
+  }
+  if (!review.start_elsewhere.empty()) {
+    warnings.push_back(std::format(
+        "in most cases frame 0 of {} is further from `initial` than half its step to frame 1. If "
+        "it is a later frame, add --initial-frame none. Otherwise check the units, and the order "
+        "of axes and cases",
+        join(review.start_elsewhere)));
+  }
+  if (!review.start_twice.empty()) {
+    warnings.push_back(
+        std::format("in most cases frames 0 and 1 of {} are nearly equal. If both stand for "
+                    "`initial`, correct --initial-frame",
+                    join(review.start_twice)));
+  }
+  return warnings;
+}
+
+Findings describe_outcome(const ImportRequest& request, const ImportOutcome& outcome) {
+  const LibraryFile library(request.out);
+  std::vector<std::string> notes = outcome.notes;
+  notes.insert(notes.end(), library.notes().begin(), library.notes().end());
+  const CaseArray& model = library.candidate_arrays().front();
+
+  Findings found{
+      .json = Value::Table{{"physics", request.physics},
+                           {"settings", library.settings()},
+                           {"cases", outcome.cases.count},
+                           {"first_case", outcome.cases.first},
+                           {"candidate_names", Value::array_of(library.candidate_names())},
+                           {"axes", Value::array_of(library.prediction_axes())},
+                           {"prediction_shape", Value::array_of(library.prediction_shape().vec())},
+                           {"notes", Value::array_of(notes)}}};
+  found.tell("physics", request.physics);
+  for (const std::string& line : library.family().description()) found.tell("", line);
+  found.tell("cases", std::format("{}:{} of {}", outcome.cases.first, outcome.cases.end(),
+                                  request.inputs.string()));
+  found.tell("models", join(library.candidate_names()));
+  found.tell("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
+  for (const std::string& note : notes) found.tell("note", note);
+  found.text += "Wrote " + request.out.string();
+  found.text += request.truth_out.empty() ? "\n" : " and " + request.truth_out.string() + "\n";
+  return found;
+}
+
+int make_library(const CommandLine& line) {
+  const Runtime runtime({});
+  const Stopwatch clock;
+  ImportRequest request = import_request(line);
+  request.device = take_hardware(line);
+  const ImportOutcome outcome = import_library(request, ProgressDisplay("library").sink());
+
+  Findings found = describe_outcome(request, outcome);
+  const std::vector<std::string> warnings = warnings_of(outcome.review);
+  found.json["warnings"] = Value::array_of(warnings);
+  found.json["seconds"] = clock.seconds();
+  std::cout << (line.has("json") ? to_json(found.json) + '\n' : found.text) << std::flush;
+  for (const std::string& warning : warnings) {
+    std::cerr << std::format("warning: {}: {}\n", request.out.string(), warning);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command library_command() {
+  Flag set = set_flag;
+  set.help = "an attribute, as duration=0.5, or one input for all cases, as inputs.k=1; repeatable";
+  return {
+      .name = "library",
+      .summary = "Make a library to rank, from models' predictions or from the models.",
+      .operand = "PHYSICS",
+      .flags = {{.name = "inputs",
+                 .value = "FILE",
+                 .help = "the cases: HDF5, .npz or torch.save arrays, or a PDEBench file",
+                 .required = true},
+                {.name = "model",
+                 .value = "NAME=FILE",
+                 .help = "predictions (FILE or FILE:ARRAY), TorchScript, which is run, or a "
+                         "PDEBench U-Net; repeatable",
+                 .required = true,
+                 .repeatable = true},
+                {.name = "out", .value = "FILE", .help = "the library (HDF5)", .required = true},
+                set,
+                {.name = "axes",
+                 .value = "[NAME=]AXES",
+                 .help = "the stored order, as case,field,x,time, of all models, one, or "
+                         "inputs.initial",
+                 .repeatable = true},
+                {.name = "initial-frame",
+                 .value = "[NAME=]K",
+                 .help = "the frame that stands for `initial` (default 0), or none",
+                 .repeatable = true},
+                {.name = "final-frame", .help = "keep only each model's last frame"},
+                {.name = "cases",
+                 .value = "FIRST:END",
+                 .help = "these cases of the inputs, or all (default; PDEBench: the held-out)"},
+                {.name = "truth-out",
+                 .value = "FILE",
+                 .help = "write a PDEBench file's solutions apart, for `rank --truth`"},
+                {.name = "batch", .value = "N", .help = "cases that a model is run on at once"},
+                device_flag,
+                threads_flag,
+                json_flag},
+      .example =
+          "residua library burgers --inputs inputs.npz --set length=1 --set duration=0.5 "
+          "--model fno=fno.npy --model cno=cno.pt --out library.h5",
+      .run = make_library};
+}
+
+}  // namespace residua

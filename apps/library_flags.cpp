@@ -1,0 +1,173 @@
+#include "apps/library_flags.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "io/bytes.hpp"
+#include "io/file_names.hpp"
+#include "jobs/shipped.hpp"
+
+namespace residua {
+namespace {
+
+InputError flag_error(const std::string& flag, const std::string& text, std::string cause,
+                      std::string remedy) {
+  return InputError({.place = std::format("--{} {}", flag, printable(text)),
+                     .cause = std::move(cause),
+                     .remedy = std::move(remedy)});
+}
+
+std::optional<int64_t> whole_number(std::string_view text) {
+  int64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, failure] = std::from_chars(text.data(), end, number);
+  if (failure != std::errc() || stop != end || number < 0) return {};
+  return number;
+}
+
+bool is_problem(const std::string& operand) {
+  try {
+    find_problem(operand);
+    return true;
+  } catch (const InputError&) {
+    return has_extension(operand, {".toml"});
+  }
+}
+
+std::string chosen_physics(const std::string& operand) {
+  const Settings attributes(Value::Table{{"physics", operand}});
+  try {
+    physics_kind(attributes);
+  } catch (const InputError& error) {
+    // A known name lacks only its other attributes.
+    if (error.fault().place == attributes.error("physics", "", "").fault().place) {
+      Fault fault = error.fault();
+      fault.place = "PHYSICS";
+      if (is_problem(operand)) {
+        fault.cause = "`" + operand + "` is a problem, and only a built-in physics can be ranked";
+      }
+      throw InputError(fault);
+    }
+  }
+  return describe(attributes.resolved().at("physics"));
+}
+
+bool is_present(const Path& path) {
+  std::error_code too_long;
+  return exists(path, too_long);
+}
+
+/// FILE or FILE:ARRAY, where the file's own name may hold a colon too.
+void locate(std::string text, ModelRequest& model) {
+  // Not every shell expands a tilde after NAME=.
+  if (const char* home = std::getenv("HOME"); home && text.starts_with("~/") && !is_present("~")) {
+    text.replace(0, 1, home);
+  }
+  std::size_t end = text.size();
+  while (end > 0 && end != std::string::npos && !is_present(text.substr(0, end))) {
+    end = text.rfind(':', end - 1);
+  }
+  model.file = text.substr(0, end == 0 ? text.size() : end);
+  if (end > 0 && end < text.size()) model.array = text.substr(end + 1);
+  require_readable(model.file);
+}
+
+ModelRequest parse_model(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
+    throw flag_error("model", text, "this is not NAME=FILE",
+                     "write, for example, --model fno=predictions.npy");
+  }
+  ModelRequest model{.name = text.substr(0, equals)};
+  const auto is_unfit = [](unsigned char c) { return c == '/' || c < ' '; };
+  if (model.name == "." || std::ranges::any_of(model.name, is_unfit)) {
+    throw flag_error("model", text, "a name cannot be `.`, or hold `/` or a control character",
+                     "put another name first, as in --model fno=FILE");
+  }
+  locate(text.substr(equals + 1), model);
+  return model;
+}
+
+std::vector<ModelRequest> parse_models(const CommandLine& line) {
+  std::vector<ModelRequest> models;
+  for (const std::string& text : line.texts("model")) {
+    ModelRequest model = parse_model(text);
+    if (std::ranges::count(models, model.name, &ModelRequest::name) > 0) {
+      throw flag_error("model", text, "the name `" + model.name + "` is given twice",
+                       "give each model a name of its own");
+    }
+    models.push_back(std::move(model));
+  }
+  return models;
+}
+
+/// The values of a flag written [NAME=]VALUE, by name. That without a name goes to the models that
+/// have no other.
+std::map<std::string, std::string> by_subject(const CommandLine& line, const std::string& flag,
+                                              const std::vector<std::string>& models) {
+  std::map<std::string, std::string> values;
+  for (const std::string& text : line.texts(flag)) {
+    const std::size_t equals = text.find('=');
+    const std::string subject = equals == std::string::npos ? "" : text.substr(0, equals);
+    const bool is_input = flag == "axes" && subject.starts_with("inputs.");
+    if (!subject.empty() && !is_input && std::ranges::count(models, subject) == 0) {
+      throw flag_error(flag, text, "no model is named `" + subject + "`", suggest(subject, models));
+    }
+    if (!values.emplace(subject, text.substr(equals + 1)).second) {
+      throw flag_error(flag, text, "this is given twice", "keep one");
+    }
+  }
+  if (const auto common = values.extract("")) {
+    for (const std::string& model : models) values.emplace(model, common.mapped());
+  }
+  return values;
+}
+
+std::optional<int64_t> parse_initial_frame(const std::string& text) {
+  const std::optional<int64_t> frame = whole_number(text);
+  if (frame || text == "none") return frame;
+  throw flag_error("initial-frame", text, "this is no frame",
+                   "give the index, from 0, of the frame that stands for `initial`, or `none`");
+}
+
+CaseRange parse_cases(const std::string& text) {
+  if (text == "all") return {};
+  if (const std::size_t colon = text.find(':'); colon != std::string::npos) {
+    const std::optional<int64_t> first = colon == 0 ? 0 : whole_number(text.substr(0, colon));
+    const std::optional<int64_t> end = whole_number(text.substr(colon + 1));
+    if (first && colon + 1 == text.size()) return {.first = *first};
+    if (first && end > first) return {.first = *first, .count = *end - *first};
+  }
+  throw flag_error("cases", text, "this is no range of cases",
+                   "write FIRST:END, as 0:100 for the first hundred, or `all`");
+}
+
+}  // namespace
+
+ImportRequest import_request(const CommandLine& line) {
+  ImportRequest request{.physics = chosen_physics(line.operand()),
+                        .inputs = line.text("inputs"),
+                        .models = parse_models(line),
+                        .settings = line.overrides(),
+                        .keeps_final_frame_only = line.has("final-frame"),
+                        .out = line.text("out"),
+                        .truth_out = line.text("truth-out")};
+  if (line.has("batch")) request.batch_size = line.integer("batch", 1, {.min = 1, .max = 1e6});
+  if (line.has("cases")) request.cases = parse_cases(line.text("cases"));
+
+  const std::vector<std::string> names = names_of(request.models);
+  const auto model = [&](const std::string& name) {
+    return std::ranges::find(request.models, name, &ModelRequest::name);
+  };
+  for (const auto& [subject, text] : by_subject(line, "axes", names)) {
+    const bool is_input = model(subject) == request.models.end();
+    (is_input ? request.input_axes[subject] : model(subject)->axes) = parse_axes(text);
+  }
+  for (const auto& [name, text] : by_subject(line, "initial-frame", names)) {
+    model(name)->initial_frame = parse_initial_frame(text);
+  }
+  return request;
+}
+
+}  // namespace residua

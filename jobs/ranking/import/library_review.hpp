@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "jobs/ranking/library_file.hpp"
+
+namespace residua {
+
+/// What looks wrong in a library's numbers, though it can be ranked.
+struct LibraryReview {
+  /// The cases with NaN or an infinity, by dataset.
+  std::map<std::string, std::vector<int64_t>> non_finite{};
+  /// The models whose frame 0, in most cases, is further from `initial` than half their first step.
+  std::vector<std::string> start_elsewhere{};
+  /// The models whose first step, in most cases, is under a hundredth of their second.
+  std::vector<std::string> start_twice{};
+};
+
+/// Reads every case.
+LibraryReview review_library(const LibraryFile& library);
+
+}  // namespace residua

@@ -1,0 +1,151 @@
+#include "jobs/ranking/import/stored_array.hpp"
+
+#include <memory>
+
+#include "io/hdf5_survey.hpp"
+#include "io/npy_file.hpp"
+#include "io/zip_archive.hpp"
+#include "jobs/ranking/axis_order.hpp"
+
+namespace residua {
+namespace {
+
+Tensor widened(const Tensor& values) {
+  const bool is_single = values.is_floating_point() && values.scalar_type() != at::kDouble;
+  return values.to(is_single ? at::kFloat : at::kDouble);
+}
+
+StoredArray stored_npy(const SharedBytes& bytes, const Path& path, const std::string& place) {
+  const NpyArray array(bytes, path, place);
+  const auto read_slice = [array](int64_t axis, int64_t index) {
+    return widened(array.shape().empty() ? array.read() : array.read_slice(axis, index));
+  };
+  return {.file = path, .place = place, .shape = array.shape(), .read_slice = read_slice};
+}
+
+StoredArray stored_dataset(const std::shared_ptr<const Hdf5Reader>& file, const std::string& name,
+                           at::ScalarType type) {
+  StoredArray array{.file = file->path(), .place = "dataset /" + name, .shape = file->shape(name)};
+  for (const Hdf5Dimension& dimension : file->dimensions(name)) {
+    array.labels.push_back(axis_meant_by(label_of(dimension)));
+  }
+  if (const Value loss = file->attributes(name)["validation_loss"]; loss.is_number()) {
+    array.validation_loss = loss.number();
+  }
+  array.read_slice = [file, name, type, is_scalar = array.shape.empty()](int64_t axis,
+                                                                         int64_t index) {
+    return (is_scalar ? file->read(name) : file->read_slice(name, axis, index)).to(type);
+  };
+  return array;
+}
+
+ArrayFile open_hdf5(const Path& path) {
+  const auto file = std::make_shared<const Hdf5Reader>(path);
+  ArrayFile opened{.path = path, .attributes = file->attributes()};
+  for (const auto& [name, type] : numeric_datasets(*file)) {
+    opened.arrays[name] = [file, name, type] { return stored_dataset(file, name, type); };
+  }
+  return opened;
+}
+
+ArrayFile open_npz(const Path& path) {
+  const auto archive = std::make_shared<const ZipArchive>(path);
+  ArrayFile opened{.path = path};
+  for (const std::string& member : archive->names()) {
+    if (!member.ends_with(".npy")) continue;
+    const std::string name = member.substr(0, member.rfind('.'));
+    opened.arrays[name] = [archive, member, name, path] {
+      return stored_npy(archive->read(member), path, "array `" + printable(name) + "`");
+    };
+  }
+  return opened;
+}
+
+std::string why_unknown(std::string_view bytes) {
+  if (bytes.empty()) return "is empty";
+  if (bytes.starts_with("version https://git-lfs")) return "is a Git LFS pointer, not the data";
+  if (bytes.starts_with('\x80')) return "is a Python pickle, which is never loaded";
+  return "is not an HDF5, .npy, .npz or PyTorch file";
+}
+
+}  // namespace
+
+InputError StoredArray::error(std::string cause, std::string remedy) const {
+  return InputError(
+      {.file = file, .place = place, .cause = std::move(cause), .remedy = std::move(remedy)});
+}
+
+StoredArray stored_tensor(const Tensor& tensor, const Path& file, const std::string& place) {
+  StoredArray array{.file = file, .place = place, .shape = tensor.sizes().vec()};
+  if (tensor.is_complex()) throw array.error("is complex", "give its real part");
+  array.read_slice = [tensor](int64_t axis, int64_t index) {
+    return widened(tensor.dim() == 0 ? tensor : tensor.select(axis, index));
+  };
+  return array;
+}
+
+std::vector<std::string> ArrayFile::names() const {
+  std::vector<std::string> found;
+  found.reserve(arrays.size());
+  for (const auto& [name, open] : arrays) found.push_back(name);
+  return found;
+}
+
+StoredArray ArrayFile::choose(std::string name) const {
+  if (name.starts_with('/')) name.erase(0, 1);
+  if (arrays.contains(name)) return arrays.at(name)();
+  if (name.empty() && arrays.size() == 1) return arrays.begin()->second();
+  Fault fault{.file = path,
+              .cause = std::format("holds {} arrays: {}", arrays.size(), describe_names(names())),
+              .remedy = std::format("name one after a colon, as in {}:NAME", path.string())};
+  if (arrays.empty()) {
+    fault.cause = "holds no array of real numbers";
+    fault.remedy = "store the predictions in it";
+  } else if (arrays.contains("")) {
+    fault.cause = "is one array, without a name";
+    fault.remedy = "leave out `:" + name + "`";
+  } else if (!name.empty()) {
+    fault.cause = std::format("has no array of numbers `{}`, but {}", name, fault.cause);
+  }
+  throw InputError(fault);
+}
+
+ArrayFile arrays_of(const TorchContents& contents, const Path& path) {
+  ArrayFile opened{.path = path};
+  for (const auto& [name, number] : contents.numbers) {
+    opened.arrays[name] = [path, name, number] {
+      return stored_tensor(at::scalar_tensor(number, at::kDouble), path, "entry `" + name + "`");
+    };
+  }
+  for (const auto& [name, tensor] : contents.tensors) {
+    opened.arrays[name] = [path, name, tensor] {
+      return stored_tensor(tensor, path, name.empty() ? "" : "tensor `" + name + "`");
+    };
+  }
+  return opened;
+}
+
+ArrayFile open_arrays(const Path& path) {
+  const SharedBytes file = map_file(path);
+  if (is_npy(file.view)) {
+    return {.path = path, .arrays = {{"", [file, path] { return stored_npy(file, path, ""); }}}};
+  }
+  if (torch_format(path) != TorchFormat::none) return arrays_of(read_torch_file(path), path);
+  if (is_zip(file.view)) return open_npz(path);
+  if (is_hdf5(path)) return open_hdf5(path);
+  throw InputError({.file = path,
+                    .cause = why_unknown(file.view),
+                    .remedy = "save the numbers with `np.save`, `np.savez`, h5py or `torch.save`"});
+}
+
+std::string describe_names(const std::vector<std::string>& names) {
+  constexpr std::size_t most_listed = 12;
+  std::vector<std::string> listed;
+  for (const std::string& name : names) {
+    if (listed.size() < most_listed) listed.push_back(printable(name));
+  }
+  const std::size_t more = names.size() - listed.size();
+  return join(listed) + (more > 0 ? std::format(" and {} more", more) : "");
+}
+
+}  // namespace residua
