@@ -1,9 +1,46 @@
 #include "jobs/ranking/case_outcome.hpp"
 
 #include <cstring>
+#include <format>
 #include <stdexcept>
 
+#include "rank/scores.hpp"
+
 namespace residua {
+
+void Recorder::number(const std::string& name, double value) {
+  outcome_.rows.at(name).fill_(value);
+}
+
+void Recorder::field(const std::string& name, const Tensor& task) {
+  outcome_.rows.at(name).copy_(task);
+}
+
+void Recorder::model(const std::string& name, int64_t index) {
+  if (index != no_winner) field(name, usable_[index]);
+}
+
+void Recorder::per_model(const std::string& name, const Tensor& values) {
+  outcome_.rows.at(name).index_put_({usable_}, values);
+}
+
+void Recorder::per_pair(const std::string& name, const Tensor& values) {
+  outcome_.rows.at(name).index_put_({usable_.unsqueeze(1), usable_}, values);
+}
+
+void Recorder::ranking(const std::string& prefix, const Tensor& scores) {
+  per_model(prefix + "scores", scores);
+  model(prefix + "winner", winner_of(scores));
+}
+
+void Recorder::remark(const std::string& text) {
+  if (!text.empty()) outcome_.remark += (outcome_.remark.empty() ? "" : "; ") + text;
+}
+
+void Recorder::forgo(const std::string& extra, const SolveFailure& failure) {
+  remark(std::format("no {}, since {} stopped: {}", extra, failure.stop().solver,
+                     failure.stop().reason));
+}
 
 std::string pack_outcome(const CaseOutcome& outcome) {
   std::string bytes;

@@ -3,7 +3,9 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "core/error.hpp"
 #include "core/tensor.hpp"
 
 namespace residua {
@@ -14,6 +16,32 @@ struct CaseOutcome {
   std::map<std::string, Tensor> rows{};
   std::string failure{};  ///< Why it has no scores; empty if it has.
   std::string remark{};   ///< What else is worth telling.
+};
+
+/// Fills an outcome's rows from results that know only the usable models.
+class Recorder {
+ public:
+  Recorder(CaseOutcome& outcome, const std::vector<int64_t>& usable)
+      : outcome_(outcome), usable_(at::tensor(usable, at::kLong)) {}
+
+  void number(const std::string& name, double value);
+  void field(const std::string& name, const Tensor& task);
+  void model(const std::string& name, int64_t index);
+  /// Shape: [usable, ...].
+  void per_model(const std::string& name, const Tensor& values);
+  /// Shape: [usable, usable].
+  void per_pair(const std::string& name, const Tensor& values);
+  /// `scores` and `winner` under a prefix.
+  void ranking(const std::string& prefix, const Tensor& scores);
+  void remark(const std::string& text);
+  /// The loss of an extra, which leaves the case ranked.
+  void forgo(const std::string& extra, const SolveFailure& failure);
+
+  const Tensor& usable() const { return usable_; }
+
+ private:
+  CaseOutcome& outcome_;
+  Tensor usable_;
 };
 
 /// An outcome as bytes, for another rank of the same program.

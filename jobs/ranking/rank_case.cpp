@@ -30,46 +30,6 @@ bool names_medoid(const RankOptions& options) {
   return options.adds_baselines || options.anchor.name == "medoid";
 }
 
-/// Fills an outcome's rows from results that know only the usable models.
-class Recorder {
- public:
-  Recorder(CaseOutcome& outcome, const std::vector<int64_t>& usable)
-      : outcome_(outcome), usable_(at::tensor(usable, at::kLong)) {}
-
-  void number(const std::string& name, double value) { outcome_.rows.at(name).fill_(value); }
-  void field(const std::string& name, const Tensor& task) { outcome_.rows.at(name).copy_(task); }
-  void model(const std::string& name, int64_t index) {
-    if (index != no_winner) field(name, usable_[index]);
-  }
-  /// Shape: [usable].
-  void per_model(const std::string& name, const Tensor& values) {
-    outcome_.rows.at(name).index_put_({usable_}, values);
-  }
-  /// Shape: [usable, usable].
-  void per_pair(const std::string& name, const Tensor& values) {
-    outcome_.rows.at(name).index_put_({usable_.unsqueeze(1), usable_}, values);
-  }
-  /// `scores` and `winner` under a prefix.
-  void ranking(const std::string& prefix, const Tensor& scores) {
-    per_model(prefix + "scores", scores);
-    model(prefix + "winner", winner_of(scores));
-  }
-  void remark(const std::string& text) {
-    if (!text.empty()) outcome_.remark += (outcome_.remark.empty() ? "" : "; ") + text;
-  }
-  /// The loss of an extra, which leaves the case ranked.
-  void forgo(const std::string& extra, const SolveFailure& failure) {
-    remark(std::format("no {}, since {} stopped: {}", extra, failure.stop().solver,
-                       failure.stop().reason));
-  }
-
-  const Tensor& usable() const { return usable_; }
-
- private:
-  CaseOutcome& outcome_;
-  Tensor usable_;
-};
-
 /// The steps of ranking one case, in the order of their declaration.
 class CaseRanker {
  public:
@@ -278,20 +238,25 @@ CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options
   return blank;
 }
 
+void attempt_case(const LibraryCase& read, CaseOutcome& outcome,
+                  const std::function<void()>& work) {
+  if (!read.has_finite_inputs || read.usable.empty()) {
+    outcome.failure = "NaN or infinity in " + join(read.non_finite) +
+                      "\n  fix: mend these values, or leave the case out";
+    return;
+  }
+  try {
+    work();
+  } catch (const SolveFailure& failure) {
+    outcome.failure = failure.what();
+  }
+}
+
 CaseOutcome rank_case(const LibraryFile& library, const LibraryCase& read, const Tensor& truth,
                       const RankOptions& options) {
   CaseOutcome outcome = blank_outcome(library, options);
   outcome.rows.at("set_aside").fill_(1).index_fill_(0, at::tensor(read.usable, at::kLong), 0);
-  if (!read.has_finite_inputs || read.usable.empty()) {
-    outcome.failure = "NaN or infinity in " + join(read.non_finite) +
-                      "\n  fix: mend these values, or leave the case out";
-    return outcome;
-  }
-  try {
-    CaseRanker(library, read, options, outcome).run(truth);
-  } catch (const SolveFailure& failure) {
-    outcome.failure = failure.what();
-  }
+  attempt_case(read, outcome, [&] { CaseRanker(library, read, options, outcome).run(truth); });
   return outcome;
 }
 

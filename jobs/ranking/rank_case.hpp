@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "jobs/ranking/case_outcome.hpp"
@@ -31,6 +32,10 @@ struct RankOptions {
 
 /// The outcome of a case for which nothing could be computed. It has every row that any case has.
 CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options);
+
+/// Does some work on a case that has finite inputs and a usable model. Where it has not, or a solve
+/// fails, the outcome says why.
+void attempt_case(const LibraryCase& read, CaseOutcome& outcome, const std::function<void()>& work);
 
 /// Ranks the usable models of one case. `truth` is what the options' TruthFile read for it, if
 /// anything. It reads no file, so any thread may call it.

@@ -21,18 +21,21 @@ int64_t block_size(const LibraryFile& library) {
   return threads * std::clamp<int64_t>(values_per_thread / values, 1, 16);
 }
 
-std::vector<CaseOutcome> rank_block(const LibraryFile& library, CaseRange block,
-                                    const RankOptions& options) {
-  std::vector<LibraryCase> cases(block.count);
-  std::vector<Tensor> truths(block.count);
-  for (int64_t i = 0; i < block.count; ++i) {
-    cases[i] = library.read(block.first + i);
-    if (options.truth) truths[i] = options.truth->read(block.first + i);
-  }
+std::vector<CaseOutcome> compute_block(CaseRange block, const CaseReader& read_case) {
+  std::vector<PendingCase> cases(block.count);
+  for (int64_t i = 0; i < block.count; ++i) cases[i] = read_case(block.first + i);
   std::vector<CaseOutcome> outcomes(block.count);
-  side_by_side(block.count,
-               [&](int64_t i) { outcomes[i] = rank_case(library, cases[i], truths[i], options); });
+  side_by_side(block.count, [&](int64_t i) { outcomes[i] = cases[i](); });
   return outcomes;
+}
+
+CaseReader reader_to_rank(const LibraryFile& library, const RankOptions& options) {
+  return [&](int64_t index) -> PendingCase {
+    return [&library, &options, read = library.read(index),
+            truth = options.truth ? options.truth->read(index) : Tensor()] {
+      return rank_case(library, read, truth, options);
+    };
+  };
 }
 
 /// Writes the outcomes of consecutive cases.
@@ -86,11 +89,17 @@ int64_t rank_library(const LibraryFile& library, CaseRange range, const Anchor& 
 
 int64_t rank_library(const LibraryFile& library, CaseRange range, const RankOptions& options,
                      ResultWriter& out, const Progress& progress) {
-  OutcomeWriter writer(library, blank_outcome(library, options), range.count, out, progress);
+  return write_outcomes(library, range, blank_outcome(library, options),
+                        reader_to_rank(library, options), out, progress);
+}
+
+int64_t write_outcomes(const LibraryFile& library, CaseRange range, const CaseOutcome& blank,
+                       const CaseReader& read_case, ResultWriter& out, const Progress& progress) {
+  OutcomeWriter writer(library, blank, range.count, out, progress);
   const int64_t size = block_size(library);
   for (int64_t first = range.first; first < range.end(); first += size) {
     const CaseRange block{.first = first, .count = std::min(size, range.end() - first)};
-    for (const CaseOutcome& outcome : rank_block(library, block, options)) writer.add(outcome);
+    for (const CaseOutcome& outcome : compute_block(block, read_case)) writer.add(outcome);
   }
   return writer.finish();
 }
@@ -115,7 +124,7 @@ Tensor rank_on_ranks(const Ranks& ranks, const LibraryFile& library, const RankO
     const CaseRange block{.first = first, .count = std::min(size, cases - first)};
     std::vector<std::string> packed;
     together(ranks, [&] {
-      for (const CaseOutcome& outcome : rank_block(library, block, options)) {
+      for (const CaseOutcome& outcome : compute_block(block, reader_to_rank(library, options))) {
         packed.push_back(pack_outcome(outcome));
       }
     });

@@ -29,4 +29,12 @@ int64_t rank_library(const LibraryFile& library, CaseRange range, const RankOpti
 Tensor rank_on_ranks(const Ranks& ranks, const LibraryFile& library, const RankOptions& options,
                      ResultWriter* out, const Progress& progress);
 
+/// The work on a case that has been read. Any thread may call it.
+using PendingCase = std::function<CaseOutcome()>;
+using CaseReader = std::function<PendingCase(int64_t index)>;
+
+/// As `rank_library`, for any work on each case whose outcomes have the rows of `blank`.
+int64_t write_outcomes(const LibraryFile& library, CaseRange range, const CaseOutcome& blank,
+                       const CaseReader& read_case, ResultWriter& out, const Progress& progress);
+
 }  // namespace residua

@@ -46,10 +46,7 @@ Value contents_of(const LibraryFile& library, CaseRange range) {
 
 void write_ranking(const LibraryFile& library, CaseRange range, const RankOptions& options,
                    const TaskContext& context, ResultWriter& out) {
-  const int64_t failed = rank_library(library, range, options, out, context.progress);
-  if (failed == 0) return;
-  mark_diverged(out, std::format("{} of {} cases failed; /failure in its file gives each reason",
-                                 failed, range.count));
+  mark_failures(rank_library(library, range, options, out, context.progress), range, out);
 }
 
 void write_losses(const LibraryFile& library, CaseRange range, const Hdf5Reader& reference,
@@ -102,6 +99,12 @@ Task task_on(const PlannedLibrary& library, CaseRange range, const std::string& 
           .label = std::format("{}, {}, cases {} to {}", library.name, kind, range.first,
                                range.end() - 1),
           .cost = solves_per_case * library.solve_seconds * static_cast<double>(range.count)};
+}
+
+void mark_failures(int64_t failed, CaseRange range, ResultWriter& out) {
+  if (failed == 0) return;
+  mark_diverged(out, std::format("{} of {} cases failed; /failure in its file gives each reason",
+                                 failed, range.count));
 }
 
 Task ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options) {

@@ -2,6 +2,7 @@
 // Scores and true losses are separate tasks, and no ranking needs a reference, so a score cannot
 // have seen the solution. Only tasks that judge, and the analysis, read both.
 
+#include "io/result_file.hpp"
 #include "jobs/ranking/library_source.hpp"
 #include "jobs/ranking/library_tasks.hpp"
 #include "jobs/ranking/rank_case.hpp"
@@ -14,6 +15,9 @@ using TrainedLibrary = PlannedLibrary;
 /// label and cost.
 Task task_on(const PlannedLibrary& library, CaseRange range, const std::string& kind,
              double solves_per_case);
+
+/// Marks a result as diverged if any of its cases failed.
+void mark_failures(int64_t failed, CaseRange range, ResultWriter& out);
 
 /// Writes the ranking of some cases, laid out as by `rank_library`. The options hold no `truth`.
 Task ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options);
