@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <stdexcept>
+#include <vector>
 
 #include "rank/scores.hpp"
 
@@ -26,6 +27,23 @@ GapBounds intersection_of(const GapBounds& first, const GapBounds& second) {
     throw std::logic_error("two certificates contradict each other; this is a bug in residua");
   }
   return both;
+}
+
+GapBounds symmetric_bounds(const GapBounds& bounds) {
+  GapBounds symmetric = bounds;
+  symmetric.lower = bounds.gap - bounds.bound;
+  symmetric.upper = bounds.gap + bounds.bound;
+  return symmetric;
+}
+
+Tensor gaps_at(const Tensor& z, const Tensor& tasks, const Tensor& weights) {
+  const Tensor errors = z - tasks;
+  std::vector<Tensor> rows;
+  rows.reserve(tasks.size(0));
+  for (int64_t i = 0; i < tasks.size(0); ++i) {
+    rows.push_back(((tasks - tasks[i]) * (errors[i] + errors) * weights).flatten(1).sum(1));
+  }
+  return at::stack(rows);
 }
 
 }  // namespace residua

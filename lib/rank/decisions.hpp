@@ -20,4 +20,11 @@ CertifiedChoice decide_from(const GapBounds& bounds, double tolerance);
 /// true gaps, so an empty intersection throws std::logic_error.
 GapBounds intersection_of(const GapBounds& first, const GapBounds& second);
 
+/// The same with the symmetric intervals, `gap` +- `bound`, in place of the centred ones.
+GapBounds symmetric_bounds(const GapBounds& bounds);
+
+/// G_ij(z) = <y_j - y_i, 2 z - y_i - y_j>, which unlike a difference of two losses keeps its digits
+/// for close candidates. Shapes: task, [N, task], task -> [N, N].
+Tensor gaps_at(const Tensor& z, const Tensor& tasks, const Tensor& weights);
+
 }  // namespace residua

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/random.hpp"
 #include "rank/scores.hpp"
 #include "tests/support/testing.hpp"
 
@@ -39,6 +40,27 @@ TEST(CertifiedChoice, AnIntersectionKeepsTheTighterEndsAndIsNeverEmpty) {
   EXPECT_EQ(both.lower[0][1].item<double>(), -3);
   EXPECT_EQ(both.upper[0][1].item<double>(), -0.5);
   EXPECT_THROW(intersection_of(around({0, 1}, 0.1), around({1, 0}, 0.1)), std::logic_error);
+}
+
+TEST(CertifiedChoice, SymmetricIntervalsAbstainWhereCentredOnesDecide) {
+  const GapBounds centred = around({2, 1}, 0.75);
+  EXPECT_EQ(decide_from(centred, 0).winner, 1);
+  EXPECT_EQ(symmetric_bounds(centred).lower[1][0].item<double>(), -2.5);
+  EXPECT_EQ(decide_from(symmetric_bounds(centred), 0).winner, no_winner);
+}
+
+TEST(Gaps, AreDifferencesOfLossesAndKeepTheirDigitsForClosePairs) {
+  RandomStream random(2);
+  const Tensor z = random.normal({3, 4});
+  const Tensor tasks = random.normal({5, 3, 4});
+  const Tensor weights = random.uniform({3, 4});
+  const Tensor losses = ((z - tasks).square() * weights).sum({1, 2});
+  EXPECT_LT(relative_error(gaps_at(z, tasks, weights), losses.unsqueeze(1) - losses), 1e-14);
+
+  // 1^2 - (1 - 2^-60)^2, where both losses round to 1.
+  const Tensor one = at::ones({1}, at::kDouble);
+  const Tensor close = at::tensor({0.0, 0x1p-60}, at::kDouble).unsqueeze(1);
+  EXPECT_DOUBLE_EQ(gaps_at(one, close, one)[0][1].item<double>(), 0x1p-59);
 }
 
 }  // namespace

@@ -1,0 +1,22 @@
+#pragma once
+// Proxies that use a case's correction wrongly, or only in part. They show that it is the
+// correction's direction, for this very input, that recovers the ranking.
+
+#include <span>
+
+#include "core/tensor.hpp"
+
+namespace residua {
+
+/// A case's correction, as its task sees it. Shapes: task.
+struct TaskStep {
+  Tensor anchor;  ///< C w.
+  Tensor step;    ///< C delta.
+};
+
+/// C(w + alpha delta) for each alpha, then the reversed C(w - delta), then the shuffled
+/// C w + `foreign_step`, which is another input's C delta. Shape: [alphas + 2, task].
+Tensor control_proxies(const TaskStep& own, std::span<const double> alphas,
+                       const Tensor& foreign_step);
+
+}  // namespace residua
