@@ -3,6 +3,12 @@
 #include <array>
 
 #include "jobs/ranking/experiments/accuracy.hpp"
+#include "jobs/ranking/experiments/certificate.hpp"
+#include "jobs/ranking/experiments/composition.hpp"
+#include "jobs/ranking/experiments/controls.hpp"
+#include "jobs/ranking/experiments/objectives.hpp"
+#include "jobs/ranking/experiments/panels.hpp"
+#include "jobs/ranking/experiments/resolution.hpp"
 
 namespace residua {
 namespace {
@@ -15,6 +21,12 @@ struct ExperimentKind {
 
 constexpr std::array experiment_kinds = {
     ExperimentKind{"accuracy", read_accuracy},
+    ExperimentKind{"certificate", read_certificate},
+    ExperimentKind{"composition", read_composition},
+    ExperimentKind{"controls", read_controls},
+    ExperimentKind{"objectives", read_objectives},
+    ExperimentKind{"panels", read_panels},
+    ExperimentKind{"resolution", read_resolution},
 };
 
 }  // namespace
