@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "rank/scores.hpp"
 
@@ -20,17 +19,9 @@ struct Losses {
 
   /// The label of L_i - L_j, unless it is indeterminate.
   std::optional<int> true_label(int64_t i, int64_t j, double tau) const {
-    const double gap = fine[i] - fine[j];
-    const double doubt = std::abs(gap - (coarse[i] - coarse[j]));
-    if (!std::isfinite(doubt) || label(gap - doubt, tau) != label(gap + doubt, tau)) return {};
-    return label(gap, tau);
+    return pair_label(fine[i] - fine[j], coarse[i] - coarse[j], tau);
   }
 };
-
-/// Adds a pair, unless it is surely a tie.
-void add_pair(Ratio& accuracy, std::optional<int> truth, int predicted) {
-  if (truth != 0) accuracy.add({.sum = truth == predicted ? 1.0 : 0.0, .count = 1});
-}
 
 CaseMetrics measure_all(const Tensor& scores, const Tensor& fine, const Tensor& coarse) {
   const Losses losses{fine.accessor<const double, 1>(), coarse.accessor<const double, 1>()};
@@ -46,9 +37,8 @@ CaseMetrics measure_all(const Tensor& scores, const Tensor& fine, const Tensor& 
     for (int64_t j = 0; j < i; ++j) {
       const std::optional<int> tolerant = losses.true_label(i, j, loss_tolerance);
       const std::optional<int> strict = losses.true_label(i, j, 0);
-      const int predicted = label(s[i] - s[j], 0);
-      add_pair(metrics.pairs, tolerant, predicted);
-      add_pair(metrics.strict_pairs, strict, predicted);
+      add_pair(metrics.pairs, tolerant, s[i] - s[j]);
+      add_pair(metrics.strict_pairs, strict, s[i] - s[j]);
       if (!tolerant) ++metrics.indeterminate_pairs;
       if (!strict && (i == best || j == best)) metrics.indeterminate_winner = true;
     }
@@ -65,6 +55,17 @@ CaseMetrics measure_all(const Tensor& scores, const Tensor& fine, const Tensor& 
 }
 
 }  // namespace
+
+std::optional<int> pair_label(double fine_gap, double coarse_gap, double tau) {
+  const double doubt = std::abs(fine_gap - coarse_gap);
+  if (!std::isfinite(doubt) || label(fine_gap - doubt, tau) != label(fine_gap + doubt, tau))
+    return {};
+  return label(fine_gap, tau);
+}
+
+void add_pair(Ratio& accuracy, std::optional<int> truth, double score_gap) {
+  if (truth != 0) accuracy.add({.sum = truth == label(score_gap, 0) ? 1.0 : 0.0, .count = 1});
+}
 
 CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor& coarse) {
   require_shape(fine, scores.sizes(), "the losses against the finer reference");

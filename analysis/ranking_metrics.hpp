@@ -1,6 +1,8 @@
 #pragma once
 // The metrics of "Shared Physics Responses Recover Hidden Rankings in Neural Operator Libraries".
 
+#include <optional>
+
 #include "core/tensor.hpp"
 
 namespace residua {
@@ -37,6 +39,12 @@ struct CaseMetrics {
   int64_t indeterminate_pairs = 0;  ///< With tau.
   bool indeterminate_winner = false;
 };
+
+/// The label of a pair from its gap against each reference, unless it is indeterminate.
+std::optional<int> pair_label(double fine_gap, double coarse_gap, double tau);
+
+/// Adds a pair that was given the order of `score_gap`, unless it is surely a tie.
+void add_pair(Ratio& accuracy, std::optional<int> truth, double score_gap);
 
 /// The finer reference defines the losses. Shapes: [N], [N], [N], float64.
 CaseMetrics measure_case(const Tensor& scores, const Tensor& fine, const Tensor& coarse);

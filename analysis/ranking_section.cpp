@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/experiments/sections.hpp"
 #include "analysis/ranking_accuracy.hpp"
 #include "analysis/ranking_standings.hpp"
 #include "core/error.hpp"
@@ -15,7 +16,10 @@ struct ExperimentSection {
 };
 
 const std::vector<ExperimentSection> experiment_sections = {
-    {"accuracy", accuracy_section},
+    {"accuracy", accuracy_section},       {"certificate", certificate_section},
+    {"composition", composition_section}, {"controls", controls_section},
+    {"objectives", objectives_section},   {"panels", panels_section},
+    {"resolution", resolution_section},
 };
 
 Section tables_of(const StudyResults& study) {
