@@ -1,11 +1,13 @@
 #include "core/device.hpp"
 
 #include <ATen/Parallel.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <malloc.h>
 
 #include <limits>
 
 #include "core/error.hpp"
+#include "core/placement.hpp"
 
 namespace residua {
 namespace {
@@ -32,7 +34,12 @@ at::Device choose_device(std::string_view name, int local_rank) {
                       .remedy = suggest(name, {"auto", "cpu", "cuda"})});
   }
   const int gpus = name == "cpu" ? 0 : at::detail::getCUDAHooks().deviceCount();
-  if (gpus > 0) return {at::kCUDA, static_cast<at::DeviceIndex>(local_rank % gpus)};
+  if (const std::optional<int> gpu = gpu_for(local_rank, gpus)) {
+    const at::Device device(at::kCUDA, static_cast<at::DeviceIndex>(*gpu));
+    // Otherwise every process may also take memory on the first GPU.
+    c10::impl::getDeviceGuardImpl(at::kCUDA)->setDevice(device);
+    return device;
+  }
   if (name == "cuda") {
     throw InputError({.place = "--device",
                       .cause = "no GPU is visible, or this LibTorch was built without CUDA",

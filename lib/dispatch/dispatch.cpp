@@ -7,6 +7,8 @@
 #include <numeric>
 #include <thread>
 
+#include "core/stop.hpp"
+
 namespace residua {
 namespace {
 
@@ -14,9 +16,11 @@ namespace {
 constexpr int order_tag = 1;
 constexpr int news_tag = 2;
 
+constexpr double postponed_seconds = 1;
+
 /// What a worker tells the scheduler.
 struct News {
-  enum class Kind : std::size_t { progressed, finished, failed };
+  enum class Kind : std::size_t { progressed, finished, failed, stopped, postponed, acquitted };
   struct Head {
     Kind kind;
     std::size_t task;
@@ -53,8 +57,16 @@ void perform(std::size_t task, const Work& work, int rank_count,
   };
   News outcome{.head = {.kind = News::Kind::failed, .task = task}, .text = "an unknown exception"};
   try {
+    if (stop_requested()) throw Stopped();
     outcome.text = work(task, progress);
     outcome.head.kind = News::Kind::finished;
+  } catch (const Stopped&) {
+    outcome.head.kind = News::Kind::stopped;
+  } catch (const Acquitted&) {
+    outcome.head.kind = News::Kind::acquitted;
+  } catch (const Postponed& cause) {
+    outcome.head.kind = News::Kind::postponed;
+    outcome.text = cause.what();
   } catch (const std::exception& failure) {
     outcome.text = failure.what();
   } catch (...) {  // NOLINT(bugprone-empty-catch): the outcome says so already.
@@ -62,36 +74,90 @@ void perform(std::size_t task, const Work& work, int rank_count,
   tell(outcome);
 }
 
-void take_in(const News& news, TaskQueue& queue, DispatchObserver& observer) {
-  const auto& [kind, task, share] = news.head;
-  switch (kind) {
-    case News::Kind::progressed:
-      observer.progressed(task, share, news.text);
-      break;
-    case News::Kind::finished:
-      queue.finish(task);
-      observer.finished(task, news.text);
-      break;
-    case News::Kind::failed:
-      observer.failed(task, news.text, queue.fail(task));
-      break;
+/// A queue, with what the news from the workers does to it.
+class Schedule {
+ public:
+  Schedule(TaskQueue queue, DispatchObserver& observer)
+      : queue_(std::move(queue)), observer_(observer) {}
+
+  /// The task that an idle rank is to start now, if any.
+  std::optional<std::size_t> start_on(int rank) {
+    if (is_stopping()) return std::nullopt;
+    while (!postponed_.empty() && postponed_.front().since.seconds() >= postponed_seconds) {
+      queue_.offer(postponed_.front().task);
+      postponed_.pop_front();
+    }
+    const std::optional<std::size_t> task = queue_.take();
+    if (task) observer_.started(*task, rank);
+    return task;
+  }
+
+  void take_in(const News& news) {
+    const auto& [kind, task, share] = news.head;
+    switch (kind) {
+      case News::Kind::progressed:
+        return observer_.progressed(task, share, news.text);
+      case News::Kind::finished:
+        queue_.finish(task);
+        return observer_.finished(task, news.text);
+      case News::Kind::failed:
+        return observer_.failed(task, news.text, queue_.fail(task));
+      case News::Kind::stopped:
+        has_stopped_ = true;
+        queue_.withhold();
+        return observer_.put_back(task, "");
+      case News::Kind::postponed:
+        queue_.withhold();
+        postponed_.push_back({.task = task});
+        return observer_.put_back(task, news.text);
+      case News::Kind::acquitted:
+        queue_.acquit(task);
+        return observer_.put_back(task, "");
+    }
+  }
+
+  bool is_over() const {
+    return is_stopping() ? queue_.running() == 0 : queue_.is_over() && postponed_.empty();
+  }
+
+ private:
+  struct Waiting {
+    std::size_t task;
+    Stopwatch since{};
+  };
+
+  bool is_stopping() const { return has_stopped_ || stop_requested(); }
+
+  TaskQueue queue_;
+  DispatchObserver& observer_;
+  std::deque<Waiting> postponed_;
+  bool has_stopped_ = false;
+};
+
+void work_alone(Schedule& schedule, const Work& work) {
+  while (!schedule.is_over()) {
+    if (const std::optional<std::size_t> task = schedule.start_on(0)) {
+      perform(*task, work, 1, [&](const News& news) { schedule.take_in(news); });
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
   }
 }
 
-void hand_out(const Ranks& ranks, TaskQueue& queue, DispatchObserver& observer) {
+void hand_out(const Ranks& ranks, Schedule& schedule) {
   std::deque<int> idle(ranks.size());
   std::iota(idle.begin(), idle.end(), 0);
-  while (!queue.is_over()) {
+  while (!schedule.is_over()) {
     for (; !idle.empty(); idle.pop_front()) {
-      const std::optional<std::size_t> task = queue.take();
+      const std::optional<std::size_t> task = schedule.start_on(idle.front());
       if (!task) break;
-      observer.started(*task, idle.front());
       ranks.send(idle.front(), order_tag, std::to_string(*task));
     }
-    const Ranks::Message message = ranks.receive(news_tag);
-    const News news = decode(message.bytes);
-    take_in(news, queue, observer);
-    if (news.head.kind != News::Kind::progressed) idle.push_back(message.sender);
+    const std::optional<Ranks::Message> message = ranks.receive_within(news_tag, postponed_seconds);
+    if (!message) continue;
+    const News news = decode(message->bytes);
+    schedule.take_in(news);
+    if (news.head.kind != News::Kind::progressed) idle.push_back(message->sender);
   }
   for (const int rank : idle) ranks.send(rank, order_tag, "");
 }
@@ -108,15 +174,10 @@ void follow_orders(const Ranks& ranks, const Work& work) {
 }  // namespace
 
 void dispatch(const Ranks& ranks, TaskQueue queue, const Work& work, DispatchObserver& observer) {
-  if (ranks.size() == 1) {
-    while (const std::optional<std::size_t> task = queue.take()) {
-      observer.started(*task, 0);
-      perform(*task, work, 1, [&](const News& news) { take_in(news, queue, observer); });
-    }
-    return;
-  }
+  Schedule schedule(std::move(queue), observer);
+  if (ranks.size() == 1) return work_alone(schedule, work);
   std::jthread scheduler;
-  if (ranks.rank() == 0) scheduler = std::jthread([&] { hand_out(ranks, queue, observer); });
+  if (ranks.rank() == 0) scheduler = std::jthread([&] { hand_out(ranks, schedule); });
   follow_orders(ranks, work);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,13 +28,29 @@ class DispatchObserver {
   /// `blocked` are the tasks that can never start, as of this failure.
   virtual void failed(std::size_t task, std::string_view cause,
                       const std::vector<std::size_t>& blocked) = 0;
+  /// The task was stopped, postponed or acquitted. `cause` is empty unless it was postponed.
+  virtual void put_back(std::size_t /*task*/, std::string_view /*cause*/) {}
 };
 
-/// Does one task on the calling rank's main thread, and returns a remark. It fails by throwing.
+/// Thrown by work that cannot start yet. It is offered again a second later.
+class Postponed : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Thrown by a suspect that has shown itself harmless and has saved its progress, to carry on later
+/// beside other tasks.
+class Acquitted : public std::exception {
+ public:
+  const char* what() const noexcept override { return "the task need not run alone"; }
+};
+
+/// Does one task on the calling rank's main thread, and returns a remark. It fails by throwing,
+/// but Stopped, Postponed and Acquitted are no failures.
 using Work = std::function<std::string(std::size_t task, const Progress&)>;
 
 /// Works through a queue on all ranks, one task at a time on each, and returns on all once it is
-/// over.
+/// over. After a requested stop it starts no task, and returns when the running ones have ended.
 ///
 /// Rank zero hands out tasks from a second thread, so that it can compute too without keeping
 /// anyone waiting; several ranks therefore need MPI_THREAD_MULTIPLE. Only positions are sent: every

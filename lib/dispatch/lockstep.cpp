@@ -1,6 +1,9 @@
 #include "dispatch/lockstep.hpp"
 
+#include <c10/util/Exception.h>
+
 #include "core/error.hpp"
+#include "core/stop.hpp"
 
 namespace residua {
 namespace {
@@ -17,6 +20,8 @@ void send_failure(const Ranks& ranks, const std::exception_ptr& failure) {
   } catch (const InputError& error) {
     const Fault& fault = error.fault();
     texts = {"input", fault.file, fault.place, fault.cause, fault.remedy};
+  } catch (const c10::Error& error) {
+    texts = {"other", error.what_without_backtrace()};
   } catch (const std::exception& error) {
     texts = {"other", error.what()};
   }
@@ -38,14 +43,28 @@ std::exception_ptr failure_of(const std::function<void()>& step) {
   }
 }
 
+bool is_stop(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Stopped&) {
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
 void settle(const Ranks& ranks, const std::exception_ptr& failure) {
-  const auto first = static_cast<int>(ranks.least(failure ? ranks.rank() : ranks.size()));
-  if (first == ranks.size()) return;
+  const int stopped = ranks.size();
+  const int finished = stopped + 1;
+  const int own = !failure ? finished : is_stop(failure) ? stopped : ranks.rank();
+  const auto first = static_cast<int>(ranks.least(own));
+  if (first == finished) return;
+  if (first == stopped) throw Stopped();
   if (ranks.rank() > 0) {
     if (ranks.rank() == first) send_failure(ranks, failure);
     throw Dismissed();
   }
-  if (failure) std::rethrow_exception(failure);
+  if (first == 0) std::rethrow_exception(failure);
   throw_failure_of(ranks, first);
 }
 

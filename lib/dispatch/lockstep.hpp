@@ -18,7 +18,8 @@ class Dismissed : public std::exception {
 };
 
 /// Does `step` on every rank. If it throws anywhere, rank zero throws the failure of the lowest
-/// such rank, as an InputError if it was one, and the others throw Dismissed. Collective.
+/// such rank, as an InputError if it was one, and the others throw Dismissed. If the only
+/// thing thrown is Stopped, every rank throws that. Collective.
 void together(const Ranks& ranks, const std::function<void()>& step);
 
 /// Hands `take`, on rank zero, every rank's items: its own first, then those of rank one, and so

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,11 +31,17 @@ class Ranks {
   void send(int receiver, int tag, std::string_view bytes) const;
   Message receive(int tag) const { return receive_from(MPI_ANY_SOURCE, tag); }
   Message receive_from(int sender, int tag) const;
+  /// Nothing, if no message comes in that time.
+  std::optional<Message> receive_within(int tag, double seconds) const;
 
   /// The least of every rank's number. Collective.
   std::int64_t least(std::int64_t number) const;
+  /// Rank zero's bytes. Collective.
+  std::string broadcast(std::string bytes) const;
 
  private:
+  std::optional<Message> wait_for(int sender, int tag, double seconds) const;
+
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;

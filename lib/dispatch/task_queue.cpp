@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace residua {
 
@@ -9,7 +10,8 @@ TaskQueue::TaskQueue(const std::vector<TaskNode>& tasks)
     : dependants_(tasks.size()),
       unmet_(tasks.size()),
       path_(tasks.size()),
-      is_blocked_(tasks.size()) {
+      is_blocked_(tasks.size()),
+      is_suspect_(tasks.size()) {
   // Backwards, so that a task's dependants are all known when it is reached.
   for (std::size_t i = tasks.size(); i-- > 0;) {
     if (tasks[i].is_finished) continue;
@@ -23,27 +25,51 @@ TaskQueue::TaskQueue(const std::vector<TaskNode>& tasks)
       dependants_[need].push_back(i);
       ++unmet_[i];
     }
-    if (unmet_[i] == 0) ready_.push({.path = path_[i], .task = i});
+    is_suspect_[i] = tasks[i].is_suspect;
+    if (unmet_[i] == 0) offer(i);
   }
 }
 
 std::optional<std::size_t> TaskQueue::take() {
-  if (ready_.empty()) return std::nullopt;
-  const std::size_t task = ready_.top().task;
-  ready_.pop();
+  if (is_suspect_running_) return std::nullopt;
+  if (suspects_.empty()) {
+    for (const std::size_t task : std::exchange(acquitted_, {})) offer(task);
+  }
+  auto& waiting = ready_.empty() && running_ == 0 ? suspects_ : ready_;
+  if (waiting.empty()) return std::nullopt;
+  const std::size_t task = waiting.top().task;
+  waiting.pop();
   ++running_;
+  is_suspect_running_ = is_suspect_[task];
   return task;
 }
 
-void TaskQueue::finish(std::size_t task) {
+void TaskQueue::end_turn() {
   --running_;
+  is_suspect_running_ = false;
+}
+
+void TaskQueue::withhold() { end_turn(); }
+
+void TaskQueue::offer(std::size_t task) {
+  (is_suspect_.at(task) ? suspects_ : ready_).push({.path = path_[task], .task = task});
+}
+
+void TaskQueue::acquit(std::size_t task) {
+  end_turn();
+  is_suspect_.at(task) = false;
+  acquitted_.push_back(task);
+}
+
+void TaskQueue::finish(std::size_t task) {
+  end_turn();
   for (const std::size_t dependant : dependants_.at(task)) {
-    if (--unmet_[dependant] == 0) ready_.push({.path = path_[dependant], .task = dependant});
+    if (--unmet_[dependant] == 0) offer(dependant);
   }
 }
 
 std::vector<std::size_t> TaskQueue::fail(std::size_t task) {
-  --running_;
+  end_turn();
   std::vector<std::size_t> reached{task};
   for (std::size_t k = 0; k < reached.size(); ++k) {
     for (const std::size_t dependant : dependants_.at(reached[k])) {

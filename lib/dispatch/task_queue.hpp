@@ -13,6 +13,8 @@ struct TaskNode {
   std::vector<std::size_t> needs{};
   double cost = 1;
   bool is_finished = false;
+  /// Whether it may have crashed the program, and so must have no other task beside it.
+  bool is_suspect = false;
 };
 
 /// Which task to start next. Among those whose needs are met, it is the one that heads the longest
@@ -21,6 +23,8 @@ struct TaskNode {
 ///     path(i) = cost(i) + max over the dependants j of i of path(j),
 ///
 /// and among equals the earliest. Emptying the queue takes O(n log n + edges).
+///
+/// Suspects wait until nothing else runs or can start, so that all other work is safe from them.
 class TaskQueue {
  public:
   explicit TaskQueue(const std::vector<TaskNode>& tasks = {});
@@ -31,8 +35,17 @@ class TaskQueue {
   /// Returns the tasks that, as of this failure, can never start.
   std::vector<std::size_t> fail(std::size_t task);
 
+  /// Takes back any task that did not start. It is not handed out until it is offered again.
+  void withhold();
+  void offer(std::size_t task);
+  /// Takes back a suspect as an ordinary task, which carries on once no suspect waits.
+  void acquit(std::size_t task);
+
+  std::size_t running() const { return running_; }
   /// Whether nothing is running and nothing more can start.
-  bool is_over() const { return running_ == 0 && ready_.empty(); }
+  bool is_over() const {
+    return running_ == 0 && ready_.empty() && suspects_.empty() && acquitted_.empty();
+  }
 
  private:
   struct Ready {
@@ -43,12 +56,18 @@ class TaskQueue {
     }
   };
 
+  void end_turn();
+
   std::vector<std::vector<std::size_t>> dependants_;
   std::vector<std::size_t> unmet_;
   std::vector<double> path_;
   std::vector<bool> is_blocked_;
+  std::vector<bool> is_suspect_;
   std::priority_queue<Ready> ready_;
+  std::priority_queue<Ready> suspects_;
+  std::vector<std::size_t> acquitted_;
   std::size_t running_ = 0;
+  bool is_suspect_running_ = false;
 };
 
 }  // namespace residua

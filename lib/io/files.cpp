@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "core/error.hpp"
+#include "io/disk.hpp"
 
 namespace residua {
 namespace {
@@ -66,6 +67,7 @@ void require_writable(const Path& path) {
   if (!path.has_filename() || fs::is_directory(path, failure)) refuse("it is a folder");
   if (fs::exists(path, failure) && !fs::is_regular_file(path, failure)) refuse("it is a device");
   fs::create_directories(folder_of(path), failure);
+  if (is_out_of_space(failure)) throw std::system_error(failure, "cannot write " + path.string());
   if (failure) refuse(failure.message());
   if (::access(folder_of(path).c_str(), W_OK) != 0) refuse(system_cause());
 }
@@ -101,9 +103,9 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::commit() {
-  if (!sync(temporary_)) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + target_.string());
-  }
+  // Another AtomicFile's temporary is synced when that is committed.
+  if (writer_of_temporary(target_)) return fs::rename(temporary_, target_);
+  if (!sync(temporary_)) throw write_failure(target_);
   fs::rename(temporary_, target_);
   sync(folder_of(target_));  // Some file systems cannot sync a folder; the file is whole anyway.
 }
@@ -113,9 +115,7 @@ void write_text(const Path& path, std::string_view text) {
   std::ofstream stream(file.temporary(), std::ios::binary);
   stream << text;
   stream.close();
-  if (!stream) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-  }
+  if (!stream) throw write_failure(path);
   file.commit();
 }
 

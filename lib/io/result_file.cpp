@@ -3,7 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include "core/settings.hpp"
-#include "io/hdf5_support.hpp"
+#include "io/hdf5_writing.hpp"
 #include "io/json.hpp"
 
 namespace residua {
@@ -16,12 +16,25 @@ namespace {
 
 bool is_timing(const std::string& name) { return name.starts_with("timing/"); }
 
+/// HDF5 crashes when it shuts down after failing to close a file, as on a full disk. It would do so
+/// at exit, or in MPI_Finalize if it was started after MPI. Every file is closed by then anyway.
+[[maybe_unused]] const bool never_shuts_down = H5dont_atexit() >= 0 && H5open() >= 0;
+
+HighFive::File create(const AtomicFile& file) {
+  // A file that could not be written cannot be closed either, which is not worth a second message.
+  HighFive::register_logging_callback([](const auto&...) {});
+  const HighFive::FileAccessProps access = hdf5_access();
+  // A buffered dataset is written when it is closed, where a failure would leave a hole unnoticed.
+  H5Pset_sieve_buf_size(access.getId(), 0);
+  return writing(file.target(), [&] {
+    return HighFive::File(file.temporary(), HighFive::File::Truncate, access);
+  });
+}
+
 }  // namespace
 
 ResultWriter::ResultWriter(const Path& path, const Provenance& provenance)
-    : target_(path),
-      handle_(std::make_unique<Handle>(
-          HighFive::File(target_.temporary(), HighFive::File::Truncate, hdf5_access()))) {
+    : target_(path), handle_(std::make_unique<Handle>(create(target_))) {
   Value checksums = Value::Table{};
   for (const Path& input : provenance.inputs) checksums[input.string()] = checksum(input);
   set_attribute("format_version", result_format_version);
@@ -41,8 +54,10 @@ void ResultWriter::write(const std::string& name, const Tensor& tensor) {
   const Tensor host = tensor.cpu().contiguous();
   if (!is_timing(name)) digest_.add(name).add(host);
   if (host.numel() == 0) return;
-  handle_->file.getDataSet(name).write_raw(static_cast<const char*>(host.const_data_ptr()),
-                                           hdf5_type(host.scalar_type()));
+  writing(target_.target(), [&] {
+    handle_->file.getDataSet(name).write_raw(static_cast<const char*>(host.const_data_ptr()),
+                                             hdf5_type(host.scalar_type()));
+  });
 }
 
 void ResultWriter::write(const std::string& name, double number) {
@@ -54,7 +69,7 @@ void ResultWriter::write(const std::string& name, int64_t count) {
 }
 
 void ResultWriter::write(const std::string& name, const std::vector<std::string>& texts) {
-  handle_->file.createDataSet(name, texts);
+  writing(target_.target(), [&] { handle_->file.createDataSet(name, texts); });
   digest_.add(name);
   for (const std::string& text : texts) digest_.add(text);
 }
@@ -68,7 +83,7 @@ void ResultWriter::reserve(const std::string& name, at::IntArrayRef shape, at::S
   const HighFive::DataSpace space =
       shape.empty() ? HighFive::DataSpace::Scalar()
                     : HighFive::DataSpace(std::vector<std::size_t>(shape.begin(), shape.end()));
-  handle_->file.createDataSet(name, space, hdf5_type(type));
+  writing(target_.target(), [&] { handle_->file.createDataSet(name, space, hdf5_type(type)); });
 }
 
 void ResultWriter::write_rows(const std::string& name, int64_t first, const Tensor& rows) {
@@ -79,8 +94,10 @@ void ResultWriter::write_rows(const std::string& name, int64_t first, const Tens
   require_shape(rows, shape, "a block of " + name);
   const Tensor host = rows.cpu().contiguous();
   if (!is_timing(name)) digest_.add(name).add(host);
-  hdf5_rows(dataset, first, host.size(0))
-      .write_raw(static_cast<const char*>(host.const_data_ptr()), hdf5_type(host.scalar_type()));
+  writing(target_.target(), [&] {
+    hdf5_rows(dataset, first, host.size(0))
+        .write_raw(static_cast<const char*>(host.const_data_ptr()), hdf5_type(host.scalar_type()));
+  });
 }
 
 void ResultWriter::set_attribute(const std::string& name, const Value& value) {
@@ -101,7 +118,8 @@ void ResultWriter::set_attribute(const std::string& dataset, const std::string& 
 
 void ResultWriter::commit() {
   set_attribute("result_hash", digest_.hex());
-  handle_->file.flush();  // Closing would swallow a failure, such as a full disk.
+  // Closing would swallow a failure.
+  writing(target_.target(), [&] { handle_->file.flush(); });
   handle_.reset();
   target_.commit();
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,12 @@ struct StudyRecord {
   struct Task {
     std::string id{};
     std::string label{};
+  };
+  struct Effort {
+    /// Rough seconds on one core.
+    double cost = 1;
+    /// The identities of the tasks that must finish first.
+    std::vector<std::string> needs{};
   };
   struct Observation {
     /// Its coordinates, a table whose keys are literal: {problem, train.method, seed}.
@@ -33,6 +40,8 @@ struct StudyRecord {
   Value report = Value::Table{};
   std::vector<Task> tasks{};
   std::vector<Observation> observations{};
+  /// By a task's identity. The records of earlier releases have none.
+  std::unordered_map<std::string, Effort> work{};
 };
 
 /// Eight digits that tell apart the plans of one study: they change with its tasks.
@@ -58,7 +67,7 @@ struct TaskStatus {
 ///     failures/ID.txt                     why a task failed when last tried
 ///     studies/NAME-SCALE-VARIANT.json     a StudyRecord
 ///
-/// Every file has one writer and appears whole.
+/// Every file has one writer and appears whole. Attempts and Heartbeat keep further files here.
 class StudyFolder {
  public:
   explicit StudyFolder(Path root) : root_(std::move(root)) {}
@@ -67,6 +76,9 @@ class StudyFolder {
   Path result(const std::string& id) const;
   /// Storing the task's result removes it.
   Path checkpoint(const std::string& id) const;
+  /// It changes whenever a task has saved progress. Empty without a checkpoint. Calls HDF5.
+  std::string checkpoint_hash(const std::string& id) const;
+  Path record(const StudyRecord& study) const;
 
   /// A result that is torn, is not that task's, or was made with another calibration than the
   /// folder holds, counts for nothing. Calls HDF5.

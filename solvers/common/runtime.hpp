@@ -12,8 +12,13 @@ namespace residua {
 /// ranks is given its communicator.
 class Runtime {
  public:
-  /// `petsc_options` are words as on PETSc's command line: {"-ts_rtol", "1e-8"}.
-  explicit Runtime(const std::vector<std::string>& petsc_options = {});
+  /// Whether a launcher may start several copies that know nothing of each other.
+  enum class Copies { refused, allowed };
+
+  /// `petsc_options` are words as on PETSc's command line: {"-ts_rtol", "1e-8"}. Of refused copies,
+  /// the first throws InputError and the others throw Dismissed.
+  explicit Runtime(const std::vector<std::string>& petsc_options = {},
+                   Copies copies = Copies::refused);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -23,6 +28,8 @@ class Runtime {
   /// This process's number among those on its machine, and their count.
   int local_rank() const { return local_rank_; }
   int local_size() const { return local_size_; }
+  /// The cores that this process may run on, each divided by the number of ranks that may.
+  double core_share() const { return core_share_; }
 
  private:
   std::vector<std::string> words_;
@@ -31,6 +38,7 @@ class Runtime {
   int size_ = 1;
   int local_rank_ = 0;
   int local_size_ = 1;
+  double core_share_ = 1;
 };
 
 }  // namespace residua

@@ -1,0 +1,110 @@
+#include "io/disk.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "core/progress.hpp"
+#include "core/stop.hpp"
+#include "io/machine.hpp"
+
+namespace residua {
+namespace {
+
+namespace fs = std::filesystem;
+using FileTime = fs::file_time_type;
+
+FileTime::duration lead_of_clock(const Path& folder) {
+  try {
+    const AtomicFile probe(folder / "clock");
+    std::ofstream(probe.temporary()).close();
+    return fs::last_write_time(probe.temporary()) - FileTime::clock::now();
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+bool is_out_of_space(std::error_code code) {
+  return code == std::errc::no_space_on_device || code == std::errc::file_too_large ||
+         code == std::error_condition(EDQUOT, std::generic_category());
+}
+
+bool is_out_of_space(const std::exception& failure) {
+  const auto* from_system = dynamic_cast<const std::system_error*>(&failure);
+  return from_system && is_out_of_space(from_system->code());
+}
+
+bool is_full(const Path& folder) {
+  try {
+    const AtomicFile probe(folder / "probe");
+    // Random, for a file system that compresses.
+    std::string bytes(1U << 20U, '\0');
+    std::ranges::generate(bytes, std::minstd_rand(std::random_device()()));
+    std::ofstream stream(probe.temporary(), std::ios::binary);
+    errno = 0;
+    stream << bytes;
+    stream.close();
+    return !stream && (errno == ENOSPC || errno == EDQUOT);
+  } catch (const std::exception& failure) {
+    return is_out_of_space(failure);
+  }
+}
+
+std::system_error write_failure(const Path& path) {
+  const int cause = errno;
+  const std::string place =
+      writer_of_temporary(path) ? "in " + path.parent_path().string() : path.string();
+  return {cause, std::generic_category(), "cannot write " + place};
+}
+
+std::optional<TemporaryWriter> writer_of_temporary(const Path& path) {
+  // .HOST-PID-RANDOM.part
+  if (path.extension() != ".part") return std::nullopt;
+  std::string name = path.stem();
+  name.resize(std::min(name.rfind('-'), name.size()));
+  const std::size_t dash = name.rfind('-');
+  if (!name.starts_with('.') || dash == std::string::npos) return std::nullopt;
+  int pid = 0;
+  const char* end = name.data() + name.size();
+  if (std::from_chars(name.data() + dash + 1, end, pid).ptr != end || pid < 1) return std::nullopt;
+  return TemporaryWriter{.host = name.substr(1, dash - 1), .pid = pid};
+}
+
+void remove_orphans(const Path& folder) {
+  // The minute spares the writers in other containers, whose numbers mean nothing here.
+  const FileTime cutoff = FileTime::clock::now() - std::chrono::minutes(1);
+  std::error_code gone;
+  for (const auto& entry : fs::directory_iterator(folder, gone)) {
+    const std::optional<TemporaryWriter> writer = writer_of_temporary(entry.path());
+    if (writer && writer->host == host_name() && !has_process(writer->pid) &&
+        entry.last_write_time(gone) < cutoff) {
+      fs::remove(entry.path(), gone);
+    }
+  }
+}
+
+bool await_file(const Path& path, double seconds) {
+  const Stopwatch clock;
+  std::error_code absent;
+  while (!fs::exists(path, absent)) {
+    if (stop_requested()) throw Stopped();
+    if (clock.seconds() >= seconds) return false;
+    // Opening the folder makes NFS forget that the file was absent.
+    const fs::directory_iterator refresh(path.parent_path(), absent);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return true;
+}
+
+double FolderClock::seconds_since(FileTime time) {
+  if (!lead_) lead_ = lead_of_clock(folder_);
+  return std::chrono::duration<double>(FileTime::clock::now() + *lead_ - time).count();
+}
+
+}  // namespace residua
