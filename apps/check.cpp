@@ -137,7 +137,7 @@ Findings examine(const CommandLine& line) {
 }
 
 int check(const CommandLine& line) {
-  const Runtime runtime(line.petsc_options());
+  const Runtime runtime(line.petsc_options(), Runtime::Copies::allowed);
   if (runtime.rank() > 0) return 0;
   take_hardware(line);
   Findings found = examine(line);

@@ -125,7 +125,9 @@ CommandLine::CommandLine(const Command& command, const std::vector<std::string>&
     if (!flag.repeatable && values_.at(flag.name).size() > 1) {
       throw misuse(command, "--" + flag.name + " is given twice", "keep one");
     }
-    if (!flag.setting.empty()) overrides_.set(flag.setting, as_value(flag.name, text(flag.name)));
+    if (flag.setting.empty()) continue;
+    overrides_.set(flag.setting,
+                   as_value(flag.name, flag.value.empty() ? "true" : text(flag.name)));
   }
 }
 

@@ -7,17 +7,25 @@
 #include <thread>
 
 #include "core/device.hpp"
+#include "core/placement.hpp"
+#include "dispatch/launch.hpp"
+#include "io/machine.hpp"
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
+#include "solvers/common/runtime.hpp"
 
 namespace residua {
 namespace {
 
-/// The cores that this process may use, or its share of the machine's if that is less.
-int default_threads(int local_size) {
-  if (std::getenv("OMP_NUM_THREADS")) return omp_get_max_threads();
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / local_size;
-  return std::max(1, std::min(omp_get_num_procs(), share));
+at::Device take_share(const CommandLine& line, int local_rank, int local_size, double cores) {
+  const int share = threads_for({.affinity = cores,
+                                 .local_ranks = local_size,
+                                 .granted_to_rank = integer_variable("SLURM_CPUS_PER_TASK"),
+                                 .granted_to_node = integer_variable("SLURM_CPUS_ON_NODE"),
+                                 .quota = cpu_quota()});
+  const int threads = std::getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : share;
+  prepare_process(static_cast<int>(line.integer("threads", threads, {.min = 1, .max = 1024})));
+  return choose_device(line.choice("device", "auto", {"auto", "cpu", "cuda"}), local_rank);
 }
 
 }  // namespace
@@ -31,9 +39,12 @@ Value chosen_problem(const CommandLine& line) {
 }
 
 at::Device take_hardware(const CommandLine& line, int local_rank, int local_size) {
-  prepare_process(static_cast<int>(
-      line.integer("threads", default_threads(local_size), {.min = 1, .max = 1024})));
-  return choose_device(line.choice("device", "auto", {"auto", "cpu", "cuda"}), local_rank);
+  const int share = static_cast<int>(std::thread::hardware_concurrency()) / local_size;
+  return take_share(line, local_rank, local_size, std::min(omp_get_num_procs(), share));
+}
+
+at::Device take_hardware(const CommandLine& line, const Runtime& runtime) {
+  return take_share(line, runtime.local_rank(), runtime.local_size(), runtime.core_share());
 }
 
 }  // namespace residua

@@ -7,6 +7,8 @@
 
 namespace residua {
 
+class Runtime;
+
 inline const Flag scale_flag{
     .name = "scale", .value = "SCALE", .help = "smoke, desk (default) or paper"};
 inline const Flag set_flag{.name = "set",
@@ -22,6 +24,13 @@ inline const Flag precision_flag{.name = "precision",
                                  .value = "TYPE",
                                  .help = "train in float32 (default) or float64",
                                  .setting = "train.precision"};
+inline const Flag refine_flag{
+    .name = "refine",
+    .help = "in a ranking study, take a second step, as `rank --refine` does",
+    .setting = "refine"};
+inline const Flag checkpoint_flag{.name = "checkpoint-seconds",
+                                  .value = "N",
+                                  .help = "the time between a task's checkpoints (default 30)"};
 inline const Flag json_flag{.name = "json", .help = "print the result as one JSON object"};
 
 std::string chosen_scale(const CommandLine& line);
@@ -32,5 +41,7 @@ Value chosen_problem(const CommandLine& line);
 /// Sets this process's threads and returns its device, given its place among the processes on its
 /// machine.
 at::Device take_hardware(const CommandLine& line, int local_rank = 0, int local_size = 1);
+/// The same for one of MPI's ranks, which knows better how the cores are shared.
+at::Device take_hardware(const CommandLine& line, const Runtime& runtime);
 
 }  // namespace residua

@@ -66,7 +66,7 @@ Findings describe_outcome(const ImportRequest& request, const ImportOutcome& out
 }
 
 int make_library(const CommandLine& line) {
-  const Runtime runtime({});
+  const Runtime runtime({}, Runtime::Copies::allowed);
   const Stopwatch clock;
   ImportRequest request = import_request(line);
   request.device = take_hardware(line);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "apps/commands.hpp"
+#include "dispatch/lockstep.hpp"
 #include "io/result_file.hpp"
 
 namespace residua {
@@ -75,6 +76,8 @@ int fail(const char* message, int exit_code) {
 int main(int argc, char** argv) {
   try {
     return residua::run({argv + 1, argv + argc});
+  } catch (const residua::Dismissed&) {
+    return 0;  // A failure here could end rank zero before it has said why.
   } catch (const residua::InputError& error) {
     return residua::fail(error.what(), 2);
   } catch (const c10::Error& error) {

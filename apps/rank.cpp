@@ -130,7 +130,7 @@ int rank_together(const CommandLine& line, const Runtime& runtime, const Ranks& 
   std::optional<TruthFile> truth;
   together(ranks, [&] {
     options = options_of(line);
-    take_hardware(line, runtime.local_rank(), runtime.local_size());
+    take_hardware(line, runtime);
     library.emplace(line.operand());
     if (options.certify) require_certificate(*library);
     if (line.has("truth")) {

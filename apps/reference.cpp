@@ -94,7 +94,7 @@ int run_reference(const CommandLine& line) {
   const Ranks ranks(MPI_COMM_WORLD);
   if (runtime.rank() > 0) {
     if (ranks.least(help) == leave) return 0;
-    take_hardware(line, runtime.local_rank(), runtime.local_size());
+    take_hardware(line, runtime);
     try {
       job_of(line).solve_on(MPI_COMM_WORLD, ignore_progress);
     } catch (const SolveFailure&) {
@@ -111,7 +111,7 @@ int run_reference(const CommandLine& line) {
     take_hardware(line);
     make_reference(line, [&](const ReferenceJob& job, const Progress& progress) {
       if (!job.solver() || !job.solver()->uses_ranks) return job.solve(progress);
-      take_hardware(line, runtime.local_rank(), runtime.local_size());
+      take_hardware(line, runtime);
       order(help);
       return job.solve_on(MPI_COMM_WORLD, progress);
     });

@@ -100,7 +100,7 @@ int solve_together(const CommandLine& line, const Runtime& runtime, const Ranks&
   std::optional<CaseReference> reference;
   std::optional<ResultWriter> writer;
   together(ranks, [&] {
-    take_hardware(line, runtime.local_rank(), runtime.local_size());
+    take_hardware(line, runtime);
     reference.emplace(reference_of(line, library.emplace(line.operand())));
     if (ranks.rank() > 0) return;
     library->check_inputs();

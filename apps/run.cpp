@@ -3,36 +3,27 @@
 #include <algorithm>
 #include <format>
 #include <iostream>
+#include <optional>
 
 #include "analysis/table.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/study_display.hpp"
+#include "core/stop.hpp"
+#include "dispatch/lockstep.hpp"
+#include "dispatch/signals.hpp"
+#include "dispatch/stop_relay.hpp"
 #include "io/digest.hpp"
 #include "io/json.hpp"
-#include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
+#include "jobs/study/worker.hpp"
 #include "solvers/common/options.hpp"
 #include "solvers/common/runtime.hpp"
 
 namespace residua {
 namespace {
 
-/// Does `step` on every rank. If it throws anywhere, the first such rank alone says why, and every
-/// rank gets the exit code, so that none is left waiting. Otherwise the code is 0.
-int on_every_rank(const Ranks& ranks, const std::function<void()>& step) {
-  int code = 0;
-  std::string message;
-  try {
-    step();
-  } catch (const std::exception& failure) {
-    code = dynamic_cast<const InputError*>(&failure) ? 2 : 1;
-    message = failure.what();
-  }
-  const int64_t first = ranks.least(code != 0 ? ranks.rank() : ranks.size());
-  if (first == ranks.rank()) std::cerr << "error: " + message + "\n";
-  return static_cast<int>(-ranks.least(first == ranks.rank() ? -code : 0));
-}
+constexpr std::string_view stop_notice = "stopped on request; run the same command to carry on\n";
 
 /// Only positions are sent, so they must mean the same everywhere. Collective.
 void require_one_plan(const Ranks& ranks, const Plan& plan) {
@@ -56,28 +47,25 @@ std::string heading(const Plan& plan, const Ranks& ranks, at::Device device) {
 }
 
 /// What a run would compute.
-std::string preview(const Plan& plan, const std::vector<TaskNode>& graph) {
+std::string preview(const Plan& plan, const Agenda& agenda) {
   Table table{.title = "Tasks to compute", .header = {"id", "task"}, .label_columns = 2};
   double cost = 0;
-  for (TaskIndex i = 0; i < graph.size(); ++i) {
-    if (graph[i].is_finished) continue;
+  for (TaskIndex i = 0; i < agenda.graph.size(); ++i) {
+    if (agenda.graph[i].is_finished) continue;
     table.rows.push_back({plan.id(i), plan.tasks()[i].label});
-    cost += graph[i].cost;
+    cost += agenda.graph[i].cost;
   }
   return (table.rows.empty() ? "" : to_text(table)) +
-         std::format("{} tasks: {} finished, {} to compute, roughly {} on one core\n", graph.size(),
-                     graph.size() - table.rows.size(), table.rows.size(), describe_duration(cost));
+         std::format("{} tasks: {} finished, {} to compute, roughly {} on one core\n",
+                     agenda.chosen, agenda.skipped, table.rows.size(), describe_duration(cost));
 }
 
-void print_outcome(const CommandLine& line, const std::vector<TaskState>& before,
-                   const RunCounts& counts) {
-  const int64_t tasks = std::ssize(before);
-  const int64_t diverged_before = std::ranges::count(before, TaskState::diverged);
-  const int64_t skipped = std::ranges::count(before, TaskState::done) + diverged_before;
-  const int64_t diverged = diverged_before + counts.diverged;
-  const int64_t pending = tasks - skipped - counts.computed - counts.failed;
+void print_outcome(const CommandLine& line, const Agenda& agenda, const RunCounts& counts) {
+  const int64_t skipped = agenda.skipped + counts.found;
+  const int64_t diverged = agenda.diverged + counts.diverged;
+  const int64_t pending = agenda.chosen - skipped - counts.computed - counts.failed;
   if (line.has("json")) {
-    std::cout << to_json(Value::Table{{"tasks", tasks},
+    std::cout << to_json(Value::Table{{"tasks", agenda.chosen},
                                       {"computed", counts.computed},
                                       {"skipped", skipped},
                                       {"failed", counts.failed},
@@ -86,78 +74,152 @@ void print_outcome(const CommandLine& line, const std::vector<TaskState>& before
               << '\n';
     return;
   }
-  std::cout << std::format("{} tasks: {} computed, {} skipped, {} failed, {} diverged{}\n", tasks,
-                           counts.computed, skipped, counts.failed, diverged,
-                           pending > 0 ? std::format(", {} blocked by a failure", pending) : "");
+  const int64_t left = pending - counts.blocked;
+  std::cout << std::format(
+      "{} tasks: {} computed, {} skipped, {} failed, {} diverged{}{}\n", agenda.chosen,
+      counts.computed, skipped, counts.failed, diverged,
+      counts.blocked > 0 ? std::format(", {} blocked by a failure", counts.blocked) : "",
+      left > 0 ? std::format(", {} pending", left) : "");
+}
+
+/// Clears away what killed runs left, which may make room, and records the plan.
+void prepare_folder(const StudyFolder& folder, const Plan& plan, bool is_shard) {
+  std::error_code absent;
+  if (is_directory(folder.root(), absent)) Attempts(folder.root()).clear_away();
+  for (const StudyRecord& study : plan.studies()) {
+    // A thousand shards need not each write the same record again.
+    if (!is_shard || !exists(folder.record(study), absent)) folder.store(study);
+  }
+}
+
+Agenda chosen_agenda(const CommandLine& line, const Plan& plan, const StudyFolder& folder) {
+  const std::vector<bool> is_chosen = line.has("only") ? read_task_list(line.text("only"), plan)
+                                                       : std::vector(plan.tasks().size(), true);
+  if (!line.has("dry-run")) prepare_folder(folder, plan, line.has("only"));
+  Agenda agenda = agenda_of(plan, folder, is_chosen);
+  if (agenda.stranded.empty()) return agenda;
+  std::cerr << std::format(
+      "error: {}: {} of its tasks need others that it does not list and that are not finished, "
+      "such as: {}\n  fix: see `residua status`, and finish those first\n",
+      line.text("only"), agenda.stranded.size(), plan.tasks()[agenda.stranded.front()].label);
+  return agenda;
+}
+
+/// Works through rank zero's agenda, and returns the exit code there. Collective.
+int compute(const CommandLine& line, const Ranks& ranks, const Plan& plan, const Agenda& agenda,
+            Worker& worker, const std::string& run_name) {
+  StudyDisplay display(Path(line.operand()).stem(), plan, agenda.graph);
+  std::optional<Heartbeat> heartbeat;
+  if (display.unsettled() > 0) {
+    heartbeat.emplace(line.text("out"), run_name, [&] {
+      Pulse pulse = display.pulse();
+      pulse.process = ProcessMark::own();
+      pulse.ranks = ranks.size();
+      return pulse;
+    });
+  }
+  const Work work = [&](std::size_t task, const Progress& progress) {
+    return worker.perform(task, progress);
+  };
+  dispatch(ranks, TaskQueue(agenda.graph), work, display);
+  const bool is_disk_full = ranks.least(worker.found_disk_full() ? 0 : 1) == 0;
+  if (ranks.rank() > 0) return 0;
+
+  print_outcome(line, agenda, display.counts());
+  if (is_disk_full) {
+    std::cerr << std::format(
+        "error: {}: its disk is full, or its quota is spent, so the run has stopped\n"
+        "  fix: make room, and run the same command again; finished tasks are kept\n",
+        line.text("out"));
+    return 1;
+  }
+  if (display.unsettled() > 0) {
+    std::cerr << stop_notice;
+    return stopped_exit_code;
+  }
+  return display.counts().failed > 0 || !agenda.stranded.empty() ? 1 : 0;
+}
+
+/// Returns the exit code on rank zero. Collective.
+int run_together(const CommandLine& line, const Runtime& runtime, const Ranks& ranks) {
+  const bool leads = ranks.rank() == 0;
+  const StudyFolder folder(line.text("out"));
+  Plan plan(numerical_petsc_options());
+  at::Device device = at::kCPU;
+  Worker::Terms terms{.ranks = ranks.size()};
+  together(ranks, [&] {
+    device = take_hardware(line, runtime);
+    if (line.has(checkpoint_flag.name)) {
+      terms.checkpoint_seconds = line.integer(checkpoint_flag.name, 0, {.min = 0});
+    }
+    plan_study(read_study(line.operand(), chosen_scale(line), line.overrides()), plan);
+  });
+  together(ranks, [&] { require_one_plan(ranks, plan); });
+
+  Agenda agenda;
+  together(ranks, [&] {
+    if (!leads) return;
+    agenda = chosen_agenda(line, plan, folder);
+    std::cerr << heading(plan, ranks, device);
+    if (line.has("dry-run")) return;
+    terms.charges = judge(plan, folder, line.has("retry"), agenda.graph);
+    for (const auto& [task, charge] : terms.charges) {
+      if (!agenda.graph[task].is_suspect) continue;
+      std::cerr << std::format("note: {}: {}\n", plan.tasks()[task].label, charge.verdict.cause);
+    }
+  });
+  if (line.has("dry-run")) {
+    if (leads && line.has("json")) print_outcome(line, agenda, {});
+    if (leads && !line.has("json")) std::cout << preview(plan, agenda);
+    return 0;
+  }
+
+  terms.run = ranks.broadcast(new_run_name());
+  terms.charges = decode_charges(ranks.broadcast(encode_charges(terms.charges)));
+  Worker worker(plan, folder, device, terms);
+  return compute(line, ranks, plan, agenda, worker, terms.run);
 }
 
 int run(const CommandLine& line) {
+  stop_on_signals();
   const Runtime runtime(line.petsc_options());
   const Ranks ranks(MPI_COMM_WORLD);
-  const bool leads = ranks.rank() == 0;
-  const StudyFolder folder(line.text("out"));
-
-  Plan plan(numerical_petsc_options());
-  at::Device device = at::kCPU;
-  std::vector<TaskState> before;
-  std::vector<TaskNode> graph;
-  const std::vector<std::function<void()>> preparations = {
-      [&] {
-        device = take_hardware(line, runtime.local_rank(), runtime.local_size());
-        plan_study(read_study(line.operand(), chosen_scale(line), line.overrides()), plan);
-      },
-      [&] { require_one_plan(ranks, plan); },
-      [&] {
-        if (!leads) return;
-        if (!line.has("dry-run")) {
-          for (const StudyRecord& study : plan.studies()) folder.store(study);
-        }
-        std::cerr << heading(plan, ranks, device);
-        before = states_of(plan, folder);
-        graph = graph_of(plan, before);
-      }};
-  for (const auto& step : preparations) {
-    if (const int code = on_every_rank(ranks, step)) return code;
-  }
-
-  RunCounts counts;
-  if (!line.has("dry-run")) {
-    const Work work = [&](std::size_t task, const Progress& progress) {
-      return execute(plan, task, folder, device, progress);
-    };
-    StudyDisplay display(Path(line.operand()).stem(), plan, graph);
-    dispatch(ranks, TaskQueue(graph), work, display);
-    counts = display.counts();
-  }
-  if (leads && line.has("dry-run") && !line.has("json")) {
-    std::cout << preview(plan, graph);
-  } else if (leads) {
-    print_outcome(line, before, counts);
+  const StopRelay relay(ranks);
+  int code = stopped_exit_code;
+  try {
+    code = run_together(line, runtime, ranks);
+  } catch (const Stopped&) {
+    if (ranks.rank() == 0) std::cerr << stop_notice;
   }
   std::cout.flush();  // A launcher ends every rank as soon as one exits with a failure.
-  return ranks.least(-counts.failed) < 0 ? 1 : 0;
+  return static_cast<int>(-ranks.least(-code));
 }
 
 }  // namespace
 
 Command run_command() {
-  return {.name = "run",
-          .summary = "Run a study, alone or under mpirun. Finished tasks are skipped.",
-          .operand = "STUDY",
-          .flags = {{.name = "out",
-                     .value = "DIR",
-                     .help = "the folder for results, which studies may share",
-                     .required = true},
-                    scale_flag,
-                    set_flag,
-                    device_flag,
-                    threads_flag,
-                    precision_flag,
-                    {.name = "dry-run", .help = "check the study and list its tasks, but run none"},
-                    json_flag},
-          .example = "mpirun -n 2 residua run demo --out results/demo",
-          .uses_petsc = true,
-          .run = run};
+  return {
+      .name = "run",
+      .summary = "Run a study, alone or under mpirun. Finished tasks are skipped.",
+      .operand = "STUDY",
+      .flags = {{.name = "out",
+                 .value = "DIR",
+                 .help = "the folder for results, which studies may share",
+                 .required = true},
+                scale_flag,
+                set_flag,
+                device_flag,
+                threads_flag,
+                precision_flag,
+                refine_flag,
+                checkpoint_flag,
+                {.name = "only", .value = "FILE", .help = "run just the tasks whose IDs it lists"},
+                {.name = "retry", .help = "try again the tasks that were set aside after crashes"},
+                {.name = "dry-run", .help = "check the study and list its tasks, but run none"},
+                json_flag},
+      .example = "mpirun -n 2 residua run demo --out results/demo",
+      .uses_petsc = true,
+      .run = run};
 }
 
 }  // namespace residua

@@ -1,59 +1,107 @@
+#include <algorithm>
+#include <array>
 #include <format>
 #include <iostream>
-#include <unordered_map>
+#include <map>
 
-#include "analysis/observations.hpp"
 #include "analysis/table.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
+#include "apps/progress_display.hpp"
 #include "io/json.hpp"
+#include "jobs/study/survey.hpp"
 
 namespace residua {
 namespace {
 
+constexpr std::array states{"done", "diverged", "failed", "pending", "running"};
+
 Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
+Value or_null(const std::optional<double>& number) { return number ? Value(*number) : Value(); }
+
+Value as_json(const Survey& survey) {
+  Value::Array tasks;
+  std::map<std::string, int64_t> counts;
+  for (const TaskSurvey& task : survey.tasks) {
+    ++counts[task.state()];
+    Value& entry =
+        tasks.emplace_back(Value::Table{{"id", task.id},
+                                        {"state", task.state()},
+                                        {"result_hash", text_or_null(task.status.result_hash)},
+                                        {"label", task.label},
+                                        {"cause", text_or_null(task.status.cause)}});
+    if (!task.process) continue;
+    entry["host"] = task.process->host;
+    entry["pid"] = task.process->pid;
+    entry["share"] = task.headway ? Value(task.headway->share) : Value();
+    entry["seconds_left"] = or_null(task.headway ? task.headway->seconds_left() : std::nullopt);
+  }
+  Value json;
+  json["tasks"] = std::move(tasks);
+  for (const char* state : states) json[state] = counts[state];
+  json["ranks"] = survey.ranks;
+  json["core_seconds_left"] = or_null(survey.core_seconds_left);
+  json["seconds_left"] = or_null(survey.seconds_left);
+  return json;
+}
+
+Table counts_by_study(const Survey& survey, const std::string& folder) {
+  Table table{.title = "Tasks in " + folder, .header = {"study", "scale", "variant"}};
+  table.header.insert(table.header.end(), states.begin(), states.end());
+  for (const StudyRecord& study : survey.studies) {
+    std::map<std::string, int64_t> counts;
+    for (const auto& task : study.tasks)
+      ++counts[survey.tasks[survey.place_of.at(task.id)].state()];
+    table.rows.push_back({study.name, study.scale, variant_of(study)});
+    for (const char* state : states) table.rows.back().emplace_back(counts[state]);
+  }
+  return table;
+}
+
+/// Where a task runs, or why it is in its state.
+std::string detail_of(const TaskSurvey& task) {
+  if (!task.process) return task.status.cause;
+  std::string text = std::format("process {} on {}", task.process->pid, task.process->host);
+  if (const auto left = task.headway ? task.headway->seconds_left() : std::nullopt) {
+    text += std::format(", {:.0f}%, {} left", 100 * task.headway->share, describe_duration(*left));
+  }
+  return text;
+}
+
+std::string outlook(const Survey& survey) {
+  const auto blocked = std::ranges::count(survey.tasks, true, &TaskSurvey::is_blocked);
+  std::string text;
+  if (blocked > 0) text = std::format("\npending tasks that need a failed one: {}\n", blocked);
+  const auto is_open = [](const TaskSurvey& task) {
+    return task.status.state == TaskState::pending && !task.is_blocked;
+  };
+  if (std::ranges::none_of(survey.tasks, is_open)) return text;
+  text +=
+      survey.ranks > 0 ? std::format("\nranks at work: {}", survey.ranks) : "\nno run is at work";
+  if (survey.seconds_left) {
+    text += std::format("; about {} left at their pace", describe_duration(*survey.seconds_left));
+  } else if (survey.core_seconds_left) {
+    text +=
+        std::format("; roughly {} left on one core", describe_duration(*survey.core_seconds_left));
+  }
+  return text + "\n";
+}
+
+std::string as_text(const Survey& survey, const std::string& folder) {
+  std::string text = to_text(counts_by_study(survey, folder));
+  for (const TaskSurvey& task : survey.tasks) {
+    const std::string detail = detail_of(task);
+    if (detail.empty() || task.is_blocked) continue;
+    text += "\n" + wrapped(std::format("{}: {} ({})", task.state(), task.label, task.id));
+    text += wrapped(detail, "  ");
+  }
+  return text + outlook(survey);
+}
 
 int status(const CommandLine& line) {
-  const StudyFolder folder(line.operand());
-  Table studies{.title = "Tasks in " + line.operand(),
-                .header = {"study", "scale", "variant", "done", "diverged", "failed", "pending"}};
-  std::unordered_map<std::string, TaskState> seen;  // Studies may share tasks.
-  Tally all;
-  Value::Array tasks;
-  std::string causes;
-  for (const StudyRecord& study : folder.studies()) {
-    Tally tally;
-    for (const auto& [id, label] : study.tasks) {
-      if (!seen.contains(id)) {
-        const TaskStatus found = folder.status(id);
-        const std::string state = describe(found.state);
-        seen.emplace(id, found.state);
-        all.add(found.state);
-        tasks.emplace_back(Value::Table{{"id", id},
-                                        {"state", state},
-                                        {"result_hash", text_or_null(found.result_hash)},
-                                        {"label", label},
-                                        {"cause", text_or_null(found.cause)}});
-        if (found.cause.empty()) continue;
-        causes += "\n" + wrapped(std::format("{}: {} ({})", state, label, id));
-        causes += wrapped(found.cause, "  ");
-      }
-    }
-    for (const auto& task : study.tasks) tally.add(seen.at(task.id));
-    studies.rows.push_back({study.name, study.scale, variant_of(study), tally.done, tally.diverged,
-                            tally.failed, tally.missing});
-  }
-
-  if (line.has("json")) {
-    std::cout << to_json(Value::Table{{"tasks", std::move(tasks)},
-                                      {"done", all.done},
-                                      {"diverged", all.diverged},
-                                      {"failed", all.failed},
-                                      {"pending", all.missing}})
-              << '\n';
-  } else {
-    std::cout << to_text(studies) << causes;
-  }
+  const Survey survey = survey_of(StudyFolder(line.operand()));
+  std::cout << (line.has("json") ? to_json(as_json(survey)) + "\n"
+                                 : as_text(survey, line.operand()));
   return 0;
 }
 
@@ -61,7 +109,7 @@ int status(const CommandLine& line) {
 
 Command status_command() {
   return {.name = "status",
-          .summary = "Count the tasks in a study's folder by state, and say why any failed.",
+          .summary = "Count the tasks in a study's folder by state, with causes and the time left.",
           .operand = "DIR",
           .flags = {json_flag},
           .example = "residua status results/demo",

@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "jobs/study/worker.hpp"
+
 namespace residua {
 
 StudyDisplay::StudyDisplay(std::string label, const Plan& plan, const std::vector<TaskNode>& graph)
@@ -13,39 +15,76 @@ StudyDisplay::StudyDisplay(std::string label, const Plan& plan, const std::vecto
   }
 }
 
-void StudyDisplay::started(std::size_t task, int /*rank*/) { running_[task] = {}; }
+void StudyDisplay::started(std::size_t task, int /*rank*/) {
+  const std::scoped_lock lock(mutex_);
+  running_[task] = {};
+}
 
 void StudyDisplay::progressed(std::size_t task, double share, std::string_view remark) {
+  const std::scoped_lock lock(mutex_);
   const Task& planned = plan_.tasks()[task];
-  cost_done_ += planned.cost * (share - std::exchange(running_.at(task).share, share));
+  Running& running = running_.at(task);
+  cost_done_ += planned.cost * (share - running.headway.share);
+  running.headway = {.share = share, .seconds = running.clock.seconds()};
   display_.update(total_cost_ > 0 ? cost_done_ / total_cost_ : 0,
                   std::format("{}{}{} ({} running)", remark, remark.empty() ? "" : "; ",
                               planned.label, running_.size()));
 }
 
 void StudyDisplay::finished(std::size_t task, std::string_view remark) {
-  ++counts_.computed;
-  counts_.diverged += !remark.empty();
+  const std::scoped_lock lock(mutex_);
+  if (remark == Worker::found_finished) {
+    ++counts_.found;
+    total_cost_ -= plan_.tasks()[task].cost;
+  } else {
+    ++counts_.computed;
+    counts_.diverged += !remark.empty();
+    cost_done_ += plan_.tasks()[task].cost;
+  }
   close(task, remark.empty() ? "done" : std::string(remark));
 }
 
 void StudyDisplay::failed(std::size_t task, std::string_view cause,
                           const std::vector<std::size_t>& blocked) {
+  const std::scoped_lock lock(mutex_);
   ++counts_.failed;
   counts_.blocked += std::ssize(blocked);
   close(task, "FAILED");
   display_.note(std::format("error: {}", cause));
   if (!blocked.empty()) display_.note(std::format("  tasks that need it: {}", blocked.size()));
+  total_cost_ -= plan_.tasks()[task].cost;
   for (const std::size_t other : blocked) total_cost_ -= plan_.tasks()[other].cost;
 }
 
-void StudyDisplay::close(std::size_t task, const std::string& outcome) {
-  const Task& planned = plan_.tasks()[task];
+void StudyDisplay::put_back(std::size_t task, std::string_view cause) {
+  const std::scoped_lock lock(mutex_);
+  withdraw(task);
+  if (cause.empty() || !awaited_.insert(task).second) return;
+  display_.note(
+      std::format("note: {}: left for later, since {}", plan_.tasks()[task].label, cause));
+}
+
+int64_t StudyDisplay::unsettled() const {
+  return task_count_ - counts_.computed - counts_.found - counts_.failed - counts_.blocked;
+}
+
+Pulse StudyDisplay::pulse() const {
+  const std::scoped_lock lock(mutex_);
+  Pulse pulse{.pace = cost_done_ > 0 ? cost_done_ / clock_.seconds() : 0};
+  for (const auto& [task, running] : running_) pulse.tasks[plan_.id(task)] = running.headway;
+  return pulse;
+}
+
+double StudyDisplay::withdraw(std::size_t task) {
   const Running running = running_.extract(task).mapped();
-  cost_done_ += planned.cost * (1 - running.share);
-  display_.note(std::format("[{}/{}] {}: {} ({})",
-                            counts_.computed + counts_.failed + counts_.blocked, task_count_,
-                            planned.label, outcome, describe_duration(running.clock.seconds())));
+  cost_done_ -= plan_.tasks()[task].cost * running.headway.share;
+  return running.clock.seconds();
+}
+
+void StudyDisplay::close(std::size_t task, const std::string& outcome) {
+  const double seconds = withdraw(task);
+  display_.note(std::format("[{}/{}] {}: {} ({})", task_count_ - unsettled(), task_count_,
+                            plan_.tasks()[task].label, outcome, describe_duration(seconds)));
 }
 
 }  // namespace residua

@@ -5,6 +5,10 @@
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "core/stop.hpp"
+#include "dispatch/launch.hpp"
+#include "dispatch/signals.hpp"
+#include "io/disk.hpp"
 #include "io/json.hpp"
 #include "jobs/reference/reference_cache.hpp"
 #include "jobs/training/stored_run.hpp"
@@ -72,7 +76,11 @@ std::optional<GridSolution> solve_reference(const TrainingJob& job) {
     return std::nullopt;
   }
   try {
-    return cached_reference(job.reference(), numerical_petsc_options(), display.sink());
+    const Progress progress = [&](double share, std::string_view remark) {
+      if (share < 1 && stop_requested()) throw Stopped();
+      display.update(share, remark);
+    };
+    return cached_reference(job.reference(), numerical_petsc_options(), progress);
   } catch (const SolveFailure& failure) {
     if (job.settings().at("reference.solver") != Value("auto")) throw;
     display.note(std::string("note: no reference: ") + failure.what());
@@ -100,12 +108,23 @@ Path free_name(const Path& out, const std::string& before) {
   return name;
 }
 
+/// Separate copies are right if a script gives each its own seed and file, so they are not refused.
+void warn_of_copies() {
+  const Launch launch = find_launch();
+  if (launch.size == 1 || launch.rank > 0) return;
+  std::cerr << std::format(
+      "warning: {} separate copies were launched, and each trains a whole run by itself\n"
+      "  fix: unless each has a seed and an --out of its own, launch one, as with `srun -n 1`\n",
+      launch.size);
+}
+
 TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Path& out) {
-  const Runtime runtime(line.petsc_options());
+  const Runtime runtime(line.petsc_options(), Runtime::Copies::allowed);
   if (runtime.size() > 1) {
     throw InputError({.cause = "one training run uses one process",
                       .remedy = "start it without mpirun, or put several runs in a study"});
   }
+  warn_of_copies();
   const at::Device device = take_hardware(line);
   if (out.empty()) {
     std::cerr << "note: without --out the trained network is not saved\n";
@@ -114,6 +133,7 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
     return run.summary();
   }
 
+  remove_orphans(absolute(out).parent_path());
   const std::string before = contents_of(out);
   const std::optional<Path> start = starting_point(job, out);
   TrainingRun run(job, solve_reference(job), device);
@@ -128,7 +148,7 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
   return run.summary();
 }
 
-int run(const CommandLine& line) {
+int train_and_report(const CommandLine& line) {
   if (line.has("steps") && line.has("time")) {
     throw InputError({.cause = "--steps and --time are two budgets", .remedy = "give one of them"});
   }
@@ -159,6 +179,18 @@ int run(const CommandLine& line) {
       << "error: " << summary.cause
       << "\n  fix: lower train.lr, and check that the expressions are finite on the whole domain\n";
   return 1;
+}
+
+int run(const CommandLine& line) {
+  stop_on_signals();
+  try {
+    return train_and_report(line);
+  } catch (const Stopped&) {
+    if (line.has("json")) std::cout << to_json(Value::Table{{"status", "stopped"}}) << '\n';
+    std::cerr << (line.has("out") ? "stopped on request; run the same command to carry on\n"
+                                  : "stopped on request; without --out nothing is saved\n");
+    return stopped_exit_code;
+  }
 }
 
 }  // namespace

@@ -4,12 +4,23 @@
 
 #include <stdexcept>
 
+#include "core/stop.hpp"
+#include "io/disk.hpp"
+
 namespace residua {
 namespace {
 
 std::string cause_of(const std::exception& failure) {
   const auto* from_torch = dynamic_cast<const c10::Error*>(&failure);
   return from_torch ? from_torch->what_without_backtrace() : failure.what();
+}
+
+void record(const StudyFolder& folder, const std::string& id, const std::exception& failure) {
+  try {
+    folder.store_failure(id, cause_of(failure));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The folder cannot be written, and the task's own failure is the one to show.
+  }
 }
 
 }  // namespace
@@ -34,13 +45,14 @@ std::vector<TaskNode> graph_of(const Plan& plan, const std::vector<TaskState>& s
 }
 
 std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder, at::Device device,
-                    const Progress& progress) {
+                    const Progress& progress, double checkpoint_seconds) {
   const Task& task = plan.tasks().at(index);
   const std::string& id = plan.id(index);
   TaskContext context{.out = {}, .needs = {}, .device = device, .progress = progress};
   for (const TaskIndex need : task.needs) context.needs.push_back(folder.result(plan.id(need)));
   if (task.head_start) context.head_start = folder.result(plan.id(*task.head_start));
   context.checkpoint = folder.checkpoint(id);
+  context.checkpoint_seconds = checkpoint_seconds;
   const auto write = [&](const Path& out) {
     context.out = out;
     task.run(context);
@@ -53,8 +65,13 @@ std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder
       // A lost calibration that has come out as before makes the old result count again.
       folder.store_calibrated(id, plan.id(*task.calibration), write);
     }
+  } catch (const Stopped&) {
+    throw;
+  } catch (const Acquitted&) {
+    throw;
   } catch (const std::exception& failure) {
-    folder.store_failure(id, cause_of(failure));
+    record(folder, id, failure);
+    if (is_out_of_space(failure)) throw;
     throw std::runtime_error(cause_of(failure));
   }
   const TaskStatus status = folder.status(id);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/stop.hpp"
 #include "io/digest.hpp"
 
 namespace residua {
@@ -83,10 +84,15 @@ std::string Plan::identify(const Task& task) {
 }
 
 TaskIndex Plan::add(Task task) {
+  if (stop_requested()) throw Stopped();
   const auto [entry, is_new] = by_id_.try_emplace(identify(task), tasks_.size());
   const auto& [identity, index] = *entry;
   if (in_open_study_.insert(index).second) {
     open_study().tasks.push_back({.id = identity, .label = task.label});
+    const Task& kept = is_new ? task : tasks_[index];
+    StudyRecord::Effort& work = open_study().work[identity] = {.cost = kept.cost};
+    for (const TaskIndex need : kept.needs) work.needs.push_back(id(need));
+    if (kept.head_start) work.needs.push_back(id(*kept.head_start));
   }
   if (is_new) {
     ids_.push_back(identity);

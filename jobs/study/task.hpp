@@ -16,6 +16,8 @@ namespace residua {
 /// A task's position in its plan.
 using TaskIndex = std::size_t;
 
+constexpr double usual_checkpoint_seconds = 30;
+
 /// What a task is given when it runs.
 struct TaskContext {
   Path out;                 ///< Where it writes its one result, with a ResultWriter.
@@ -26,7 +28,7 @@ struct TaskContext {
   /// Where it may keep its progress, and finds it again after an interruption.
   std::optional<Path> checkpoint{};
   /// Between two checkpoints, unless its own settings say otherwise.
-  double checkpoint_seconds = 60;
+  double checkpoint_seconds = usual_checkpoint_seconds;
 };
 
 /// One unit of a study, which runs on one rank and writes one file.

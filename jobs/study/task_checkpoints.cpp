@@ -10,7 +10,9 @@ const std::string checkpoint_kind = "task-checkpoint";
 
 std::optional<State> state_in(const Path& path) {
   try {
-    return open_result(path, checkpoint_kind).read_state("state");
+    const Hdf5Reader checkpoint = open_result(path, checkpoint_kind);
+    if (checkpoint.attributes().at("task_id") != Value(path.stem().string())) return std::nullopt;
+    return checkpoint.read_state("state");
   } catch (const std::exception&) {
     return std::nullopt;
   }
@@ -25,6 +27,7 @@ Checkpoints checkpoints_of(const TaskContext& context) {
     const bool stops = stop_requested();
     if (!stops && since.seconds() < period) return;
     ResultWriter out(path, {.kind = checkpoint_kind});
+    out.set_attribute("task_id", path.stem().string());
     out.write("state", state());
     out.commit();
     if (stops) throw Stopped();

@@ -6,7 +6,7 @@
 namespace residua {
 
 /// Checkpoints in the task's own file, for a task that `keeps_checkpoints`. A file that cannot be
-/// read is ignored, and the task starts afresh.
+/// read, or is another task's, is ignored, and the task starts afresh.
 Checkpoints checkpoints_of(const TaskContext& context);
 
 }  // namespace residua

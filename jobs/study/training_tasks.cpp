@@ -19,6 +19,7 @@ void train(const TrainingJob& job, bool is_scored, const TaskContext& context) {
   TrainingFiles files{.out = context.out, .start = context.head_start};
   if (is_scored) files.reference = context.needs.front();
   files.checkpoint = context.checkpoint;
+  if (!job.was_given("checkpoint_seconds")) files.checkpoint_seconds = context.checkpoint_seconds;
   job.run(files, context.device, context.progress);
 }
 
@@ -83,9 +84,9 @@ Task training_task(const TrainingJob& job, const JobMaker& make, std::string lab
           .needs = reference,
           .label = std::move(label),
           .cost = job.cost(0),
-          .run = [make, is_scored = !reference.empty()](const TaskContext& context) {
-            train(make(), is_scored, context);
-          }};
+          .run = [make, is_scored = !reference.empty()](
+                     const TaskContext& context) { train(make(), is_scored, context); },
+          .keeps_checkpoints = true};
 }
 
 TaskIndex add_stretched_run(const PlannedRun& arm, const PlannedRun& baseline, Plan& plan) {

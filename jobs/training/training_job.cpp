@@ -121,7 +121,7 @@ TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,
   } else if (files.start) {
     run.resume(open_result(*files.start, "training"));
   }
-  run.train(progress, files.checkpoint);
+  run.train(progress, files.checkpoint, files.checkpoint_seconds);
   run.write(files.out);
   return run.summary();
 }

@@ -17,6 +17,8 @@ struct TrainingFiles {
   std::optional<Path> reference{};
   /// Carried on from, if it is a checkpoint of this job, and rewritten as the run goes on.
   std::optional<Path> checkpoint{};
+  /// In place of the job's own.
+  std::optional<double> checkpoint_seconds{};
 };
 
 /// How a run ended.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "core/stop.hpp"
 #include "jobs/training/stored_run.hpp"
 
 namespace residua {
@@ -29,6 +30,8 @@ void TrainingRun::resume(const Hdf5Reader& result) {
   history_ = History(result);
   seconds_ = result.read("timing/seconds").item<double>();
   inspect();
+  // A checkpoint can lie between two inspections, and an undisturbed run goes on to the next.
+  if (result.attributes().at("kind") == Value("checkpoint")) diverged_at_.reset();
 }
 
 double TrainingRun::position() const {
@@ -52,7 +55,9 @@ bool TrainingRun::is_milestone(double from) const {
          recipe.course.leg_at(to, recipe.steps) != trainer_.leg() || is_finished();
 }
 
-void TrainingRun::train(const Progress& progress, const std::optional<Path>& checkpoint) {
+void TrainingRun::train(const Progress& progress, const std::optional<Path>& checkpoint,
+                        std::optional<double> checkpoint_seconds) {
+  const double period = checkpoint_seconds.value_or(job_.checkpoint_seconds());
   const int64_t first_step = steps_done();
   const double first = position();
   const Stopwatch since_start;
@@ -66,13 +71,15 @@ void TrainingRun::train(const Progress& progress, const std::optional<Path>& che
     seconds_ += clock.seconds();
     if (is_milestone(from) || diverged_at_) measure();
 
-    // Only after an inspection, so that a resumed run notices divergence at the same step.
-    if (checkpoint && is_inspected && !diverged_at_ && !is_finished() &&
-        since_checkpoint.seconds() >= job_.checkpoint_seconds()) {
-      ResultWriter saved(*checkpoint, provenance("checkpoint"));
-      write_state(saved);
-      saved.commit();
-      since_checkpoint = {};
+    // After an inspection a GPU has nothing left to do, but slow steps cannot wait for one.
+    const bool is_due = since_checkpoint.seconds() >= period + (is_inspected ? 0 : 1);
+    if (!diverged_at_ && !is_finished()) {
+      const bool stops = stop_requested();
+      if (checkpoint && (is_due || stops)) {
+        write_checkpoint(*checkpoint);
+        since_checkpoint = {};
+      }
+      if (stops) throw Stopped();
     }
     progress(first < job_.steps() ? (position() - first) / (job_.steps() - first) : 1,
              remark((steps_done() - first_step) / since_start.seconds()));
@@ -163,6 +170,12 @@ Provenance TrainingRun::provenance(std::string kind) const {
           .settings = job_.settings(),
           .inputs = job_.reference().inputs(),
           .device = device_};
+}
+
+void TrainingRun::write_checkpoint(const Path& path) const {
+  ResultWriter saved(path, provenance("checkpoint"));
+  write_state(saved);
+  saved.commit();
 }
 
 void TrainingRun::write_state(ResultWriter& result) const {

@@ -18,8 +18,11 @@ class TrainingRun {
 
   /// Carries on from a result or a checkpoint.
   void resume(const Hdf5Reader& result);
-  /// Steps until the job's budget is spent, or until it diverges.
-  void train(const Progress& progress, const std::optional<Path>& checkpoint = std::nullopt);
+  /// Steps until the job's budget is spent, or until it diverges. After a requested stop it ends
+  /// the step, writes the checkpoint and throws Stopped. `checkpoint_seconds` replaces the job's
+  /// own.
+  void train(const Progress& progress, const std::optional<Path>& checkpoint = std::nullopt,
+             std::optional<double> checkpoint_seconds = std::nullopt);
 
   int64_t steps_done() const { return trainer_.steps_done(); }
   TrainingSummary summary() const;
@@ -36,6 +39,7 @@ class TrainingRun {
   void measure();
   std::string remark(double steps_per_second) const;
   Provenance provenance(std::string kind) const;
+  void write_checkpoint(const Path& path) const;
   /// What `resume` needs.
   void write_state(ResultWriter& result) const;
 

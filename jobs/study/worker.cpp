@@ -1,0 +1,88 @@
+#include "jobs/study/worker.hpp"
+
+#include <c10/util/ScopeExit.h>
+
+#include "core/stop.hpp"
+#include "dispatch/signals.hpp"
+#include "jobs/study/execute.hpp"
+
+namespace residua {
+namespace {
+
+/// As long as NFS may deny by default that another machine's new file exists.
+constexpr double late_file_seconds = 60;
+
+std::filesystem::file_time_type written_at(const Path& file) {
+  std::error_code absent;
+  return std::filesystem::last_write_time(file, absent);
+}
+
+}  // namespace
+
+Worker::Worker(const Plan& plan, const StudyFolder& folder, at::Device device, Terms terms)
+    : plan_(plan),
+      folder_(folder),
+      device_(device),
+      terms_(std::move(terms)),
+      attempts_(folder.root()) {}
+
+std::string Worker::perform(TaskIndex task, const Progress& progress) {
+  try {
+    return attempt(task, progress);
+  } catch (const std::system_error& failure) {
+    // A task that is merely too large for the disk must not hold up the others.
+    if (is_out_of_space(failure) && is_full(folder_.result(plan_.id(task)).parent_path())) {
+      found_disk_full_ = true;
+      request_stop();
+    }
+    throw;
+  }
+}
+
+std::string Worker::attempt(TaskIndex task, const Progress& progress) {
+  const std::string& id = plan_.id(task);
+  const std::string checkpoint = folder_.checkpoint_hash(id);
+  const auto charge = terms_.charges.find(task);
+  const bool is_charged = charge != terms_.charges.end() && charge->second.checkpoint == checkpoint;
+  const std::optional<std::string> other =
+      attempts_.begin(id, {.run = terms_.run,
+                           .is_alone = is_charged || terms_.ranks == 1,
+                           .checkpoint = checkpoint,
+                           .memory_kills = memory_kills()});
+  if (other) throw Postponed(*other + " is at work on it");
+  const auto ending = c10::make_scope_exit([&] { attempts_.end(id, terms_.run); });
+  const SignalNotes notes(attempts_.file(id));
+
+  // Whether a calibrated result counts is for `execute` to say.
+  if (!plan_.tasks()[task].calibration && folder_.status(id).is_finished()) {
+    return std::string(found_finished);
+  }
+  if (is_charged && charge->second.verdict.standing == Verdict::Standing::set_aside) {
+    folder_.store_failure(id, charge->second.verdict.cause);
+    throw std::runtime_error(charge->second.verdict.cause);
+  }
+  std::string remark = compute(task, is_charged && terms_.ranks > 1, progress);
+  attempts_.forget_deaths(id);
+  return remark;
+}
+
+std::string Worker::compute(TaskIndex task, bool is_on_trial, const Progress& progress) const {
+  const Task& planned = plan_.tasks()[task];
+  const auto await = [&](TaskIndex need) {
+    await_file(folder_.result(plan_.id(need)), late_file_seconds);
+  };
+  std::ranges::for_each(planned.needs, await);
+  if (planned.head_start) await(*planned.head_start);
+
+  const Path checkpoint = folder_.checkpoint(plan_.id(task));
+  const auto first_written = written_at(checkpoint);
+  const Progress watched = [&](double share, std::string_view remark) {
+    if (share < 1 && !planned.keeps_checkpoints && stop_requested()) throw Stopped();
+    // A suspect keeps all other ranks idle, but only until it has saved some progress.
+    if (share < 1 && is_on_trial && written_at(checkpoint) != first_written) throw Acquitted();
+    progress(share, remark);
+  };
+  return execute(plan_, task, folder_, device_, watched, terms_.checkpoint_seconds);
+}
+
+}  // namespace residua
