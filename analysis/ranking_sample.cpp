@@ -53,7 +53,9 @@ std::string CaseCounts::shortfall() const {
 
 Entry CaseCounts::missing() const {
   Entry entry(planned - measured);
-  if (measured < planned) entry.remark = "batches: " + batches.shortfall();
+  if (measured < planned && batches.done < batches.total()) {
+    entry.remark = "batches: " + batches.shortfall();
+  }
   return entry;
 }
 
