@@ -7,7 +7,6 @@ from collections import defaultdict
 import h5py
 import numpy as np
 import pytest
-
 from conftest import Program
 
 BASES = ["rank-eight", "rank-sine-gordon", "rank-two-field"]
