@@ -61,6 +61,7 @@ std::string Worker::attempt(TaskIndex task, const Progress& progress) {
     folder_.store_failure(id, charge->second.verdict.cause);
     throw std::runtime_error(charge->second.verdict.cause);
   }
+  folder_.forget_failure(id);
   std::string remark = compute(task, is_charged && terms_.ranks > 1, progress);
   attempts_.forget_deaths(id);
   return remark;

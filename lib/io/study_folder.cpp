@@ -106,8 +106,8 @@ void StudyFolder::store(const std::string& id,
     if (is_taken) keep_as_invalid(result(id));
     file.commit();
   }
+  forget_failure(id);
   std::error_code absent;
-  fs::remove(failure(id), absent);
   fs::remove(checkpoint(id), absent);
 }
 
@@ -124,6 +124,11 @@ void StudyFolder::store_calibrated(const std::string& id, const std::string& cal
 
 void StudyFolder::store_failure(const std::string& id, const std::string& cause) const {
   write_text(failure(id), cause + "\n");
+}
+
+void StudyFolder::forget_failure(const std::string& id) const {
+  std::error_code absent;
+  fs::remove(failure(id), absent);
 }
 
 std::string file_stem(const std::string& text) {

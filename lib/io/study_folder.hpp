@@ -92,6 +92,7 @@ class StudyFolder {
   void store_calibrated(const std::string& id, const std::string& calibration,
                         const std::function<void(const Path&)>& write) const;
   void store_failure(const std::string& id, const std::string& cause) const;
+  void forget_failure(const std::string& id) const;
 
   /// Throws InputError if the folder cannot be written.
   void store(const StudyRecord& study) const;

@@ -145,6 +145,7 @@ def test_a_task_that_keeps_crashing_is_set_aside_until_it_is_retried(residua):
     assert str(FOREVER) in failed["label"] and "SIGSEGV" in failed["cause"]
     assert "--retry" in residua(*RUN, code=1).stderr
     assert "set aside" not in interrupt(signal.SIGTERM, 75, 2, "--retry")
+    assert not list(residua.folder.glob("out/failures/*"))
 
 
 PINN_STUDY = """kind = "training"
