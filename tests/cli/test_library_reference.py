@@ -67,7 +67,8 @@ def test_a_lifted_library_is_solved_checked_ranked_and_certified(residua, tmp_pa
         np.testing.assert_allclose(ranking[dataset], errors**2 @ trapezoid @ trapezoid, rtol=1e-10)
 
 
-def test_ranks_share_each_stationary_solve(residua, tmp_path):
+def test_ranks_share_each_stationary_solve(residua, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_mpi_yield_when_idle", "1")  # Other tests share the cores.
     write(tmp_path, lifted_library(), **STEADY, task_points=TASK)
     words = (*SOLVE, "--set", "reference.points=[20,31]", "-snes_view")
     assert "both references are coarser than the task grid" in residua(*words).stderr
