@@ -80,11 +80,11 @@ def test_the_proxy_is_judged_by_the_finer_reference(eight):
     for path in (eight.folder / "out" / "tasks").glob("ranking-reference-*.h5"):
         with h5py.File(path) as file:
             settings = json.loads(file.attrs["settings"])
-            solutions[settings["physics"], settings["first_case"]] = file["fine"][()]
+            solutions[settings["physics"], settings["stratum"]] = file["fine"][()]
     for at, files in batches(eight, "rank-eight"):
         if at["physics"] != "burgers":
             continue
-        errors = solutions["burgers", at["first_case"]] - files["ranking"]["proxy"][()]
+        errors = solutions["burgers", at["stratum"]] - files["ranking"]["proxy"][()]
         losses.setdefault(at["library"], []).extend((errors**2).mean(1))
     rows = {row["library"]: row for row in study_of(eight, "rank-eight")["proxy"]}
     assert len(losses) == 2

@@ -7,6 +7,7 @@
 #include <petscsnes.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <limits>
 
@@ -112,6 +113,12 @@ class SteadyNewton {
     double load = 0;
     finest().scatter(equation_.forcing, f.get());
     check(VecNorm(f.get(), NORM_2, &load));
+    if (!std::isfinite(load)) {
+      throw SolveFailure({.solver = "the reference solver",
+                          .reason = "the norm of the forcing overflows",
+                          .residual = load,
+                          .remedy = "check the units of the inputs"});
+    }
     const double least = std::numeric_limits<double>::min();
 
     SNESLineSearch search = nullptr;
