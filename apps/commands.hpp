@@ -13,14 +13,15 @@ Command rank_command();
 Command library_command();
 Command check_command();
 Command run_command();
+Command submit_command();
 Command status_command();
 Command analyze_command();
 
 /// Every command, in the order of `residua --help`.
 inline std::vector<Command> commands() {
-  return {train_command(), predict_command(), reference_command(),
-          rank_command(),  library_command(), check_command(),
-          run_command(),   status_command(),  analyze_command()};
+  return {train_command(),   predict_command(), reference_command(), rank_command(),
+          library_command(), check_command(),   run_command(),       submit_command(),
+          status_command(),  analyze_command()};
 }
 
 }  // namespace residua

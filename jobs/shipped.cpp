@@ -23,8 +23,7 @@ Path find_file(const Value& name, const std::string& noun, const std::string& fo
   Path own = path_in(name);
   if (std::error_code absent; fs::is_regular_file(own, absent)) return own;
 
-  const Path program = fs::canonical("/proc/self/exe");
-  const Path folder = program.parent_path().parent_path() / "share" / "residua" / folder_name;
+  const Path folder = shipped_folder(folder_name);
   std::vector<std::string> shipped;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(folder, absent)) {
@@ -41,6 +40,12 @@ Path find_file(const Value& name, const std::string& noun, const std::string& fo
 }
 
 }  // namespace
+
+Path program_path() { return fs::canonical("/proc/self/exe"); }
+
+Path shipped_folder(const std::string& name) {
+  return program_path().parent_path().parent_path() / "share" / "residua" / name;
+}
 
 Path find_problem(const Value& name) { return find_file(name, "problem", "problems"); }
 

@@ -7,6 +7,12 @@
 
 namespace residua {
 
+/// The running program's own file.
+Path program_path();
+
+/// Where the program keeps its "problems", "studies" or "slurm" scripts.
+Path shipped_folder(const std::string& name);
+
 /// The file that a user means by a problem or study: a TOML file, or else a shipped name such as
 /// "burgers". `name` is a text, whose origin anchors a relative path. Throws InputError.
 Path find_problem(const Value& name);

@@ -36,6 +36,7 @@ residua_test(certificate solvers/certificate residua::solvers residua::io Boost:
 target_sources(test_certificate PRIVATE solvers/tangent/runtime.cpp)
 residua_test(analysis analysis residua::analysis)
 residua_test(study jobs/study residua::jobs)
+residua_test(submission jobs/slurm residua::jobs)
 residua_test(dispatch lib/dispatch residua::dispatch)
 
 add_test(NAME dispatch_on_three_ranks

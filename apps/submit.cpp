@@ -1,0 +1,308 @@
+#include <algorithm>
+#include <format>
+#include <iostream>
+#include <iterator>
+#include <set>
+
+#include "analysis/table.hpp"
+#include "apps/commands.hpp"
+#include "apps/common_flags.hpp"
+#include "apps/progress_display.hpp"
+#include "core/device.hpp"
+#include "io/attempts.hpp"
+#include "io/json.hpp"
+#include "io/toml.hpp"
+#include "jobs/slurm/submission.hpp"
+#include "jobs/study/execute.hpp"
+#include "jobs/study/study.hpp"
+#include "solvers/common/options.hpp"
+#include "solvers/common/runtime.hpp"
+
+namespace residua {
+namespace {
+
+/// Those that every shard's `residua run` is given.
+std::vector<Flag> run_flags() {
+  return {scale_flag, set_flag, device_flag, precision_flag, refine_flag, checkpoint_flag};
+}
+
+/// Each stands for the site file's key of its name, with _ for - and plural if it is repeatable.
+std::vector<Flag> site_flags() {
+  return {
+      {.name = "account", .value = "NAME", .help = "the account to charge"},
+      {.name = "partition", .value = "NAME", .help = "the partition"},
+      {.name = "analysis-partition", .value = "NAME", .help = "another one for the analysis"},
+      {.name = "time", .value = "TIME", .help = "each job's limit: minutes, or [DAYS-]HH:MM:SS"},
+      {.name = "nodes", .value = "N", .help = "nodes of each job (default 1)"},
+      {.name = "tasks-per-node", .value = "N", .help = "ranks on each node (default 1)"},
+      {.name = "cpus-per-task", .value = "N", .help = "CPUs of each rank (default: --threads)"},
+      {.name = "gpus", .value = "GPUS", .help = "GPUs on each node, as in 2 or a100:2"},
+      {.name = "memory", .value = "SIZE", .help = "memory on each node, as in 16G"},
+      {.name = "launcher", .value = "COMMAND", .help = "mpirun, srun, none, or your own"},
+      {.name = "module", .value = "NAME", .help = "load it; repeatable", .repeatable = true},
+      {.name = "directive",
+       .value = "OPTION",
+       .help = "for sbatch, as in --directive=--qos=long; repeatable",
+       .repeatable = true},
+      {.name = "array-cap", .value = "N", .help = "most jobs in a stage's array (default 100)"},
+      {.name = "throttle", .value = "N", .help = "most jobs of an array that run at once"},
+      {.name = "signal-lead", .value = "N", .help = "checkpoint N seconds before the time limit"},
+      {.name = "max-requeues", .value = "N", .help = "per job, after checkpoints (default 100)"},
+      {.name = "max-restarts", .value = "N", .help = "per job, after crashes (default 10)"}};
+}
+
+Site chosen_site(const CommandLine& line) {
+  Value table = Value::Table{};
+  if (line.has("site")) table = read_settings_file(line.text("site"), chosen_scale(line));
+  for (const Flag& flag : site_flags()) {
+    if (!line.has(flag.name)) continue;
+    std::string key = flag.name + (flag.repeatable ? "s" : "");
+    std::ranges::replace(key, '-', '_');
+    Value value = flag.repeatable ? Value::array_of(line.texts(flag.name)) : line.text(flag.name);
+    if (flag.value == "N") value = line.integer(flag.name, 0);
+    table[key] = value.written_at({.file = "--" + flag.name});
+  }
+  return read_site(table, line.integer("threads", 1, {.min = 1, .max = 1024}));
+}
+
+std::vector<std::string> run_words(const CommandLine& line, const Site& site) {
+  std::vector<std::string> words{
+      line.operand(), "--out=" + line.text("out"),
+      std::format("--threads={}", line.integer("threads", site.cpus_per_task))};
+  for (const Flag& flag : run_flags()) {
+    for (const std::string& value : line.texts(flag.name)) {
+      words.push_back("--" + flag.name + (flag.value.empty() ? "" : "=" + value));
+    }
+  }
+  words.insert(words.end(), line.petsc_options().begin(), line.petsc_options().end());
+  return words;
+}
+
+/// What a folder holds, and what is on its way there.
+struct Standing {
+  std::vector<EarlierJob> earlier{};
+  std::vector<TaskNode> graph{};
+
+  int64_t finished() const { return std::ranges::count(graph, true, &TaskNode::is_finished); }
+};
+
+Standing standing_of(const Plan& plan, const StudyFolder& folder, const SlurmClient& slurm,
+                     bool is_dry_run) {
+  Standing standing;
+  std::string silence;
+  try {
+    standing.earlier = earlier_jobs(folder.root(), slurm);
+  } catch (const SlurmFailure& failure) {
+    silence = std::format("cannot tell which earlier jobs are still queued: {}", failure.what());
+  }
+  standing.graph = graph_of(plan, states_of(plan, folder));
+  if (silence.empty() || standing.finished() == std::ssize(standing.graph)) return standing;
+  if (!is_dry_run) {
+    throw SlurmFailure(silence + "\n  fix: nothing was submitted; try again when squeue answers");
+  }
+  std::cerr << "warning: " << silence << "\n  their tasks are counted as missing\n";
+  return standing;
+}
+
+/// A task without checkpoints that outlasts its job would start over at every requeue.
+void warn_of_long_task(const Plan& plan, const std::vector<TaskNode>& graph, const Site& site) {
+  if (site.time_limit() == 0) return;
+  const Task* longest = nullptr;
+  for (TaskIndex i = 0; i < graph.size(); ++i) {
+    const Task& task = plan.tasks()[i];
+    if (graph[i].is_finished || task.keeps_checkpoints) continue;
+    if (!longest || task.cost > longest->cost) longest = &task;
+  }
+  const auto usable = static_cast<double>(site.time_limit() - site.signal_lead);
+  if (!longest || longest->cost <= usable) return;
+  std::cerr << std::format(
+      "warning: a job works for {}, but this task keeps no checkpoints and takes roughly {} on one "
+      "core: {}\n  fix: give more `time`, or it may never finish\n",
+      describe_duration(usable), describe_duration(longest->cost), longest->label);
+}
+
+/// The size of one job. Times are in seconds, from the tasks' rough costs.
+struct JobSize {
+  int64_t tasks = 0;
+  double work = 0;
+  double longest_shard = 0;
+};
+
+JobSize size_of(const Submission::Job& job, const Plan& plan) {
+  JobSize size;
+  for (const Shard& shard : job.shards) {
+    size.tasks += std::ssize(shard.tasks);
+    for (const TaskIndex task : shard.tasks) size.work += plan.tasks()[task].cost;
+    size.longest_shard = std::max(size.longest_shard, shard.duration);
+  }
+  return size;
+}
+
+/// The keys of --json, from which the text is made too.
+Value outcome_of(const Submission& submission, const Plan& plan, int64_t finished) {
+  Value::Array jobs;
+  JobSize total;
+  for (const Submission::Job& job : submission.jobs()) {
+    const JobRecord& record = submission.record().jobs()[jobs.size()];
+    const JobSize size = size_of(job, plan);
+    total.tasks += size.tasks;
+    total.work += size.work;
+    jobs.emplace_back(Value::Table{{"stage", record.stem},
+                                   {"name", record.name},
+                                   {"id", record.id.empty() ? Value() : record.id},
+                                   {"shards", std::ssize(job.shards)},
+                                   {"tasks", size.tasks},
+                                   {"core_seconds", size.work},
+                                   {"longest_seconds", size.longest_shard},
+                                   {"path", submission.record().script(record).string()},
+                                   {"script", job.script.text}});
+  }
+  Value::Array queued_jobs;
+  for (const auto& [name, id] : submission.awaited()) queued_jobs.emplace_back(id);
+  return Value::Table{{"tasks", std::ssize(plan.tasks())},
+                      {"finished", finished},
+                      {"queued", submission.queued_tasks()},
+                      {"missing", total.tasks},
+                      {"core_seconds", total.work},
+                      {"queued_jobs", std::move(queued_jobs)},
+                      {"jobs", std::move(jobs)}};
+}
+
+std::string job_table(const Value::Array& jobs) {
+  Table table{.title = "Jobs, each after those above it",
+              .header = {"job", "id", "shards", "tasks", "work on one core", "longest shard"}};
+  for (const Value& job : jobs) {
+    auto& row = table.rows.emplace_back(table.header.size());
+    row[0] = Entry(job.at("stage"));
+    row[1] = job.at("id").is_null() ? Entry("-") : Entry(job.at("id"));
+    if (job.at("shards").number() == 0) continue;
+    row[2] = job.at("shards").as<int64_t>();
+    row[3] = job.at("tasks").as<int64_t>();
+    row[4] = describe_duration(job.at("core_seconds").number());
+    row[5] = describe_duration(job.at("longest_seconds").number());
+  }
+  return jobs.empty() ? "" : to_text(table);
+}
+
+std::string as_text(const Value& outcome, const CommandLine& line) {
+  const auto& jobs = outcome.at("jobs").as<Value::Array>();
+  const auto figure = [&](const char* key) { return describe(outcome.at(key)); };
+  std::string text;
+  std::string ids;
+  for (const Value& job : jobs) {
+    if (!job.at("id").is_null()) ids += " " + describe(job.at("id"));
+    if (!line.has("dry-run")) continue;
+    text +=
+        std::format("==> {}.sh <==\n{}\n", describe(job.at("stage")), describe(job.at("script")));
+  }
+  text += job_table(jobs);
+  text += std::format("{} tasks: {} finished, {} queued, {} to compute, roughly {} on one core\n",
+                      figure("tasks"), figure("finished"), figure("queued"), figure("missing"),
+                      describe_duration(outcome.at("core_seconds").number()));
+  const bool is_queued = !outcome.at("queued_jobs").as<Value::Array>().empty();
+  if (is_queued) text += "earlier jobs that are queued or running: " + figure("queued_jobs") + "\n";
+  const std::string out = shell_word(line.text("out"));
+  if (jobs.empty()) {
+    text += std::format("nothing to submit; see `residua {} {}`\n",
+                        is_queued ? "status" : "analyze", out);
+  } else if (!ids.empty()) {
+    text += std::format("logs: {}\nfollow with `residua status {}`, or cancel with `scancel{}`\n",
+                        Path(describe(jobs.front().at("path"))).parent_path().string(), out, ids);
+  }
+  return text;
+}
+
+/// Here and not in the jobs, where every restart would forget the crash before it.
+void forget_crashes(const Plan& plan, const StudyFolder& folder) {
+  Attempts attempts(folder.root());
+  attempts.clear_away();
+  const std::set<std::string> troubled = attempts.troubled();
+  for (TaskIndex i = 0; i < plan.tasks().size(); ++i) {
+    if (troubled.contains(plan.id(i))) attempts.forget_deaths(plan.id(i));
+  }
+}
+
+/// Returns what went wrong once jobs may have been queued, or nothing.
+std::string send(Submission& submission, const SlurmClient& slurm) {
+  try {
+    submission.send(slurm);
+    return "";
+  } catch (const std::exception& failure) {
+    const auto& jobs = submission.record().jobs();
+    const auto has_id = [](const JobRecord& job) { return !job.id.empty(); };
+    return std::format(
+        "{}\n  {} of {} jobs were submitted\n"
+        "  fix: remove the cause and submit again, which adds only what is not queued",
+        failure.what(), std::ranges::count_if(jobs, has_id), jobs.size());
+  }
+}
+
+int submit(const CommandLine& line) {
+  const SlurmClient slurm;
+  const bool is_dry_run = line.has("dry-run");
+  if (line.text("out").empty()) {
+    throw InputError({.cause = "the output folder has no name", .remedy = "give --out a folder"});
+  }
+  const StudyFolder folder(line.text("out"));
+  Site site = chosen_site(line);
+  line.choice("device", "auto", {"auto", "cpu", "cuda"});  // This machine need not have it.
+  line.integer(checkpoint_flag.name, 0, {.min = 0});
+
+  const Runtime runtime(line.petsc_options());
+  prepare_process(1);
+  Plan plan(numerical_petsc_options());
+  const StudyFile study = read_study(line.operand(), chosen_scale(line), line.overrides());
+  plan_study(study, plan);
+  for (const StudyRecord& part : plan.studies()) {
+    std::cerr << std::format("{}: {} study at {} scale\n{}", part.name, part.kind, part.scale,
+                             wrapped(part.summary, "  "));
+  }
+
+  if (!is_dry_run) {
+    SlurmClient::require_sbatch();
+    site.array_cap = std::min(site.array_cap, slurm.largest_array().value_or(site.array_cap));
+  }
+  const Standing standing = standing_of(plan, folder, slurm, is_dry_run);
+  warn_of_long_task(plan, standing.graph, site);
+  Submission submission(plan, standing.graph, standing.earlier,
+                        {.study = study.name,
+                         .root = folder.root(),
+                         .site = site,
+                         .run_words = run_words(line, site)});
+  std::string failure;
+  if (!is_dry_run) {
+    for (const StudyRecord& part : plan.studies()) folder.store(part);
+    if (line.has("retry")) forget_crashes(plan, folder);
+    failure = send(submission, slurm);
+  }
+  const Value outcome = outcome_of(submission, plan, standing.finished());
+  std::cout << (line.has("json") ? to_json(outcome) + "\n" : as_text(outcome, line)) << std::flush;
+  if (!failure.empty()) throw SlurmFailure(failure);
+  return 0;
+}
+
+}  // namespace
+
+Command submit_command() {
+  std::vector<Flag> flags{
+      {.name = "out",
+       .value = "DIR",
+       .help = "the folder for results, which every node must see",
+       .required = true},
+      {.name = "threads", .value = "N", .help = "threads per rank (default: --cpus-per-task)"},
+      {.name = "retry", .help = "try again the tasks that were set aside after crashes"},
+      {.name = "dry-run", .help = "show the scripts, task counts and cost, but write nothing"},
+      json_flag,
+      {.name = "site", .value = "FILE", .help = "a TOML file of defaults for the flags below"}};
+  std::ranges::copy(run_flags(), std::inserter(flags, flags.begin() + 1));
+  std::ranges::copy(site_flags(), std::back_inserter(flags));
+  return {.name = "submit",
+          .summary = "Submit what a study still lacks to SLURM, as job arrays in stages.",
+          .operand = "STUDY",
+          .flags = std::move(flags),
+          .example = "residua submit q1 --scale paper --out results/q1 --time 12:00:00 --dry-run",
+          .uses_petsc = true,
+          .run = submit};
+}
+
+}  // namespace residua

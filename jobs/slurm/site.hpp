@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/value.hpp"
+
+namespace residua {
+
+/// How jobs are to run on one cluster. An empty text leaves the choice to SLURM.
+struct Site {
+  std::string account{};
+  std::string partition{};
+  std::string analysis_partition{};
+  std::string time{};    ///< As sbatch reads it.
+  std::string memory{};  ///< Per node.
+  std::string gpus{};    ///< Per node: "2" or "a100:2".
+  int64_t nodes = 1;
+  int64_t tasks_per_node = 1;
+  int64_t cpus_per_task = 1;
+  /// The words before the program's name.
+  std::vector<std::string> launcher{};
+  std::vector<std::string> modules{};
+  /// Lines of shell, which run after the modules are loaded.
+  std::vector<std::string> setup{};
+  /// Each is the rest of an #SBATCH line.
+  std::vector<std::string> directives{};
+  int64_t array_cap = 100;
+  int64_t throttle = 0;  ///< 0 for none.
+  int64_t signal_lead = 120;
+  int64_t max_requeues = 100;
+  int64_t max_restarts = 10;
+
+  int64_t ranks() const { return nodes * tasks_per_node; }
+  /// `time` in seconds, or 0 if it is no limit.
+  int64_t time_limit() const;
+};
+
+/// Checks a site file's table completely. `threads` is the default of `cpus_per_task`.
+/// Throws InputError.
+Site read_site(const Value& table, int64_t threads = 1);
+
+}  // namespace residua

@@ -1,0 +1,164 @@
+#include "jobs/slurm/slurm_client.hpp"
+
+#include <boost/algorithm/string/trim.hpp>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <format>
+#include <iostream>
+#include <memory>
+#include <regex>
+#include <sstream>
+#include <system_error>
+
+#include "core/error.hpp"
+
+namespace residua {
+namespace {
+
+/// So many names stay well below the limit on the length of one argument.
+constexpr std::ptrdiff_t names_per_call = 500;
+
+constexpr auto final_states =
+    std::to_array<std::string_view>({"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED",
+                                     "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"});
+
+/// An unnamed file that takes a command's output. Unlike a pipe, it never fills.
+class CapturedStream {
+ public:
+  CapturedStream() : file_(std::tmpfile(), [](std::FILE* file) { (void)std::fclose(file); }) {
+    if (!file_) throw std::system_error(errno, std::generic_category(), "no temporary file");
+  }
+
+  int descriptor() const { return ::fileno(file_.get()); }
+  std::string text() const {
+    return boost::trim_copy(read_text(std::format("/proc/self/fd/{}", descriptor())));
+  }
+
+ private:
+  std::unique_ptr<std::FILE, void (*)(std::FILE*)> file_;
+};
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+/// Variables that would hide jobs from squeue, or make an array of the analysis.
+bool is_misleading(std::string_view variable) {
+  return variable.starts_with("SQUEUE_") || variable.starts_with("SBATCH_ARRAY_INX=");
+}
+
+/// sbatch would hand these on, and a new job would take our memory, cores and rank for its own.
+bool describes_this_job(std::string_view variable) {
+  const auto begins = [&](std::string_view start) { return variable.starts_with(start); };
+  const auto of_cluster = {"SLURM_CONF", "SLURM_CLUSTERS=", "SLURM_JWT=", "PMIX_MCA_"};
+  return std::ranges::any_of(std::array{"SLURM_", "PMI_", "PMIX_"}, begins) &&
+         std::ranges::none_of(of_cluster, begins);
+}
+
+}  // namespace
+
+SlurmClient::SlurmClient() {
+  const bool is_in_job = std::getenv("SLURM_JOB_ID") != nullptr;
+  for (char** variable = environ; *variable; ++variable) {
+    if (is_misleading(*variable) || (is_in_job && describes_this_job(*variable))) continue;
+    environment_.emplace_back(*variable);
+  }
+}
+
+std::string SlurmClient::call(std::vector<std::string> words) const {
+  const CapturedStream out;
+  const CapturedStream errors;
+  std::vector<std::string> environment = environment_;
+  posix_spawn_file_actions_t streams;
+  ::posix_spawn_file_actions_init(&streams);
+  ::posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&streams, out.descriptor(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&streams, errors.descriptor(), STDERR_FILENO);
+  pid_t child = 0;
+  const int failure = ::posix_spawnp(&child, words.front().c_str(), &streams, nullptr,
+                                     pointers_to(words).data(), pointers_to(environment).data());
+  ::posix_spawn_file_actions_destroy(&streams);
+  if (failure != 0) {
+    throw SlurmFailure(std::format("{} cannot be started: {}", words.front(),
+                                   std::generic_category().message(failure)));
+  }
+  int status = -1;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  if (status != 0) throw SlurmFailure(std::format("{} failed: {}", words.front(), errors.text()));
+  if (!errors.text().empty()) std::cerr << errors.text() << '\n';
+  return out.text();
+}
+
+void SlurmClient::require_sbatch() {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (::access((Path(folder) / "sbatch").c_str(), X_OK) == 0) return;
+  }
+  throw SlurmFailure(
+      "sbatch is not on PATH\n"
+      "  fix: submit on a cluster's login node; here, use --dry-run or `residua run`");
+}
+
+std::string SlurmClient::submit(const std::vector<std::string>& options, const Path& script) const {
+  std::vector<std::string> words{"sbatch", "--parsable"};
+  words.insert(words.end(), options.begin(), options.end());
+  words.push_back(script);
+  const std::string answer = call(words);
+  // A site's wrapper may print lines of its own, or the long form.
+  const std::regex id(R"((?:^|\n)(?:Submitted batch job )?(\d+)(?:;.*)?(?:\n|$))");
+  if (std::smatch match; std::regex_search(answer, match, id)) return match[1];
+  throw SlurmFailure("sbatch gave no job id, but \"" + answer + "\"");
+}
+
+std::map<std::string, QueuedJob> SlurmClient::queued(const std::vector<std::string>& names) const {
+  const std::regex row(R"(\s*(\S+)\|(\d+)\|(?:(\d+)|N/A)\|(\w+)\s*)");
+  std::map<std::string, QueuedJob> jobs;
+  for (auto first = names.begin(); first != names.end();) {
+    const auto last = first + std::min(names_per_call, names.end() - first);
+    std::istringstream lines(call({"squeue", "--noheader", "--all", "--array", "--states=all",
+                                   "--format=%j|%F|%K|%T", "--name=" + join({first, last}, ",")}));
+    first = last;
+    for (std::string line; std::getline(lines, line);) {
+      if (line.find('|') == std::string::npos) continue;  // A heading, such as a cluster's name.
+      std::smatch field;
+      if (!std::regex_match(line, field, row)) {
+        throw SlurmFailure("squeue's line \"" + line + "\" is not in the form asked for");
+      }
+      if (std::ranges::find(final_states, field.str(4)) != final_states.end()) continue;
+      QueuedJob& job = jobs[field[1]];
+      job.id = field[2];
+      if (field[3].matched) job.elements.insert(std::stoul(field[3]));
+    }
+  }
+  return jobs;
+}
+
+std::optional<int64_t> SlurmClient::largest_array() const {
+  std::string configuration;
+  try {
+    configuration = call({"scontrol", "show", "config"});
+  } catch (const SlurmFailure&) {
+    return std::nullopt;
+  }
+  std::optional<int64_t> largest;
+  for (const char* limit : {R"(MaxArraySize\s*=\s*([1-9]\d*))", R"(max_array_tasks=([1-9]\d*))"}) {
+    if (std::smatch match; std::regex_search(configuration, match, std::regex(limit))) {
+      const int64_t size = std::stoll(match[1]);
+      largest = std::min(size, largest.value_or(size));
+    }
+  }
+  return largest;
+}
+
+}  // namespace residua
