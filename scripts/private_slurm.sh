@@ -90,7 +90,7 @@ node_is_idle() { [[ $(sinfo --noheader --partition=normal --format=%T 2>/dev/nul
 
 stop() {
   local code=$?
-  ((code == 0)) || tail --verbose --lines=15 "$scratch"/*.log >&2 || true
+  ((code == 0)) || tail --verbose --lines=15 "$scratch"/slurm*.log >&2 || true
   kill -KILL "${daemons[@]}" 2>/dev/null || true
   wait "${daemons[@]}" 2>/dev/null || true
   rm -rf "$scratch"
