@@ -50,6 +50,7 @@ SlurmdUser=$user
 AuthInfo=socket=$scratch/munge.socket
 StateSaveLocation=$scratch/state
 SlurmdSpoolDir=$scratch/spool
+TmpFS=$scratch/tmp
 SlurmctldPidFile=$scratch/slurmctld.pid
 SlurmdPidFile=$scratch/slurmd.pid
 MailProg=/bin/true
@@ -103,7 +104,7 @@ serve() {
   trap stop EXIT
   trap 'exit 130' INT TERM HUP
   chmod 755 "$scratch"
-  mkdir "$scratch/state" "$scratch/spool"
+  mkdir "$scratch/state" "$scratch/spool" "$scratch/tmp"
   unset "${!SLURM_@}" "${!SBATCH_@}" "${!SQUEUE_@}" "${!SINFO_@}" "${!SRUN_@}"
   export SLURM_CONF=$scratch/slurm.conf RESIDUA_PRIVATE_SLURM=1
   write_configuration
