@@ -289,7 +289,7 @@ def test_pdebench_misfits_are_refused_with_a_remedy(residua, tmp_path):
         residua,
         [
             (flow, "boundary is unknown.*--set boundary="),
-            ([*flow, "--set", "boundary=periodic"], "2D U-Net from 20 channels.*1D one from 30"),
+            ([*flow, "--set", "boundary=periodic"], "2D U-Net from 20 channels.*1D U-Net from 30"),
         ],
     )
 

@@ -7,8 +7,6 @@
 namespace residua {
 namespace {
 
-const std::vector<std::string> flow_fields = {"density", "pressure", "Vx", "Vy"};
-
 int64_t strided(int64_t count, int64_t stride) { return (count + stride - 1) / stride; }
 
 Tensor scalar(double value) { return at::scalar_tensor(value, at::kDouble); }
@@ -59,6 +57,10 @@ std::string boundary_in_name(const Path& path) {
 
 }  // namespace
 
+CaseInputs pdebench_two_field_parameters() {
+  return {{"diffusion_u", scalar(1e-3)}, {"diffusion_v", scalar(5e-3)}, {"k", scalar(5e-3)}};
+}
+
 bool is_pdebench(const Hdf5Reader& file) {
   if (file.has_dataset("density") && file.has_dataset("Vx")) return true;
   const std::vector<std::string> groups = sample_groups(file);
@@ -94,7 +96,7 @@ void PdebenchFile::open_diffusion_reaction() {
   if (options_.cell_stride == 0) options_.cell_stride = 1;
   if (options_.frame_stride == 0) options_.frame_stride = 1;
   declare_grid({first + "/grid/t", first + "/grid/y", first + "/grid/x"});
-  parameters_ = {{"diffusion_u", scalar(1e-3)}, {"diffusion_v", scalar(5e-3)}, {"k", scalar(5e-3)}};
+  parameters_ = pdebench_two_field_parameters();
 }
 
 void PdebenchFile::open_flow() {
@@ -106,7 +108,7 @@ void PdebenchFile::open_flow() {
   }
   samples_ = shape.front();
   stored_ = at::IntArrayRef(shape).slice(1).vec();
-  for (int64_t i = 0; i < fields(); ++i) require_shape_of(flow_fields[i], shape);
+  for (int64_t i = 0; i < fields(); ++i) require_shape_of(pdebench_flow_fields[i], shape);
   if (options_.cell_stride == 0) options_.cell_stride = dimensions() == 1 ? 8 : 2;
   if (options_.frame_stride == 0) options_.frame_stride = dimensions() == 1 ? 5 : 1;
   if (options_.boundary.empty()) options_.boundary = boundary_in_name(path());
@@ -187,7 +189,7 @@ Tensor PdebenchFile::read(int64_t sample) const {
   }
   std::vector<Tensor> layers(fields());
   for (int64_t i = 0; i < fields(); ++i) {
-    layers[i] = thinned(file_.read_rows(flow_fields[i], sample, 1, at::kFloat)[0]);
+    layers[i] = thinned(file_.read_rows(pdebench_flow_fields[i], sample, 1, at::kFloat)[0]);
   }
   return at::stack(layers, -1);
 }

@@ -11,6 +11,12 @@ namespace residua {
 /// The frames that PDEBench's models are given. The last of them is a library's `initial`.
 inline constexpr int64_t pdebench_history = 10;
 
+/// The datasets of a flow file, in the order of a library's fields. 1D flow lacks the last.
+inline constexpr std::array pdebench_flow_fields = {"density", "pressure", "Vx", "Vy"};
+
+/// The inputs but `initial` with which the released diffusion-reaction file was made.
+CaseInputs pdebench_two_field_parameters();
+
 struct PdebenchOptions {
   /// Every so many cells and frames are used. 0 means as for the released models: all of a
   /// diffusion-reaction file, every 8th cell and 5th frame of 1D flow, and every 2nd cell in 2D.

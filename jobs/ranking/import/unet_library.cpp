@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "operators/unet.hpp"
-
 namespace residua {
 namespace {
 
@@ -17,18 +15,12 @@ Unet load_network(const NamedUnet& unet, at::Device device) {
   }
 }
 
-void require_fit(const UnetSizes& sizes, const PdebenchFile& data, const Path& source) {
-  const int64_t inputs = pdebench_history * data.fields();
-  if (sizes.dimensions != data.dimensions() || sizes.inputs != inputs ||
-      sizes.outputs != data.fields()) {
-    throw InputError(
-        {.file = source,
-         .cause = std::format("is a {}D U-Net from {} channels to {}, but {} needs a {}D one from "
-                              "{} to {}",
-                              sizes.dimensions, sizes.inputs, sizes.outputs, data.path().string(),
-                              data.dimensions(), inputs, data.fields()),
-         .remedy = "name a checkpoint that was trained on this kind of data"});
-  }
+std::string describe_channels(const UnetSizes& sizes) {
+  return std::format("a {}D U-Net from {} channels to {}", sizes.dimensions, sizes.inputs,
+                     sizes.outputs);
+}
+
+void require_poolable(const PdebenchFile& data) {
   const auto can_pool = [](int64_t count) { return count % unet_grid_multiple == 0; };
   if (!std::ranges::all_of(data.cells(), can_pool)) {
     throw InputError({.file = data.path(),
@@ -42,9 +34,22 @@ void require_fit(const UnetSizes& sizes, const PdebenchFile& data, const Path& s
 
 }  // namespace
 
+Unet load_unet(const NamedUnet& unet, const UnetSizes& needed, at::Device device) {
+  Unet network = load_network(unet, device);
+  const std::string found = describe_channels(network.sizes());
+  if (found == describe_channels(needed)) return network;
+  throw InputError(
+      {.file = unet.source,
+       .cause = std::format("holds {}, but the data need {}", found, describe_channels(needed)),
+       .remedy = "name a checkpoint that was trained on this kind of data"});
+}
+
 LibraryModel unet_model(const PdebenchFile& data, const NamedUnet& unet, at::Device device) {
-  const Unet network = load_network(unet, device);
-  require_fit(network.sizes(), data, unet.source);
+  const UnetSizes needed{.dimensions = data.dimensions(),
+                         .inputs = pdebench_history * data.fields(),
+                         .outputs = data.fields()};
+  const Unet network = load_unet(unet, needed, device);
+  require_poolable(data);
   const int64_t steps = data.frames() - pdebench_history;
   const auto predict = [&data, network, steps](const InputBatch& batch) {
     std::vector<Tensor> histories;

@@ -6,6 +6,7 @@
 
 #include "jobs/ranking/import/library_cases.hpp"
 #include "jobs/ranking/import/pdebench.hpp"
+#include "operators/unet.hpp"
 
 namespace residua {
 
@@ -16,6 +17,10 @@ struct NamedUnet {
   /// The file that an error names.
   Path source{};
 };
+
+/// Throws InputError, naming its file, unless the weights are a U-Net's with the dimensions, inputs
+/// and outputs of `needed`. Its width is free.
+Unet load_unet(const NamedUnet& unet, const UnetSizes& needed, at::Device device);
 
 /// A U-Net as a candidate: it is given a sample's first ten frames, in the file's own order of
 /// axes, and then its own predictions. The library's frame 0 is the last one given. `data` must

@@ -29,14 +29,17 @@ class LayoutWriter {
     }
     std::vector<int64_t> shape = simulation.cells.shape;
     shape.insert(shape.begin(), {count, simulation.frames});
-    for (int64_t i = 0; i < simulation.fields; ++i) out.reserve(flow_fields[i], shape, at::kFloat);
+    for (int64_t i = 0; i < simulation.fields; ++i) {
+      out.reserve(pdebench_flow_fields[i], shape, at::kFloat);
+    }
   }
 
   /// Shape: [frames, cells, fields].
   void write(int64_t row, const Tensor& frames) {
     if (is_flow_) {
       for (int64_t i = 0; i < frames.size(-1); ++i) {
-        out_.write_rows(flow_fields[i], row, frames.select(-1, i).unsqueeze(0).contiguous());
+        out_.write_rows(pdebench_flow_fields[i], row,
+                        frames.select(-1, i).unsqueeze(0).contiguous());
       }
       return;
     }
@@ -47,8 +50,6 @@ class LayoutWriter {
   }
 
  private:
-  static constexpr std::array flow_fields = {"density", "pressure", "Vx", "Vy"};
-
   bool is_flow_;
   ResultWriter& out_;
   std::vector<std::pair<std::string, Tensor>> axes_;

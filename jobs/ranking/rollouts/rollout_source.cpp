@@ -70,35 +70,12 @@ std::string model_name(const Path& path) {
   return suffix == std::string::npos ? stem : stem.substr(suffix + 1);
 }
 
-UnetSizes sizes_in(const PlannedUnet& unet) {
-  const State weights = read_unet_checkpoint(unet).weights;
-  try {
-    return Unet(weights, at::kCPU).sizes();
-  } catch (const InputError& error) {
-    const auto& [file, place, cause, remedy] = error.fault();
-    throw InputError({.file = unet.checkpoint, .place = place, .cause = cause, .remedy = remedy});
-  }
-}
-
-void require_suited(const PlannedUnet& unet, const UnetSizes& needed) {
-  const UnetSizes found = sizes_in(unet);
-  const auto described = [](const UnetSizes& sizes) {
-    return std::format("a {}D U-Net from {} channels to {}", sizes.dimensions, sizes.inputs,
-                       sizes.outputs);
-  };
-  if (described(found) == described(needed)) return;
-  throw InputError({.file = unet.checkpoint,
-                    .cause = std::format("holds {}, but the study's data need {}", described(found),
-                                         described(needed)),
-                    .remedy = "name checkpoints that were trained on this kind of data"});
-}
-
 std::vector<PlannedUnet> read_checkpoints(const Settings& pdebench, const UnetSizes& needed) {
   std::vector<PlannedUnet> unets;
   for (const std::string& text : pdebench.texts("models", {})) {
     const Path path = path_at(pdebench, "models", text);
     unets.push_back({.name = model_name(path), .checkpoint = path});
-    require_suited(unets.back(), needed);
+    load_unet(read_unet_checkpoint(unets.back()), needed, at::kCPU);
   }
   if (pdebench.has("models") && unets.size() < 2) {
     throw pdebench.error("models", "a ranking needs at least two models",

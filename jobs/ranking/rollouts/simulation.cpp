@@ -122,9 +122,7 @@ Simulation read_two_field_simulation(const Settings& table) {
   const double length = table.number("length", 2, positive);
   Simulation simulation{.subject = "diffusion-reaction from white noise",
                         .attributes = Value::Table{{"physics", "two_field"}},
-                        .parameters = {{"diffusion_u", scalar(1e-3)},
-                                       {"diffusion_v", scalar(5e-3)},
-                                       {"k", scalar(5e-3)}},
+                        .parameters = pdebench_two_field_parameters(),
                         .cells = {.shape = {count, count}, .lengths = {length, length}},
                         .fields = 2,
                         .frames = read_frame_count(table, 101),
