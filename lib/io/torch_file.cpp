@@ -166,9 +166,13 @@ class TorchWalk {
     }
     for (std::size_t i = 0; i + 1 < items.size(); i += 2) {
       const PickleObject& key = *items[i];
-      const bool is_text = key.kind == Kind::text;
-      visit(*items[i + 1], prefix + (is_text ? printable(key.text) : std::to_string(key.integer)),
-            depth);
+      const PickleObject& value = *items[i + 1];
+      const std::string name =
+          prefix + (key.kind == Kind::text ? printable(key.text) : std::to_string(key.integer));
+      visit(value, name, depth);
+      const bool is_kept = contents_.tensors.contains(name) || contents_.numbers.contains(name);
+      const bool is_blank = value.kind == Kind::none || is_dictionary(value);
+      if (depth <= 2 && !is_kept && !is_blank) contents_.others.insert(name);
     }
   }
 
@@ -293,7 +297,8 @@ State weights_under(const std::string& folder, const TorchContents& contents) {
     if (!path.starts_with(folder)) continue;
     std::string name = path.substr(folder.size());
     if (name.empty() || name.find('/') != std::string::npos) continue;
-    while (name.starts_with("module.") || name.starts_with("_orig_mod.")) {
+    while (name.starts_with("module.") || name.starts_with("model.") ||
+           name.starts_with("_orig_mod.")) {
       name.erase(0, name.find('.') + 1);
     }
     weights.put(name, tensor);

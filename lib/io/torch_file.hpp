@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/state.hpp"
@@ -30,13 +31,17 @@ struct TorchContents {
   std::map<std::string, Tensor> tensors{};
   /// The entries of the outermost dictionary that are one number, of Python, NumPy or PyTorch.
   std::map<std::string, double> numbers{};
+  /// The other entries of the two outermost dictionaries that hold something, such as a NumPy array
+  /// or a list.
+  std::set<std::string> others{};
 };
 
 /// Throws if the file holds no tensor, as a whole pickled model does not.
 TorchContents read_torch_file(const Path& path);
 
 struct TorchCheckpoint {
-  /// Under their names in Python, without the `module.` or `_orig_mod.` that wrappers put first.
+  /// Under their names in Python, without the `module.`, `model.` or `_orig_mod.` that wrappers put
+  /// first.
   State weights{};
   std::optional<double> loss{};
   std::optional<int64_t> epoch{};

@@ -110,6 +110,7 @@ def test_unclear_arrays_are_refused_with_a_remedy(residua, tmp_path):
     good = np.ones((6, 9, 64))
     arrays = {"good": good, "turned": good.transpose(0, 2, 1), "few": good[:4], "late": good[:, 1:]}
     np.savez(tmp_path / "a.npz", **arrays)
+    np.save(tmp_path / "steps.npy", good.swapaxes(0, 1))
     one = models(m="a.npz:good")
     before = (tmp_path / "a.npz").read_bytes()
     assert_refusals(
@@ -118,6 +119,7 @@ def test_unclear_arrays_are_refused_with_a_remedy(residua, tmp_path):
             ([*BURGERS, *models(m="a.npz")], "4 arrays: few, good, late, turned.*a.npz:NAME"),
             ([*BURGERS, *models(m="a.npz:turned")], r"\[6, 64, 9\].*--axes m=case,x,time"),
             ([*BURGERS, *models(m="a.npz:few")], "has 4 cases.*has 6.*--cases"),
+            ([*BURGERS, *models(m="steps.npy")], r"has 9 cases.*\[9, 6, 64\].*--axes m="),
             ([*BURGERS, *one, *models(n="a.npz:late")], "frames differ.*--initial-frame n=none"),
             ([*BURGERS, *one, *one], "`m` is given twice"),
             ([*BURGERS, *one, "--set", "duraton=1"], "did you mean `duration`"),
@@ -127,6 +129,46 @@ def test_unclear_arrays_are_refused_with_a_remedy(residua, tmp_path):
         ],
     )
     assert (tmp_path / "a.npz").read_bytes() == before
+
+
+def test_an_optional_input_in_another_form_is_not_taken_for_zero(residua, tmp_path):
+    ones = np.ones((2, 8))
+    np.save(tmp_path / "m.npy", ones)
+    torch.save({"initial": torch.tensor(ones), "forcing": ones}, tmp_path / "numpy.pt")
+    nested = {"inputs": {"initial": torch.tensor(ones), "forcing": ones.tolist()}}
+    torch.save(nested, tmp_path / "list.pt")
+    with h5py.File(tmp_path / "mask.h5", "w") as f:
+        f["initial"], f["forcing"] = ones, ones > 0
+    with h5py.File(tmp_path / "attribute.h5", "w") as f:
+        f["initial"], f.attrs["forcing"] = ones, ones[0]
+    words = ["library", "burgers", "--out", "out.h5", *models(m="m.npy"), "--set", "length=1"]
+    words += ["--set", "duration=1", "--set", "inputs.viscosity=0.1", "--inputs"]
+    assert_refusals(
+        residua,
+        [
+            ([*words, "numpy.pt"], "`forcing`: is not stored as an array.*torch.as_tensor"),
+            ([*words, "list.pt"], "`inputs/forcing`: is not stored as an array"),
+            ([*words, "mask.h5"], "`forcing`: is not stored as an array"),
+            ([*words, "attribute.h5"], "attribute forcing: has several entries"),
+        ],
+    )
+    unread = {"forcing": None, "force": ones, "x": torch.arange(8)}
+    torch.save({"initial": torch.tensor(ones), **unread}, tmp_path / "unread.pt")
+    assert "also holds x, force," in residua.json(*words, "unread.pt")["notes"][0]
+
+
+@pytest.mark.parametrize("form", ["flag", "number", "field"])
+def test_one_forcing_serves_every_medium(residua, tmp_path, form):
+    diffusion = np.random.default_rng(0).uniform(1, 2, (3, 9, 7))
+    forcing = diffusion[:1] - 1 if form == "field" else 2.0
+    stored = {} if form == "flag" else {"forcing": forcing}
+    np.savez(tmp_path / "in.npz", diffusion=diffusion, **stored)
+    np.save(tmp_path / "m.npy", diffusion)
+    flags = ["--set", "inputs.forcing=2"] if form == "flag" else []
+    residua("library", "darcy", "--inputs", "in.npz", "--out", "out.h5", *models(m="m.npy"), *flags)
+    written, _ = contents(tmp_path / "out.h5")
+    np.testing.assert_array_equal(written["inputs/diffusion"], diffusion)
+    np.testing.assert_array_equal(written["inputs/forcing"], np.broadcast_to(forcing, (3, 9, 7)))
 
 
 class ByName(torch.nn.Module):
@@ -211,7 +253,7 @@ def test_diffusion_reaction_matches_pytorch_and_runs_nothing(residua, tmp_path):
     first, second = random_unet(2, 2, seed=1), random_unet(2, 2, seed=2)
     save_checkpoint(tmp_path / "first.pt", first, loss=np.float32(0.25))
     marker = tmp_path / "created"
-    wrapped = torch.nn.ModuleDict({"module": second}).state_dict()
+    wrapped = {f"module.model.{name}": value for name, value in second.state_dict().items()}
     torch.save({"model_state_dict": wrapped, "extra": Creates(marker)}, tmp_path / "second.pt")
     np.save(tmp_path / "exact.npy", data)
     residua(
@@ -301,7 +343,7 @@ def test_the_manual_runs(residua, tmp_path, monkeypatch):
         save_checkpoint(f"2D_diff-react_NA_NA_Unet-{suffix}.pt", random_unet(2, 2, seed=seed))
     u0 = 0.3 * torch.sin(torch.arange(32) * torch.pi / 16 + torch.arange(3)[:, None])
     network = torch.nn.Conv1d(1, 4, 3, padding=1)
-    given = {"network": network, "mean": 0.1, "std": 0.2, "u0": u0}
+    given = {"network": network, "mean": np.float64(0.1), "std": np.float64(0.2), "u0": u0}
 
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/own-models.md").read_text(), re.DOTALL)
     assert [language for language, _ in blocks] == ["text", "python", "sh", "sh"]

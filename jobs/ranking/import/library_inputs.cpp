@@ -43,6 +43,10 @@ StatedAxes stated_axes(const std::string& input, const ImportRequest& request) {
   return {subject, found == request.input_axes.end() ? AxisNames() : found->second};
 }
 
+bool is_one_number(const StoredArray& array) {
+  return std::ranges::count(array.shape, 1) == std::ssize(array.shape);
+}
+
 /// Of an input with so many axes for one case.
 AxisNames input_axes(AxisNames candidate, std::size_t per_case) {
   std::erase(candidate, "time");
@@ -115,8 +119,18 @@ void LibraryInputs::lay_settings_over(const ImportRequest& request) {
   axes_.insert(axes_.begin(), "case");
 }
 
+std::string LibraryInputs::grid_input(const ImportRequest& request) const {
+  if (has_time()) return "initial";
+  const auto is_field = [&](const std::string& name) {
+    if (request.settings.find("inputs." + name)) return false;
+    const std::optional<StoredArray> stored = find(name);
+    return stored && !is_one_number(*stored);
+  };
+  return !is_field("forcing") && is_field("diffusion") ? "diffusion" : "forcing";
+}
+
 void LibraryInputs::find_grid(const ImportRequest& request) {
-  const std::string name = has_time() ? "initial" : "forcing";
+  const std::string name = grid_input(request);
   const std::optional<StoredArray> stored = find(name);
   if (!stored) throw missing(name);
   const AxisNames axes = input_axes(axes_, axes_.size());
@@ -174,17 +188,22 @@ void LibraryInputs::open_input(const InputLayout& layout, const ImportRequest& r
   const std::optional<StoredArray> stored = find(layout.name);
   if (!stored && layout.optional) return;
   if (!stored) throw missing(layout.name);
-  if (std::ranges::count(stored->shape, 1) == std::ssize(stored->shape)) {
+  if (is_one_number(*stored)) {
     const auto number = stored->read_slice(0, 0).item<double>();
     constants_[layout.name] = at::full(layout.shape, number, at::kDouble);
     return;
   }
   const ArrangedArray array(*stored, stated_axes(layout.name, request),
                             input_axes(axes_, layout.shape.size()), layout.shape);
+  if (array.shape().front() == 1) {
+    constants_[layout.name] = array.read(0).to(at::kDouble);
+    return;
+  }
+  if (stored_cases_ == 1) stored_cases_ = array.shape().front();
   if (array.shape().front() != stored_cases_) {
     throw stored->error(
         std::format("has {} cases, but the other inputs have {}", array.shape()[0], stored_cases_),
-        "store one entry for each case, or one number for all");
+        "store one entry for each case, or one for all");
   }
   arrays_.emplace(layout.name, array);
 }
@@ -212,12 +231,17 @@ void LibraryInputs::choose_cases(const ImportRequest& request) {
 /// A misspelt optional input would otherwise change the equation in silence.
 void LibraryInputs::account_for_the_rest() {
   const std::vector<std::string> known = names_of(layouts_);
+  std::vector<std::string> paths = file_.names();
+  paths.insert(paths.end(), file_.others.begin(), file_.others.end());
+  const bool checks_space = is_hdf5(path());
   std::vector<std::string> unused;
-  for (const std::string& path : file_.names()) {
+  for (const std::string& path : paths) {
     if (!path.starts_with(folder_)) continue;
     const std::string name = path.substr(folder_.size());
-    if (std::ranges::count(known, name) > 0 || !axis_meant_by(name).empty()) continue;
-    if (!folder_.empty()) {
+    const std::string axis = axis_meant_by(name);
+    if (std::ranges::count(known, name) > 0) continue;
+    if (checks_space && (axis == "x" || axis == "y")) continue;
+    if (!folder_.empty() && axis.empty() && file_.arrays.contains(path)) {
       throw file_.choose(path).error(
           std::format("is not an input of {}", kind_.name),
           "move it out of /inputs, or rename it: " + suggest(name, known));
@@ -231,11 +255,18 @@ void LibraryInputs::account_for_the_rest() {
 
 std::optional<StoredArray> LibraryInputs::find(const std::string& input) const {
   for (const std::string& name : {folder_ + input, input}) {
-    if (file_.arrays.contains(name)) return file_.choose(name);
+    if (file_.arrays.contains(name) || file_.others.contains(name)) return file_.choose(name);
   }
-  if (const Value* number = file_.attributes.find(input); number && number->is_number()) {
-    return stored_tensor(at::scalar_tensor(number->number(), at::kDouble), path(),
+  const Value* attribute = file_.attributes.find(input);
+  if (attribute && attribute->is_number()) {
+    return stored_tensor(at::scalar_tensor(attribute->number(), at::kDouble), path(),
                          "attribute " + input);
+  }
+  if (attribute && attribute->is<Value::Array>()) {
+    throw InputError({.file = path(),
+                      .place = "attribute " + input,
+                      .cause = "has several entries, but an attribute can only give one number",
+                      .remedy = "store it as a dataset"});
   }
   return {};
 }

@@ -50,6 +50,8 @@ class LibraryInputs {
   void choose_cases(const ImportRequest& request);
   void account_for_the_rest();
 
+  /// The input whose shape tells the grid.
+  std::string grid_input(const ImportRequest& request) const;
   std::optional<StoredArray> find(const std::string& input) const;
   InputError missing(const std::string& input) const;
   std::unique_ptr<PhysicsFamily> make_family(const Settings& attributes, int64_t frames) const;

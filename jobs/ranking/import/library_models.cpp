@@ -39,9 +39,14 @@ LibraryModel array_model(const StoredArray& stored, const ModelRequest& request,
     if (chosen.count != inputs.stored_cases()) {
       cause += std::format(", of which {} are chosen", chosen.count);
     }
-    throw stored.error(cause,
-                       "predict the inputs' cases, in their order, or say which of them these are "
-                       "with --cases FIRST:END");
+    std::string remedy =
+        "predict the inputs' cases, in their order, or say which of them these are with --cases "
+        "FIRST:END";
+    if (std::ranges::count(stored.shape, chosen.count) > 0) {
+      remedy += std::format("; if the cases lie along another axis of {}, add --axes {}=AXES",
+                            describe(stored.shape), request.name);
+    }
+    throw stored.error(cause, remedy);
   }
   const int64_t skipped = count == inputs.stored_cases() ? 0 : chosen.first;
   const auto predict = [array, skipped](const InputBatch& batch) {

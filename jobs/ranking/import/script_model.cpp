@@ -32,10 +32,14 @@ std::string readable(const std::exception& failure) {
   return lines;
 }
 
+/// Parameters come first: a wrapper's mean and scale often arrive in float64, from NumPy.
 at::ScalarType precision_of(const torch::jit::Module& module) {
-  for (const c10::IValue& attribute : module.attributes()) {
-    if (!attribute.isTensor() || !attribute.toTensor().defined()) continue;
-    const at::ScalarType type = c10::toRealValueType(attribute.toTensor().scalar_type());
+  std::vector<c10::IValue> held;
+  for (const Tensor& parameter : module.parameters()) held.emplace_back(parameter);
+  for (const c10::IValue& attribute : module.attributes()) held.push_back(attribute);
+  for (const c10::IValue& value : held) {
+    if (!value.isTensor() || !value.toTensor().defined()) continue;
+    const at::ScalarType type = c10::toRealValueType(value.toTensor().scalar_type());
     if (c10::isFloatingType(type)) return type;
   }
   return at::kFloat;
@@ -86,11 +90,12 @@ Tensor ScriptModel::forward(const std::map<std::string, Tensor>& arguments) cons
   try {
     result = program_->module.get_method("forward")({}, keywords);
   } catch (const std::exception& failure) {
-    throw InputError({.file = path_,
-                      .cause = std::format("`forward` failed on {}, in {}:{}", join(given),
-                                           options_.dtype().name(), readable(failure)),
-                      .remedy = "make it take these shapes. If it was traced for one batch size, "
-                                "or memory ran out, set --batch"});
+    throw InputError(
+        {.file = path_,
+         .cause = std::format("`forward` failed on {}, in {}:{}", join(given),
+                              options_.dtype().name(), readable(failure)),
+         .remedy = "make it take these shapes and this type. If it was traced for one batch size, "
+                   "or memory ran out, set --batch"});
   }
   if (!result.isTensor()) {
     throw InputError({.file = path_,

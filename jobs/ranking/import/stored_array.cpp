@@ -45,6 +45,13 @@ ArrayFile open_hdf5(const Path& path) {
   for (const auto& [name, type] : numeric_datasets(*file)) {
     opened.arrays[name] = [file, name, type] { return stored_dataset(file, name, type); };
   }
+  for (const std::string group : {"", "inputs"}) {
+    if (!file->has_group(group)) continue;
+    for (const std::string& member : file->members(group)) {
+      const std::string name = group.empty() ? member : std::format("{}/{}", group, member);
+      if (!opened.arrays.contains(name) && !file->has_group(name)) opened.others.insert(name);
+    }
+  }
   return opened;
 }
 
@@ -94,6 +101,13 @@ std::vector<std::string> ArrayFile::names() const {
 StoredArray ArrayFile::choose(std::string name) const {
   if (name.starts_with('/')) name.erase(0, 1);
   if (arrays.contains(name)) return arrays.at(name)();
+  if (others.contains(name)) {
+    throw InputError({.file = path,
+                      .place = "entry `" + printable(name) + "`",
+                      .cause = "is not stored as an array of real numbers",
+                      .remedy = "store it as floats; for `torch.save`, pass a NumPy array or a "
+                                "list through `torch.as_tensor` first"});
+  }
   if (name.empty() && arrays.size() == 1) return arrays.begin()->second();
   Fault fault{.file = path,
               .cause = std::format("holds {} arrays: {}", arrays.size(), describe_names(names())),
@@ -111,7 +125,7 @@ StoredArray ArrayFile::choose(std::string name) const {
 }
 
 ArrayFile arrays_of(const TorchContents& contents, const Path& path) {
-  ArrayFile opened{.path = path};
+  ArrayFile opened{.path = path, .others = contents.others};
   for (const auto& [name, number] : contents.numbers) {
     opened.arrays[name] = [path, name, number] {
       return stored_tensor(at::scalar_tensor(number, at::kDouble), path, "entry `" + name + "`");

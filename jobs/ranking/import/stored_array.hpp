@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct ArrayFile {
   Path path{};
   Value attributes = Value::Table{};
   std::map<std::string, std::function<StoredArray()>> arrays{};
+  /// Entries at the root or under `inputs` that are no arrays of real numbers.
+  std::set<std::string> others{};
 
   std::vector<std::string> names() const;
   /// The array of that name, or with an empty name the only one. Throws InputError.
