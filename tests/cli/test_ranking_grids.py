@@ -6,7 +6,6 @@ import json
 import h5py
 import numpy as np
 import pytest
-
 from conftest import Program
 
 SMOKE = ("--scale", "smoke", "--out", "out")

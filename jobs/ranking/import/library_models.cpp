@@ -129,7 +129,7 @@ LibraryModel from_initial(LibraryModel model, const ModelRequest& request) {
   model.frames -= request.initial_frame.value_or(-1);
   model.predict = [stored = model.predict, first = request.initial_frame](const InputBatch& batch) {
     const Tensor frames = stored(batch);
-    if (first) return frames.slice(1, *first);
+    if (first) return frames.slice(1, first);
     return at::cat({batch.inputs.at("initial").unsqueeze(1).to(frames.dtype()), frames}, 1);
   };
   return model;

@@ -47,8 +47,8 @@ TEST(CaseReference, SineGordonTakesEightAndSixteenTimesTheSubsteps) {
     }
     return at::tensor({u, v}, at::kDouble).expand({24, 2});
   };
-  const CaseReference reference(Settings(), table(periodic + "physics = 'sine_gordon'\nsubsteps = 5"),
-                                {3, 8, 2});
+  const CaseReference reference(
+      Settings(), table(periodic + "physics = 'sine_gordon'\nsubsteps = 5"), {3, 8, 2});
   const auto [coarse, fine] = reference.solve(inputs);
   EXPECT_EQ(reference.summary(), "48 and 96 points");
   EXPECT_EQ(fine.sizes(), reference.state_shape());

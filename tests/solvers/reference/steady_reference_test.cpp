@@ -21,7 +21,8 @@ struct Manufactured {
   Tensor u;
 };
 
-/// u = sin(k x) sin(l y) with a = exp(x - y), so that -div(a grad u) = a ((k^2 + l^2) u - u_x + u_y).
+/// u = sin(k x) sin(l y) with a = exp(x - y), so that -div(a grad u) = a ((k^2 + l^2) u - u_x +
+/// u_y).
 Manufactured manufactured(const SteadyGrid& grid) {
   const Tensor x = grid.coordinates(0).unsqueeze(1);
   const Tensor y = grid.coordinates(1).unsqueeze(0);
