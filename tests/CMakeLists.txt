@@ -73,6 +73,11 @@ residua_sources(bench_ranking bench/ranking)
 target_link_libraries(bench_ranking PRIVATE residua::solvers)
 add_dependencies(tests bench_ranking)
 
+add_executable(bench_dispatch EXCLUDE_FROM_ALL)
+residua_sources(bench_dispatch bench/dispatch)
+target_link_libraries(bench_dispatch PRIVATE residua::jobs)
+add_dependencies(tests bench_dispatch)
+
 add_executable(bench_operators EXCLUDE_FROM_ALL)
 residua_sources(bench_operators bench/operators)
 target_link_libraries(bench_operators PRIVATE residua::operators)

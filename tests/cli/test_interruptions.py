@@ -7,6 +7,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -156,12 +157,12 @@ grid.train.method = ["native", "oracle"]
 """
 RANKING_STUDY = """kind = "ranking"
 extends = "demo-ranking"
-train.epochs = [150, 300]
+train.epochs = [50, 100]
 inputs.per_stratum = 24
 """
 KILLED = {"training": PINN_STUDY.format(steps=300, fork=200)}
 if KILLS:
-    KILLED = {"training": PINN_STUDY.format(steps=5000, fork=3000), "ranking": RANKING_STUDY}
+    KILLED = {"training": PINN_STUDY.format(steps=2500, fork=1500), "ranking": RANKING_STUDY}
 
 
 @pytest.mark.parametrize("study", KILLED)
@@ -173,23 +174,30 @@ def test_random_kills_change_no_result(residua, study):
         start = time.monotonic()
         ending(process, 0)
     kills = KILLS or 3
-    longest_life = (time.monotonic() - start) / 2 / kills
+    longest_life = (time.monotonic() - start) * min(0.4, 2.5 / kills)
+    out, whole = residua.folder / "out", hashes(residua, "whole")
+
+    def check_outcome():
+        assert hashes(residua, "out") == whole
+        assert not [*out.glob("*/.*.part"), *out.glob("running/*"), *out.glob("runs/*")]
 
     chance = random.Random(0)
-    for _ in range(kills):
+    while kills > 0:
         with started(residua, *RUN, *flags, ranks=2) as process:
             while process.poll() is None and not workers(residua, process):
                 time.sleep(0.002)
             time.sleep(chance.uniform(0, longest_life))
-            with suppress(OSError, IndexError):  # On a busy machine the study may be over.
+            with suppress(OSError, IndexError):
                 os.kill(chance.choice(children(process)), signal.SIGKILL)
             process.communicate(timeout=300)
-        print(process.returncode, len(list(residua.folder.glob("out/tasks/*.h5"))))
-        assert process.returncode != 0 or not KILLS
+        print(f"exit {process.returncode} with {len(list(out.glob('tasks/*.h5')))} results")
+        if process.returncode == 0:  # The study ended first, so the other kills go to a new one.
+            check_outcome()
+            shutil.rmtree(out)
+        else:
+            kills -= 1
     residua(*RUN, *flags)
-    assert hashes(residua, "out") == hashes(residua, "whole")
-    out = residua.folder / "out"
-    assert not [*out.glob("*/.*.part"), *out.glob("running/*"), *out.glob("runs/*")]
+    check_outcome()
 
 
 def test_two_runs_on_one_folder_compute_each_task_once(residua):

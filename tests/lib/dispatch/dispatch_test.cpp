@@ -128,6 +128,20 @@ TEST(Dispatch, IdleRanksSleep) {
   EXPECT_LT(static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC, 0.15);
 }
 
+TEST(Dispatch, APostponedTaskIsOfferedAgain) {
+  const Ranks ranks(MPI_COMM_WORLD);
+  Log log;
+  bool has_postponed = false;
+  const Work work = [&](std::size_t task, const Progress&) -> std::string {
+    if (task == 0 && !std::exchange(has_postponed, true)) throw Postponed("not yet");
+    return "";
+  };
+  dispatch(ranks, TaskQueue({{}, {.needs = {0}}, {}}), work, log);
+  if (ranks.rank() != 0) return;
+  EXPECT_THAT(log.order, testing::UnorderedElementsAre(0, 1, 2));
+  EXPECT_TRUE(log.causes.empty());
+}
+
 TEST(Dispatch, EndsAtOnceWithNothingToDo) {
   const Ranks ranks(MPI_COMM_WORLD);
   Log log;

@@ -23,6 +23,21 @@ TEST(TaskQueue, StartsTheHeadOfTheLongestPathFirst) {
   EXPECT_THAT(order_alone(queue), ElementsAre(1, 2, 3, 4, 0));
 }
 
+TEST(TaskQueue, RunsASuspectLastAndAloneUntilItIsAcquitted) {
+  TaskQueue queue({{.cost = 9, .is_suspect = true}, {.is_suspect = true}, {}, {.needs = {1}}});
+  EXPECT_EQ(queue.take(), 2);
+  EXPECT_EQ(queue.take(), std::nullopt);
+  queue.finish(2);
+  EXPECT_EQ(queue.take(), 0);
+  EXPECT_EQ(queue.take(), std::nullopt);
+  queue.acquit(0);
+  EXPECT_EQ(queue.take(), 1);
+  EXPECT_EQ(queue.take(), std::nullopt);
+  queue.finish(1);
+  EXPECT_EQ(queue.take(), 0);
+  EXPECT_EQ(queue.take(), 3);
+}
+
 TEST(TaskQueue, SkipsFinishedTasks) {
   const TaskQueue queue(
       {{.is_finished = true}, {.needs = {0}}, {.needs = {1}, .is_finished = true}, {.needs = {2}}});

@@ -1,0 +1,90 @@
+#include "jobs/study/worker.hpp"
+
+#include "dispatch/dispatch.hpp"
+#include "io/result_file.hpp"
+#include "jobs/study/survey.hpp"
+#include "jobs/study/task_checkpoints.hpp"
+#include "tests/support/testing.hpp"
+
+namespace residua {
+namespace {
+
+/// A task that offers a checkpoint and reports progress before it ends.
+Task saving_task(int number, std::vector<TaskIndex> needs = {}) {
+  const auto run = [](const TaskContext& context) {
+    const Checkpoints checkpoints = checkpoints_of(context);
+    if (!checkpoints.resumed) {
+      context.progress(0.1, "");
+      checkpoints.offer([] {
+        State state;
+        state.put("x", at::ones({1}));
+        return state;
+      });
+      context.progress(0.5, "");
+    }
+    ResultWriter(context.out, {.kind = "k"}).commit();
+  };
+  return {.kind = "k",
+          .settings = number,
+          .needs = std::move(needs),
+          .cost = 100,
+          .run = run,
+          .keeps_checkpoints = true};
+}
+
+struct StudyOnDisk : testing::Test {
+  StudyOnDisk() { plan.begin_study("s", "training", "desk"); }
+
+  ScratchFolder scratch;
+  StudyFolder folder{scratch.path()};
+  Plan plan;
+};
+
+TEST_F(StudyOnDisk, ASuspectIsAcquittedOnceItHasSavedProgress) {
+  plan.add(saving_task(0));
+  const Charges charges{{0, {.verdict = {.standing = Verdict::Standing::suspect}}}};
+  Worker worker(plan, folder, at::kCPU,
+                {.run = "r",
+                 .ranks = 2,
+                 .charges = decode_charges(encode_charges(charges)),
+                 .checkpoint_seconds = 0});
+  EXPECT_THROW(worker.perform(0, ignore_progress), Acquitted);
+  EXPECT_EQ(folder.status(plan.id(0)).state, TaskState::pending);
+  EXPECT_EQ(worker.perform(0, ignore_progress), "");
+  EXPECT_EQ(worker.perform(0, ignore_progress), Worker::found_finished);
+}
+
+TEST_F(StudyOnDisk, ASurveyTellsEveryStateAndTheTimeLeft) {
+  const TaskIndex failed = plan.add(saving_task(0));
+  plan.add(saving_task(2, {plan.add(saving_task(1, {failed}))}));
+  const TaskIndex running = plan.add(saving_task(3));
+  plan.add(saving_task(4));
+  Worker(plan, folder, at::kCPU, {.run = "r"}).perform(plan.add(saving_task(5)), ignore_progress);
+  folder.store(plan.studies().front());
+  folder.store_failure(plan.id(failed), "no luck");
+  folder.store_failure(plan.id(running), "no luck the last time");
+  Attempts(folder.root()).begin(plan.id(running), {.run = "r"});
+
+  const auto survey_when = [&](double seconds) {
+    const Heartbeat beat(folder.root(), "r", [&] {
+      return Pulse{.process = ProcessMark::own(),
+                   .pace = 5,
+                   .tasks = {{plan.id(running), {.share = 0.25, .seconds = seconds}}}};
+    });
+    return survey_of(folder);
+  };
+  const Survey survey = survey_when(1);
+  std::vector<std::string> states;
+  states.reserve(survey.tasks.size());
+  for (const TaskSurvey& task : survey.tasks)
+    states.push_back(task.is_blocked ? "blocked" : task.state());
+  EXPECT_THAT(states, ElementsAre("failed", "blocked", "blocked", "running", "pending", "done"));
+  EXPECT_THAT(survey.tasks[2].status.cause, HasSubstr(plan.id(failed)));
+  EXPECT_EQ(survey.core_seconds_left, 75 + 100);
+  EXPECT_EQ(survey.seconds_left, 175 / 5);
+  EXPECT_EQ(survey_when(20).seconds_left, 60);
+  EXPECT_EQ(survey_of(folder).seconds_left, std::nullopt);
+}
+
+}  // namespace
+}  // namespace residua
