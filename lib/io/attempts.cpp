@@ -83,10 +83,12 @@ std::vector<Death> read_deaths(const Path& path) {
   }
 }
 
+bool has_crashed(const Attempt& attempt) { return attempt.note.starts_with("SIG"); }
+
 /// Nothing for a process that was told to stop, as a launcher tells the rest when one rank dies.
 std::optional<Death> death_of(const Attempt& attempt) {
   Death death{.run = attempt.run, .was_alone = attempt.is_alone, .checkpoint = attempt.checkpoint};
-  if (attempt.note.starts_with("SIG")) {
+  if (has_crashed(attempt)) {
     death.manner = Death::Manner::crashed;
     death.signal = attempt.note;
   } else if (!attempt.note.empty()) {
@@ -128,6 +130,8 @@ std::vector<Path> files_in(const Path& folder) {
 }  // namespace
 
 bool Attempts::is_alive(const std::string& id, const Attempt& attempt) {
+  // The note of a crash would pass for a sign of life, just when the job starts its command again.
+  if (has_crashed(attempt) && !attempt.process.is_local()) return false;
   return watch_.is_alive(attempt.process, attempt.run, file(id));
 }
 

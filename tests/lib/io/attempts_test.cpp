@@ -71,6 +71,16 @@ TEST(Attempts, AnotherMachinesProcessLivesAsLongAsItsHeartbeat) {
   EXPECT_EQ(attempts.deaths("a").at(0).manner, Manner::vanished);
 }
 
+TEST(Attempts, ACrashOnAnotherMachineCountsAtOnce) {
+  const ScratchFolder scratch;
+  Attempts attempts(scratch.path());
+  attempts.begin("a", {.run = "far", .process = {.host = "elsewhere", .pid = 7}});
+  EXPECT_TRUE(attempts.deaths("a").empty());
+  std::ofstream(attempts.file("a"), std::ios::app) << "SIGSEGV\n";
+  EXPECT_EQ(verdict_on(attempts.deaths("a"), "").standing, Standing::suspect);
+  EXPECT_FALSE(attempts.begin("a", {.run = "near"}));
+}
+
 TEST(Attempts, ATornRecordHoldsNoTaskForLong) {
   const ScratchFolder scratch;
   fs::create_directory(scratch.path() / "running");
