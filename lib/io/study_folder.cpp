@@ -96,6 +96,7 @@ TaskStatus StudyFolder::status(const std::string& id) const {
 
 void StudyFolder::store(const std::string& id,
                         const std::function<void(const Path&)>& write) const {
+  if (std::error_code absent; fs::is_directory(result(id), absent)) keep_as_invalid(result(id));
   AtomicFile file(result(id));
   write(file.temporary());
   add_attribute(file.temporary(), "task_id", id);

@@ -216,6 +216,15 @@ def test_a_result_that_does_not_fit_fails_alone_and_leaves_nothing(residua):
     assert len(list(residua.folder.glob("out/tasks/*"))) == 2
 
 
+def test_a_folder_in_a_results_place_is_moved_aside(residua):
+    write_study(residua, "train.steps = 1")
+    reference = next(w for w in residua(*RUN, "--dry-run").stdout.split() if "reference-" in w)
+    tasks = residua.folder / "out" / "tasks"
+    (tasks / f"{reference}.h5" / "mine").mkdir(parents=True)
+    assert counts(residua.json(*RUN)) == [2, 2, 0, 0, 0]
+    assert (tasks / f"{reference}.folder.invalid" / "mine").exists()
+
+
 def test_a_shard_runs_only_its_tasks_and_waits_for_no_other(residua):
     write_study(residua, "seeds = [0, 1]")
     lines = residua(*RUN, "--dry-run").stdout.splitlines()
