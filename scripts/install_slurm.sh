@@ -7,9 +7,12 @@ installed=$(dpkg-query --show --showformat='${db:Status-Status}\n' "${packages[@
   grep -cx installed || true)
 ((installed < ${#packages[@]})) || exit 0
 
-if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
-  printf 'error: installing SLURM needs root and apt-get\n  fix: install %s\n' "${packages[*]}" >&2
+as_root=(env)
+((EUID == 0)) || as_root=(sudo env)
+if ! command -v "${as_root[0]}" >/dev/null || ! command -v apt-get >/dev/null; then
+  printf 'error: installing SLURM needs apt-get, and root or sudo\n  fix: install %s\n' "${packages[*]}" >&2
   exit 1
 fi
-apt-get update --quiet
-DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends "${packages[@]}"
+"${as_root[@]}" apt-get update --quiet
+"${as_root[@]}" DEBIAN_FRONTEND=noninteractive \
+  apt-get install --quiet --yes --no-install-recommends "${packages[@]}"
