@@ -14,8 +14,12 @@ struct Launch {
   std::string size_variable{};
 };
 
-/// A plain call in a batch script, or in the shell of `srun --pty`, is a launch of one.
-Launch find_launch();
+/// Whether this process has a controlling terminal, wherever its streams lead.
+bool has_terminal();
+
+/// A plain call in a batch script, or in the shell of `srun --pty`, is a launch of one. The tasks
+/// of an `srun` in that shell inherit its variables, but not its terminal.
+Launch find_launch(bool is_on_terminal = has_terminal());
 
 /// An environment variable that holds a whole number, or else nothing.
 std::optional<int> integer_variable(const char* name);
