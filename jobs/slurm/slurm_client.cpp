@@ -26,9 +26,11 @@ namespace {
 /// So many names stay well below the limit on the length of one argument.
 constexpr std::ptrdiff_t names_per_call = 500;
 
-constexpr auto final_states =
-    std::to_array<std::string_view>({"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED",
-                                     "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"});
+/// A job that was just cancelled is COMPLETING. So is one that is being requeued, but a second job
+/// for its tasks does no harm.
+constexpr auto final_states = std::to_array<std::string_view>(
+    {"BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING", "DEADLINE", "FAILED", "NODE_FAIL",
+     "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"});
 
 /// An unnamed file that takes a command's output. Unlike a pipe, it never fills.
 class CapturedStream {

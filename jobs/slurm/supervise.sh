@@ -5,17 +5,17 @@
 #   dies of a signal (a crash)     runs it again at once, at most max_restarts times
 #   exits otherwise                ends with its exit code
 #
-# SIGUSR1 or SIGUSR2 to the job's shell asks the command for that checkpoint. SIGTERM means that
-# the job was cancelled, or that SLURM is ending it and decides itself whether to requeue it.
+# SIGUSR1, SIGUSR2 or SIGTERM to the job's shell asks the command for that checkpoint. A job that
+# SLURM is ending, as after scancel or preemption, never requeues itself.
 
 ask_for_checkpoint() {
   is_warned=1
   [[ -z $child ]] || kill -USR1 "$child" 2>/dev/null
 }
 
-child='' is_warned='' is_ending=''
+child='' is_warned='' is_terminated=''
 trap ask_for_checkpoint USR1 USR2
-trap 'is_ending=1; ask_for_checkpoint' TERM
+trap 'is_terminated=1; ask_for_checkpoint' TERM
 
 # Traps run only while the shell waits, and each one cuts its wait short.
 run_to_end() {
@@ -32,18 +32,16 @@ run_to_end() {
 requeue() {
   local job=$SLURM_JOB_ID state pause
   [[ -z ${SLURM_ARRAY_JOB_ID:-} ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
-  if ((${SLURM_RESTART_COUNT:-0} >= ${max_requeues:-100})); then
-    echo "error: job $job has reached its limit of ${max_requeues:-100} requeues" >&2
-    echo "  fix: submit again, with more time if it made no progress" >&2
-    return
-  fi
   unset "${!SQUEUE_@}"
   for pause in 0 5 15; do
     sleep "$pause"
-    [[ -z $is_ending ]] || return
     state=$(squeue --noheader --states=all --jobs="$job" --format=%T) || continue
-    # The command may have seen scancel's signal before this shell, and scontrol would revive the job.
-    [[ $state == RUNNING ]] || return
+    [[ $state == RUNNING ]] || return # scontrol would revive a cancelled job.
+    if ((${SLURM_RESTART_COUNT:-0} >= ${max_requeues:-100})); then
+      echo "error: job $job has reached its limit of ${max_requeues:-100} requeues" >&2
+      echo "  fix: submit again, with more time if it made no progress" >&2
+      return
+    fi
     echo "requeueing job $job" >&2
     scontrol requeue "$job" && return
   done
@@ -56,9 +54,8 @@ supervise() {
   while true; do
     code=0
     run_to_end "$@" || code=$?
-    [[ -z $is_ending ]] || return "$code"
-    # A command that is still starting dies of the warning itself.
-    if ((code == 75)) || [[ -n $is_warned && $code -gt 128 ]]; then
+    # A command that is still starting dies of the warning itself, and mpirun exits with 1 on SIGTERM.
+    if ((code == 75 || (is_warned && code > 128) || (is_terminated && code != 0))); then
       requeue || true
       return 75
     fi

@@ -123,11 +123,11 @@ def test_submitting_again_adds_only_what_no_job_holds(residua, slurm, tmp_path):
     waits = [sorted(job["dependency"].split(":")) for job in slurm.jobs()[1:]]
     assert waits == [["100", "afterany"], ["100", "101", "afterany"]]
 
-    # One shard ends with nothing done, and its id passes to someone else's job. The study is
+    # One shard has just been cancelled, and its id passes to someone else's job. The study is
     # then submitted under another name.
     jobs = slurm.jobs()
     jobs.append(jobs[1] | {"job-name": "other"})
-    jobs[1]["states"] = ["RUNNING", "CANCELLED"]
+    jobs[1]["states"] = ["RUNNING", "COMPLETING"]
     slurm.store(jobs)
     (tmp_path / "pairs.toml").rename(tmp_path / "same.toml")
     assert counts(residua.json("submit", "same.toml", "--out", "out")) == [7, 0, 4, 3]
@@ -220,7 +220,9 @@ ELEMENT = {"SLURM_ARRAY_JOB_ID": "5", "SLURM_ARRAY_TASK_ID": "2"}
         ("exit 75", {"state": "COMPLETING"}, 75, []),
         ("exit 75", {"SLURM_RESTART_COUNT": "3", "max_requeues": "3"}, 75, []),
         (CHECKPOINTS, {"sent": signal.SIGUSR1} | ELEMENT, 75, ["requeue 5_2"]),
-        (CHECKPOINTS, {"sent": signal.SIGTERM}, 75, []),
+        (CHECKPOINTS, {"sent": signal.SIGTERM, "state": "COMPLETING"}, 75, []),
+        (CHECKPOINTS.replace("75", "1"), {"sent": signal.SIGTERM}, 75, ["requeue 9"]),
+        (CHECKPOINTS.replace("75", "1"), {"sent": signal.SIGUSR1}, 1, []),
         (WORK, {"sent": signal.SIGUSR2}, 75, ["requeue 9"]),
         ("kill -KILL $$", {"max_restarts": "2"}, 137, ["start", "start"]),
         ("[ -e died ] || { touch died; kill -KILL $$; }", {}, 0, ["start"]),

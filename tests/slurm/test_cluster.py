@@ -149,8 +149,8 @@ def await_warning():
     wait_for(lambda: any(map(is_pending, ranks())))
 
 
-def warn(job):
-    call("scancel", "--batch", "--signal=USR1", job)
+def warn(job, name="USR1"):
+    call("scancel", "--batch", f"--signal={name}", job)
     await_warning()
 
 
@@ -276,7 +276,7 @@ def test_the_plain_study_script_requeues_itself(undisturbed):
 def test_the_plain_array_script_requeues_one_element():
     array = sbatch("--array=0-1%1", PLAIN / "seeds.sbatch", "decay.toml", "plain seeds", *OFTEN)
     with in_mid_run("plain seeds", "seed-*") as job:
-        warn(job)
+        warn(job, "TERM")
     states = drain()
     assert states[f"{array}_0"] == states[f"{array}_1"] == "COMPLETED"
     assert restarts(job) == 1
@@ -287,3 +287,14 @@ def test_plain_srun_is_explained():
     done = call("srun", "-n", 2, "residua", "run", "pairs.toml", "--out", "copies", code=None)
     assert done.returncode != 0 and "--mpi=pmix" in done.stderr
     assert not Path("copies").exists()
+
+
+def test_an_interactive_shell_is_one_run_and_plain_srun_in_it_is_explained():
+    run = "residua run pairs.toml --out copies --dry-run"
+    shell = f"{run} >alone 2>&1 </dev/null; srun --overlap -n 2 {run} >nested 2>&1; true"
+    keyboard, terminal = os.openpty()
+    with open(keyboard), open(terminal):
+        words = ["srun", "-n", "2", "--pty", "bash", "-c", shell]
+        subprocess.run(words, stdin=terminal, stdout=terminal, check=True, timeout=600)
+    assert "10 to compute" in Path("alone").read_text()
+    assert "--mpi=pmix" in Path("nested").read_text()
