@@ -64,20 +64,11 @@ void require_known_cases(const TruthFile& truth, const LibraryFile& library) {
                     .remedy = "add a dataset /cases that gives each row's case, from 0"});
 }
 
-/// A flag that was not given is left out, as it is in rankings that knew no such flag.
 Provenance provenance_of(const LibraryFile& library, const RankOptions& options) {
   Provenance provenance{
       .kind = "ranking", .settings = library.settings(), .inputs = {library.path()}};
   Value& settings = provenance.settings;
-  settings["anchor"] = std::string(options.anchor.name);
-  if (options.refines) settings["refine"] = true;
-  if (options.adds_baselines) settings["baselines"] = true;
-  if (options.adds_objectives) settings["objectives"] = true;
-  if (options.certify) {
-    settings["certify"] = Value::Table{{"tolerance", options.certify->tolerance},
-                                       {"discrepancy", options.certify->discrepancy},
-                                       {"intersect", options.certify->intersects}};
-  }
+  settings.merge(settings_of(options));
   if (const std::vector<std::string> petsc = numerical_petsc_options(); !petsc.empty()) {
     settings["petsc_options"] = Value::array_of(petsc);
   }

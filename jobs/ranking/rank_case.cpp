@@ -188,6 +188,19 @@ class CaseRanker {
 
 }  // namespace
 
+Value settings_of(const RankOptions& options) {
+  Value settings = Value::Table{{"anchor", std::string(options.anchor.name)}};
+  if (options.refines) settings["refine"] = true;
+  if (options.adds_baselines) settings["baselines"] = true;
+  if (options.adds_objectives) settings["objectives"] = true;
+  if (options.certify) {
+    settings["certify"] = Value::Table{{"tolerance", options.certify->tolerance},
+                                       {"discrepancy", options.certify->discrepancy},
+                                       {"intersect", options.certify->intersects}};
+  }
+  return settings;
+}
+
 CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options) {
   const int64_t n = std::ssize(library.candidate_names());
   const std::vector<int64_t> task = library.family().task_shape();

@@ -30,6 +30,9 @@ struct RankOptions {
   const TruthFile* truth = nullptr;
 };
 
+/// All but the truth. An option that is off is left out, as it is in rankings that did not know it.
+Value settings_of(const RankOptions& options);
+
 /// The outcome of a case for which nothing could be computed. It has every row that any case has.
 CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options);
 

@@ -13,20 +13,6 @@ namespace {
 
 const std::array<std::string, 2> resolutions = {"coarse", "fine"};
 
-/// Options at their defaults are left out.
-Value settings_of(const RankOptions& options) {
-  Value settings = Value::Table{{"anchor", std::string(options.anchor.name)}};
-  if (options.refines) settings["refine"] = true;
-  if (options.adds_baselines) settings["baselines"] = true;
-  if (options.adds_objectives) settings["objectives"] = true;
-  if (options.certify) {
-    settings["certify"] = Value::Table{{"tolerance", options.certify->tolerance},
-                                       {"discrepancy", options.certify->discrepancy},
-                                       {"intersect", options.certify->intersects}};
-  }
-  return settings;
-}
-
 Task bare_ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options) {
   if (options.truth) throw std::invalid_argument("a ranking task never reads a solution");
   const auto models = static_cast<double>(library.models);
