@@ -113,8 +113,11 @@ std::vector<std::string> shortfall_of(StudyFile study, const Grid& grid) {
   if (study.paper_settings == study.settings) return {};
   study.settings = study.paper_settings;
   try {
-    const std::string omitted = describe_omissions(grid, read_ranking_grid(study));
-    return {"left out of the paper scale: " + (omitted.empty() ? "no library" : omitted)};
+    const Grid full = read_ranking_grid(study);
+    const std::string omitted = describe_omissions(grid, full);
+    const LibraryCell first(Settings(settings_of(study, full, full.cells().front())), full.seeds);
+    return {"left out of the paper scale: " + (omitted.empty() ? "no cell or seed" : omitted),
+            "first library at paper scale: " + first.summary()};
   } catch (const InputError&) {
     return {};  // Its faults are reported when that scale is asked for.
   }
