@@ -20,9 +20,8 @@ InputError flag_error(const std::string& flag, const std::string& text, std::str
 
 std::optional<int64_t> whole_number(std::string_view text) {
   int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, number);
-  if (failure != std::errc() || stop != end || number < 0) return {};
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (failure != std::errc() || stop != text.data() + text.size() || number < 0) return {};
   return number;
 }
 

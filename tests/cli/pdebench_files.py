@@ -139,7 +139,7 @@ def save_checkpoint(path, model, loss=0.25, epoch=7):
 
 @torch.no_grad()
 def roll_out(model, data):
-    """`data` [sample, t, *cells, field] from frame 9 on, each later frame replaced by the model's."""
+    """`data` [sample, t, *cells, field] from frame 9 on, with the model's later frames."""
     frames = list(torch.as_tensor(data[:, :HISTORY]).movedim(-1, 2).unbind(1))
     while len(frames) < data.shape[1]:
         frames.append(model(torch.cat(frames[-HISTORY:], dim=1)))

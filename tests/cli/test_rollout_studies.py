@@ -6,7 +6,6 @@ import h5py
 import numpy as np
 import pytest
 import torch
-
 from pdebench_files import (
     HISTORY,
     UNet,
