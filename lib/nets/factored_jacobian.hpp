@@ -28,6 +28,8 @@ class FactoredJacobian {
   FactoredJacobian(std::vector<Layer> layers, std::vector<Column> columns);
 
   int64_t rows() const { return layers_.front().a.size(1); }
+  const std::vector<Layer>& layers() const { return layers_; }
+  const std::vector<Column>& columns() const { return columns_; }
 
   /// J v. Shapes: [P] -> [n].
   Tensor apply(const Tensor& v) const;

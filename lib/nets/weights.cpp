@@ -13,6 +13,14 @@ Weights::Weights(const Network& network, Tensor theta)
   for (const Dense* layer : factorised_) layer->weight.of(flat_).mul_(layer->g->of(theta_));
 }
 
+std::optional<Weights::Factors> Weights::factors_of(const Slot& weight) const {
+  for (const Dense* layer : factorised_) {
+    if (layer->weight.offset != weight.offset) continue;
+    return Factors{.g = layer->g->of(theta_), .v = weight.of(theta_)};
+  }
+  return std::nullopt;
+}
+
 Tensor Weights::push(const Tensor& v) const {
   Tensor w = factorised_.empty() ? v : v.clone();
   for (const Dense* layer : factorised_) {

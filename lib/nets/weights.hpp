@@ -14,6 +14,14 @@ class Weights {
   const Network& network() const { return *network_; }
   const Tensor& flat() const { return flat_; }
 
+  /// W = g V, as views of theta.
+  struct Factors {
+    Tensor g;  ///< Shape: [outputs].
+    Tensor v;  ///< Shape: [inputs, outputs].
+  };
+  /// Those of a layer's matrix, if it is factorised.
+  std::optional<Factors> factors_of(const Slot& weight) const;
+
   /// w'(theta) v.
   Tensor push(const Tensor& v) const;
   /// w'(theta)' q.
