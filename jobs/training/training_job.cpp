@@ -39,6 +39,14 @@ std::string describe_course(const Course& course) {
   return text;
 }
 
+std::string describe_fork(const Recipe& recipe) {
+  if (recipe.fork == Recipe::half_time) {
+    return recipe.warm_start ? " after a native start" : " from half time";
+  }
+  const bool repeats = recipe.warm_start && recipe.course.windows.trained > 1;
+  return std::format(" from step {}{}", recipe.fork, repeats ? " of each window" : "");
+}
+
 }  // namespace
 
 TrainingJob::TrainingJob(const Value& given) : TrainingJob(given, Settings(given)) {}
@@ -92,23 +100,28 @@ double TrainingJob::cost(int64_t from_step) const {
   // A step with ORACLE's solve costs several native ones; other methods cost about as much as one.
   const int64_t after_fork = std::max<int64_t>(0, steps() - std::max(from_step, fork_step()));
   const int64_t solves = settings_.find("oracle") ? after_fork : 0;
-  return native_step * (steps() - from_step + 4 * solves);
+  const double seconds = native_step * (steps() - from_step + 4 * solves);
+  if (!settings_.find("polish")) return seconds;
+
+  // The polish passes its rows through the network many times, and multiplies every pair of them.
+  const double rows = settings_.at("polish.rows").number();
+  const double per_pair = 1e-9 * std::sqrt(recipe_.network.layout().size());
+  const int64_t polished =
+      steps() - recipe_.course.windows.trained * std::min(fork_step(), steps());
+  return seconds + std::max<int64_t>(0, polished) * rows * (8 * per_point + rows * per_pair);
 }
 
 std::string TrainingJob::summary() const {
   const auto setting = [&](std::string_view key) { return describe(settings_.at(key)); };
   const std::string method = setting("train.method");
-  const std::string fork = fork_step() == Recipe::half_time
-                               ? " from half time"
-                               : std::format(" from step {}", fork_step());
   const std::string budget =
       recipe_.seconds ? std::format("{:g} s of", *recipe_.seconds) : std::to_string(steps());
   return std::format("{} {}x{} in {}, {}, {}{}, {} steps of {} points{}{}, seed {}",
                      setting("model.kind"), setting("model.depth"), setting("model.width"),
                      setting("train.precision"), setting("train.optimizer"), method,
-                     method == "native" ? "" : fork, budget, recipe_.batch.interior,
-                     recipe_.batch.causal ? ", causal" : "", describe_course(recipe_.course),
-                     recipe_.seed);
+                     method == "native" ? "" : describe_fork(recipe_), budget,
+                     recipe_.batch.interior, recipe_.batch.causal ? ", causal" : "",
+                     describe_course(recipe_.course), recipe_.seed);
 }
 
 TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,

@@ -19,6 +19,9 @@ class Linearisation {
   virtual Tensor apply(const Tensor& v) const = 0;
   /// C'q. Shapes: [m] -> [P].
   virtual Tensor apply_transposed(const Tensor& q) const = 0;
+  /// The lower triangle of C C', in a new tensor; by default from m products with each. Entries
+  /// above the diagonal mean nothing. Shape: [m, m].
+  virtual Tensor gram() const;
 };
 
 /// A fixed choice of m rows, each one residual at one point, with their weights.
@@ -29,6 +32,10 @@ class Support {
   /// b(theta). Shapes: [P] -> [m].
   virtual Tensor residual(const Tensor& theta) const = 0;
   virtual std::unique_ptr<Linearisation> linearise(const Tensor& theta) const = 0;
+  /// The same in float64 whatever theta's type, if the support can. Its `residual` tells which.
+  virtual std::unique_ptr<Linearisation> linearise_precisely(const Tensor& theta) const {
+    return linearise(theta);
+  }
 };
 
 /// All the residuals that training should drive to zero.
@@ -38,6 +45,13 @@ class Constraints {
 
   /// About `rows` fresh rows, chosen by `random` alone. The support may refer to these constraints.
   virtual std::unique_ptr<Support> draw(int64_t rows, const RandomStream& random) const = 0;
+  /// The same, but chosen from `pool` times as many with a preference for those whose residual at
+  /// theta is large, if the constraints can. Their weights do not make up for the preference.
+  virtual std::unique_ptr<Support> draw_where_large(int64_t rows, const RandomStream& random,
+                                                    const Tensor& /*theta*/,
+                                                    int64_t /*pool*/) const {
+    return draw(rows, random);
+  }
 };
 
 /// Phi = b'b / 2, in float64. Shapes: [m] -> [].

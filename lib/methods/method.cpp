@@ -36,6 +36,7 @@ MethodMaker read_method(const Settings& root) {
   constexpr std::array methods{
       Row{"native", read_native},
       Row{"oracle", read_oracle},
+      Row{"polish", read_polish},
       // Ablations.
       Row{"identity", read_identity, "oracle"},
       Row{"first-order", read_first_order, "oracle"},

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "core/settings.hpp"
 #include "core/state.hpp"
@@ -26,6 +27,13 @@ struct Step {
   Tensor losses;      ///< Before the step. Shape: [K], float64.
 };
 
+/// The native steps that a method needs on every fresh network, as shares of the last leg of a
+/// window: those that it gets by default under a budget of steps, and under a budget of time.
+struct WarmStart {
+  double of_steps;
+  double of_time;
+};
+
 /// A way to get from one theta to the next. It may shape the objective through the weights, combine
 /// the families' gradients, correct the optimizer's step, or replace it.
 class Method {
@@ -36,6 +44,12 @@ class Method {
 
   /// Whether it reweights the families itself, so that balancing must stop at the fork.
   virtual bool freezes_weights() const { return false; }
+
+  /// Whether its steps are short and noisy, so that an average over them means something.
+  virtual bool is_averaged() const { return true; }
+
+  /// If it has one, the fork comes again in every window.
+  virtual std::optional<WarmStart> warm_start() const { return std::nullopt; }
 
   /// A fresh network begins: it forgets all but its record.
   virtual void restart() {}
@@ -65,6 +79,7 @@ MethodMaker read_method(const Settings& root);
 // One row each in method.cpp.
 MethodMaker read_native(const Settings& constants);
 MethodMaker read_oracle(const Settings& constants);
+MethodMaker read_polish(const Settings& constants);
 MethodMaker read_identity(const Settings& constants);
 MethodMaker read_first_order(const Settings& constants);
 MethodMaker read_unbounded(const Settings& constants);

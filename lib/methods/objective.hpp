@@ -29,6 +29,10 @@ class Objective {
   /// the mean that L_k uses.
   virtual Evaluation evaluate(const Tensor& theta, const Tensor& weights,
                               const std::vector<Tensor>& multipliers) const = 0;
+  /// The losses of `evaluate` alone.
+  virtual Tensor losses(const Tensor& theta, const Tensor& weights) const {
+    return evaluate(theta, weights, {}).losses;
+  }
   virtual FamilyEvaluation by_family(const Tensor& theta) const = 0;
   /// For each family, its residuals at all its fixed points, of which an equation has none.
   virtual std::vector<Tensor> fixed_residuals(const Tensor& theta) const = 0;

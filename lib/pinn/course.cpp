@@ -114,6 +114,14 @@ Leg Course::leg_at(double position, int64_t steps) const {
   return leg;
 }
 
+double Course::within_last_stage(int64_t window, double share, int64_t steps) const {
+  const std::vector<int64_t>& stages = curriculum.steps;
+  const double last =
+      stages.empty() ? 1 : stages.back() / std::accumulate(stages.begin(), stages.end(), 0.0);
+  const int64_t end = first_step(window + 1, steps);
+  return end - (1 - share) * last * (end - first_step(window, steps));
+}
+
 Problem Course::problem_of(const Problem& problem, Leg leg) const {
   Problem part = windows.restricted(problem, leg.window);
   if (!curriculum.values.empty()) {

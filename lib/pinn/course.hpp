@@ -57,6 +57,8 @@ struct Course {
   int64_t first_step(int64_t window, int64_t steps) const;
   /// Where such a run is at `position`, counted in steps from 0.
   Leg leg_at(double position, int64_t steps) const;
+  /// The position that lies `share` of the way through a window's last stage.
+  double within_last_stage(int64_t window, double share, int64_t steps) const;
   /// The problem that is trained on during a leg.
   Problem problem_of(const Problem& problem, Leg leg) const;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nets/gram.hpp"
 #include "pinn/sampling.hpp"
 
 namespace residua {
@@ -17,6 +18,30 @@ struct Rows {
   /// The rows of b, from the readout's values. Shapes: [m_k] -> [m_k].
   Tensor weighted(const Tensor& values) const {
     return (handed.defined() ? values - handed : values) * root_weight;
+  }
+
+  Tensor residual(const Weights& weights) const {
+    return weighted(readout->values(weights, points)[0]);
+  }
+
+  Rows in_float64() const {
+    return {.readout = readout,
+            .points = points.to(at::kDouble),
+            .root_weight = root_weight.to(at::kDouble),
+            .handed = handed.defined() ? handed.to(at::kDouble) : handed};
+  }
+
+  /// `count` of them, drawn without replacement with odds of 1 + |r| / mean |r|: those whose
+  /// exponential clocks, running at these rates, ring first.
+  Rows among_largest(int64_t count, const Weights& weights, RandomStream random) const {
+    const Tensor size = residual(weights).abs();
+    const Tensor odds = 1 + (size / size.mean()).nan_to_num(1);
+    const Tensor clocks = upload(-(1 - random.uniform(odds.sizes())).log(), odds.options()) / odds;
+    const Tensor chosen = std::get<1>(clocks.topk(count, 0, /*largest=*/false));
+    return {.readout = readout,
+            .points = points.index_select(0, chosen),
+            .root_weight = root_weight,
+            .handed = handed.defined() ? handed.index_select(0, chosen) : handed};
   }
 };
 
@@ -59,6 +84,8 @@ class FactoredLinearisation final : public Linearisation {
     return weights_.pull(sum);
   }
 
+  Tensor gram() const override { return gram_matrix(weights_, blocks_); }
+
  private:
   Weights weights_;
   std::vector<FactoredJacobian> blocks_;
@@ -74,14 +101,20 @@ class PinnSupport final : public Support {
     const Weights weights(network_, theta);
     std::vector<Tensor> parts;
     parts.reserve(families_.size());
-    for (const Rows& rows : families_) {
-      parts.push_back(rows.weighted(rows.readout->values(weights, rows.points)[0]));
-    }
+    for (const Rows& rows : families_) parts.push_back(rows.residual(weights));
     return at::cat(parts);
   }
 
   std::unique_ptr<Linearisation> linearise(const Tensor& theta) const override {
     return std::make_unique<FactoredLinearisation>(families_, Weights(network_, theta));
+  }
+
+  std::unique_ptr<Linearisation> linearise_precisely(const Tensor& theta) const override {
+    std::vector<Rows> precise;
+    precise.reserve(families_.size());
+    for (const Rows& rows : families_) precise.push_back(rows.in_float64());
+    return std::make_unique<FactoredLinearisation>(precise,
+                                                   Weights(network_, theta.to(at::kDouble)));
   }
 
  private:
@@ -104,17 +137,27 @@ PinnConstraints::PinnConstraints(const Problem& problem, const Network& network,
 }
 
 std::unique_ptr<Support> PinnConstraints::draw(int64_t rows, const RandomStream& random) const {
+  return draw_where_large(rows, random, {}, 1);
+}
+
+std::unique_ptr<Support> PinnConstraints::draw_where_large(int64_t rows, const RandomStream& random,
+                                                           const Tensor& theta,
+                                                           int64_t pool) const {
   const std::vector<int64_t> counts = share_rows(problem_.families, rows);
   std::vector<Rows> families;
   for (int64_t k = 0; k < std::ssize(counts); ++k) {
+    const int64_t count = counts[k] * pool;
     const Tensor points =
-        draw_points(problem_.axes, problem_.families[k].sides, counts[k], random.child(k));
+        draw_points(problem_.axes, problem_.families[k].sides, count, random.child(k));
     families.push_back({.readout = &readouts_[k],
                         .points = upload(points, options_),
                         .root_weight = (weights_[k] * 2 / counts[k]).sqrt().to(options_)});
     if (handover_ && problem_.families[k].role == Role::initial) {
       families.back().handed = handover_(k, families.back().points);
     }
+    if (pool == 1) continue;
+    families.back() = families.back().among_largest(counts[k], Weights(network_, theta),
+                                                    random.child(k).child("choice"));
   }
   return std::make_unique<PinnSupport>(network_, std::move(families));
 }

@@ -21,6 +21,8 @@ class PinnConstraints final : public Constraints {
                   at::TensorOptions options, Handover handover = {});
 
   std::unique_ptr<Support> draw(int64_t rows, const RandomStream& random) const override;
+  std::unique_ptr<Support> draw_where_large(int64_t rows, const RandomStream& random,
+                                            const Tensor& theta, int64_t pool) const override;
 
  private:
   const Problem& problem_;

@@ -136,6 +136,7 @@ Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, con
     if (causal) shares = shares * causal->next(squares);
     // L_k = sum_i share_i r_ki^2, so the gradient is that of sum_ki (2 w_k share_i r_ki) r_ki.
     losses += (squares * shares).sum(1, /*keepdim=*/false, at::kDouble);
+    if (!sum.defined()) continue;
     const Tensor mix = twice_w * shares * r;
     if (lambda.defined()) mix.addcmul_(shares, lambda.slice(1, first, first + block));
     group.readout.jacobian(trace, mix).add_row_sum(sum);
@@ -153,6 +154,15 @@ Evaluation PinnObjective::evaluate(const Tensor& theta, const Tensor& weights,
         .copy_(accumulate(group, network, weights, multipliers, sum));
   }
   return {.losses = losses, .gradient = network.pull(sum)};
+}
+
+Tensor PinnObjective::losses(const Tensor& theta, const Tensor& weights) const {
+  const Weights network(network_, theta);
+  Tensor losses = at::zeros_like(weights);
+  for (const Group& group : groups_) {
+    losses.narrow(0, group.first, group.count).copy_(accumulate(group, network, weights, {}, {}));
+  }
+  return losses;
 }
 
 FamilyEvaluation PinnObjective::by_family(const Tensor& theta) const {

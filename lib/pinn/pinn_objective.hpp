@@ -53,6 +53,7 @@ class PinnObjective final : public Objective {
   int64_t equations() const override;
   Evaluation evaluate(const Tensor& theta, const Tensor& weights,
                       const std::vector<Tensor>& multipliers) const override;
+  Tensor losses(const Tensor& theta, const Tensor& weights) const override;
   FamilyEvaluation by_family(const Tensor& theta) const override;
   std::vector<Tensor> fixed_residuals(const Tensor& theta) const override;
 
@@ -74,7 +75,7 @@ class PinnObjective final : public Objective {
   };
 
   Points nodes_of(const Family& family) const;
-  /// Adds a group's part of `evaluate`'s gradient to `sum`, and returns its losses.
+  /// Adds a group's part of `evaluate`'s gradient to `sum`, if defined, and returns its losses.
   Tensor accumulate(const Group& group, const Weights& weights, const Tensor& w,
                     const std::vector<Tensor>& multipliers, const Tensor& sum) const;
 

@@ -100,8 +100,12 @@ std::optional<int64_t> read_stop(const Settings& train, int64_t steps) {
   return std::nullopt;
 }
 
-int64_t read_fork(const Settings& train, int64_t steps) {
-  const int64_t fork = train.integer("fork", steps / 2, non_negative);
+int64_t read_fork(const Settings& train, int64_t steps, const Course& course,
+                  const std::optional<WarmStart>& warm_start) {
+  const int64_t usual =
+      warm_start ? static_cast<int64_t>(course.within_last_stage(0, warm_start->of_steps, steps))
+                 : steps / 2;
+  const int64_t fork = train.integer("fork", usual, non_negative);
   if (train.has("time")) {
     if (train.has("fork")) return fork;
     train.leave_out("fork");
@@ -112,10 +116,22 @@ int64_t read_fork(const Settings& train, int64_t steps) {
                       "the fork comes after the last of " + std::to_string(steps) + " steps",
                       "give a smaller fork, or more steps");
   }
+  if (const int64_t each = course.first_step(1, steps); warm_start && fork > each) {
+    throw train.error("fork",
+                      std::format("this method forks in every window, and one has {} steps", each),
+                      "give the native steps of one window");
+  }
   return fork;
 }
 
 }  // namespace
+
+bool Recipe::forks_by_clock(double position) const {
+  if (fork != half_time) return false;
+  if (!warm_start) return 2 * position >= steps;
+  const int64_t window = course.leg_at(position, steps).window;
+  return position >= course.within_last_stage(window, warm_start->of_time, steps);
+}
 
 double Recipe::rate(double position) const {
   if (!course.windows.restarts_schedule) return schedule.rate(position);
@@ -167,12 +183,14 @@ Recipe read_recipe(const Problem& problem, const Settings& root) {
   const Course course{.windows = read_windows(problem, root),
                       .curriculum = read_curriculum(problem, root)};
   const int64_t steps = read_steps(train, course);
-  const int64_t fork = read_fork(train, steps);
+  const MethodMaker method = read_method(root);
+  const std::optional<WarmStart> warm_start = method(at::kCPU)->warm_start();
+  const int64_t fork = read_fork(train, steps, course, warm_start);
   const int64_t schedules = course.windows.restarts_schedule ? course.windows.trained : 1;
   const bool is_double = train.choice("precision", "float32", {"float32", "float64"}) == "float64";
   return {.network = read_model(course.windows.restricted(problem, 0), root),
           .optimizer = read_optimizer(root),
-          .method = read_method(root),
+          .method = method,
           .precision = is_double ? at::kDouble : at::kFloat,
           .seed = train.integer("seed", 0, non_negative),
           .steps = steps,
@@ -182,7 +200,8 @@ Recipe read_recipe(const Problem& problem, const Settings& root) {
           .balancing = read_balancing(root),
           .course = course,
           .stop = read_stop(train, steps),
-          .seconds = read_seconds(train)};
+          .seconds = read_seconds(train),
+          .warm_start = warm_start};
 }
 
 }  // namespace residua

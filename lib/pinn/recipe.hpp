@@ -56,13 +56,17 @@ struct Recipe {
   /// A budget of time. The clock then says where in its `steps` the run is.
   std::optional<double> seconds{};
 
-  /// As `fork`, it stands for the step at which half of `seconds` has passed.
+  /// The method's. With one, `fork` counts from the start of each window.
+  std::optional<WarmStart> warm_start{};
+
+  /// As `fork`, it stands for the step at which half of `seconds` has passed, or else the warm
+  /// start's share of them.
   static constexpr int64_t half_time = std::numeric_limits<int64_t>::max();
 
   /// The learning rate at a position, counted in steps from 0.
   double rate(double position) const;
-  /// Whether the fork is at half time, and this position is past it.
-  bool forks_by_clock(double position) const { return fork == half_time && 2 * position >= steps; }
+  /// Whether the clock decides the fork, and this position is past it.
+  bool forks_by_clock(double position) const;
 };
 
 Network window_network(const Problem& problem, const Recipe& recipe, int64_t window);

@@ -72,6 +72,12 @@ void Trainer::move_towards(Leg leg) {
   posed_ = std::make_unique<Posed>(*this);
 }
 
+bool Trainer::is_warm(int64_t step, double position) const {
+  if (!recipe_.warm_start) return true;
+  if (recipe_.fork != Recipe::half_time) return step - window_began_ >= recipe_.fork;
+  return step > window_began_ && recipe_.forks_by_clock(position);
+}
+
 void Trainer::step_at(double position) {
   const FlushDenormals flush;
   move_towards(recipe_.course.leg_at(position, recipe_.steps));
@@ -85,11 +91,13 @@ void Trainer::step_at(double position) {
                             .weights = weights_,
                             .rate = recipe_.rate(position),
                             .random = random_.child("method").child(n)};
-  const Step step = n < fork_ ? Step(native_step(theta_, context)) : method_->step(theta_, context);
+  const bool has_forked = n >= fork_ && is_warm(n, position);
+  const Step step =
+      has_forked ? method_->step(theta_, context) : Step(native_step(theta_, context));
   theta_ = step.parameters;
   losses_ = step.losses;
 
-  const bool is_frozen = n >= fork_ && method_->freezes_weights();
+  const bool is_frozen = has_forked && method_->freezes_weights();
   if (recipe_.balancing && !is_frozen && (n - leg_began_) % recipe_.balancing->every == 0) {
     const int64_t first = objective.families_outside();
     const Tensor inside = weights_.slice(0, first);
@@ -98,7 +106,11 @@ void Trainer::step_at(double position) {
   }
   // Divided as Adam's moments are, so that the starting parameters leave no trace.
   const int64_t averaged = steps_done_ - window_began_;
-  averaged_.lerp_(theta_, (1 - average_decay) / (1 - std::pow(average_decay, averaged)));
+  if (has_forked && !method_->is_averaged()) {
+    averaged_.copy_(theta_);
+  } else {
+    averaged_.lerp_(theta_, (1 - average_decay) / (1 - std::pow(average_decay, averaged)));
+  }
   finite_steps_ += (finite_steps_ == n) & (losses_.sum() + theta_.sum()).isfinite();
 }
 

@@ -65,6 +65,8 @@ class Trainer {
   /// A fresh network, optimizer and family weights.
   void begin_window();
   void move_towards(Leg leg);
+  /// Whether this window's network has had the native steps that the method needs.
+  bool is_warm(int64_t step, double position) const;
 
   const Problem& problem_;
   const Recipe& recipe_;

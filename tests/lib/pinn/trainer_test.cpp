@@ -128,6 +128,15 @@ TEST_P(WithEachOptimizer, NativeStepsNeverReadBackAndOracleStepsAtMostTwice) {
   EXPECT_EQ(HiddenReads::count, 1);
 }
 
+TEST(Trainer, PolishStepsNeverReadBack) {
+  const CoupledProblem coupled({"train.method=polish", "polish.rows=24", "train.fork=1"});
+  Trainer trainer(coupled.problem, coupled.recipe, at::kCPU);
+  const HiddenReads hidden;
+  const int64_t before = read_back_count();
+  for (int step = 0; step < 5; ++step) trainer.step();
+  EXPECT_EQ(read_back_count() - before + HiddenReads::count, 0);
+}
+
 INSTANTIATE_TEST_SUITE_P(Trainer, WithEachOptimizer,
                          testing::Values("sgd", "adam", "soap", "kron"));
 
