@@ -12,6 +12,7 @@
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/study/study.hpp"
+#include "jobs/training/best_recipe.hpp"
 #include "jobs/training/training_job.hpp"
 #include "solvers/common/options.hpp"
 #include "solvers/common/runtime.hpp"
@@ -48,7 +49,7 @@ void describe_problem(const Problem& problem, Findings& found) {
 }
 
 Findings check_problem(const CommandLine& line) {
-  const TrainingJob job(chosen_problem(line));
+  const TrainingJob job(with_best_recipe(chosen_problem(line)));
   const ReferenceJob& reference = job.reference();
   // These take no solve, and reading them is the only way to check them.
   if (reference.source() == "file" || reference.source() == "exact")

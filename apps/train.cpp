@@ -11,6 +11,7 @@
 #include "io/disk.hpp"
 #include "io/json.hpp"
 #include "jobs/reference/reference_cache.hpp"
+#include "jobs/training/best_recipe.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_run.hpp"
 #include "solvers/common/options.hpp"
@@ -154,11 +155,11 @@ int train_and_report(const CommandLine& line) {
   }
   Value given = chosen_problem(line);
   if (line.has("steps")) given.erase("train.time");
-  const TrainingJob job(given);
+  const Path out = line.text("out");
+  const TrainingJob job(with_best_recipe(given, out));
   std::cerr << std::format("{} at {} scale: {}\n", line.operand(), chosen_scale(line),
                            job.summary());
 
-  const Path out = line.text("out");
   const auto stored = line.has("out") ? finished_before(job, out) : std::nullopt;
   if (stored) std::cerr << "note: " << out.string() << " already holds this run\n";
   const TrainingSummary summary = stored ? *stored : train(job, line, out);
@@ -211,7 +212,7 @@ Command train_command() {
             .setting = "train.optimizer"},
            {.name = "method",
             .value = "NAME",
-            .help = "native, oracle, or an ablation or baseline (docs/training.md)",
+            .help = "native, oracle, polish, or an ablation or baseline (docs/training.md)",
             .setting = "train.method"},
            {.name = "steps", .value = "N", .help = "the number of steps", .setting = "train.steps"},
            {.name = "time",
