@@ -106,6 +106,8 @@ void require_same_steps(const TrainingJob& job, const Hdf5Reader& file, const Va
     const Value& old = stored.at(key);
     flags += std::format(" --set {}={}", key, old.number());
   }
+  // With a fork and no method, `train` would start a new run as a native one.
+  if (then.warm_start) flags += " --method " + describe(stored.at("train.method"));
   throw another_run(file, differences,
                     std::format(". Unless given, the schedule follows the number of steps. To "
                                 "extend the run on its own, at a rate of {:.2g}, add{}",

@@ -100,12 +100,8 @@ std::optional<int64_t> read_stop(const Settings& train, int64_t steps) {
   return std::nullopt;
 }
 
-int64_t read_fork(const Settings& train, int64_t steps, const Course& course,
-                  const std::optional<WarmStart>& warm_start) {
-  const int64_t usual =
-      warm_start ? static_cast<int64_t>(course.within_last_stage(0, warm_start->of_steps, steps))
-                 : steps / 2;
-  const int64_t fork = train.integer("fork", usual, non_negative);
+int64_t read_fork(const Settings& train, int64_t steps) {
+  const int64_t fork = train.integer("fork", steps / 2, non_negative);
   if (train.has("time")) {
     if (train.has("fork")) return fork;
     train.leave_out("fork");
@@ -116,12 +112,22 @@ int64_t read_fork(const Settings& train, int64_t steps, const Course& course,
                       "the fork comes after the last of " + std::to_string(steps) + " steps",
                       "give a smaller fork, or more steps");
   }
-  if (const int64_t each = course.first_step(1, steps); warm_start && fork > each) {
+  return fork;
+}
+
+/// Moves a default fork to the end of the warm start. The fork is read before the method, and the
+/// order of the resolved settings is part of a run's identity.
+void fit_fork_to(const WarmStart& warm_start, const Settings& train, Recipe& recipe) {
+  if (recipe.seconds) return;
+  if (!train.has("fork")) {
+    recipe.fork =
+        static_cast<int64_t>(recipe.course.within_last_stage(0, warm_start.of_steps, recipe.steps));
+    train.record("fork", recipe.fork);
+  } else if (const int64_t each = recipe.course.first_step(1, recipe.steps); recipe.fork > each) {
     throw train.error("fork",
                       std::format("this method forks in every window, and one has {} steps", each),
                       "give the native steps of one window");
   }
-  return fork;
 }
 
 }  // namespace
@@ -183,25 +189,25 @@ Recipe read_recipe(const Problem& problem, const Settings& root) {
   const Course course{.windows = read_windows(problem, root),
                       .curriculum = read_curriculum(problem, root)};
   const int64_t steps = read_steps(train, course);
-  const MethodMaker method = read_method(root);
-  const std::optional<WarmStart> warm_start = method(at::kCPU)->warm_start();
-  const int64_t fork = read_fork(train, steps, course, warm_start);
+  const int64_t fork = read_fork(train, steps);
   const int64_t schedules = course.windows.restarts_schedule ? course.windows.trained : 1;
   const bool is_double = train.choice("precision", "float32", {"float32", "float64"}) == "float64";
-  return {.network = read_model(course.windows.restricted(problem, 0), root),
-          .optimizer = read_optimizer(root),
-          .method = method,
-          .precision = is_double ? at::kDouble : at::kFloat,
-          .seed = train.integer("seed", 0, non_negative),
-          .steps = steps,
-          .fork = fork,
-          .schedule = read_schedule(train, steps / schedules),
-          .batch = read_batch(problem, root),
-          .balancing = read_balancing(root),
-          .course = course,
-          .stop = read_stop(train, steps),
-          .seconds = read_seconds(train),
-          .warm_start = warm_start};
+  Recipe recipe{.network = read_model(course.windows.restricted(problem, 0), root),
+                .optimizer = read_optimizer(root),
+                .method = read_method(root),
+                .precision = is_double ? at::kDouble : at::kFloat,
+                .seed = train.integer("seed", 0, non_negative),
+                .steps = steps,
+                .fork = fork,
+                .schedule = read_schedule(train, steps / schedules),
+                .batch = read_batch(problem, root),
+                .balancing = read_balancing(root),
+                .course = course,
+                .stop = read_stop(train, steps),
+                .seconds = read_seconds(train)};
+  recipe.warm_start = recipe.method(at::kCPU)->warm_start();
+  if (recipe.warm_start) fit_fork_to(*recipe.warm_start, train, recipe);
+  return recipe;
 }
 
 }  // namespace residua

@@ -159,7 +159,16 @@ def test_a_curriculum_sets_the_budget_and_ends_at_the_problem(residua, tmp_path)
     stages = "train.curriculum={parameter='k', values=[1, 'k/2', 'k'], steps=[10, 20, 30]}"
     (tmp_path / "p.toml").write_text(OSCILLATOR.replace("windows = 3, steps = 1500,", ""))
     run = residua.json(
-        "train", "p.toml", "--set", stages, "--set", "train.score_every=99", "--out", "run.h5"
+        "train",
+        "p.toml",
+        "--set",
+        stages,
+        "--set",
+        "train.score_every=99",
+        "--out",
+        "run.h5",
+        "--optimizer",
+        "soap",
     )
     with h5py.File(tmp_path / "run.h5") as file:
         assert file["history/step"][:].tolist() == [10, 30, 60]
