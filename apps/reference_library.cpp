@@ -77,14 +77,15 @@ int print_outcome(const CommandLine& line, const CaseReference& reference, doubl
                                       {"shape", Value::array_of(file.shape("truth"))},
                                       {"largest_difference", largest},
                                       {"seconds", seconds}})
-              << std::endl;
+              << '\n';
   } else if (!std::isnan(largest)) {
     std::cout << std::format(
                      "wrote {}: /truth and /truth_coarse, each {}\n"
                      "their largest relative difference is {:.2g}, in case {}",
                      out, describe(file.shape("truth")), largest, worst)
-              << std::endl;
+              << '\n';
   }
+  std::cout.flush();  // A launcher ends every rank as soon as one exits with a failure.
   if (failed.empty()) return 0;
   std::cerr << std::format(
       "error: {}: case {}: {}\n{} of {} cases failed, and hold NaN: {}; /failure in {} gives each "

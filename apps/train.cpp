@@ -159,6 +159,10 @@ int train_and_report(const CommandLine& line) {
   const TrainingJob job(with_best_recipe(given, out));
   std::cerr << std::format("{} at {} scale: {}\n", line.operand(), chosen_scale(line),
                            job.summary());
+  if (line.has("fork") && !job.was_given("method")) {
+    std::cerr
+        << "note: no method is named, so all steps are native; add --method polish or oracle\n";
+  }
 
   const auto stored = line.has("out") ? finished_before(job, out) : std::nullopt;
   if (stored) std::cerr << "note: " << out.string() << " already holds this run\n";

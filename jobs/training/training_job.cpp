@@ -84,7 +84,8 @@ TrainingJob TrainingJob::stretched(int64_t steps) const {
   };
   Value given = given_;
   given.set("train.steps", steps);
-  given.set("train.fork", scaled(recipe_.fork, 0));
+  const int64_t latest = recipe_.warm_start ? recipe_.course.first_step(1, steps) : steps;
+  given.set("train.fork", std::min(scaled(recipe_.fork, 0), latest));
   given.set("train.warmup", scaled(recipe_.schedule.warmup, 0));
   given.set("train.hold", scaled(recipe_.schedule.hold, 0));
   given.set("train.decay_steps", factor * recipe_.schedule.decay_steps);

@@ -18,7 +18,7 @@ class PolishMethod final : public Method {
   bool freezes_weights() const override { return true; }
   bool is_averaged() const override { return false; }
 
-  // A step costs about twenty native ones.
+  // At desk scale a step costs about thirty native ones.
   std::optional<WarmStart> warm_start() const override {
     return WarmStart{.of_steps = 0.96, .of_time = 1.0 / 3};
   }

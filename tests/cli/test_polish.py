@@ -50,7 +50,8 @@ def test_it_is_the_default_unless_a_recipe_is_named_or_stored(residua, tmp_path)
         ("--set", "train.physics=false"): "native",
     }
     for index, (flags, method) in enumerate(cases.items()):
-        residua(*SMOKE, *flags, "--out", f"{index}.h5")
+        told = residua(*SMOKE, *flags, "--out", f"{index}.h5").stderr
+        assert ("add --method polish" in told) == ("--fork" in flags)
         assert stored_train_settings(tmp_path / f"{index}.h5")["method"] == method
     assert "already holds this run" in residua(*SMOKE, "--out", "1.h5").stderr
     checked = residua.json("check", "burgers", "--scale", "smoke")
