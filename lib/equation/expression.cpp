@@ -113,6 +113,48 @@ class BranchFolder : public sym::BaseVisitor<BranchFolder, sym::TransformVisitor
 
 Expression differentiated(const Symbolic& tree) { return measured(BranchFolder().apply(tree)); }
 
+/// Rebuilds a tree from its leaves by the checked operations, each distinct subtree once.
+class Substitution {
+ public:
+  Substitution(const std::map<Derivative, Expression>& by_derivative,
+               const std::map<std::string, Expression>& by_parameter) {
+    for (const auto& [derivative, meaning] : by_derivative) done_[symbol_of(derivative)] = meaning;
+    for (const auto& [name, meaning] : by_parameter) done_[sym::symbol(name)] = meaning;
+  }
+
+  Expression operator()(const Symbolic& tree) {
+    if (const auto found = done_.find(tree); found != done_.end()) return found->second;
+    const Expression rebuilt = rebuild(tree);
+    return done_[tree] = rebuilt;
+  }
+
+ private:
+  Expression rebuild(const Symbolic& tree) {
+    if (sym::is_a<sym::Piecewise>(*tree)) {
+      const sym::PiecewiseVec& pieces = sym::down_cast<const sym::Piecewise&>(*tree).get_vec();
+      const sym::vec_basic compared = pieces[0].second->get_args();
+      return where_less((*this)(compared[0]), (*this)(compared[1]), (*this)(pieces[0].first),
+                        (*this)(pieces[1].first));
+    }
+    sym::vec_basic parts = tree->get_args();
+    if (parts.empty()) return {{tree}, 1};
+    if (sym::is_a<sym::Pow>(*tree)) return power((*this)(parts[0]), (*this)(parts[1]));
+    if (const auto* function = dynamic_cast<const sym::OneArgFunction*>(tree.get())) {
+      const Expression argument = (*this)(parts[0]);
+      return result(function->create(root(argument)), argument.size());
+    }
+    std::ranges::sort(parts, sym::RCPBasicKeyLess());  // The order decides how constants round.
+    const bool is_sum = sym::is_a<sym::Add>(*tree);
+    Expression total = is_sum ? 0 : 1;
+    for (const Symbolic& part : parts) {
+      total = is_sum ? total + (*this)(part) : total * (*this)(part);
+    }
+    return total;
+  }
+
+  std::unordered_map<Symbolic, Expression, sym::RCPBasicHash, sym::RCPBasicKeyEq> done_;
+};
+
 using Arguments = std::vector<Expression>;
 
 template <Symbolic (*symbolic)(const Symbolic&), double (*numeric)(double)>
@@ -160,9 +202,13 @@ std::vector<Derivative> Expression::derivatives() const {
   return symbols_in<Derivative>(tree_->root);
 }
 
+std::vector<std::string> Expression::parameters() const {
+  return symbols_in<std::string>(tree_->root);
+}
+
 bool Expression::names_coordinates() const { return !symbols_in<int>(tree_->root).empty(); }
 
-bool Expression::names_parameters() const { return !symbols_in<std::string>(tree_->root).empty(); }
+bool Expression::names_parameters() const { return !parameters().empty(); }
 
 bool Expression::branches_on(const Derivative& derivative) const {
   return std::ranges::any_of(sym::atoms<sym::Relational>(*tree_->root), [&](const Symbolic& test) {
@@ -200,6 +246,21 @@ Expression Expression::along(const MultiIndex& orders) const {
     for (int k = 0; k < orders[axis]; ++k) derived = derived.along(axis);
   }
   return derived;
+}
+
+Expression Expression::substituted(const std::map<Derivative, Expression>& by_derivative,
+                                   const std::map<std::string, Expression>& by_parameter) const {
+  if (by_derivative.empty() && by_parameter.empty()) return *this;
+  return Substitution(by_derivative, by_parameter)(tree_->root);
+}
+
+std::vector<Expression> Expression::terms() const {
+  if (!sym::is_a<sym::Add>(*tree_->root)) return {*this};
+  sym::vec_basic parts = tree_->root->get_args();
+  std::ranges::sort(parts, sym::RCPBasicKeyLess());
+  std::vector<Expression> found(parts.size());
+  std::ranges::transform(parts, found.begin(), measured);
+  return found;
 }
 
 Expression operator+(const Expression& a, const Expression& b) {

@@ -36,6 +36,8 @@ class Expression {
 
   /// The derivatives that it names, sorted.
   std::vector<Derivative> derivatives() const;
+  /// The parameters that it names, sorted.
+  std::vector<std::string> parameters() const;
   bool names_coordinates() const;
   bool names_parameters() const;
   /// Whether a branch's condition names this derivative, which `partial` does not show.
@@ -49,6 +51,12 @@ class Expression {
   /// The total derivative along an axis: x u gives u + x u_x.
   Expression along(int axis) const;
   Expression along(const MultiIndex& orders) const;
+
+  /// With these derivatives and parameters replaced, all at once. Replacing u leaves u_x alone.
+  Expression substituted(const std::map<Derivative, Expression>& by_derivative,
+                         const std::map<std::string, Expression>& by_parameter = {}) const;
+  /// The terms whose sum it is: itself alone, if it is no sum.
+  std::vector<Expression> terms() const;
 
   /// About how many symbols and operations it has when written out in full.
   std::int64_t size() const { return size_; }

@@ -41,14 +41,6 @@ std::vector<std::string> function_names() {
   return names;
 }
 
-Expression within_size(Expression expression) {
-  if (expression.size() > max_size) {
-    throw ExpressionError(std::format("written out in full, this has more than {} terms", max_size),
-                          "simplify it");
-  }
-  return expression;
-}
-
 class Parser {
  public:
   Parser(std::string text, const std::vector<std::string>& axes, const Lookup& lookup)
@@ -273,8 +265,23 @@ Expression parse_expression(std::string_view text, const std::vector<std::string
   return Parser(plain(text), axes, lookup).whole();
 }
 
+Expression within_size(Expression expression) {
+  if (expression.size() > max_size) {
+    throw ExpressionError(std::format("written out in full, this has more than {} terms", max_size),
+                          "simplify it");
+  }
+  return expression;
+}
+
 Expression differentiate(const Expression& expression, int axis) {
   return within_size(expression.along(axis));
+}
+
+Expression differentiate(Expression expression, const MultiIndex& orders) {
+  for (int axis = 0; axis < max_axes; ++axis) {
+    for (int k = 0; k < orders[axis]; ++k) expression = differentiate(expression, axis);
+  }
+  return expression;
 }
 
 bool is_name(std::string_view text) {

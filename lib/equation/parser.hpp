@@ -36,8 +36,12 @@ using Lookup = std::function<Expression(const std::string& name)>;
 Expression parse_expression(std::string_view text, const std::vector<std::string>& axes,
                             const Lookup& lookup);
 
+/// Returns its argument, or throws ExpressionError if that has too many terms.
+Expression within_size(Expression expression);
+
 /// The total derivative along an axis, refused with ExpressionError where it grows too large.
 Expression differentiate(const Expression& expression, int axis);
+Expression differentiate(Expression expression, const MultiIndex& orders);
 
 /// Whether a text is letters, digits and underscores, and starts with a letter.
 bool is_name(std::string_view text);

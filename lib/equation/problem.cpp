@@ -4,8 +4,11 @@
 #include <cmath>
 #include <format>
 
+#include "equation/observations.hpp"
 #include "equation/parser.hpp"
+#include "equation/program.hpp"
 #include "equation/scope.hpp"
+#include "equation/trained_form.hpp"
 
 namespace residua {
 namespace {
@@ -16,16 +19,6 @@ constexpr double max_grid_points = 1e8;
 
 bool contains(const auto& items, const auto& item) {
   return std::ranges::find(items, item) != items.end();
-}
-
-void refuse_unsupported(const Settings& root) {
-  if (root.has("transform")) {
-    throw root.error("transform", "this release does not support [transform]",
-                     "state the condition in [initial] or [[boundary]]");
-  }
-  if (root.has("data")) {
-    throw root.error("data", "this release does not support [[data]]", "remove it");
-  }
 }
 
 std::vector<std::string> read_axis_names(const Settings& root) {
@@ -190,6 +183,55 @@ void read_boundaries(const Settings& root, Scope& scope, Problem& problem) {
   }
 }
 
+void read_data(const Settings& root, const ObservationReader& read_observations, Problem& problem) {
+  const Settings weights = root.table("weights");
+  const std::vector<Settings> entries = root.tables("data");
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const Settings& entry = entries[i];
+    for (const char* key : {"name", "file", "sha256"}) entry.raw(key);
+    entry.refuse_unread();
+    const std::string name = entry.text("name", i == 0 ? "data" : std::format("data_{}", i + 1));
+    require_label(entry, "name", name);
+    if (entry.text("file", "").empty()) {
+      throw entry.error("file", "names no file", "write file = \"observations.csv\"");
+    }
+    const double weight = weights.number(name, 1, positive);
+    if (!read_observations) {
+      for (const std::string& field : problem.fields) weights.raw(data_family_name(name, field));
+      continue;
+    }
+    for (Family& family : data_families(entry, name, read_observations(entry, problem), problem)) {
+      family.weight = weights.number(family.name, weight, positive);
+      add_family(problem, std::move(family), entry, "name");
+    }
+  }
+}
+
+void read_transforms(const Settings& root, Scope& scope, Problem& problem) {
+  const Settings table = root.table("transform");
+  for (const std::string& field : problem.fields) table.raw(field);
+  table.refuse_unread();
+  for (int field = 0; field < std::ssize(problem.fields); ++field) {
+    if (table.has(problem.fields[field])) problem.transforms[field] = scope.transform(table, field);
+  }
+  if (problem.transforms.empty()) return;
+
+  const auto require_usable = [&](const std::string& name, const Expression& expression) {
+    const auto refuse = [&](const char* cause) {
+      return root.error("transform", std::format("in `{}`, {}", name, cause), "simplify it");
+    };
+    try {
+      const Program compiled({through_transforms(expression, problem)}, problem.parameters);
+    } catch (const ExpressionError& failure) {
+      throw refuse(failure.what());
+    } catch (const std::domain_error& failure) {
+      throw refuse(failure.what());
+    }
+  };
+  for (const Family& family : problem.families) require_usable(family.name, family.residual);
+  for (const Score& score : problem.scores) require_usable(score.name, score.expression);
+}
+
 std::vector<Expression> read_exact(const Settings& exact, Scope& scope) {
   if (exact.keys().empty()) return {};
   for (const std::string& field : scope.fields()) exact.raw(field);
@@ -210,6 +252,10 @@ std::vector<Score> read_scores(const Settings& table, Scope& scope) {
   for (const std::string& name : table.keys()) {
     require_label(table, name, name);
     scores.push_back({name, read_on_fields(table, name, scope)});
+    if (const auto* learned = learned_in(scores.back().expression, scope.learned())) {
+      throw table.error(name, "a reference has no value for the learned `" + learned->name + "`",
+                        "write the score without it");
+    }
   }
   if (!scores.empty()) return scores;
   for (const std::string& field : scope.fields()) {
@@ -240,31 +286,55 @@ std::vector<int64_t> read_grid(const Settings& reference, const Problem& problem
   return grid;
 }
 
-}  // namespace
-
-Problem read_problem(const Settings& root) {
-  refuse_unsupported(root);
+Problem read_tables(const Settings& root, const ObservationReader& read_observations) {
   root.raw("fields");  // First in the resolved settings, as in a file.
   const std::vector<std::string> axis_names = read_axis_names(root);
   Scope scope(root, axis_names);
   Problem problem{.fields = scope.fields(),
                   .axes = read_axes(root.table("domain"), axis_names, scope),
-                  .parameters = scope.parameters()};
+                  .parameters = scope.parameters(),
+                  .learned = scope.learned()};
   read_equations(root, scope, problem);
   read_initial(root, scope, problem);
   read_boundaries(root, scope, problem);
 
   const Settings weights = root.table("weights");
   for (Family& family : problem.families) family.weight = weights.number(family.name, 1, positive);
+  read_data(root, read_observations, problem);
   weights.refuse_unread();
 
   problem.exact = read_exact(root.table("exact"), scope);
   problem.scores = read_scores(root.table("score"), scope);
+  read_transforms(root, scope, problem);
   const Settings reference = root.table("reference");
   problem.grid = read_grid(reference, problem);
   problem.repeats_ends = reference.flag("repeat_ends", true);
   if (problem.repeats_ends) reference.leave_out("repeat_ends");
   return problem;
+}
+
+/// Throws if a key looks like one of the problem's tables, which is itself absent.
+void refuse_misspelt_tables(const Settings& root) {
+  std::vector<std::string> absent = {"fields",    "domain",  "parameters", "define",
+                                     "equations", "initial", "boundary",   "data"};
+  std::erase_if(absent, [&](const std::string& name) { return root.has(name); });
+  for (const std::string& key : root.keys()) {
+    const std::string remedy = suggest(key, absent);
+    if (remedy.ends_with('?')) throw root.error(key, "unknown key", remedy);
+  }
+}
+
+}  // namespace
+
+Problem read_problem(const Settings& root) { return read_problem(root, {}); }
+
+Problem read_problem(const Settings& root, const ObservationReader& read_observations) {
+  try {
+    return read_tables(root, read_observations);
+  } catch (const InputError&) {
+    refuse_misspelt_tables(root);  // That explains more than the missing name which it causes.
+    throw;
+  }
 }
 
 std::vector<Expression> fields_and_scores(const Problem& problem) {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "core/settings.hpp"
 #include "core/tensor.hpp"
 #include "equation/expression.hpp"
+#include "equation/learned.hpp"
 
 namespace residua {
 
@@ -23,17 +26,24 @@ struct Side {
   bool operator==(const Side&) const = default;
 };
 
-enum class Role { equation, initial, boundary };
+enum class Role { equation, initial, boundary, data };
 
-/// One residual, to be driven to zero inside the domain or on some of its sides.
+/// One residual, to be driven to zero inside the domain, on some of its sides, or where a field
+/// was observed.
 struct Family {
   std::string name{};  ///< "pde", "initial_u", "initial_u_t", "walls".
   Role role = Role::equation;
   Expression residual{};      ///< For an initial family: u - (what was written).
-  std::vector<Side> sides{};  ///< Empty for an equation; {t_min} for an initial family.
+  std::vector<Side> sides{};  ///< Empty for equations and data; {t_min} for an initial family.
   double weight = 1;
   /// Whether its loss is the sum of the sides' means, and not one mean over them all.
   bool sums_sides = false;
+  /// What training divides the residual by.
+  double size = 1;
+  /// Of a data family, whose `residual` is the bare field: the points, and the values to subtract
+  /// there. Shapes: [n, axes] and [n], float64 on the CPU.
+  Tensor observed_at{};
+  Tensor observed{};
 };
 
 /// A quantity on which the relative error is taken.
@@ -45,8 +55,8 @@ struct Score {
 struct Problem {
   std::vector<std::string> fields{};
   std::vector<Axis> axes{};  ///< Always in the order t, x, y, z.
-  Parameters parameters{};
-  /// Equations first, then initial, then boundary families, each in the order written.
+  Parameters parameters{};   ///< With each learned one at its guess.
+  /// Equations first, then initial, boundary and data families, each in the order written.
   std::vector<Family> families{};
   std::vector<Expression> exact{};  ///< One per field, or none.
   std::vector<Score> scores{};      ///< By default each field.
@@ -54,6 +64,12 @@ struct Problem {
   /// Whether the grid holds the far end of a periodic axis, which repeats the near one. It holds
   /// both ends of any other axis.
   bool repeats_ends = true;
+  std::vector<LearnedParameter> learned{};
+  /// By field, where it is not simply the network's output: its expression in that output, which
+  /// is written as the field itself.
+  std::map<int, Expression> transforms{};
+  /// By field, where it is not 1: what the network's output is multiplied by, before any transform.
+  std::map<int, double> output_sizes{};
 
   bool has_time() const { return axes.front().name == "t"; }
   /// The cells into which the grid cuts an axis.
@@ -63,10 +79,18 @@ struct Problem {
 };
 
 /// Reads `fields`, [domain], [parameters], [define], [equations], [initial], [[boundary]],
-/// [weights], [exact], [score], `reference.grid` and `reference.repeat_ends`, and leaves other keys
-/// unread. Refuses derivatives that networks do not provide: pure above fourth order, mixed above
-/// second.
+/// [[data]], [weights], [transform], [exact], [score], `reference.grid` and
+/// `reference.repeat_ends`, and leaves other keys unread. Refuses derivatives that networks do not
+/// provide: pure above fourth order, mixed above second. It opens no file, so [[data]] gives no
+/// family.
 Problem read_problem(const Settings& root);
+
+/// The rows of the file that one [[data]] entry names: the axes and then the fields, with NaN for
+/// what is unobserved. Shape: [n, axes + fields], float64.
+using ObservationReader = std::function<Tensor(const Settings& entry, const Problem& problem)>;
+
+/// The same, with a family for each field that a [[data]] entry observes.
+Problem read_problem(const Settings& root, const ObservationReader& read_observations);
 
 /// Each field as an expression, then each score.
 std::vector<Expression> fields_and_scores(const Problem& problem);

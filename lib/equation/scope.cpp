@@ -53,6 +53,7 @@ Scope::Scope(const Settings& root, std::vector<std::string> axes)
   for (const Settings& table : {parameter_table_, definition_table_}) {
     for (const std::string& name : table.keys()) resolve(table, name);
   }
+  std::ranges::sort(learned_, {}, &LearnedParameter::name);
 }
 
 void Scope::declare(const Settings& table, const std::string& key, const std::string& name) {
@@ -79,12 +80,42 @@ Expression Scope::expression(const Settings& table, const std::string& key) {
 }
 
 double Scope::constant(const Settings& table, const std::string& key, const Value& written) {
-  const Expression parsed = parse(table, key, written);
+  const Expression parsed = parse_constant(table, key, written);
+  if (const LearnedParameter* unknown = learned_in(parsed, learned_)) {
+    throw table.error(key, "it depends on `" + unknown->name + "`, which is learned",
+                      "write a value that is known before training");
+  }
+  return constant_value(parsed, parameters_);
+}
+
+Expression Scope::transform(const Settings& table, int field) {
+  const std::string& key = fields_.at(field);
+  if (index_of(declared_, "net")) {
+    throw table.error(key, "`net` is the network's output here, but is declared as well",
+                      "rename the other `net`");
+  }
+  const Derivative output{.field = static_cast<int>(fields_.size())};
+  Scope with_output = *this;
+  with_output.declared_.emplace_back("net");
+  with_output.resolved_["net"] = Expression::of(output);
+  const Expression parsed = with_output.expression(table, key);
+  if (const std::vector<Derivative> named = parsed.derivatives(); named != std::vector{output}) {
+    throw table.error(key,
+                      named.empty() ? "it does not depend on `net`, the network's output"
+                                    : "it names a field, or a derivative of `net`",
+                      "write it in the coordinates and `net`, as in \"x*(1 - x)*net\"");
+  }
+  return parsed.substituted({{output, Expression::of({.field = field})}});
+}
+
+Expression Scope::parse_constant(const Settings& table, const std::string& key,
+                                 const Value& written) {
+  Expression parsed = parse(table, key, written);
   if (!parsed.is_constant()) {
     throw table.error(key, "`" + describe(written) + "` varies with a coordinate or a field",
                       "write a constant here; what varies belongs in [define]");
   }
-  return constant_value(parsed, parameters_);
+  return parsed;
 }
 
 Expression Scope::parse(const Settings& table, const std::string& key, const Value& written) {
@@ -131,6 +162,7 @@ std::string Scope::name_of(const Derivative& derivative) const {
 Expression Scope::look_up(const std::string& name) {
   if (const auto axis = index_of(axes_, name)) return Expression::coordinate(*axis);
   if (const auto found = derivative(name)) return Expression::of(*found);
+  if (const auto found = resolved_.find(name); found != resolved_.end()) return found->second;
   if (parameter_table_.has(name)) return resolve(parameter_table_, name);
   if (definition_table_.has(name)) return resolve(definition_table_, name);
   return look_up_suffixed(name);
@@ -192,14 +224,37 @@ Expression Scope::resolve(const Settings& table, const std::string& name) {
 Expression Scope::read_parameter(const std::string& name) {
   const Value& written = *parameter_table_.raw(name);
   if (written.is<Value::Table>()) {
-    throw parameter_table_.error(name, "this release does not support learned parameters",
-                                 "give the parameter a value");
+    learned_.push_back(read_learned(name));
+    parameters_[name] = learned_.back().guess;
+    return Expression::parameter(name);
   }
-  const double value = constant(parameter_table_, name, written);
-  Expression meaning = parse(parameter_table_, name, written);
+  Expression meaning = parse_constant(parameter_table_, name, written);
   if (meaning.names_parameters()) return meaning;
-  parameters_[name] = value;
+  parameters_[name] = constant_value(meaning, parameters_);
   return Expression::parameter(name);
+}
+
+LearnedParameter Scope::read_learned(const std::string& name) {
+  const Settings table = parameter_table_.table(name);
+  for (const char* key : {"guess", "min", "max"}) table.raw(key);
+  table.refuse_unread();
+  const auto read = [&](const char* key) -> std::optional<double> {
+    if (!table.has(key)) return std::nullopt;
+    return constant(table, key, *table.raw(key));
+  };
+  const std::optional<double> guess = read("guess");
+  if (!guess) throw table.error("guess", "is missing", "write " + name + " = { guess = 0.1 }");
+  LearnedParameter learned{.name = name, .guess = *guess, .min = read("min"), .max = read("max")};
+  if ((learned.min && *guess <= *learned.min) || (learned.max && *guess >= *learned.max)) {
+    throw table.error("guess", std::format("{} is not strictly within the bounds", *guess),
+                      "keep min < guess < max, with a guess of the size that you expect");
+  }
+  try {
+    [[maybe_unused]] const Program compiled({learned.value(Expression::of({}))}, {});
+  } catch (const std::domain_error& failure) {
+    throw table.error("guess", failure.what(), "give a guess and bounds of a more moderate size");
+  }
+  return learned;
 }
 
 }  // namespace residua

@@ -7,6 +7,7 @@
 
 #include "core/settings.hpp"
 #include "equation/expression.hpp"
+#include "equation/learned.hpp"
 
 namespace residua {
 
@@ -21,11 +22,15 @@ class Scope {
 
   const std::vector<std::string>& fields() const { return fields_; }
   const Parameters& parameters() const { return parameters_; }
+  /// Those among them that are learned, and stand at their guesses, by name.
+  const std::vector<LearnedParameter>& learned() const { return learned_; }
 
   /// The expression under `key`, written as a text or as a number.
   Expression expression(const Settings& table, const std::string& key);
   /// The number that `written`, which is under `key`, stands for.
   double constant(const Settings& table, const std::string& key, const Value& written);
+  /// The expression under a field's name, with `net` standing for that field.
+  Expression transform(const Settings& table, int field);
 
   /// The derivative that a name such as u or u_xx stands for, if any.
   std::optional<Derivative> derivative(const std::string& name) const;
@@ -34,16 +39,19 @@ class Scope {
  private:
   void declare(const Settings& table, const std::string& key, const std::string& name);
   Expression parse(const Settings& table, const std::string& key, const Value& written);
+  Expression parse_constant(const Settings& table, const std::string& key, const Value& written);
   Expression look_up(const std::string& name);
   Expression look_up_suffixed(const std::string& name);
   Expression resolve(const Settings& table, const std::string& name);
   Expression read_parameter(const std::string& name);
+  LearnedParameter read_learned(const std::string& name);
 
   std::vector<std::string> axes_;
   std::vector<std::string> fields_;
   Settings parameter_table_;
   Settings definition_table_;
   Parameters parameters_;
+  std::vector<LearnedParameter> learned_;
   std::vector<std::string> declared_;
   std::map<std::string, Expression> resolved_;
   std::vector<std::string> resolving_;  ///< The chain of definitions being read, outermost first.

@@ -1,6 +1,6 @@
 #pragma once
-// What Expression and Program share. Only they include it, which keeps SymEngine out of the rest
-// of the build.
+// What Expression, Program and the printer share. Only they include it, which keeps SymEngine out
+// of the rest of the build.
 
 #include <symengine/add.h>
 #include <symengine/basic.h>

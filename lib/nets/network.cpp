@@ -49,6 +49,10 @@ Signal Network::blend(const std::string& name, Signal x, Signal h) {
   return append(Blend{.x = x, .h = h, .alpha = layout_.add(name + ".alpha", {1})}, width(x));
 }
 
+void Network::add_unknown(const std::string& name) {
+  unknowns_.push_back(layout_.add("unknown." + name, {1}));
+}
+
 Signal Network::append(Node node, int64_t outputs) {
   nodes_.push_back(std::move(node));
   widths_.push_back(outputs);

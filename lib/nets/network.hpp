@@ -57,12 +57,17 @@ class Network {
   /// Alpha starts at 0.
   Signal blend(const std::string& name, Signal x, Signal h);
 
+  /// Adds a trainable number that no node reads, such as an unknown of the equations. It starts
+  /// at 0.
+  void add_unknown(const std::string& name);
+
   /// The network whose value at x + distance, along one axis, is this one's at x.
   Network translated(int axis, double distance) const;
 
   const std::vector<InputAxis>& axes() const { return axes_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const ParameterLayout& layout() const { return layout_; }
+  const std::vector<Slot>& unknowns() const { return unknowns_; }
   int64_t width(Signal signal) const { return widths_.at(signal); }
   int64_t largest_width() const;
 
@@ -78,6 +83,7 @@ class Network {
   std::vector<Node> nodes_;
   std::vector<int64_t> widths_;
   ParameterLayout layout_;
+  std::vector<Slot> unknowns_;
 };
 
 }  // namespace residua

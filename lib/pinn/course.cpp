@@ -5,6 +5,7 @@
 #include <format>
 #include <numeric>
 
+#include "equation/observations.hpp"
 #include "equation/program.hpp"
 #include "equation/scope.hpp"
 
@@ -26,6 +27,36 @@ Derivative given_by(const Family& family, const Problem& problem) {
     }
   }
   throw std::logic_error(family.name + " gives no initial state");
+}
+
+/// Keeps the observations within an interval of time.
+void keep_within(const Axis& time, double rounding, Family& data) {
+  const Tensor t = data.observed_at.select(1, 0);
+  const Tensor rows = ((t >= time.min - rounding) & (t <= time.max + rounding)).nonzero().flatten();
+  if (rows.numel() == 0) {
+    data.residual = 0;
+    data.observed_at = data.observed_at.narrow(0, 0, 1);
+    data.observed = at::zeros({1}, at::kDouble);
+    return;
+  }
+  data.observed_at = data.observed_at.index_select(0, rows);
+  data.observed = data.observed.index_select(0, rows);
+}
+
+/// Nothing would hold a learned parameter in a window without observations.
+void require_observed_windows(const Problem& problem, const Windows& windows,
+                              const Settings& train) {
+  if (problem.learned.empty() || problem.families.back().role != Role::data) return;
+  const auto observes = [](const Family& family) {
+    return family.role == Role::data && !family.residual.is_constant();
+  };
+  for (int64_t window = 0; window < windows.trained; ++window) {
+    if (std::ranges::any_of(windows.restricted(problem, window).families, observes)) continue;
+    throw train.error("windows",
+                      std::format("window {} has no observation from which to learn `{}`",
+                                  window + 1, problem.learned.front().name),
+                      "use fewer windows, or end the domain at the last observation");
+  }
 }
 
 void require_marching(const Problem& problem, const Settings& train) {
@@ -81,6 +112,11 @@ Problem Windows::restricted(const Problem& problem, int64_t window) const {
       // A forcing need not exist beyond the end of the domain.
       time.max = std::min(time.max, problem.axes.front().max);
     }
+  }
+  if (!problem.transforms.empty()) time.max = std::min(time.max, problem.axes.front().max);
+  for (Family& family : part.families) {
+    if (family.role != Role::data) continue;
+    keep_within(time, observation_rounding * window_length(problem, 1), family);
   }
   return part;
 }
@@ -145,6 +181,7 @@ Windows read_windows(const Problem& problem, const Settings& root) {
   }
   if (count > 1) {
     require_marching(problem, train);
+    require_observed_windows(problem, windows, train);
     return windows;
   }
   train.leave_out("windows");
@@ -172,6 +209,10 @@ Curriculum read_curriculum(const Problem& problem, const Settings& root) {
     throw table.error(
         "parameter", "`" + curriculum.parameter + "` is no parameter with a value of its own",
         known.empty() ? "declare it in [parameters]" : suggest(curriculum.parameter, known));
+  }
+  if (learned_in(Expression::parameter(curriculum.parameter), problem.learned)) {
+    throw table.error("parameter", "`" + curriculum.parameter + "` is learned",
+                      "give it a value, or remove the curriculum");
   }
   if (!values || !values->is<Value::Array>() || values->as<Value::Array>().empty()) {
     throw table.error("values", "this must list the parameter's values",

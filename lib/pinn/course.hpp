@@ -26,6 +26,7 @@ struct Windows {
   double start(const Problem& problem, int64_t window) const;
   /// The problem over a window and its overlap. In all but the first, an initial family's residual
   /// is the bare field or derivative, from which the last window's prediction must be subtracted.
+  /// A data family with no observation there is left with a residual of zero, at one point.
   Problem restricted(const Problem& problem, int64_t window) const;
   /// A window's network: the first one's, with its clock set back.
   Network shifted(const Network& first, const Problem& problem, int64_t window) const;

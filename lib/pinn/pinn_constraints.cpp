@@ -13,7 +13,7 @@ struct Rows {
   const Readout* readout;
   Tensor points;
   Tensor root_weight;  ///< sqrt(2 w_k / m_k). Shape: [].
-  Tensor handed{};     ///< What a handover subtracts from the residuals. Shape: [m_k].
+  Tensor handed{};     ///< A handover's or observed values, to subtract. Shape: [m_k].
 
   /// The rows of b, from the readout's values. Shapes: [m_k] -> [m_k].
   Tensor weighted(const Tensor& values) const {
@@ -44,6 +44,18 @@ struct Rows {
             .handed = handed.defined() ? handed.index_select(0, chosen) : handed};
   }
 };
+
+/// `count` of a data family's observations, drawn with replacement, or all if there are no more.
+/// None is preferred for its residual, which may be noise.
+Rows observed_rows(const Family& family, const Readout& readout, const Tensor& weight,
+                   int64_t count, RandomStream random, const at::TensorOptions& options) {
+  const int64_t all = family.observed.size(0);
+  const Tensor chosen = count < all ? random.below(all, {count}) : at::arange(all);
+  return {.readout = &readout,
+          .points = upload(family.observed_at.index_select(0, chosen), options),
+          .root_weight = (weight * 2 / chosen.size(0)).sqrt().to(options),
+          .handed = upload(family.observed.index_select(0, chosen), options)};
+}
 
 class FactoredLinearisation final : public Linearisation {
  public:
@@ -146,6 +158,11 @@ std::unique_ptr<Support> PinnConstraints::draw_where_large(int64_t rows, const R
   const std::vector<int64_t> counts = share_rows(problem_.families, rows);
   std::vector<Rows> families;
   for (int64_t k = 0; k < std::ssize(counts); ++k) {
+    if (problem_.families[k].role == Role::data) {
+      families.push_back(observed_rows(problem_.families[k], readouts_[k], weights_[k], counts[k],
+                                       random.child(k), options_));
+      continue;
+    }
     const int64_t count = counts[k] * pool;
     const Tensor points =
         draw_points(problem_.axes, problem_.families[k].sides, count, random.child(k));

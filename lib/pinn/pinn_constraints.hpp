@@ -12,11 +12,12 @@ namespace residua {
 
 /// A problem's residuals on a network. Equations share three quarters of a support's rows and the
 /// other families the rest, equally within each group. Each of family k's m_k rows has the weight
-/// 2 w_k / m_k, so the energy estimates sum_k w_k (mean squared residual of k).
+/// 2 w_k / m_k, so the energy estimates sum_k w_k (mean squared residual of k). A data family with
+/// no more observations than its share has them all as its rows.
 class PinnConstraints final : public Constraints {
  public:
-  /// `weights`, [K], is shared: a support takes its values at the time it is drawn. The problem and
-  /// the network must outlive this object.
+  /// `weights`, [K], is shared: a support takes its values at the time it is drawn. The problem,
+  /// which is `as_trained`, and the network must outlive this object.
   PinnConstraints(const Problem& problem, const Network& network, Tensor weights,
                   at::TensorOptions options, Handover handover = {});
 

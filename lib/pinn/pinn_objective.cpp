@@ -8,6 +8,7 @@ namespace residua {
 namespace {
 
 bool have_same_points(const Family& a, const Family& b) {
+  if (a.role == Role::data || b.role == Role::data) return &a == &b;
   return a.sides == b.sides && a.sums_sides == b.sums_sides;
 }
 
@@ -63,6 +64,12 @@ int64_t PinnObjective::equations() const {
 int64_t PinnObjective::families_outside() const { return rule_.physics ? 0 : equations(); }
 
 PinnObjective::Points PinnObjective::nodes_of(const Family& family) const {
+  if (family.role == Role::data) {
+    const int64_t n = family.observed.size(0);
+    return {.at = upload(family.observed_at, options_),
+            .shares = at::full({n}, 1.0 / n, options_),
+            .handed = upload(family.observed.unsqueeze(0), options_)};
+  }
   std::vector<Tensor> nodes;
   std::vector<Tensor> shares;
   for (const Side& side : family.sides) {

@@ -23,7 +23,7 @@ struct CausalWeighting {
 struct BatchRule {
   /// Interior points, drawn afresh each step. A multiple of the causal chunks.
   int64_t interior = 0;
-  /// At most this many of an initial or boundary family's grid nodes are used in a step, drawn with
+  /// At most this many of a family's grid nodes or observations are used in a step, drawn with
   /// replacement. 0 means all.
   int64_t conditions = 0;
   /// Those nodes are the reference grid's, but no fewer than this per axis: a network that is
@@ -38,7 +38,7 @@ struct BatchRule {
 /// a loss and a gradient of zero.
 class PinnObjective final : public Objective {
  public:
-  /// The problem and the network must outlive this object.
+  /// The problem, which is `as_trained`, and the network must outlive this object.
   PinnObjective(const Problem& problem, const Network& network, const BatchRule& rule,
                 at::TensorOptions options, const Handover& handover = {});
 
@@ -63,7 +63,7 @@ class PinnObjective final : public Objective {
     Tensor at;        ///< Shape: [n, axes].
     Tensor shares;    ///< Shape: [n].
     Tensor chosen{};  ///< Which of the fixed points these are, unless they are all of them.
-    Tensor handed{};  ///< What a handover subtracts from the residuals. Shape: [families, n].
+    Tensor handed{};  ///< A handover's or observed values, to subtract. Shape: [families, n].
   };
   /// Consecutive families that have the same points, and so share one pass through the network.
   struct Group {

@@ -37,10 +37,15 @@ std::optional<Tensor> Readout::entries(const Tensor& jets, const Derivative& der
   return jets[shape_.collapsed].select(1, derivative.field);
 }
 
-std::vector<Tensor> Readout::run(const Program& program, const JetPass& pass,
-                                 const Tensor& points) const {
+std::vector<Tensor> Readout::run(const Program& program, const Weights& weights,
+                                 const JetPass& pass, const Tensor& points) const {
   std::vector<Tensor> inputs;
   for (const Derivative& derivative : program.derivatives()) {
+    if (const int64_t unknown = derivative.field - pass.output().size(2); unknown >= 0) {
+      const Slot& slot = weights.network().unknowns().at(unknown);
+      inputs.push_back(slot.of(weights.flat()).expand({points.size(0)}));
+      continue;
+    }
     const std::optional<Tensor> values = entries(pass.output(), derivative);
     inputs.push_back(values ? *values : at::zeros({points.size(0)}, points.options()));
   }
@@ -50,29 +55,39 @@ std::vector<Tensor> Readout::run(const Program& program, const JetPass& pass,
 Tensor Readout::values(const Weights& weights, const Tensor& points) const {
   std::vector<Tensor> blocks;
   for (const Tensor& block : points.split(block_points(weights, shape_))) {
-    blocks.push_back(at::stack(run(values_, JetPass(weights, shape_, block), block)));
+    blocks.push_back(at::stack(run(values_, weights, JetPass(weights, shape_, block), block)));
   }
   return at::cat(blocks, 1);
 }
 
 Readout::Trace Readout::trace(const Weights& weights, const Tensor& points) const {
   JetPass pass(weights, shape_, points);
-  const std::vector<Tensor> outputs = run(values_and_partials_, pass, points);
+  const std::vector<Tensor> outputs = run(values_and_partials_, weights, pass, points);
   const auto first_partial = outputs.end() - std::ssize(terms_);
   return {.pass = std::move(pass),
           .values = at::stack(std::vector(outputs.begin(), first_partial)),
-          .partials = {first_partial, outputs.end()}};
+          .partials = {first_partial, outputs.end()},
+          .network = &weights.network()};
 }
 
 FactoredJacobian Readout::jacobian(const Trace& trace, const Tensor& mix) const {
   require_shape(mix, trace.values.sizes(), "mix");
   const Tensor seed = at::zeros_like(trace.pass.output());
-  for (std::size_t k = 0; k < terms_.size(); ++k) {
-    if (const auto part = entries(seed, terms_[k].derivative)) {
-      part->addcmul_(mix[terms_[k].expression], trace.partials[k]);
-    }
+  // Every unknown has a column, also one of zeros, so that the blocks of all readouts stack.
+  std::vector<FactoredJacobian::Column> columns;
+  for (const Slot& slot : trace.network->unknowns()) {
+    columns.push_back({.slot = slot, .values = at::zeros({mix.size(1)}, seed.options())});
   }
-  return trace.pass.jacobian(seed);
+  for (std::size_t k = 0; k < terms_.size(); ++k) {
+    const int64_t unknown = terms_[k].derivative.field - seed.size(2);
+    const std::optional<Tensor> part =
+        unknown >= 0 ? columns[unknown].values : entries(seed, terms_[k].derivative);
+    if (part) part->addcmul_(mix[terms_[k].expression], trace.partials[k]);
+  }
+  FactoredJacobian by_weights = trace.pass.jacobian(seed);
+  if (columns.empty()) return by_weights;
+  columns.insert(columns.end(), by_weights.columns().begin(), by_weights.columns().end());
+  return {by_weights.layers(), std::move(columns)};
 }
 
 }  // namespace residua

@@ -9,7 +9,8 @@
 namespace residua {
 
 /// E expressions in the fields and their derivatives, read off a network: residuals, or scores.
-/// The network carries only the channels that they need.
+/// The network carries only the channels that they need. The fields after the network's outputs
+/// are its unknowns, as in `through_network`.
 class Readout {
  public:
   /// The expressions at n points, with what their Jacobian needs.
@@ -17,6 +18,7 @@ class Readout {
     JetPass pass;
     Tensor values;                 ///< Shape: [E, n].
     std::vector<Tensor> partials;  ///< One [n] per term.
+    const Network* network = nullptr;
   };
 
   Readout(const std::vector<Expression>& expressions, const Parameters& parameters);
@@ -42,7 +44,8 @@ class Readout {
   /// One derivative's entries in a tensor [channel, n, fields], as a view. Of the derivatives that
   /// share the collapsed channel, the first stands for their whole sum, and the others for nothing.
   std::optional<Tensor> entries(const Tensor& jets, const Derivative& derivative) const;
-  std::vector<Tensor> run(const Program& program, const JetPass& pass, const Tensor& points) const;
+  std::vector<Tensor> run(const Program& program, const Weights& weights, const JetPass& pass,
+                          const Tensor& points) const;
 
   std::vector<Term> terms_;
   Program values_;

@@ -66,7 +66,7 @@ BatchRule read_batch(const Problem& problem, const Settings& root) {
   }
   if (!rule.physics && problem.families.back().role == Role::equation) {
     throw train.error("physics", "without the equations nothing is left to train on",
-                      "set physics = true, or add initial or boundary conditions");
+                      "set physics = true, or add conditions or [[data]]");
   }
   return rule;
 }
@@ -181,7 +181,18 @@ Network read_model(const Problem& problem, const Settings& root) {
   } else {
     throw model.error("time_unit", "the problem has no time that is not periodic", "remove it");
   }
-  return read_network(model, std::move(inputs), std::ssize(problem.fields));
+  Network network = read_network(model, std::move(inputs), std::ssize(problem.fields));
+  for (const LearnedParameter& parameter : problem.learned) network.add_unknown(parameter.name);
+  return network;
+}
+
+Parameters learned_values(const Problem& problem, const Network& network, const Tensor& theta) {
+  Parameters values;
+  for (std::size_t j = 0; j < problem.learned.size(); ++j) {
+    const LearnedParameter& parameter = problem.learned[j];
+    values[parameter.name] = parameter.value_at(read_back(network.unknowns().at(j).of(theta))[0]);
+  }
+  return values;
 }
 
 Recipe read_recipe(const Problem& problem, const Settings& root) {

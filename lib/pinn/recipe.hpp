@@ -71,8 +71,11 @@ struct Recipe {
 
 Network window_network(const Problem& problem, const Recipe& recipe, int64_t window);
 
-/// Reads `[model]` alone.
+/// Reads `[model]` alone. The network has an unknown for each learned parameter.
 Network read_model(const Problem& problem, const Settings& root);
+
+/// What the learned parameters are at theta, [P]. It reads back from the device.
+Parameters learned_values(const Problem& problem, const Network& network, const Tensor& theta);
 
 /// Reads `[model]`, `[train]`, `[windows]`, `[causal]`, `[balance]`, and the optimizers' and
 /// methods' tables.

@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/device.hpp"
+#include "equation/trained_form.hpp"
 
 namespace residua {
 namespace {
@@ -24,7 +25,7 @@ Tensor starting_weights(const Problem& problem, const BatchRule& rule) {
 }  // namespace
 
 Trainer::Posed::Posed(const Trainer& trainer)
-    : problem(trainer.recipe_.course.problem_of(trainer.problem_, trainer.leg_)),
+    : problem(as_trained(trainer.recipe_.course.problem_of(trainer.problem_, trainer.leg_))),
       network(window_network(trainer.problem_, trainer.recipe_, trainer.leg_.window)),
       handover(trainer.finished_.empty()
                    ? Handover()
@@ -51,6 +52,11 @@ void Trainer::begin_window() {
     return leg_.window == 0 ? random_.child(purpose) : random_.child(purpose).child(leg_.window);
   };
   theta_ = recipe_.network.initial_parameters(stream("parameters")).to(options_);
+  if (!finished_.empty()) {
+    for (const Slot& unknown : recipe_.network.unknowns()) {
+      unknown.of(theta_).copy_(unknown.of(finished_.back().parameters));
+    }
+  }
   averaged_ = theta_.clone();
   weights_ = starting_weights(problem_, recipe_.batch).to(options_.device());
   losses_ = at::zeros_like(weights_);

@@ -62,7 +62,7 @@ class Trainer {
     explicit Posed(const Trainer& trainer);
   };
 
-  /// A fresh network, optimizer and family weights.
+  /// A fresh network, optimizer and family weights. Learned parameters carry on.
   void begin_window();
   void move_towards(Leg leg);
   /// Whether this window's network has had the native steps that the method needs.

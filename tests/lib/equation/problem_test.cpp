@@ -4,32 +4,14 @@
 
 #include "equation/program.hpp"
 #include "io/json.hpp"
-#include "io/toml.hpp"
+#include "tests/lib/equation/problems.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
 namespace {
 
-constexpr const char* heat = R"toml(fields = ["u"]
-[domain]
-t = [0, 1]
-x = [0, "2*pi"]
-[parameters]
-nu = 0.5
-[equations]
-pde = "u_t - nu*u_xx"
-)toml";
-
-Value with(const std::string& changes) {
-  Value settings = parse_toml(heat, "heat.toml");
-  settings.merge(parse_toml(changes, "heat.toml"));
-  return settings;
-}
-
-Problem read(const std::string& changes) { return read_problem(Settings(with(changes))); }
-
 std::string refusal(const std::string& changes) {
-  return input_error([&] { read(changes); });
+  return input_error([&] { heat_problem(changes); });
 }
 
 /// The expression at (t, x) = (0.25, 2), with its derivatives set to 1, 2, 3, ... in their order.
@@ -66,7 +48,7 @@ TEST(Problem, ReadsTheShippedWave) {
 }
 
 TEST(Problem, OrdersAxesAndEvaluatesBounds) {
-  const Problem problem = read("domain.y = ['-nu', 'sqrt(4)']\ndomain.periodic = 'x'");
+  const Problem problem = heat_problem("domain.y = ['-nu', 'sqrt(4)']\ndomain.periodic = 'x'");
   EXPECT_THAT(names_of(problem.axes), ElementsAre("t", "x", "y"));
   EXPECT_EQ(problem.axes[1].max, 2 * std::numbers::pi);
   EXPECT_TRUE(problem.axes[1].periodic);
@@ -76,17 +58,18 @@ TEST(Problem, OrdersAxesAndEvaluatesBounds) {
 
 TEST(Problem, OnlyAPeriodicAxisOmitsItsFarEnd) {
   const std::string ring = "domain.x = [0, 2]\ndomain.periodic = 'x'\nreference.grid = [3, 4]\n";
-  const std::vector<Tensor> open = grid_coordinates(read(ring + "reference.repeat_ends = false"));
+  const std::vector<Tensor> open =
+      grid_coordinates(heat_problem(ring + "reference.repeat_ends = false"));
   EXPECT_TRUE(open[0].equal(at::tensor({0.0, 0.5, 1.0})));
   EXPECT_TRUE(open[1].equal(at::tensor({0.0, 0.5, 1.0, 1.5})));
 
-  const Settings closed(with(ring));
+  const Settings closed(heat_with(ring));
   EXPECT_EQ(grid_coordinates(read_problem(closed))[1][-1].item<double>(), 2);
   EXPECT_FALSE(closed.resolved().find("reference.repeat_ends"));
 }
 
 TEST(Problem, DefinitionsComeInAnyOrderAndHaveDerivatives) {
-  const Problem problem = read(R"toml(
+  const Problem problem = heat_problem(R"toml(
 define = { flux = "a*u_x", a = "b*x", b = 3 }
 equations.pde = "u_t - flux_x")toml");
   // u_x = 1, u_xx = 2, u_t = 3.
@@ -94,20 +77,20 @@ equations.pde = "u_t - flux_x")toml");
 }
 
 TEST(Problem, AParameterFollowsThoseThatItNames) {
-  const Problem problem = read("parameters = { nu = '1/Re', Re = 4 }");
+  const Problem problem = heat_problem("parameters = { nu = '1/Re', Re = 4 }");
   EXPECT_EQ(problem.parameters, (Parameters{{"Re", 4}}));
   EXPECT_EQ(sample(problem.families[0].residual, {{"Re", 8}}), 2 - 1.0 / 8);
 }
 
 TEST(Problem, NamesOfConstantsElsewhereAreOrdinary) {
-  const Problem problem = read(R"toml(
+  const Problem problem = heat_problem(R"toml(
 parameters = { E = 2, I = 3, gamma = 5, lambda = 7, e = 11, oo = 13, y = 17, u_0 = 19 }
 equations.pde = "E*I*gamma*lambda*e*oo*y*u_0*u")toml");
   EXPECT_EQ(sample(problem.families[0].residual, problem.parameters), 9699690);
 }
 
 TEST(Problem, ResolvedSettingsReadBackAsTheSameProblem) {
-  const Settings first(with(R"toml(
+  const Settings first(heat_with(R"toml(
 define = { z2 = "a*x", a = "nu/3" }
 parameters.small = 0.1234567890123456
 equations.another = "u_x - z2*small"
@@ -160,9 +143,22 @@ TEST(Problem, RefusesWhatItCannotMean) {
       {"parameters.nu = 'x'", "varies"},
       {"parameters.nu = true", "write a number"},
       {"parameters.nu = 'nu'", "nu -> nu"},
-      {"parameters.nu = { guess = 1 }", "does not support learned parameters"},
-      {"transform.u = 'x*net'", "does not support [transform]"},
-      {"data = [{ file = 'a.csv' }]", "does not support [[data]]"},
+      {"parameters.nu = { min = 0 }", "`parameters.nu.guess`: is missing"},
+      {"parameters.nu = { gues = 1 }", "did you mean `guess`?"},
+      {"parameters.nu = { guess = 0, min = 0 }", "strictly within"},
+      {"parameters.nu = { guess = 2, max = 1 }", "strictly within"},
+      {"parameters.nu = { guess = 1 }\ndomain.x = [0, '2*nu']", "`nu`, which is learned"},
+      {"parameters.nu = { guess = 1 }\nscore.flux = 'nu*u_x'", "the learned `nu`"},
+      {"transform.u = 'x'", "does not depend on `net`"},
+      {"transform.u = 'x*u'", "names a field"},
+      {"transform.u = 'diff(net, x)'", "derivative of `net`"},
+      {"transform.u = 'x*nett'", "did you mean `net`?"},
+      {"transform.w = 'net'", "unknown key"},
+      {"transform.u = 'net'\nparameters.net = 1", "declared as well"},
+      {"equations.pde = 'u - net'", "unknown name `net`"},
+      {"data = [{ path = 'a.csv' }]", "unknown key"},
+      {"data = [{ name = 'a' }]", "names no file"},
+      {"defne.f = 1\nequations.pde = 'u - f'", "did you mean `define`?"},
       {"define = { a = 'b', b = 'c + 1', c = 'sin(b)' }", "b -> c -> b"},
       {"define.unused = 'q'", "unknown name `q`"},
       {"equations.pde = 'u/(nu - 0.5)'", "no finite"},

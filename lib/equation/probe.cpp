@@ -1,0 +1,55 @@
+#include "equation/probe.hpp"
+
+#include <cmath>
+
+#include "equation/program.hpp"
+
+namespace residua {
+
+Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& sides) {
+  constexpr int64_t count = 1024;
+  constexpr std::array<double, max_axes> primes = {2, 3, 5, 7};
+  const Tensor index = at::arange(1, count + 1, at::kDouble);
+  std::vector<Tensor> coordinates(axes.size());
+  for (std::size_t a = 0; a < axes.size(); ++a) {
+    coordinates[a] =
+        axes[a].min + (axes[a].max - axes[a].min) * (index * std::sqrt(primes.at(a))).frac();
+  }
+  for (int64_t k = 0; k < std::ssize(sides); ++k) {
+    const Axis& axis = axes[sides[k].axis];
+    coordinates[sides[k].axis]
+        .slice(0, k, count, std::ssize(sides))
+        .fill_(sides[k].at_max ? axis.max : axis.min);
+  }
+  return at::stack(coordinates, 1);
+}
+
+Tensor values_at(const Expression& expression, const Parameters& parameters, const Tensor& points,
+                 const FieldValues& fields) {
+  try {
+    const Program program({expression}, parameters);
+    std::vector<Tensor> inputs;
+    for (const Derivative& derivative : program.derivatives()) {
+      inputs.push_back(fields ? fields(derivative, points)
+                              : at::zeros({points.size(0)}, at::kDouble));
+    }
+    return program(points, inputs)[0];
+  } catch (const std::domain_error&) {
+    return at::full({points.size(0)}, NAN, at::kDouble);
+  }
+}
+
+double root_mean_square(const Tensor& values) {
+  return values.nan_to_num(0, 0, 0).square().mean().sqrt().item<double>();
+}
+
+double gap_between_ends(const Expression& expression, const Problem& problem, int axis,
+                        const FieldValues& fields) {
+  const auto on = [&](const std::vector<Side>& sides) {
+    return values_at(expression, problem.parameters, probe_points(problem.axes, sides), fields);
+  };
+  return share_of(root_mean_square(on({{axis, true}}) - on({{axis, false}})),
+                  root_mean_square(on({})));
+}
+
+}  // namespace residua

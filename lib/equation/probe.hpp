@@ -1,0 +1,34 @@
+#pragma once
+// Looking at a problem's expressions on the host, in float64, before any network exists.
+
+#include <functional>
+#include <vector>
+
+#include "equation/problem.hpp"
+
+namespace residua {
+
+/// A fixed sequence that fills the domain evenly, or, if `sides` are given, those sides in turn.
+/// Shape: [1024, axes].
+Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& sides = {});
+
+/// A derivative's values at some points. Shapes: [n, axes] -> [n].
+using FieldValues = std::function<Tensor(const Derivative& derivative, const Tensor& points)>;
+
+/// Without `fields`, all of them are zero. NaN if a constant part is no finite number.
+/// Shapes: [n, axes] -> [n].
+Tensor values_at(const Expression& expression, const Parameters& parameters, const Tensor& points,
+                 const FieldValues& fields = {});
+
+/// Of the finite entries, with the others as zero.
+double root_mean_square(const Tensor& values);
+
+/// a / b, where 0 / 0 is 0.
+inline double share_of(double a, double b) { return a == 0 ? 0 : a / b; }
+
+/// How much an expression differs between the two ends of an axis, as a share of its size in the
+/// domain.
+double gap_between_ends(const Expression& expression, const Problem& problem, int axis,
+                        const FieldValues& fields = {});
+
+}  // namespace residua
