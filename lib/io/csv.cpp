@@ -1,7 +1,8 @@
 #include "io/csv.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <format>
@@ -103,14 +104,22 @@ class Rows {
   int64_t next_line_ = 1;
 };
 
+/// The names of the columns to read, of which the first `required` must be there.
+struct Wanted {
+  std::vector<std::string> names;
+  std::size_t required;
+};
+
 /// A row taken as the header, and for each wanted name the columns that bear it.
 struct Header {
   Rows rows;
   std::vector<std::string> titles{};
   std::vector<std::vector<std::size_t>> columns{};
 
-  std::ptrdiff_t found() const {
-    return std::ranges::count_if(columns, [](const auto& matches) { return !matches.empty(); });
+  /// How many of the names from `first` to before `last` it has.
+  std::ptrdiff_t found(std::size_t first, std::size_t last) const {
+    return std::count_if(columns.begin() + first, columns.begin() + last,
+                         [](const auto& matches) { return !matches.empty(); });
   }
 };
 
@@ -119,7 +128,6 @@ Header as_header(const Rows& rows, const std::vector<std::string>& names) {
   header.titles.front() = trimmed(header.titles.front(), "#% ");  // As NumPy writes a header.
   if (rows.separator() == ' ') std::erase(header.titles, "");
 
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
   const auto among = [](const std::vector<std::string>& words, const std::string& word) {
     return std::ranges::find(words, word) != words.end();
   };
@@ -129,54 +137,87 @@ Header as_header(const Rows& rows, const std::vector<std::string>& names) {
       // Letter case counts only where it tells names apart, as for time t and temperature T.
       const std::string& title = header.titles[column];
       const bool strict = among(header.titles, name) || among(names, title);
-      if (strict ? title == name : std::ranges::equal(title, name, {}, lower, lower)) {
-        matches.push_back(column);
-      }
+      if (strict ? title == name : boost::iequals(title, name)) matches.push_back(column);
     }
   }
   return header;
 }
 
 /// Whether the row after a header starts data: a title can mention every name too.
-bool precedes_numbers(const Header& header) {
+bool precedes_numbers(const Header& header, const Wanted& wanted) {
   Rows next = header.rows;
   if (!next.advance()) return false;
-  return std::ranges::all_of(header.columns, [&](const std::vector<std::size_t>& matches) {
+  const auto has_number = [&](const std::vector<std::size_t>& matches) {
     return matches.empty() || (matches[0] < next.cells().size() &&
                                next.cells()[matches[0]].find_first_of("+-.0123456789") == 0);
-  });
+  };
+  return std::all_of(header.columns.begin(), header.columns.begin() + wanted.required, has_number);
 }
 
-/// The row and separator that fit `names` best.
-Header find_header(const Path& path, std::string_view text, const std::vector<std::string>& names) {
+/// The row and separator that fit best, unless the text is empty.
+std::optional<Header> find_header(std::string_view text, const Wanted& wanted) {
   std::optional<Header> best;
   std::tuple<std::ptrdiff_t, bool, bool> best_fit;
   for (const char separator : separators) {
     Rows rows(text, separator);
     for (int row = 0; row <= max_title_rows && rows.advance(); ++row) {
-      Header header = as_header(rows, names);
-      const bool any = header.found() > 0;
-      const std::tuple fit(header.found(), any && separator != ' ',
-                           any && precedes_numbers(header));
+      Header header = as_header(rows, wanted.names);
+      // A title may mention more of the optional names than the header has.
+      const std::ptrdiff_t found =
+          header.found(0, wanted.required) +
+          std::min<std::ptrdiff_t>(header.found(wanted.required, wanted.names.size()), 1);
+      const std::tuple fit(found, found > 0 && separator != ' ',
+                           found > 0 && precedes_numbers(header, wanted));
       if (!best || fit > best_fit) {
         best = std::move(header);
         best_fit = fit;
       }
     }
   }
-  const std::string remedy = "head the columns with the names " + join(names);
-  if (!best) throw InputError({.file = path, .cause = "is empty", .remedy = remedy});
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    if (best->columns[k].size() == 1) continue;
-    throw InputError(
+  return best;
+}
+
+/// Whether a title is the name with a unit, as in "x (mm)".
+bool adds_unit(const std::string& title, const std::string& name) {
+  const std::size_t unit = title.find_first_of("([/");
+  return unit != std::string::npos && boost::iequals(trimmed(title.substr(0, unit)), name);
+}
+
+Header checked_header(const Path& path, std::string_view text, const Wanted& wanted) {
+  const auto& [names, required] = wanted;
+  const std::vector optional(names.begin() + required, names.end());
+  const std::string remedy = "head the columns with the names " +
+                             join({names.begin(), names.begin() + required}) +
+                             (optional.empty() ? "" : ", and any of " + join(optional));
+  const std::optional<Header> header = find_header(text, wanted);
+  if (!header) throw InputError({.file = path, .cause = "is empty", .remedy = remedy});
+  const auto refuse = [&](const std::string& cause, const std::string& fix) {
+    return InputError(
         {.file = path,
-         .place = std::format("line {}", best->rows.line()),
-         .cause = std::format("{} named `{}` in \"{:.100}\"",
-                              best->columns[k].empty() ? "no column is" : "several columns are",
-                              names[k], join(best->titles, " | ")),
-         .remedy = remedy + ", each once"});
+         .place = std::format("line {}", header->rows.line()),
+         .cause = std::format("{} in \"{:.100}\"", cause, join(header->titles, " | ")),
+         .remedy = fix});
+  };
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (header->columns[k].size() > 1) {
+      throw refuse("several columns are named `" + names[k] + "`", remedy + ", each once");
+    }
+    if (!header->columns[k].empty()) continue;
+    const std::string absent = "no column is named `" + names[k] + "`";
+    if (std::ranges::any_of(header->titles, [&](auto& t) { return adds_unit(t, names[k]); })) {
+      throw refuse(absent, "remove the unit from its name, and give it in the problem's units");
+    }
+    if (k < required) throw refuse(absent, remedy + ", each once");
   }
-  return *best;
+  if (!optional.empty() && header->found(required, names.size()) == 0) {
+    throw refuse("no column is named `" + join(optional, "` or `") + "`", remedy);
+  }
+  return *header;
+}
+
+bool marks_no_value(const std::string& cell) {
+  return std::ranges::any_of(std::array{"", "nan", "na", "n/a", "#n/a", "null", "-"},
+                             [&](const char* mark) { return boost::iequals(cell, mark); });
 }
 
 /// Reads the numbers of one file, which must agree on their decimal mark.
@@ -246,8 +287,15 @@ std::string as_text_cell(std::string text) {
 }  // namespace
 
 Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names) {
+  return read_csv_columns(path, names, {});
+}
+
+Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names,
+                        const std::vector<std::string>& optional) {
+  Wanted wanted{.names = names, .required = names.size()};
+  wanted.names.insert(wanted.names.end(), optional.begin(), optional.end());
   const std::string text = read_plain(path);
-  Header header = find_header(path, text, names);
+  Header header = checked_header(path, text, wanted);
   Rows& rows = header.rows;
   NumberReader reader(path, rows.separator() == ';' && header.titles.size() > 1 ? ',' : '.');
   std::vector<double> numbers;
@@ -264,8 +312,11 @@ Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names)
            .remedy = "name every column; with decimal commas, separate cells by semicolons"});
     }
     cells.resize(width);
-    for (std::size_t k = 0; k < names.size(); ++k) {
-      numbers.push_back(reader.read(cells[header.columns[k].front()], rows.line(), names[k]));
+    for (std::size_t k = 0; k < wanted.names.size(); ++k) {
+      const std::vector<std::size_t>& column = header.columns[k];
+      const bool is_gap =
+          k >= wanted.required && (column.empty() || marks_no_value(cells[column[0]]));
+      numbers.push_back(is_gap ? NAN : reader.read(cells[column[0]], rows.line(), wanted.names[k]));
     }
   }
   reader.require_certainty();
@@ -273,7 +324,7 @@ Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names)
     throw InputError(
         {.file = path, .cause = "has a header but no rows", .remedy = "add a row per point"});
   }
-  return at::tensor(numbers, at::kDouble).view({-1, std::ssize(names)});
+  return at::tensor(numbers, at::kDouble).view({-1, std::ssize(wanted.names)});
 }
 
 void write_csv(const Path& path, const std::vector<std::string>& header, const Tensor& rows) {

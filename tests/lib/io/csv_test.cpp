@@ -68,6 +68,34 @@ TEST(Csv, NamesTheLineAndCause) {
   }
 }
 
+Tensor read_observations(const std::string& bytes) {
+  const ScratchFolder folder;
+  return read_csv_columns(folder.write("seen.csv", bytes), {"t"}, {"u", "v", "w"}).nan_to_num(-9);
+}
+
+TEST(Csv, OptionalColumnsMayBeAbsentOrHaveGaps) {
+  const Tensor expected = at::tensor({0.0, -9.0, 1.5, -9.0, 1.0, 2.0, -9.0, -9.0}).view({2, 4});
+  for (const char* bytes : {"t,u,v\n0,,1.5\n1,2\n", "V;T;U\n1,5;0;#N/A\n;1;2\n",
+                            "Probes of u and v and w over t\nt u v\n0 NaN 1.5\n1 2 -\n",
+                            "t,u,v,w\n0,NA,1.5,\n1,2,n/a,null\n"}) {
+    EXPECT_EQ(relative_error(read_observations(bytes), expected), 0) << bytes;
+  }
+}
+
+TEST(Csv, NoOptionalColumnIsLostInSilence) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"t,p\n0,1\n", "no column is named `u` or `v` or `w` in \"t | p\""},
+      {"t,u,v (m/s)\n0,1,2\n", "remove the unit"},
+      {"t,u,u\n0,1,2\n", "several columns"},
+      {"t,u\n0,<0.1\n", "`<0.1` is not"},
+      {"t,u\n0,inf\n", "`inf` is not"},
+      {"t,u\n,1\n", "column `t`: the cell is empty"},
+  };
+  for (const auto& [bytes, cause] : cases) {
+    EXPECT_THAT(input_error([&] { read_observations(bytes); }), HasSubstr(cause)) << bytes;
+  }
+}
+
 TEST(Csv, WhatItWritesReadsBackExactly) {
   RandomStream random(1);
   const Tensor rows = random.normal({200, 3}) * (50 * random.normal({200, 3})).exp();
