@@ -61,6 +61,16 @@ Value convert(const toml::node& node, const std::string& file) {
   return value;
 }
 
+/// A comma between digits, which outside a list, table or text can only be meant as part of a
+/// number.
+bool has_decimal_comma(std::string_view line) {
+  line = line.substr(0, line.find_first_of("[{\"'#", line.find('=')));
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const std::size_t comma = line.find(',', line.find('='));
+  return comma != line.npos && comma + 1 < line.size() && is_digit(line[comma - 1]) &&
+         is_digit(line[comma + 1]);
+}
+
 /// Word processors and old editors cause most syntax errors that are hard to see.
 std::string syntax_remedy(std::string_view text, const toml::parse_error& failure) {
   if (failure.description().find("utf-8") != std::string_view::npos) {
@@ -74,6 +84,11 @@ std::string syntax_remedy(std::string_view text, const toml::parse_error& failur
   if (holds("\u201C") || holds("\u201D") || holds("\u2018")) return "use straight quotes: \"";
   if (holds("\u2212") || holds("\u2013")) return "use the plain minus sign: -";
   if (holds("\u00A0")) return "replace the no-break spaces on this line by plain ones";
+  if (holds("\u200B") || holds("\uFEFF")) return "retype this line: it has an invisible character";
+  if (text.starts_with("```")) return "remove the lines of backticks that came with the text";
+  if (has_decimal_comma(text))
+    return "write a decimal point, as in 0.5, and no thousands separator";
+  if (holds(";")) return "separate a list's items by commas, and begin a comment with #";
   if (holds("\\")) return "put a text with backslashes in single quotes, or use / in paths";
   return "write TOML: key = 1.5, key = \"text\", key = [1, 2] or [table]";
 }
@@ -97,6 +112,10 @@ Value read_settings_file(const Path& path, const std::string& scale) {
     throw InputError({.file = path,
                       .cause = "is an HDF5 file, where a problem or study is expected",
                       .remedy = "name a TOML file"});
+  }
+  if (text.find('\0') != std::string::npos || text.starts_with("{\\rtf")) {
+    throw InputError(
+        {.file = path, .cause = "is not plain text", .remedy = "save it as UTF-8 text"});
   }
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   Value value = parse_toml(text, path);

@@ -36,6 +36,19 @@ TEST(SettingsFile, FaultsNameTheirPlaceAndRemedy) {
   };
   EXPECT_THAT(refusal("a = 1\nb = \u201Cx\u201D"),
               AllOf(HasSubstr("line 2"), HasSubstr("straight")));
+  const std::pair<std::string, const char*> slips[] = {
+      {"a = \u22121", "plain minus"},
+      {"a\u00A0= 1", "no-break"},
+      {"a = 1\u200B", "invisible"},
+      {"a = 0,5", "decimal point"},
+      {"a = [1,2", "write TOML"},
+      {"a = [0.5; 1]", "by commas"},
+      {"```toml\na = 1\n```", "backticks"},
+      {"a = 1 # caf\xE9", "UTF-8"},
+      {std::string("a\0=\0", 4), "not plain text"},
+      {"{\\rtf1 a = 1}", "not plain text"},
+  };
+  for (const auto& [text, remedy] : slips) EXPECT_THAT(refusal(text), HasSubstr(remedy)) << text;
   EXPECT_THAT(refusal("[scale.papr]"), HasSubstr("did you mean `paper`?"));
   EXPECT_THAT(refusal("format_version = 2"), HasSubstr("newer"));
 }
