@@ -1,7 +1,5 @@
 #include "jobs/slurm/site.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -12,7 +10,7 @@
 #include <string_view>
 
 #include "core/settings.hpp"
-#include "io/files.hpp"
+#include "jobs/subprocess.hpp"
 
 namespace residua {
 namespace {
@@ -88,16 +86,6 @@ int64_t read_signal_lead(const Settings& settings, const Site& site) {
   return lead;
 }
 
-/// That of the MPI library in use, if it lies beside it: another library's cannot start our ranks.
-std::string own_mpirun() {
-  Dl_info library{};
-  if (const void* symbol = ::dlsym(RTLD_DEFAULT, "MPI_Init"); ::dladdr(symbol, &library) != 0) {
-    const Path beside = Path(library.dli_fname).parent_path() / "../bin/mpirun";
-    if (std::error_code absent; exists(beside, absent)) return beside.lexically_normal();
-  }
-  return "mpirun";
-}
-
 /// Splits at spaces outside double quotes.
 std::vector<std::string> words_in(const std::string& text) {
   std::vector<std::string> words;
@@ -112,7 +100,8 @@ std::vector<std::string> read_launcher(const Settings& settings, const Site& sit
   Words words = settings.texts("launcher", {site.ranks() > 1 ? "mpirun" : "none"});
   if (words.size() == 1) words = words_in(words.front());
   if (words == Words{"mpirun"}) {
-    return {own_mpirun(), "--bind-to", "none", "-n", std::to_string(site.ranks())};
+    // Another library's mpirun cannot start our ranks.
+    return {program_beside_mpi("mpirun"), "--bind-to", "none", "-n", std::to_string(site.ranks())};
   }
   if (words == Words{"srun"} || words == Words{"srun", "--mpi=pmix"}) {
     // srun does not inherit the CPUs. A rank's exit code must not be replaced by that of a kill,

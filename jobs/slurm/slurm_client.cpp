@@ -1,24 +1,17 @@
 #include "jobs/slurm/slurm_client.hpp"
 
-#include <boost/algorithm/string/trim.hpp>
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <format>
 #include <iostream>
-#include <memory>
 #include <regex>
 #include <sstream>
-#include <system_error>
 
 #include "core/error.hpp"
+#include "jobs/subprocess.hpp"
 
 namespace residua {
 namespace {
@@ -31,28 +24,6 @@ constexpr std::ptrdiff_t names_per_call = 500;
 constexpr auto final_states = std::to_array<std::string_view>(
     {"BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING", "DEADLINE", "FAILED", "NODE_FAIL",
      "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"});
-
-/// An unnamed file that takes a command's output. Unlike a pipe, it never fills.
-class CapturedStream {
- public:
-  CapturedStream() : file_(std::tmpfile(), [](std::FILE* file) { (void)std::fclose(file); }) {
-    if (!file_) throw std::system_error(errno, std::generic_category(), "no temporary file");
-  }
-
-  int descriptor() const { return ::fileno(file_.get()); }
-  std::string text() const {
-    return boost::trim_copy(read_text(std::format("/proc/self/fd/{}", descriptor())));
-  }
-
- private:
-  std::unique_ptr<std::FILE, void (*)(std::FILE*)> file_;
-};
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
 
 /// Variables that would hide jobs from squeue, or make an array of the analysis.
 bool is_misleading(std::string_view variable) {
@@ -71,34 +42,21 @@ bool describes_this_job(std::string_view variable) {
 
 SlurmClient::SlurmClient() {
   const bool is_in_job = std::getenv("SLURM_JOB_ID") != nullptr;
-  for (char** variable = environ; *variable; ++variable) {
-    if (is_misleading(*variable) || (is_in_job && describes_this_job(*variable))) continue;
-    environment_.emplace_back(*variable);
+  for (std::string& variable : environment_variables()) {
+    if (is_misleading(variable) || (is_in_job && describes_this_job(variable))) continue;
+    environment_.push_back(std::move(variable));
   }
 }
 
 std::string SlurmClient::call(std::vector<std::string> words) const {
-  const CapturedStream out;
-  const CapturedStream errors;
-  std::vector<std::string> environment = environment_;
-  posix_spawn_file_actions_t streams;
-  ::posix_spawn_file_actions_init(&streams);
-  ::posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&streams, out.descriptor(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&streams, errors.descriptor(), STDERR_FILENO);
-  pid_t child = 0;
-  const int failure = ::posix_spawnp(&child, words.front().c_str(), &streams, nullptr,
-                                     pointers_to(words).data(), pointers_to(environment).data());
-  ::posix_spawn_file_actions_destroy(&streams);
-  if (failure != 0) {
-    throw SlurmFailure(std::format("{} cannot be started: {}", words.front(),
-                                   std::generic_category().message(failure)));
+  const std::string program = words.front();
+  const Finished done = run_program(std::move(words), environment_);
+  if (done.not_started) {
+    throw SlurmFailure(std::format("{} cannot be started: {}", program, done.errors));
   }
-  int status = -1;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  if (status != 0) throw SlurmFailure(std::format("{} failed: {}", words.front(), errors.text()));
-  if (!errors.text().empty()) std::cerr << errors.text() << '\n';
-  return out.text();
+  if (done.exit_code != 0) throw SlurmFailure(std::format("{} failed: {}", program, done.errors));
+  if (!done.errors.empty()) std::cerr << done.errors << '\n';
+  return done.out;
 }
 
 void SlurmClient::require_sbatch() {
