@@ -11,6 +11,7 @@ Command predict_command();
 Command reference_command();
 Command rank_command();
 Command library_command();
+Command plot_command();
 Command check_command();
 Command run_command();
 Command submit_command();
@@ -20,8 +21,8 @@ Command analyze_command();
 /// Every command, in the order of `residua --help`.
 inline std::vector<Command> commands() {
   return {train_command(),   predict_command(), reference_command(), rank_command(),
-          library_command(), check_command(),   run_command(),       submit_command(),
-          status_command(),  analyze_command()};
+          library_command(), plot_command(),    check_command(),     run_command(),
+          submit_command(),  status_command(),  analyze_command()};
 }
 
 }  // namespace residua

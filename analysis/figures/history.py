@@ -1,0 +1,46 @@
+"""How a training run went."""
+
+from functools import partial
+
+import h5py
+import numpy as np
+from layout import Panel, Row
+from matplotlib.axes import Axes
+from style import Array, label, legend, log_scale
+
+PANELS_PER_ROW = 4
+
+
+def summary(run: h5py.File) -> str:
+    parts = [f"{run['steps'][()]} steps"]
+    if run.attrs["status"] != "done":
+        parts.append(run.attrs["status"])
+    if "rel_l2" in run:
+        parts.append(f"rel-L2 {run['rel_l2'][()]:.2e}")
+    return ", ".join(parts)
+
+
+def history_rows(run: h5py.File) -> list[Row]:
+    history = run.get("history", {})
+    if "step" not in history:
+        return []
+
+    def draw(axes: Axes, title: str, series: dict[str, Array], logarithmic: bool = True) -> None:
+        lines = [axes.plot(history["step"][()], each, marker=".")[0] for each in series.values()]
+        axes.set(xlabel="step", title=title)
+        if logarithmic:
+            log_scale(axes, "y", np.array(list(series.values())))
+            legend(axes, lines, list(series))
+
+    def by_name(names: str, table: str) -> dict[str, Array]:
+        return dict(zip(run[names].asstr(), history[table][()].T, strict=True))
+
+    losses = by_name("family_names", "family_losses")
+    panels: list[Panel] = [partial(draw, title="Loss of each family", series=losses)]
+    if "rel_l2" in history:
+        errors = by_name("score_names", "rel_l2_by_score")
+        panels.append(partial(draw, title="Relative L2 error", series=errors))
+    for name, values in history.get("parameters", {}).items():
+        title = f"{label(name)} = {values[-1]:.5g}"
+        panels.append(partial(draw, title=title, series={name: values[()]}, logarithmic=False))
+    return [Row(panels[i : i + PANELS_PER_ROW]) for i in range(0, len(panels), PANELS_PER_ROW)]

@@ -1,0 +1,31 @@
+"""A figure as rows of panels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from style import PANEL_HEIGHT, PANEL_WIDTH
+
+Panel = Callable[[Axes], None]
+
+
+@dataclass(frozen=True)
+class Row:
+    panels: Sequence[Panel]
+    height: float = PANEL_HEIGHT
+    stretch: float = 1  # Of its panels in width.
+
+
+def compose(title: str, rows: Sequence[Row]) -> Figure:
+    """Each row fills the figure's width."""
+    heights = [row.height for row in rows]
+    width = PANEL_WIDTH * max(1.6, *(row.stretch * len(row.panels) for row in rows))
+    figure = Figure(figsize=(width, sum(heights) + 0.4))
+    figure.suptitle(title)
+    strips = figure.subfigures(len(rows), 1, squeeze=False, height_ratios=heights)[:, 0]
+    for row, strip in zip(rows, strips, strict=True):
+        places = strip.subplots(1, len(row.panels), squeeze=False)[0]
+        for panel, axes in zip(row.panels, places, strict=True):
+            panel(axes)
+    return figure

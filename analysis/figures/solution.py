@@ -1,0 +1,174 @@
+"""Fields on a grid or at listed points, beside a reference if there is one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import h5py
+import numpy as np
+from layout import Panel, Row
+from matplotlib.axes import Axes
+from style import Array, label, legend
+
+SLICES = 4
+DIFFERENCE = "{} - reference"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    coordinates: dict[str, Array]
+    values: Array
+    reference: Array | None
+
+    def at(self, axis: str, index: int) -> "Field":
+        """The slice at one point of an axis, without that axis."""
+        number = list(self.coordinates).index(axis)
+        return Field(
+            self.name,
+            {name: points for name, points in self.coordinates.items() if name != axis},
+            self.values.take(index, number),
+            None if self.reference is None else self.reference.take(index, number),
+        )
+
+    def place(self, axis: str, index: int) -> str:
+        return f"{axis} = {self.coordinates[axis][index]:.4g}"
+
+    def slices(self, axis: str) -> dict[str, "Field"]:
+        """Times run from first to last. Slices of space avoid the sides, where little happens."""
+        last = len(self.coordinates[axis]) - 1
+        shares = np.linspace(0, 1, SLICES) if axis == "t" else (np.arange(SLICES) + 0.5) / SLICES
+        indices = [round(share * last) for share in shares]
+        return {self.place(axis, index): self.at(axis, index) for index in indices}
+
+    def difference(self) -> "Field | None":
+        if self.reference is None:
+            return None
+        return replace(self, values=self.values - self.reference, reference=None)
+
+
+@dataclass(frozen=True)
+class Colours:
+    """One scale of colours, which the maps of a row share."""
+
+    low: float
+    high: float
+    name: str
+
+    @staticmethod
+    def spanning(field: Field) -> "Colours":
+        both = field.values if field.reference is None else [field.values, field.reference]
+        finite = np.ma.masked_invalid(both).compressed()
+        low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+        return Colours(low, high, "viridis")
+
+    @staticmethod
+    def around_zero(fields: Iterable[Field]) -> "Colours":
+        spans = [Colours.spanning(field) for field in fields]
+        largest = max(max(-span.low, span.high) for span in spans) or 1
+        return Colours(-largest, largest, "RdBu_r")
+
+    def draw(self, axes: Axes, title: str, field: Field) -> None:
+        (across, x), (up, y) = field.coordinates.items()
+        mesh = axes.pcolormesh(
+            x, y, field.values.T, vmin=self.low, vmax=self.high, cmap=self.name, rasterized=True
+        )
+        axes.set(xlabel=across, ylabel=up, title=title, xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+        if across != "t" and 1 / 3 <= (x[-1] - x[0]) / (y[-1] - y[0]) <= 3:
+            axes.set_aspect("equal")
+        axes.figure.colorbar(mesh, ax=axes)
+
+
+def read_field(name: str, axes: list[str], file: h5py.File, reference: h5py.File | None) -> Field:
+    """With its axes in rising order."""
+    order = [np.unique(file[axis][()], return_index=True)[1] for axis in axes]
+    return Field(
+        label(name),
+        {axis: file[axis][()][rising] for axis, rising in zip(axes, order, strict=True)},
+        file[name][()][np.ix_(*order)],
+        None if reference is None else reference[name][()][np.ix_(*order)],
+    )
+
+
+def grid_rows(field: Field) -> list[Row]:
+    places = []
+    for axis in list(field.coordinates):
+        if len(field.coordinates[axis]) == 1 and len(field.coordinates) > 1:
+            places.append(field.place(axis, 0))
+            field = field.at(axis, 0)
+    if len(field.coordinates) == 4:
+        middle = len(field.coordinates["z"]) // 2
+        places.append(field.place("z", middle))
+        field = field.at("z", middle)
+    title = ", ".join([field.name, *places])
+    return {1: _curve_rows, 2: _plane_rows, 3: _slice_rows}[len(field.coordinates)](field, title)
+
+
+def point_rows(file: h5py.File, name: str) -> list[Row]:
+    """A map of the points if they have two axes, and otherwise the values against each axis."""
+    names = list(file["axis_names"].asstr())
+    points, values = file["points"][()], file["fields"][name][()]
+    size = float(np.clip(4000 / len(values), 2, 25))
+
+    def on_map(axes: Axes) -> None:
+        dots = axes.scatter(*points.T, c=values, s=size, linewidths=0, rasterized=True)
+        axes.set(xlabel=names[0], ylabel=names[1], title=label(name))
+        axes.figure.colorbar(dots, ax=axes)
+
+    def against(axes: Axes, column: int) -> None:
+        axes.scatter(points[:, column], values, s=size, linewidths=0, rasterized=True)
+        axes.set(xlabel=names[column], title=label(name))
+
+    if len(names) == 2:
+        return [Row([on_map])]
+    return [Row([partial(against, column=column) for column in range(len(names))])]
+
+
+def _curve_rows(field: Field, title: str) -> list[Row]:
+    panels: list[Panel] = [partial(_curves, title=title, curves={field.name: field})]
+    if difference := field.difference():
+        panels.append(partial(_curves, title=DIFFERENCE.format(title), curves={"": difference}))
+    return [Row(panels)]
+
+
+def _plane_rows(field: Field, title: str) -> list[Row]:
+    colours = Colours.spanning(field)
+    panels: list[Panel] = [partial(colours.draw, title=title, field=field)]
+    if field.reference is not None:
+        reference = replace(field, values=field.reference)
+        panels.append(partial(colours.draw, title="reference", field=reference))
+    if difference := field.difference():
+        signed = Colours.around_zero([difference])
+        panels.append(partial(signed.draw, title=DIFFERENCE.format(title), field=difference))
+    if "t" in field.coordinates:
+        panels.append(partial(_curves, title=title, curves=field.slices("t")))
+    return [Row(panels)]
+
+
+def _slice_rows(field: Field, title: str) -> list[Row]:
+    def row(heading: str, slices: dict[str, Field], colours: Colours) -> Row:
+        return Row(
+            [
+                partial(colours.draw, title=f"{heading}, {place}", field=part)
+                for place, part in slices.items()
+            ]
+        )
+
+    axis = "t" if "t" in field.coordinates else "z"
+    rows = [row(title, field.slices(axis), Colours.spanning(field))]
+    if difference := field.difference():
+        slices = difference.slices(axis)
+        rows.append(row(DIFFERENCE.format(title), slices, Colours.around_zero(slices.values())))
+    return rows
+
+
+def _curves(axes: Axes, title: str, curves: dict[str, Field]) -> None:
+    lines, dashed = [], []
+    for curve in curves.values():
+        ((axis, points),) = curve.coordinates.items()
+        lines += axes.plot(points, curve.values, marker="o" if len(points) < 10 else "")
+        if curve.reference is not None:
+            dashed = axes.plot(points, curve.reference, "k--", linewidth=0.9)
+        axes.set(xlabel=axis, title=title)
+    if len(lines + dashed) > 1:
+        legend(axes, lines + dashed, [*curves, *["reference"] * len(dashed)])

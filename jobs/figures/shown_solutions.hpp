@@ -1,0 +1,26 @@
+#pragma once
+// The solutions that the figure of a result shows.
+
+#include "core/progress.hpp"
+#include "io/solution_file.hpp"
+#include "jobs/training/trained_model.hpp"
+
+namespace residua {
+
+/// The reference that a training result was scored against: its file, if that is unchanged where it
+/// was or beside the result, and otherwise as `cached_reference` gives it. Needs a live Runtime.
+/// Throws InputError or SolveFailure.
+GridSolution reference_of_run(const Hdf5Reader& run, const Progress& progress);
+
+/// The coordinates and fields in a user's HDF5 or CSV solution. Throws InputError.
+GridSolution read_fields(const Path& path, Problem problem);
+
+/// A solution at the times that a figure shows: those on which `model` was trained, and of these
+/// only a few frames if space has several axes. Without scores.
+GridSolution at_shown_times(const GridSolution& solution, const TrainedModel& model);
+
+/// The model's fields on a grid.
+GridSolution predict_on_grid(const TrainedModel& model,
+                             const std::vector<NamedTensor>& coordinates);
+
+}  // namespace residua

@@ -1,0 +1,102 @@
+"""`residua plot`, and what its scripts put into a figure."""
+
+import shutil
+import sys
+import xml.etree.ElementTree as ElementTree
+
+import h5py
+import numpy as np
+import pytest
+from conftest import ROOT
+
+sys.path.insert(0, str(ROOT / "analysis" / "figures"))
+from layout import compose
+from solution import Field, grid_rows
+
+DECAY = """
+fields = ["u"]
+domain.t = [0, 1]
+equations.ode = "u_t + u"
+initial.u = 1
+reference.file = "true.csv"
+model = { kind = "mlp", width = 8, depth = 1, fourier_features = 0 }
+train = { optimizer = "adam", steps = 20, batch = 16 }
+"""
+
+
+def texts(svg):
+    return [node.text for node in ElementTree.parse(svg).iterfind(".//{*}text")]
+
+
+def test_a_run_is_drawn_with_its_reference_until_that_changes(residua, tmp_path):
+    (tmp_path / "decay.toml").write_text(DECAY)
+    (tmp_path / "true.csv").write_text("t,u\n0,1\n0.5,0.6065\n1,0.3679\n")
+    error = residua.json("train", "decay.toml", "--out", "run.h5")["rel_l2"]
+    assert residua.json("plot", "run.h5", "--out", "run.svg")["reference"]
+    wanted = {f"run.h5: 20 steps, rel-L2 {error:.2e}", "u - reference", "ode", "initial_u"}
+    assert wanted <= set(texts(tmp_path / "run.svg"))
+
+    (tmp_path / "true.csv").write_text("t,u\n0,1\n1,5\n")
+    assert "true.csv: has moved or changed" in residua("plot", "run.h5", "--out", "run.svg").stderr
+    assert "u - reference" not in texts(tmp_path / "run.svg")
+    assert "did you mean `u`" in residua.refusal("plot", "run.h5", "--field", "U")
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "decay.toml",
+        "true.csv",
+        "run.h5",
+        "run.svg",
+    }
+
+
+def test_a_ranking_lists_its_models_best_first_with_names_as_written(residua, tmp_path):
+    shutil.copy(ROOT / "tests/data/reaction_diffusion.h5", tmp_path / "library.h5")
+    odd = [r"$\frac{a$ $b$", "_hidden", "<b>&amp;"]
+    with h5py.File(tmp_path / "library.h5", "r+") as library:
+        for old, new in zip(list(library["candidates"]), odd, strict=False):
+            library["candidates"].move(old, new)
+    ranking = residua.json("rank", "library.h5", "--out", "ranking.h5")
+    residua("plot", "ranking.h5", "--out", "ranking.svg")
+    standings = [ranking["candidate_names"][i] for i in np.argsort(ranking["mean_scores"])]
+    assert set(odd) <= set(standings)
+    assert [text for text in texts(tmp_path / "ranking.svg") if text in standings] == 2 * standings
+
+
+def test_what_is_missing_is_named(residua, tmp_path, monkeypatch):
+    result = ROOT / "tests/data/format-1/prediction.h5"
+    assert ".png, .pdf or .svg" in residua.refusal("plot", result, "--out", "a.h5")
+    monkeypatch.setenv("RESIDUA_PYTHON", "no-python")
+    assert "no-python: No such file" in residua("plot", result, "--out", "a.png", code=1).stderr
+    bare = tmp_path / "bare"
+    bare.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
+    bare.chmod(0o755)
+    monkeypatch.setenv("RESIDUA_PYTHON", str(bare))
+    message = residua("plot", result, "--out", "a.png", code=1).stderr
+    assert "lacks matplotlib and h5py" in message and "fix: " in message
+    assert list(tmp_path.iterdir()) == [bare]
+
+
+@pytest.mark.parametrize(
+    ("axes", "title", "place"),
+    [
+        ("tx", "u", {}),
+        ("xy", "u", {}),
+        ("txy", "u, t = 0", {"t": 0}),
+        ("xyz", "u, z = 1", {"z": 1}),
+        ("txyz", "u, z = 4, t = 0", {"t": 0, "z": 4}),
+    ],
+)
+def test_a_map_shows_the_slice_that_its_labels_name(axes, title, place):
+    sizes = {"t": 5, "x": 6, "y": 7, "z": 9}
+    coordinates = {axis: np.arange(float(sizes[axis])) for axis in axes}
+
+    def u(at):
+        return sum(10**k * at[axis] for k, axis in enumerate(axes))
+
+    mesh = dict(zip(axes, np.meshgrid(*coordinates.values(), indexing="ij"), strict=True))
+    figure = compose("", grid_rows(Field("u", coordinates, u(mesh), 3 * u(mesh))))
+    maps = {panel.get_title(): panel for panel in figure.axes if panel.collections}
+    across, up = maps[title].get_xlabel(), maps[title].get_ylabel()
+    expected = u(place | {across: coordinates[across], up: coordinates[up][:, None]})
+    (difference, *_) = (panel for name, panel in maps.items() if " - reference" in name)
+    np.testing.assert_array_equal(maps[title].collections[0].get_array(), expected)
+    np.testing.assert_array_equal(difference.collections[0].get_array(), -2 * expected)
