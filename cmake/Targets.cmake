@@ -43,4 +43,38 @@ function(residua_library name folder)
   add_library(residua::${name} ALIAS residua_${name})
   residua_sources(residua_${name} "${folder}")
   target_link_libraries(residua_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  if(RESIDUA_INSTALL)
+    residua_install_library(${name} "${folder}")
+  endif()
+endfunction()
+
+# The libraries that need LibTorch alone are exported apart, so that their users need nothing else.
+set(residua_torch_libraries core optim methods nets)
+
+function(residua_install_library name folder)
+  set(export residuaFullTargets)
+  if(name IN_LIST residua_torch_libraries)
+    set(export residuaTorchTargets)
+  endif()
+  set_target_properties(residua_${name} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS residua_${name} EXPORT ${export} ARCHIVE DESTINATION lib
+          INCLUDES DESTINATION include/residua)
+  get_filename_component(folder "${folder}" ABSOLUTE)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*.hpp")
+  foreach(header IN LISTS headers)
+    get_filename_component(subfolder "${name}/${header}" DIRECTORY)
+    install(FILES "${folder}/${header}" DESTINATION "include/residua/${subfolder}")
+  endforeach()
+endfunction()
+
+# Ships FOLDER, without its C++, as share/residua/FOLDER: the program looks there, from its own
+# folder, both in the build tree and once installed.
+function(residua_ship folder)
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/residua")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${folder}"
+       "${PROJECT_BINARY_DIR}/share/residua/${folder}" SYMBOLIC)
+  if(RESIDUA_INSTALL)
+    install(DIRECTORY ${folder} DESTINATION share/residua USE_SOURCE_PERMISSIONS
+            PATTERN "*.[ch]pp" EXCLUDE PATTERN __pycache__ EXCLUDE)
+  endif()
 endfunction()

@@ -1,6 +1,7 @@
 residua_library(core core PUBLIC residua_torch)
 # Headers are named from lib/, as in "core/error.hpp", or from the root, as in "jobs/shipped.hpp".
-target_include_directories(residua_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}")
+target_include_directories(residua_core PUBLIC
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>" "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
 
 residua_library(optim optim PUBLIC residua::core)
 residua_library(methods methods PUBLIC residua::optim)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "lint"
-FOLDERS = ["analysis", "apps", "jobs", "lib", "scripts", "solvers", "tests"]
+FOLDERS = ["analysis", "apps", "examples", "jobs", "lib", "scripts", "solvers", "tests"]
 CLANG = "clang++-22"
 
 

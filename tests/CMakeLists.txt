@@ -57,6 +57,12 @@ foreach(file IN LISTS cli_tests)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RESIDUA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
 
+# Gives the linters the example's flags. tests/package builds it as a user does.
+add_executable(own_model EXCLUDE_FROM_ALL)
+residua_flags(own_model)
+target_sources(own_model PRIVATE "${PROJECT_SOURCE_DIR}/examples/own_model/own_model.cpp")
+target_link_libraries(own_model PRIVATE residua::methods)
+
 # Prints an optimizer's steps, for cli/test_optimizers.py to check against NumPy.
 add_executable(optimizer_steps EXCLUDE_FROM_ALL)
 residua_sources(optimizer_steps tools)

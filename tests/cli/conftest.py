@@ -18,14 +18,15 @@ CACHES = tempfile.TemporaryDirectory(prefix="residua caches ")
 class Program:
     """`residua`, run in one folder, with a cache of its own elsewhere."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, program=BIN / "residua"):
         self.folder = folder
+        self.program = program
         self.cache = Path(tempfile.mkdtemp(dir=CACHES.name))
 
     def __call__(self, *words, code=0, ranks=None):
         launcher = [*MPIRUN, "-n", str(ranks)] if ranks else []
         done = subprocess.run(
-            [*launcher, BIN / "residua", *map(str, words)],
+            [*launcher, self.program, *map(str, words)],
             cwd=self.folder,
             env=os.environ | ONE_MACHINE | {"RESIDUA_CACHE": str(self.cache)},
             capture_output=True,

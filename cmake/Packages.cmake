@@ -1,0 +1,25 @@
+# The packages that residua needs, for its own build and for find_package(residua). Each of the two
+# defines residua_find, which takes the arguments of find_package.
+
+residua_find(Torch) # Its warning about kineto, a profiler, is harmless.
+residua_find(OpenMP COMPONENTS CXX) # Without it at::parallel_for runs serially.
+
+if(RESIDUA_TORCH_ONLY)
+  return()
+endif()
+
+set(CMAKE_POLICY_VERSION_MINIMUM 3.10) # SymEngine's package file asks for an older CMake.
+residua_find(Boost CONFIG COMPONENTS program_options)
+residua_find(HighFive)
+residua_find(MPI COMPONENTS C)
+residua_find(nlohmann_json)
+residua_find(SymEngine)
+residua_find(Threads)
+residua_find(tomlplusplus)
+residua_find(PkgConfig)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
+pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc)
+
+# Only MPI's C interface is used.
+set_property(TARGET MPI::MPI_C APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS
+                                               OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
