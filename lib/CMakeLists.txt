@@ -8,6 +8,20 @@ residua_library(methods methods PUBLIC residua::optim)
 residua_library(nets nets PUBLIC residua::core)
 # The kernels pass AVX vectors between functions of one file, which is no interface.
 set_source_files_properties(nets/jet_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-psabi")
+set_source_files_properties(nets/product_kernel.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-ffp-contract=fast;-Wno-psabi" SKIP_PRECOMPILE_HEADERS ON)
+if(RESIDUA_CUDA)
+  target_compile_definitions(residua_core PRIVATE RESIDUA_CUDA)
+  target_compile_definitions(residua_nets PRIVATE RESIDUA_CUDA)
+  # A target apart, since nvcc takes other flags. LibTorch's package file names the architectures.
+  add_library(residua_cuda_kernels OBJECT nets/jet_kernels.cu)
+  target_include_directories(residua_cuda_kernels PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_compile_options(residua_cuda_kernels PRIVATE --expt-relaxed-constexpr
+                         $<$<BOOL:${RESIDUA_WERROR}>:--Werror=all-warnings>)
+  set_target_properties(residua_cuda_kernels PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF)
+  target_sources(residua_nets PRIVATE $<TARGET_OBJECTS:residua_cuda_kernels>)
+  target_link_libraries(residua_core PRIVATE CUDA::cudart)
+endif()
 
 if(RESIDUA_TORCH_ONLY)
   return()

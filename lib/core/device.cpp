@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/placement.hpp"
+#include "core/workspace.hpp"
 
 namespace residua {
 namespace {
@@ -50,6 +51,7 @@ at::Device choose_device(std::string_view name, int local_rank) {
 
 void prepare_process(int threads) {
   at::set_num_threads(threads);
+  Workspace::install();
 #ifdef __GLIBC__
   // By default large blocks go back to the system when freed, and every step pays page faults.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);

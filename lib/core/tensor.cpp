@@ -44,9 +44,9 @@ int64_t read_back_count() { return read_backs; }
 
 Tensor upload(const Tensor& host, const at::TensorOptions& options) {
   const Tensor typed = host.to(options.dtype());
-  if (!options.device().is_cuda()) return typed.to(options.device());
   // A copy from pageable memory would wait for the work already queued.
-  return typed.pin_memory().to(options, /*non_blocking=*/true);
+  return (options.device().is_cuda() ? typed.pin_memory() : typed)
+      .to(options, /*non_blocking=*/true);
 }
 
 }  // namespace residua

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "core/factored_metric.hpp"
 #include "core/random.hpp"
 #include "core/tensor.hpp"
 
@@ -22,6 +24,13 @@ class Linearisation {
   /// The lower triangle of C C', in a new tensor; by default from m products with each. Entries
   /// above the diagonal mean nothing. Shape: [m, m].
   virtual Tensor gram() const;
+  /// The same for C B C', but only if it costs less than so many `products` C B C'q.
+  virtual std::optional<Tensor> gram_if_cheaper(const FactoredMetric& /*metric*/,
+                                                int64_t /*products*/) const {
+    return std::nullopt;
+  }
+  /// Whether the products only queue work on the device, so that a CUDA graph can record them.
+  virtual bool is_recordable() const { return false; }
 };
 
 /// A fixed choice of m rows, each one residual at one point, with their weights.

@@ -54,13 +54,17 @@ Tensor is_certified(const Proposal& proposal) {
 }
 
 Alignment align(const Linearisation& rows, const Metric& metric, const Tensor& lambda,
-                int64_t steps) {
+                int64_t steps, const std::optional<FactoredMetric>& factored) {
   const Tensor b = rows.residual();
   const auto transposed = [&](const Tensor& q) { return rows.apply_transposed(q.to(b.dtype())); };
+  std::optional<Tensor> gram = factored ? rows.gram_if_cheaper(*factored, steps) : std::nullopt;
+  if (gram) gram = gram->tril() + gram->tril(-1).t();
   const auto system = [&](const Tensor& q) {
-    return rows.apply(metric(transposed(q))).to(at::kDouble).addcmul(lambda, q);
+    const Tensor product = gram ? gram->mv(q.to(b.dtype())) : rows.apply(metric(transposed(q)));
+    return product.to(at::kDouble).addcmul(lambda, q);
   };
-  const Tensor ct_z = transposed(conjugate_gradient(system, b.to(at::kDouble), steps));
+  const Tensor ct_z =
+      transposed(conjugate_gradient(system, b.to(at::kDouble), steps, rows.is_recordable()));
   return {.d = -metric(ct_z), .ct_z = ct_z};
 }
 
@@ -91,15 +95,13 @@ Verdict Oracle::correct(const Tensor& theta, const Proposal& proposal,
 
   // From here every line is computed, and the gates are read together at the end.
   // 5. align: kappa = -c'd > 0
-  const bool is_euclidean = constants_.ablation == Ablation::identity;
-  const Alignment full =
-      direction(*rows, c, is_euclidean ? Metric(std::identity()) : proposal.metric);
+  const Alignment full = direction(*rows, c, proposal);
   const Tensor kappa = -dot64(c, full.d);
   const Tensor aligned = kappa > 0;
 
   // 6. bound: alpha = min(h / kappa, beta |s|_P / |d|_P),  |s|_P^2 = -s'u,  |d|_P^2 = -d'C'z
   const Tensor cancelling = h / (kappa + 1e-30);
-  const Tensor u = is_euclidean ? -s : proposal.direction;
+  const Tensor u = constants_.ablation == Ablation::identity ? -s : proposal.direction;
   const Tensor authority = constants_.ablation == Ablation::unbounded
                                ? cancelling
                                : beta_ * (dot64(s, u) / dot64(full.d, full.ct_z)).sqrt();
@@ -127,12 +129,15 @@ Verdict Oracle::correct(const Tensor& theta, const Proposal& proposal,
 }
 
 Alignment Oracle::direction(const Linearisation& rows, const Tensor& c,
-                            const Metric& metric) const {
+                            const Proposal& proposal) const {
+  const bool is_euclidean = constants_.ablation == Ablation::identity;
+  const Metric metric = is_euclidean ? Metric(std::identity()) : proposal.metric;
   const Tensor bc = metric(c);
   if (constants_.ablation == Ablation::first_order) return {.d = -bc, .ct_z = c};
   // lambda = lambda_rel (c'B c) / (b'b)
   const Tensor lambda = damping_ * dot64(c, bc) / (2 * energy(rows.residual()));
-  return align(rows, metric, lambda, constants_.cg_steps);
+  return align(rows, metric, lambda, constants_.cg_steps,
+               is_euclidean ? FactoredMetric() : proposal.factored);
 }
 
 Tensor Oracle::passes_audit(const Tensor& theta, const Tensor& corrected,

@@ -60,9 +60,10 @@ struct Alignment {
 };
 
 /// d = -B C'z, after `steps` CG steps on (C B C' + lambda I) z = b. In the limit, d minimises
-/// |b + C d|^2 + lambda |d|_P^2, where P is the inverse of B.
+/// |b + C d|^2 + lambda |d|_P^2, where P is the inverse of B. If B is `factored` and that is
+/// cheaper, the same steps run on the explicit matrix.
 Alignment align(const Linearisation& rows, const Metric& metric, const Tensor& lambda,
-                int64_t steps);
+                int64_t steps, const std::optional<FactoredMetric>& factored = {});
 
 /// ORACLE: where an optimizer's step raises the constraints' energy, a bounded Gauss-Newton
 /// correction in that optimizer's own geometry. It never touches the optimizer.
@@ -79,7 +80,7 @@ class Oracle {
 
  private:
   /// Line 5.
-  Alignment direction(const Linearisation& rows, const Tensor& c, const Metric& metric) const;
+  Alignment direction(const Linearisation& rows, const Tensor& c, const Proposal& proposal) const;
   /// Line 8: a boolean on the device.
   Tensor passes_audit(const Tensor& theta, const Tensor& corrected, const Constraints& constraints,
                       const RandomStream& random) const;

@@ -18,11 +18,15 @@ class FactoredJacobian {
     std::optional<Slot> bias;
     Tensor a;  ///< The layer's input jets. Shape: [channel, n, inputs].
     Tensor d;  ///< Each row's sensitivity to the pre-activation. Shape: [channel, n, outputs].
+
+    void add_row_sum(const Tensor& sum) const;
   };
   /// The explicit column of a single parameter.
   struct Column {
     Slot slot;
     Tensor values;  ///< Shape: [n].
+
+    void add_row_sum(const Tensor& sum) const { slot.of(sum).add_(values.sum()); }
   };
 
   FactoredJacobian(std::vector<Layer> layers, std::vector<Column> columns);

@@ -117,24 +117,67 @@ void add_factored(const std::vector<LayerFactors>& layers, const Tensor& gram) {
   }
 }
 
-/// Counts multiplications per entry of the result. A pointwise pass costs about as much as 16.
-bool is_cheaper_factored(const LayerFactors& layer, int64_t rows) {
-  double channels = 0;
-  for (const FactoredJacobian::Layer& part : layer) {
-    channels += static_cast<double>(part.a.size(0) * part.a.size(1)) / rows;
+/// A layer's multiplications for each entry of the result. A pointwise pass costs as much as 16.
+struct Costs {
+  double factored;
+  double explicit_rows;
+};
+
+Costs costs_of(const Slot& weight, double channels) {
+  const int64_t in = weight.shape[0];
+  const int64_t out = weight.shape[1];
+  return {.factored = channels * channels * (in + out + 16), .explicit_rows = 1.0 * in * out};
+}
+
+struct Size {
+  int64_t rows = 0;
+  double channels = 0;  ///< The mean over the rows.
+};
+
+Size size_of(const std::vector<FactoredJacobian>& blocks) {
+  Size size;
+  for (const FactoredJacobian& block : blocks) {
+    size.rows += block.rows();
+    size.channels += block.rows() * block.layers().front().a.size(0);
   }
-  const int64_t in = layer.front().a.size(2);
-  const int64_t out = layer.front().d.size(2);
-  return channels * channels * (in + out + 16) < in * out;
+  size.channels /= size.rows;
+  return size;
+}
+
+/// With B = scale R'R, J B J' is scale times the plain Gram matrix of J R'. This gives J R' for one
+/// side of a tensor: x Q', with the root of s on the first side. Shapes: [..., n] -> [..., n].
+Tensor whitened(const Tensor& x, const FactoredMetric& metric, const Slot& slot, int side = 0) {
+  const auto block = metric.blocks.find(slot.offset);
+  if (block == metric.blocks.end()) return x;
+  const Tensor& factor = block->second.factors.at(side);
+  const Tensor q = side == 0 ? factor * block->second.s.sqrt() : factor;
+  return q.dim() == 1 ? x * q : x.matmul(q.t());
 }
 
 }  // namespace
 
+double gram_cost(const std::vector<FactoredJacobian>& blocks) {
+  const auto [rows, channels] = size_of(blocks);
+  double gram = 0;
+  double product = 0;
+  for (const FactoredJacobian::Layer& layer : blocks.front().layers()) {
+    const Costs costs = costs_of(layer.weight, channels);
+    gram += std::min(costs.factored, costs.explicit_rows) * rows * rows / 2;
+    product += 2 * channels * rows * layer.weight.size();
+  }
+  // Its tiles reach past the diagonal, and are too small for the full rate.
+  return 1.5 * gram / product;
+}
+
 Tensor gram_matrix(const Weights& weights, const std::vector<FactoredJacobian>& blocks,
                    GramForm form) {
+  return gram_matrix(weights, blocks, FactoredMetric(), form);
+}
+
+Tensor gram_matrix(const Weights& weights, const std::vector<FactoredJacobian>& blocks,
+                   const FactoredMetric& metric, GramForm form) {
   using Layer = FactoredJacobian::Layer;
-  int64_t rows = 0;
-  for (const FactoredJacobian& block : blocks) rows += block.rows();
+  const auto [rows, channels] = size_of(blocks);
   Tensor gram = at::zeros({rows, rows}, weights.flat().options());
   ColumnSum columns(gram);
   std::vector<LayerFactors> factored;
@@ -142,27 +185,36 @@ Tensor gram_matrix(const Weights& weights, const std::vector<FactoredJacobian>& 
   for (std::size_t l = 0; l < blocks.front().layers().size(); ++l) {
     LayerFactors layer;
     for (const FactoredJacobian& block : blocks) layer.push_back(block.layers()[l]);
-    if (layer.front().bias) columns.add(stacked(layer, [](const Layer& p) { return p.d[0]; }));
-    if (const auto factors = weights.factors_of(layer.front().weight)) {
+    const Slot weight = layer.front().weight;
+    if (const std::optional<Slot>& bias = layer.front().bias) {
+      columns.add(whitened(stacked(layer, [](const Layer& p) { return p.d[0]; }), metric, *bias));
+    }
+    if (const auto factors = weights.factors_of(weight)) {
       // W = g V, so dr/dg = the sum over channels of (A V) * D, and dr/dV = A'(g D).
-      columns.add(
-          stacked(layer, [&](const Layer& p) { return p.a.matmul(factors->v).mul_(p.d).sum(0); }));
+      const auto by_g = [&](const Layer& p) { return p.a.matmul(factors->v).mul_(p.d).sum(0); };
+      columns.add(whitened(stacked(layer, by_g), metric, factors->g_slot));
       for (Layer& part : layer) part.d = part.d * factors->g;
     }
-    if (form == GramForm::cheaper ? is_cheaper_factored(layer, rows) : form == GramForm::factored) {
+    for (Layer& part : layer) {
+      part.a = whitened(part.a, metric, weight, 0);
+      part.d = whitened(part.d, metric, weight, 1);
+    }
+    const Costs costs = costs_of(weight, channels);
+    if (form == GramForm::cheaper ? costs.factored < costs.explicit_rows
+                                  : form == GramForm::factored) {
       factored.push_back(std::move(layer));
     } else {
       add_explicit_rows(layer, columns);
     }
   }
   for (std::size_t k = 0; k < blocks.front().columns().size(); ++k) {
-    columns.add(stacked(blocks, [&](const FactoredJacobian& block) {
-      return block.columns()[k].values.unsqueeze(1);
-    }));
+    const auto column = [&](const FactoredJacobian& block) { return block.columns()[k].values; };
+    columns.add(
+        whitened(stacked(blocks, column).unsqueeze(1), metric, blocks.front().columns()[k].slot));
   }
   columns.flush();
   if (!factored.empty()) add_factored(factored, gram);
-  return gram;
+  return metric.scale == 1 ? gram : gram.mul_(metric.scale);
 }
 
 }  // namespace residua

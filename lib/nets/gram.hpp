@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/factored_metric.hpp"
 #include "nets/factored_jacobian.hpp"
 #include "nets/weights.hpp"
 
@@ -19,5 +20,12 @@ enum class GramForm {
 /// factors, memory is bounded whatever the number of parameters. Shape: [rows, rows].
 Tensor gram_matrix(const Weights& weights, const std::vector<FactoredJacobian>& blocks,
                    GramForm form = GramForm::cheaper);
+
+/// The same for J B J'.
+Tensor gram_matrix(const Weights& weights, const std::vector<FactoredJacobian>& blocks,
+                   const FactoredMetric& metric, GramForm form = GramForm::cheaper);
+
+/// About how many products J B J'q cost as much as that matrix.
+double gram_cost(const std::vector<FactoredJacobian>& blocks);
 
 }  // namespace residua

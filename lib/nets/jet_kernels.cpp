@@ -2,129 +2,111 @@
 
 #include <ATen/Parallel.h>
 
-#include <cstring>
-
+#include "core/cuda.hpp"
+#include "nets/jet_sweep.hpp"
 #include "nets/simd.hpp"
 
 namespace residua {
 namespace {
 
-/// A tensor [channel, point, width] as raw memory.
-template <class T>
-struct Strided {
-  T* data;
-  int64_t channel_stride;
-  int64_t point_stride;
-};
+/// A chain of order 0 has no products, so the kernels need not know of it.
+JetShape without_empty_chains(JetShape shape) {
+  const auto kept = std::remove_if(shape.chains.begin(), shape.chains.begin() + shape.chain_count,
+                                   [](const JetShape::Chain& chain) { return chain.order == 0; });
+  shape.chain_count = static_cast<int>(kept - shape.chains.begin());
+  return shape;
+}
 
+/// The units from `first` on, one at a time.
 template <class Kernel, class T>
-struct Sweep {
-  int64_t width;
-  std::array<Strided<T>, Kernel::inputs> in;
-  std::array<Strided<T>, Kernel::outputs> out;
-
-  /// The kernel on the units from `unit` that fit one V.
-  template <class V>
-  void apply(const JetShape& shape, int64_t point, int64_t unit) const {
-    std::array<Jet<V>, Kernel::inputs> from;
-    std::array<Jet<V>, Kernel::outputs> to;
-    for (int k = 0; k < Kernel::inputs; ++k) {
-      const T* source = in[k].data + point * in[k].point_stride + unit;
-      int c = 0;
-      do {
-        std::memcpy(&from[k][c], source + c * in[k].channel_stride, sizeof(V));
-      } while (++c < shape.channels);
+[[gnu::noinline]] void sweep_rest(const Sweep<Kernel, T>& sweep, int64_t begin, int64_t end,
+                                  int64_t first) {
+  for (int64_t point = begin; point < end; ++point) {
+    for (int64_t unit = first; unit < sweep.width; ++unit) {
+      sweep.template apply<T, SimdMath<T>, Unaligned>(sweep.shape, point, unit);
     }
-    Kernel::template apply<SimdMath<T>>(shape, from.data(), to.data());
-    for (int k = 0; k < Kernel::outputs; ++k) {
-      T* target = out[k].data + point * out[k].point_stride + unit;
-      for (int c = 0; c < shape.channels; ++c) {
-        std::memcpy(target + c * out[k].channel_stride, &to[k][c], sizeof(V));
+  }
+}
+
+/// The units that fill whole vectors, at the points from `begin` to `end`.
+template <class Kernel, class T, class Known>
+struct VectorSweep {
+  Sweep<Kernel, T> sweep;
+  int64_t begin;
+  int64_t end;
+  int64_t& units_done;
+
+  template <int bytes>
+  void run() const {
+    using Vectors = Simd<T, bytes>;
+    const int64_t whole = sweep.width / Vectors::lanes * Vectors::lanes;
+    const JetShape known = Known::of(sweep.shape);
+    for (int64_t point = begin; point < end; ++point) {
+      for (int64_t unit = 0; unit < whole; unit += Vectors::lanes) {
+        sweep.template apply<typename Vectors::Vector, SimdMath<T, bytes>, Unaligned>(known, point,
+                                                                                      unit);
       }
     }
-  }
-
-  void points(const JetShape& shape, int64_t begin, int64_t end) const {
-    using Vector = Simd<T>::Vector;
-    constexpr int64_t lanes = sizeof(Vector) / sizeof(T);
-    for (int64_t point = begin; point < end; ++point) {
-      int64_t unit = 0;
-      for (; unit + lanes <= width; unit += lanes) apply<Vector>(shape, point, unit);
-      for (; unit < width; ++unit) apply<T>(shape, point, unit);
-    }
+    units_done = whole;
   }
 };
 
-/// If the channels are u, u_x and a sum with u_xx, as for diffusion in one dimension, the weight of
-/// u_xx in that sum; otherwise 0.
-double diffusion_weight(const JetShape& shape) {
-  if (shape.channels != 3 || shape.collapsed != 2) return 0;
-  for (const JetShape::Chain& chain : shape.chains) {
-    if (chain.order == 1) return chain.next_weight;
-  }
-  return 0;
-}
-
-#ifdef __x86_64__
-// The sweep is taken by value, so that the compiler knows no store can change it. It is told the
-// commonest shape as a constant too, and then keeps the jets in registers.
-template <class S>
-[[gnu::flatten, gnu::target("avx2,fma")]] void sweep_avx2(S sweep, JetShape shape, int64_t begin,
-                                                          int64_t end) {
-  if (const double weight = diffusion_weight(shape); weight != 0) {
-    const JetShape diffusion{.channels = 3,
-                             .collapsed = 2,
-                             .chain_count = 1,
-                             .chains = {{{.first = 1, .order = 1, .next_weight = weight}}}};
-    return sweep.points(diffusion, begin, end);
-  }
-  sweep.points(shape, begin, end);
-}
-#endif
-
-template <class S>
-void sweep_points(const S& sweep, const JetShape& shape, int64_t begin, int64_t end) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return sweep_avx2(sweep, shape, begin, end);
-  }
-#endif
-  sweep.points(shape, begin, end);
+template <class Kernel, class T>
+void sweep_on_cpu(const Sweep<Kernel, T>& sweep, InstructionSet set) {
+  // Shorter vectors are faster where they leave fewer units over.
+  if (sweep.width * sizeof(T) % 64 >= 32) set = std::min(set, InstructionSet::avx2);
+  const int64_t grain = 1 + 16384 / (sweep.width * sweep.shape.channels);
+  at::parallel_for(0, sweep.points, grain, [&](int64_t begin, int64_t end) {
+    int64_t done = 0;
+    with_known_shape<T>(sweep.shape, [&]<class Known>(Known /*shape*/) {
+      run_with(set, VectorSweep<Kernel, T, Known>{sweep, begin, end, done});
+    });
+    sweep_rest(sweep, begin, end, done);
+  });
 }
 
 template <class Kernel, class T>
-void run_typed(const JetShape& shape, const Operands<Kernel>& operands) {
-  const int64_t points = operands.out[0].size(1);
-  const int64_t width = operands.out[0].size(2);
+void run_typed(const JetShape& shape, const Operands<Kernel>& operands, InstructionSet set) {
+  const Tensor& any = operands.out[0];
+  Sweep<Kernel, T> sweep{.shape = without_empty_chains(shape),
+                         .points = any.size(1),
+                         .width = any.size(2),
+                         .in = {},
+                         .out = {}};
   const auto raw = [&](const Tensor& jets) {
-    require_shape(jets, {shape.channels, points, width}, "a jet");
-    TORCH_CHECK(width == 1 || jets.stride(2) == 1, "a jet must be contiguous along its width");
+    require_shape(jets, {shape.channels, sweep.points, sweep.width}, "a jet");
+    TORCH_CHECK(sweep.width == 1 || jets.stride(2) == 1,
+                "a jet must be contiguous along its width");
+    TORCH_CHECK(jets.device() == any.device(), "a kernel's jets must be on one device");
     return Strided<T>{jets.data_ptr<T>(), jets.stride(0), jets.stride(1)};
   };
-  Sweep<Kernel, T> sweep{.width = width, .in = {}, .out = {}};
   std::ranges::transform(operands.in, sweep.in.begin(), raw);
   std::ranges::transform(operands.out, sweep.out.begin(), raw);
-  const int64_t grain = 1 + 16384 / (width * shape.channels);
-  at::parallel_for(0, points, grain,
-                   [&](int64_t begin, int64_t end) { sweep_points(sweep, shape, begin, end); });
+  if (any.is_cpu()) return sweep_on_cpu(sweep, set);
+#ifdef RESIDUA_CUDA
+  const c10::DeviceGuard guard(any.device());
+  launch(sweep, current_cuda_stream(any.device()));
+#endif
 }
 
 }  // namespace
 
+bool has_fused_kernels(at::Device device) {
+  return device.is_cpu() || (device.is_cuda() && is_built_with_cuda());
+}
+
 template <class Kernel>
-void run_fused(const JetShape& shape, const Operands<Kernel>& operands) {
+void run_fused(const JetShape& shape, const Operands<Kernel>& operands, InstructionSet set) {
+  TORCH_CHECK(has_fused_kernels(operands.out[0].device()), "this device has no fused kernels");
   if (operands.out[0].scalar_type() == at::kFloat) {
-    run_typed<Kernel, float>(shape, operands);
+    run_typed<Kernel, float>(shape, operands, set);
   } else {
-    run_typed<Kernel, double>(shape, operands);
+    run_typed<Kernel, double>(shape, operands, set);
   }
 }
 
-template void run_fused(const JetShape&, const Operands<TanhKernel>&);
-template void run_fused(const JetShape&, const Operands<TanhAdjointKernel>&);
-template void run_fused(const JetShape&, const Operands<WavesKernel>&);
-template void run_fused(const JetShape&, const Operands<WavesAdjointKernel>&);
-template void run_fused(const JetShape&, const Operands<GateKernel>&);
-template void run_fused(const JetShape&, const Operands<GateAdjointKernel>&);
+#define RESIDUA_COMPILE(Kernel) \
+  template void run_fused(const JetShape&, const Operands<Kernel>&, InstructionSet);
+RESIDUA_FOR_EACH_KERNEL(RESIDUA_COMPILE)
 
 }  // namespace residua

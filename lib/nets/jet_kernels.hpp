@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/tensor.hpp"
+#include "nets/instruction_set.hpp"
 #include "nets/jet_math.hpp"
 
 namespace residua {
@@ -15,9 +16,13 @@ struct Operands {
   std::array<Tensor, Kernel::outputs> out;
 };
 
-/// One vectorised pass over the operands. CPU only.
+/// Whether `run_fused` serves a device: the CPU, and a GPU if residua was built with CUDA.
+bool has_fused_kernels(at::Device device);
+
+/// One pass over the operands: vectorised on a CPU, and one launch on a GPU.
 template <class Kernel>
-void run_fused(const JetShape& shape, const Operands<Kernel>& operands);
+void run_fused(const JetShape& shape, const Operands<Kernel>& operands,
+               InstructionSet set = best_instruction_set());
 
 /// The same in plain ATen operations, on any device.
 template <class Kernel>
@@ -40,7 +45,7 @@ void run_plain(const JetShape& shape, const Operands<Kernel>& operands) {
 
 template <class Kernel>
 void run(const JetShape& shape, const Operands<Kernel>& operands) {
-  if (operands.out[0].is_cpu()) {
+  if (has_fused_kernels(operands.out[0].device())) {
     run_fused(shape, operands);
   } else {
     run_plain(shape, operands);

@@ -213,4 +213,30 @@ struct GateAdjointKernel {
   }
 };
 
+/// x, h, dy, and alpha in every entry -> dx, dh, and the terms of dalpha, for
+/// y = alpha h + (1 - alpha) x.
+struct BlendAdjointKernel {
+  static constexpr int inputs = 4, outputs = 3;
+
+  template <class Math, class V>
+  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
+    const Jet<V>& dy = in[2];
+    for (int c = 0; c < shape.channels; ++c) {
+      out[1][c] = in[3][0] * dy[c];
+      out[0][c] = dy[c] - out[1][c];
+      out[2][c] = (in[1][c] - in[0][c]) * dy[c];
+    }
+  }
+};
+
+/// Calls MACRO on every kernel, for the files that compile them.
+#define RESIDUA_FOR_EACH_KERNEL(MACRO) \
+  MACRO(TanhKernel)                    \
+  MACRO(TanhAdjointKernel)             \
+  MACRO(WavesKernel)                   \
+  MACRO(WavesAdjointKernel)            \
+  MACRO(GateKernel)                    \
+  MACRO(GateAdjointKernel)             \
+  MACRO(BlendAdjointKernel)
+
 }  // namespace residua

@@ -1,10 +1,7 @@
 #include "nets/jet_pass.hpp"
 
-#include <ATen/Parallel.h>
-
-#include <algorithm>
-
 #include "nets/jet_kernels.hpp"
+#include "nets/products.hpp"
 
 namespace residua {
 namespace {
@@ -22,8 +19,8 @@ struct Forward {
   const std::vector<Tensor>& signals;
 
   Tensor operator()(const Dense& layer) const {
-    Tensor z = signals[layer.x].matmul(layer.weight.of(weights));
-    if (layer.bias) z[0].add_(layer.bias->of(weights));
+    Tensor z = Products().of(signals[layer.x], layer.weight.of(weights),
+                             layer.bias ? layer.bias->of(weights) : Tensor());
     if (layer.activation == Activation::tanh) run<TanhKernel>(shape, {.in = {z}, .out = {z}});
     if (layer.activation != Activation::waves) return z;
 
@@ -45,15 +42,33 @@ struct Forward {
   }
 };
 
-/// Carries the sensitivity `dy` to a node's output `y` back to its inputs, overwriting `dy`, and
-/// collects the Jacobian's factors on the way.
+/// Carries the sensitivity `dy` to a node's output `y` back to its inputs, overwriting `dy`. The
+/// Jacobian's factors are collected on the way, or summed into `gradient` if that is defined.
 struct Backward {
   const JetShape& shape;
-  const Tensor& weights;
+  const Weights& weights;
   const std::vector<Tensor>& signals;
-  std::vector<Tensor> sensitivities;
+  Tensor gradient{};
+  std::vector<Tensor> sensitivities{};
   std::vector<FactoredJacobian::Layer> layers{};
   std::vector<FactoredJacobian::Column> columns{};
+
+  void from(const Tensor& seed) {
+    require_shape(seed, signals.back().sizes(), "seed");
+    sensitivities.resize(signals.size());
+    sensitivities.back() = seed.contiguous();
+    for (Signal signal = signals.size() - 1; signal > 0; --signal) {
+      const Tensor dy = std::move(sensitivities[signal]);
+      std::visit([&](const auto& node) { through(node, signals[signal], dy); },
+                 weights.network().nodes()[signal - 1]);
+    }
+  }
+
+  template <class Part>
+  void collect(Part part, std::vector<Part>& parts) const {
+    if (gradient.defined()) return part.add_row_sum(gradient);
+    parts.push_back(std::move(part));
+  }
 
   void add(Signal signal, Tensor share) {
     Tensor& sum = sensitivities[signal];
@@ -76,14 +91,14 @@ struct Backward {
       dz = at::empty(cosine.sizes(), y.options());
       run<WavesAdjointKernel>(shape, {.in = {cosine, sine, dcosine, dsine}, .out = {dz}});
     }
-    layers.push_back({.weight = layer.weight, .bias = layer.bias, .a = signals[layer.x], .d = dz});
+    collect({.weight = layer.weight, .bias = layer.bias, .a = signals[layer.x], .d = dz}, layers);
     if (layer.x == 0) return;
 
-    const Tensor transposed = layer.weight.of(weights).t();
+    const Tensor transposed = weights.transposed(layer.weight);
     if (Tensor& dx = sensitivities[layer.x]; dx.defined()) {
-      dx.flatten(0, 1).addmm_(dz.flatten(0, 1), transposed);
+      Products().add(dz, transposed, dx);
     } else {
-      dx = dz.matmul(transposed);
+      dx = Products().of(dz, transposed);
     }
   }
 
@@ -97,11 +112,15 @@ struct Backward {
   }
 
   void through(const Blend& blend, const Tensor& /*y*/, const Tensor& dy) {
-    const Tensor column = (signals[blend.h] - signals[blend.x]).mul_(dy).sum(2).sum(0);
-    columns.push_back({.slot = blend.alpha, .values = column});
-    const Tensor alpha = blend.alpha.of(weights);
-    add(blend.h, dy * alpha);
-    add(blend.x, dy.mul_(1 - alpha));
+    const Tensor alpha = blend.alpha.of(weights.flat()).expand(dy.size(2)).contiguous();
+    const Tensor dh = at::empty_like(dy);
+    const Tensor terms = at::empty_like(dy);
+    run<BlendAdjointKernel>(shape,
+                            {.in = {signals[blend.x], signals[blend.h], dy, alpha.expand_as(dy)},
+                             .out = {dy, dh, terms}});
+    collect({.slot = blend.alpha, .values = terms.sum(2).sum(0)}, columns);
+    add(blend.h, dh);
+    add(blend.x, dy);
   }
 };
 
@@ -116,26 +135,13 @@ JetPass::JetPass(Weights weights, const JetShape& shape, const Tensor& points)
 }
 
 FactoredJacobian JetPass::jacobian(const Tensor& seed) const {
-  require_shape(seed, output().sizes(), "seed");
-  Backward backward{.shape = shape_,
-                    .weights = weights_.flat(),
-                    .signals = signals_,
-                    .sensitivities = std::vector<Tensor>(signals_.size())};
-  backward.sensitivities.back() = seed.contiguous();
-  for (Signal signal = signals_.size() - 1; signal > 0; --signal) {
-    const Tensor dy = std::move(backward.sensitivities[signal]);
-    std::visit([&](const auto& node) { backward.through(node, signals_[signal], dy); },
-               weights_.network().nodes()[signal - 1]);
-  }
+  Backward backward{.shape = shape_, .weights = weights_, .signals = signals_};
+  backward.from(seed);
   return {std::move(backward.layers), std::move(backward.columns)};
 }
 
-int64_t block_points(const Weights& weights, const JetShape& shape) {
-  const int64_t bytes_per_signal =
-      weights.flat().is_cpu() ? at::get_num_threads() << 20 : 128 << 20;
-  const int64_t bytes_per_point =
-      shape.channels * weights.network().largest_width() * weights.flat().element_size();
-  return std::max<int64_t>(64, bytes_per_signal / bytes_per_point);
+void JetPass::add_gradient(const Tensor& seed, const Tensor& sum) const {
+  Backward{.shape = shape_, .weights = weights_, .signals = signals_, .gradient = sum}.from(seed);
 }
 
 }  // namespace residua

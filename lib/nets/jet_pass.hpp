@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "nets/blocks.hpp"
 #include "nets/factored_jacobian.hpp"
 #include "nets/jet_shape.hpp"
 #include "nets/weights.hpp"
@@ -21,14 +22,14 @@ class JetPass {
   /// The Jacobian of the rows r_i = sum over c, f of seed[c, i, f] output[c, i, f], with respect to
   /// the weights. It shares `seed`'s memory.
   FactoredJacobian jacobian(const Tensor& seed) const;
+  /// sum <- sum + the gradient of the sum of those rows, [P]. Each layer's share is added while
+  /// its sensitivity is still in the cache, and none is kept.
+  void add_gradient(const Tensor& seed, const Tensor& sum) const;
 
  private:
   Weights weights_;
   JetShape shape_;
   std::vector<Tensor> signals_;
 };
-
-/// How many points to pass at once: on a CPU, as many as keep one signal within the cache.
-int64_t block_points(const Weights& weights, const JetShape& shape);
 
 }  // namespace residua

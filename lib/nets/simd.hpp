@@ -4,42 +4,48 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <limits>
+#include <type_traits>
 
 namespace residua {
 
-template <class T>
-struct Simd;
-
-template <>
-struct Simd<float> {
-  using Vector [[gnu::vector_size(32)]] = float;
-  using Bits [[gnu::vector_size(32)]] = std::uint32_t;
-  static constexpr int taylor_terms = 7;
+template <class T, int bytes = 32>
+struct Simd {
+  using Word = std::conditional_t<std::same_as<T, float>, std::uint32_t, std::uint64_t>;
+  using Vector [[gnu::vector_size(bytes)]] = T;
+  using Bits [[gnu::vector_size(bytes)]] = Word;
+  static constexpr int lanes = bytes / sizeof(T);
+  static constexpr int taylor_terms = std::same_as<T, float> ? 7 : 13;
 };
 
-template <>
-struct Simd<double> {
-  using Vector [[gnu::vector_size(32)]] = double;
-  using Bits [[gnu::vector_size(32)]] = std::uint64_t;
-  static constexpr int taylor_terms = 13;
+/// Moves numbers, or vectors of them, from and to addresses of any alignment.
+struct Unaligned {
+  template <class V>
+  static V load(const void* source) {
+    V v;
+    std::memcpy(&v, source, sizeof(V));
+    return v;
+  }
+  template <class V>
+  static void store(void* target, const V& v) {
+    std::memcpy(target, &v, sizeof(V));
+  }
 };
 
 /// Elementary functions of a T, or of a vector of them.
-template <class T>
+template <class T, int bytes = 32>
 struct SimdMath {
-  using Vector = Simd<T>::Vector;
-  using Bits = Simd<T>::Bits;
+  using Word = Simd<T, bytes>::Word;
+  using Vector = Simd<T, bytes>::Vector;
+  using Bits = Simd<T, bytes>::Bits;
 
   static T tanh(T x) { return std::tanh(x); }
 
   /// tanh x = e / (e + 2), with e = exp(2x) - 1, to a few units in the last place. It is several
   /// times faster than LibTorch's, which would take a quarter of a small network's step.
   static Vector tanh(const Vector& x) {
-    constexpr T saturation = 40;  // tanh(20) rounds to 1. The comparisons let NaN through.
-    Vector y = 2 * x;
-    y = y > saturation ? saturation : y;
-    y = y < -saturation ? -saturation : y;
+    const Vector y = clamped(2 * x, 40);  // tanh(20) rounds to 1.
 
     // y = n log 2 + r. Adding `shifter` rounds to an integer, and leaves it in the low bits.
     constexpr int mantissa_bits = std::numeric_limits<T>::digits - 1;
@@ -59,6 +65,19 @@ struct SimdMath {
   }
 
  private:
+  /// x within [-limit, limit], or NaN if it was. It works on the bits, since GCC compiles a
+  /// comparison of vectors lane by lane when that is inlined into a function for AVX-512.
+  static Vector clamped(const Vector& x, T limit) {
+    constexpr int top = 8 * sizeof(T) - 1;
+    constexpr Word sign = Word{1} << top;
+    constexpr auto infinity = __builtin_bit_cast(Word, std::numeric_limits<T>::infinity());
+    const auto bound = __builtin_bit_cast(Word, limit);
+    const auto bits = __builtin_bit_cast(Bits, x);
+    const Bits size = bits & ~sign;
+    const Bits kept = -(((size - bound) | (infinity - size)) >> top);
+    return __builtin_bit_cast(Vector, (bits & (kept | sign)) | (bound & ~kept));
+  }
+
   /// 1/k! + r/(k+1)! + r^2/(k+2)! + ..., given 1/k!.
   template <int k>
   static Vector series(const Vector& r, T coefficient) {

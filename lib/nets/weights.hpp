@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "nets/network.hpp"
 
 namespace residua {
@@ -14,10 +16,14 @@ class Weights {
   const Network& network() const { return *network_; }
   const Tensor& flat() const { return flat_; }
 
+  /// W' for a layer's matrix: on a CPU, a contiguous copy that is made once.
+  Tensor transposed(const Slot& weight) const;
+
   /// W = g V, as views of theta.
   struct Factors {
     Tensor g;  ///< Shape: [outputs].
     Tensor v;  ///< Shape: [inputs, outputs].
+    Slot g_slot{};
   };
   /// Those of a layer's matrix, if it is factorised.
   std::optional<Factors> factors_of(const Slot& weight) const;
@@ -28,10 +34,13 @@ class Weights {
   Tensor pull(const Tensor& q) const;
 
  private:
+  struct Transposes;
+
   const Network* network_;
   std::vector<const Dense*> factorised_;
   Tensor theta_;
   Tensor flat_;
+  std::shared_ptr<Transposes> transposes_;
 };
 
 }  // namespace residua

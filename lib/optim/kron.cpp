@@ -64,6 +64,11 @@ class Kron final : public Optimizer {
       proposal.metric = [blocks = blocks_, scale = rate * shrink](const Tensor& v) {
         return precondition(blocks, v).mul_(scale);
       };
+      proposal.factored = {.scale = rate};
+      for (const KronPreconditioner& block : blocks_) {
+        const int64_t offset = block.slot.offset;
+        proposal.factored->blocks[offset] = {.s = shrink[offset], .factors = block.factors};
+      }
       const Tensor largest = shrunk.abs().max();
       proposal.valid = (shrink.min() > 0) & (clamps ? largest <= 1 : largest.isfinite());
     }

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
+#include "core/factored_metric.hpp"
 #include "core/parameter_layout.hpp"
 #include "core/random.hpp"
 #include "core/settings.hpp"
@@ -22,6 +24,8 @@ struct Proposal {
   Metric metric{};
   /// The optimizer's own check that B is finite and positive definite: a boolean on the device.
   Tensor valid{};
+  /// B again, if it has this form.
+  std::optional<FactoredMetric> factored{};
 };
 
 class Optimizer {

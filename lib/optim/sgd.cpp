@@ -11,6 +11,7 @@ class Sgd final : public Optimizer {
     Proposal proposal{.step = gradient * -rate, .direction = gradient};
     if (rate > 0) {
       proposal.metric = [rate](const Tensor& v) { return rate * v; };
+      proposal.factored = {.scale = rate};
       proposal.valid = gradient.isfinite().all();
     }
     return proposal;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nets/gram.hpp"
+#include "nets/stacked_jacobian.hpp"
 #include "pinn/sampling.hpp"
 
 namespace residua {
@@ -59,50 +60,49 @@ Rows observed_rows(const Family& family, const Readout& readout, const Tensor& w
 
 class FactoredLinearisation final : public Linearisation {
  public:
-  FactoredLinearisation(const std::vector<Rows>& families, Weights weights)
-      : weights_(std::move(weights)) {
-    std::vector<Tensor> residuals;
-    for (const Rows& rows : families) {
-      const Readout& readout = *rows.readout;
-      std::vector<Tensor> values;
-      for (const Tensor& block : rows.points.split(block_points(weights_, readout.shape()))) {
-        const Readout::Trace trace = readout.trace(weights_, block);
-        values.push_back(trace.values[0]);
-        blocks_.push_back(readout.jacobian(trace, rows.root_weight.expand_as(trace.values)));
-      }
-      residuals.push_back(rows.weighted(at::cat(values)));
-    }
-    residual_ = at::cat(residuals);
-  }
+  FactoredLinearisation(Tensor residual, StackedJacobian jacobian)
+      : residual_(std::move(residual)), jacobian_(std::move(jacobian)) {}
 
   Tensor residual() const override { return residual_; }
-
-  Tensor apply(const Tensor& v) const override {
-    const Tensor pushed = weights_.push(v);
-    std::vector<Tensor> parts;
-    parts.reserve(blocks_.size());
-    for (const FactoredJacobian& block : blocks_) parts.push_back(block.apply(pushed));
-    return at::cat(parts);
-  }
-
+  Tensor apply(const Tensor& v) const override { return jacobian_.apply(v); }
   Tensor apply_transposed(const Tensor& q) const override {
     require_shape(q, residual_.sizes(), "q");
-    const Tensor sum = at::zeros_like(weights_.flat());
-    int64_t first = 0;
-    for (const FactoredJacobian& block : blocks_) {
-      block.add_transposed(q.narrow(0, first, block.rows()), sum);
-      first += block.rows();
-    }
-    return weights_.pull(sum);
+    return jacobian_.apply_transposed(q);
+  }
+  bool is_recordable() const override { return true; }
+
+  Tensor gram() const override { return gram_matrix(jacobian_.weights(), jacobian_.blocks()); }
+
+  std::optional<Tensor> gram_if_cheaper(const FactoredMetric& metric,
+                                        int64_t products) const override {
+    if (gram_cost(jacobian_.blocks()) >= products) return std::nullopt;
+    return gram_matrix(jacobian_.weights(), jacobian_.blocks(), metric);
   }
 
-  Tensor gram() const override { return gram_matrix(weights_, blocks_); }
-
  private:
-  Weights weights_;
-  std::vector<FactoredJacobian> blocks_;
   Tensor residual_;
+  StackedJacobian jacobian_;
 };
+
+std::unique_ptr<Linearisation> linearised(const std::vector<Rows>& families, Weights weights) {
+  std::vector<Tensor> residuals;
+  std::vector<FactoredJacobian> blocks;
+  for (const Rows& rows : families) {
+    const Readout& readout = *rows.readout;
+    std::vector<Tensor> parts =
+        rows.points.split(block_points(weights, readout.shape(), rows.points.size(0)));
+    const int64_t before = std::ssize(blocks);
+    blocks.resize(before + parts.size(), FactoredJacobian({}, {}));
+    for_blocks(std::ssize(parts), lanes_for(rows.points), [&](int64_t k, int64_t /*lane*/) {
+      const Readout::Trace trace = readout.trace(weights, parts[k]);
+      blocks[before + k] = readout.jacobian(trace, rows.root_weight.expand_as(trace.values));
+      parts[k] = trace.values[0];
+    });
+    residuals.push_back(rows.weighted(at::cat(parts)));
+  }
+  return std::make_unique<FactoredLinearisation>(
+      at::cat(residuals), StackedJacobian(std::move(weights), std::move(blocks)));
+}
 
 class PinnSupport final : public Support {
  public:
@@ -118,15 +118,14 @@ class PinnSupport final : public Support {
   }
 
   std::unique_ptr<Linearisation> linearise(const Tensor& theta) const override {
-    return std::make_unique<FactoredLinearisation>(families_, Weights(network_, theta));
+    return linearised(families_, Weights(network_, theta));
   }
 
   std::unique_ptr<Linearisation> linearise_precisely(const Tensor& theta) const override {
     std::vector<Rows> precise;
     precise.reserve(families_.size());
     for (const Rows& rows : families_) precise.push_back(rows.in_float64());
-    return std::make_unique<FactoredLinearisation>(precise,
-                                                   Weights(network_, theta.to(at::kDouble)));
+    return linearised(precise, Weights(network_, theta.to(at::kDouble)));
   }
 
  private:

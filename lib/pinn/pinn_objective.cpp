@@ -16,24 +16,32 @@ bool have_same_points(const Family& a, const Family& b) {
 /// block can be run backwards while it is still in the cache.
 class CausalSweep {
  public:
-  CausalSweep(double tolerance, int64_t chunk_points)
-      : tolerance_(tolerance), chunk_points_(chunk_points) {}
+  /// For E equations at n points.
+  CausalSweep(const CausalWeighting& rule, int64_t equations, int64_t n, at::TensorOptions options)
+      : tolerance_(rule.tolerance),
+        chunk_(n / rule.chunks),
+        squares_(at::zeros({equations, rule.chunks, chunk_}, options)),
+        means_(at::zeros({equations, 1 + rule.chunks}, options)) {}
 
-  /// The factor c of each point, from the squared residuals of the next whole chunks.
-  /// Shapes: [E, n] -> [n].
+  /// The factor c of each of the next points, from their squared residuals. Shapes: [E, m] -> [m].
   Tensor next(const Tensor& squares) {
-    const Tensor means = squares.view({squares.size(0), -1, chunk_points_}).mean(2);
-    if (!so_far_.defined()) so_far_ = at::zeros({squares.size(0), 1}, squares.options());
-    const Tensor sums = at::cat({so_far_, means}, 1).cumsum(1);
-    so_far_ = sums.slice(1, -1);
-    const Tensor factors = (sums.slice(1, 0, -1).amax(0) * -tolerance_).exp();
-    return factors.unsqueeze(1).expand({-1, chunk_points_}).flatten();
+    const int64_t count = squares.size(1);
+    const int64_t first = std::exchange(seen_, seen_ + count);
+    const int64_t begin = first / chunk_;
+    const int64_t end = (seen_ - 1) / chunk_ + 1;
+    squares_.flatten(1).narrow(1, first, count).copy_(squares);
+    // The last chunk may be incomplete, but no factor of these points depends on it.
+    means_.slice(1, 1 + begin, 1 + end).copy_(squares_.slice(1, begin, end).mean(2));
+    const Tensor factors = (means_.cumsum(1).slice(1, begin, end).amax(0) * -tolerance_).exp();
+    return factors.unsqueeze(1).expand({-1, chunk_}).flatten().narrow(0, first % chunk_, count);
   }
 
  private:
   double tolerance_;
-  int64_t chunk_points_;
-  Tensor so_far_;
+  int64_t chunk_;
+  int64_t seen_ = 0;
+  Tensor squares_;
+  Tensor means_;  ///< A zero, then each chunk's.
 };
 
 }  // namespace
@@ -117,13 +125,10 @@ const Tensor& PinnObjective::points(int64_t family) const {
 Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, const Tensor& w,
                                  const std::vector<Tensor>& multipliers, const Tensor& sum) const {
   const int64_t n = group.batch.at.size(0);
-  int64_t block = block_points(weights, group.readout.shape());
+  const int64_t block = block_points(weights, group.readout.shape(), n);
+  const int64_t lanes = lanes_for(weights.flat());
   std::optional<CausalSweep> causal;
-  if (!group.nodes && rule_.causal) {
-    const int64_t chunk = n / rule_.causal->chunks;
-    block = std::max(chunk, block / chunk * chunk);
-    causal.emplace(rule_.causal->tolerance, chunk);
-  }
+  if (!group.nodes && rule_.causal) causal.emplace(*rule_.causal, group.count, n, options_);
 
   Tensor lambda;  // [count, n]
   if (group.nodes && !multipliers.empty()) {
@@ -133,21 +138,31 @@ Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, con
 
   const Tensor twice_w = (2 * w.narrow(0, group.first, group.count)).to(options_).unsqueeze(1);
   Tensor losses = at::zeros({group.count}, w.options());
-  for (int64_t first = 0; first < n; first += block) {
-    const Readout::Trace trace =
-        group.readout.trace(weights, group.batch.at.slice(0, first, first + block));
-    Tensor r = trace.values;
-    if (group.batch.handed.defined()) r = r - group.batch.handed.slice(1, first, first + block);
+  LaneSums sums(sum, lanes);
+  for (int64_t first = 0; first < n; first += lanes * block) {
+    // Each lane takes one block forwards, and then the same block backwards.
+    const int64_t end = first + lanes * block;
+    std::vector<Tensor> parts = group.batch.at.slice(0, first, end).split(block);
+    std::vector<std::optional<Readout::Trace>> traces(parts.size());
+    for_blocks(std::ssize(parts), lanes, [&](int64_t k, int64_t /*lane*/) {
+      parts[k] = traces[k].emplace(group.readout.trace(weights, parts[k])).values;
+    });
+    Tensor r = at::cat(parts, 1);
+    if (group.batch.handed.defined()) r = r - group.batch.handed.slice(1, first, end);
     const Tensor squares = r * r;
-    Tensor shares = group.batch.shares.slice(0, first, first + block);
+    Tensor shares = group.batch.shares.slice(0, first, end);
     if (causal) shares = shares * causal->next(squares);
     // L_k = sum_i share_i r_ki^2, so the gradient is that of sum_ki (2 w_k share_i r_ki) r_ki.
     losses += (squares * shares).sum(1, /*keepdim=*/false, at::kDouble);
     if (!sum.defined()) continue;
     const Tensor mix = twice_w * shares * r;
-    if (lambda.defined()) mix.addcmul_(shares, lambda.slice(1, first, first + block));
-    group.readout.jacobian(trace, mix).add_row_sum(sum);
+    if (lambda.defined()) mix.addcmul_(shares, lambda.slice(1, first, end));
+    parts = mix.split(block, 1);
+    for_blocks(std::ssize(parts), lanes, [&](int64_t k, int64_t lane) {
+      group.readout.add_gradient(*traces[k], parts[k], sums.of(lane));
+    });
   }
+  sums.gather();
   return losses;
 }
 

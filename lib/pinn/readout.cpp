@@ -53,10 +53,10 @@ std::vector<Tensor> Readout::run(const Program& program, const Weights& weights,
 }
 
 Tensor Readout::values(const Weights& weights, const Tensor& points) const {
-  std::vector<Tensor> blocks;
-  for (const Tensor& block : points.split(block_points(weights, shape_))) {
-    blocks.push_back(at::stack(run(values_, weights, JetPass(weights, shape_, block), block)));
-  }
+  std::vector<Tensor> blocks = points.split(block_points(weights, shape_, points.size(0)));
+  for_blocks(std::ssize(blocks), lanes_for(points), [&](int64_t k, int64_t /*lane*/) {
+    blocks[k] = at::stack(run(values_, weights, JetPass(weights, shape_, blocks[k]), blocks[k]));
+  });
   return at::cat(blocks, 1);
 }
 
@@ -70,7 +70,7 @@ Readout::Trace Readout::trace(const Weights& weights, const Tensor& points) cons
           .network = &weights.network()};
 }
 
-FactoredJacobian Readout::jacobian(const Trace& trace, const Tensor& mix) const {
+Readout::Seed Readout::seed_of(const Trace& trace, const Tensor& mix) const {
   require_shape(mix, trace.values.sizes(), "mix");
   const Tensor seed = at::zeros_like(trace.pass.output());
   // Every unknown has a column, also one of zeros, so that the blocks of all readouts stack.
@@ -84,6 +84,17 @@ FactoredJacobian Readout::jacobian(const Trace& trace, const Tensor& mix) const 
         unknown >= 0 ? columns[unknown].values : entries(seed, terms_[k].derivative);
     if (part) part->addcmul_(mix[terms_[k].expression], trace.partials[k]);
   }
+  return {.output = seed, .unknowns = std::move(columns)};
+}
+
+void Readout::add_gradient(const Trace& trace, const Tensor& mix, const Tensor& sum) const {
+  const Seed seed = seed_of(trace, mix);
+  trace.pass.add_gradient(seed.output, sum);
+  for (const FactoredJacobian::Column& column : seed.unknowns) column.add_row_sum(sum);
+}
+
+FactoredJacobian Readout::jacobian(const Trace& trace, const Tensor& mix) const {
+  auto [seed, columns] = seed_of(trace, mix);
   FactoredJacobian by_weights = trace.pass.jacobian(seed);
   if (columns.empty()) return by_weights;
   columns.insert(columns.end(), by_weights.columns().begin(), by_weights.columns().end());

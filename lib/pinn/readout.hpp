@@ -31,6 +31,8 @@ class Readout {
   Trace trace(const Weights& weights, const Tensor& points) const;
   /// The Jacobian of the rows sum_e mix[e, i] values[e, i], with `mix`, [E, n], held constant.
   FactoredJacobian jacobian(const Trace& trace, const Tensor& mix) const;
+  /// sum <- sum + the gradient of the sum of those rows, [P].
+  void add_gradient(const Trace& trace, const Tensor& mix, const Tensor& sum) const;
 
  private:
   /// The dependence of one expression on one derivative.
@@ -39,6 +41,13 @@ class Readout {
     Derivative derivative;
   };
 
+  /// The rows' derivatives by the network's output, and by its unknowns.
+  struct Seed {
+    Tensor output;
+    std::vector<FactoredJacobian::Column> unknowns;
+  };
+
+  Seed seed_of(const Trace& trace, const Tensor& mix) const;
   static std::vector<Term> terms_of(const std::vector<Expression>& expressions);
   static std::vector<Expression> with_partials(const std::vector<Expression>& expressions);
   /// One derivative's entries in a tensor [channel, n, fields], as a view. Of the derivatives that

@@ -87,6 +87,7 @@ bool Trainer::is_warm(int64_t step, double position) const {
 void Trainer::step_at(double position) {
   const FlushDenormals flush;
   move_towards(recipe_.course.leg_at(position, recipe_.steps));
+  const Workspace::Use reuse(workspace_);
   const int64_t n = steps_done_++;
   if (recipe_.forks_by_clock(position)) fork_ = std::min(fork_, n);
   PinnObjective& objective = posed_->objective;

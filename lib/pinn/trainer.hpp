@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/workspace.hpp"
 #include "pinn/pinn_constraints.hpp"
 #include "pinn/pinn_objective.hpp"
 #include "pinn/recipe.hpp"
@@ -68,6 +69,7 @@ class Trainer {
   /// Whether this window's network has had the native steps that the method needs.
   bool is_warm(int64_t step, double position) const;
 
+  Workspace workspace_;
   const Problem& problem_;
   const Recipe& recipe_;
   at::TensorOptions options_;
