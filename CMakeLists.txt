@@ -5,8 +5,13 @@ option(RESIDUA_WERROR "Treat compiler warnings as errors" OFF)
 option(RESIDUA_TESTS "Define the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_INSTALL "Define the install rules and the archive" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_TORCH_ONLY "Build core, optim, methods and nets, which need LibTorch alone" OFF)
+option(RESIDUA_CUDA "Compile the CUDA kernels; LibTorch must be a CUDA build" OFF)
 
 include(cmake/Targets.cmake)
+if(RESIDUA_CUDA AND NOT DEFINED TORCH_CUDA_ARCH_LIST AND NOT DEFINED ENV{TORCH_CUDA_ARCH_LIST})
+  # LibTorch's package file would ask the GPUs at hand, and a login node has none.
+  set(TORCH_CUDA_ARCH_LIST "7.0;8.0;9.0+PTX")
+endif()
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(lib)

@@ -12,6 +12,7 @@
 #include "io/machine.hpp"
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
+#include "nets/device_check.hpp"
 #include "solvers/common/runtime.hpp"
 
 namespace residua {
@@ -25,7 +26,10 @@ at::Device take_share(const CommandLine& line, int local_rank, int local_size, d
                                  .quota = cpu_quota()});
   const int threads = std::getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : share;
   prepare_process(static_cast<int>(line.integer("threads", threads, {.min = 1, .max = 1024})));
-  return choose_device(line.choice("device", "auto", {"auto", "cpu", "cuda"}), local_rank);
+  const at::Device device =
+      choose_device(line.choice("device", "auto", {"auto", "cpu", "cuda"}), local_rank);
+  if (!device.is_cpu()) require_sound_device(device);
+  return device;
 }
 
 }  // namespace

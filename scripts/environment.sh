@@ -1,4 +1,4 @@
-# Sourced by ./run: finds or creates the environment of environment.yml. Needs $root.
+# Sourced by ./run: finds or creates the environment of environment.yml and its variants. Needs $root.
 
 micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
 
@@ -49,7 +49,21 @@ fetch_micromamba() {
   mv "$part" "$cache/micromamba"
 }
 
+# The packages of environment.yml, for the CPU or with RESIDUA_CUDA=1 for a GPU.
+package_list() {
+  if [ "${RESIDUA_CUDA:-0}" != 1 ]; then
+    grep -v '^ *#' "$root/environment.yml"
+    return
+  fi
+  # CUDA 13 conflicts with this Open MPI, and nvcc 12.9 accepts GCC up to 14.
+  sed -e '/^ *#/d' -e '/cxx-compiler=/d' -e 's/gxx=.*/gxx=14/' -e 's/cpu_mkl/cuda129_mkl/' \
+    "$root/environment.yml"
+  printf '  - %s\n' cuda-version=12.9 cuda-nvcc cuda-cudart-dev cuda-libraries-dev cuda-nvtx-dev
+}
+
+# create_environment FOLDER SIZE PACKAGES
 create_environment() {
+  prefix=$1 size=$2
   [ "$(uname -sm)" = "Linux x86_64" ] ||
     fail "the pinned environment is for Linux on x86-64" "install the packages of environment.yml and set RESIDUA_SYSTEM_DEPS=1"
   tool=$(command -v micromamba || command -v mamba || command -v conda || true)
@@ -57,15 +71,36 @@ create_environment() {
     [ -x "$cache/micromamba" ] || fetch_micromamba
     tool="$cache/micromamba"
   fi
-  echo "Creating the environment in $environment (once; about 5 GB)" >&2
-  rm -rf "$environment"
+  echo "Creating the environment in $prefix (once; about $size)" >&2
+  rm -rf "$prefix"
+  printf '%s\n' "$3" >"$prefix.yml"
   case $tool in
     */micromamba) set -- create --root-prefix "${MAMBA_ROOT_PREFIX:-$cache/mamba}" ;;
     *) set -- env create ;;
   esac
-  "$tool" "$@" --yes --quiet --prefix "$environment" --file "$root/environment.yml" >&2 ||
+  "$tool" "$@" --yes --quiet --prefix "$prefix" --file "$prefix.yml" >&2 ||
     fail "$tool could not create the environment" "check the network and the free space in $cache, then run this again"
-  touch "$environment/.complete"
+  touch "$prefix/.complete"
+}
+
+# find_environment SIZE PACKAGES: prints the folder that holds the packages, creating it if need be.
+find_environment() {
+  found="$cache/env-$(printf '%s\n' "$2" | cksum | cut -d ' ' -f 1)"
+  if [ ! -f "$found/.complete" ]; then
+    # Two first runs at once take turns, where the system can lock.
+    (
+      if command -v flock >/dev/null; then flock 9 || true; fi
+      [ -f "$found/.complete" ] || create_environment "$found" "$@"
+    ) 9>"$cache/lock" || exit
+  fi
+  printf '%s\n' "$found"
+}
+
+# The Python of the benchmark's JAX baseline, which has an environment of its own.
+jax_python() {
+  cache=$(cache_folder)
+  jax=$(find_environment "1 GB" "$(grep -v '^ *#' "$root/tests/bench/jax.yml")") || exit
+  printf '%s\n' "$jax/bin/python"
 }
 
 # Sets $environment, which names the libraries in use, and exports what building and running need.
@@ -73,18 +108,16 @@ enter_environment() {
   export CCACHE_BASEDIR="$root" CCACHE_DEPEND=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
   if [ "${RESIDUA_SYSTEM_DEPS:-0}" = 1 ]; then
-    environment=system
+    environment=system$([ "${RESIDUA_CUDA:-0}" != 1 ] || echo -cuda)
     return
   fi
   cache=$(cache_folder)
-  environment="$cache/env-$(grep -v '^ *#' "$root/environment.yml" | cksum | cut -d ' ' -f 1)"
-  if [ ! -f "$environment/.complete" ]; then
-    # Two first runs at once take turns, where the system can lock.
-    (
-      if command -v flock >/dev/null; then flock 9 || true; fi
-      [ -f "$environment/.complete" ] || create_environment
-    ) 9>"$cache/lock"
+  size="5 GB"
+  if [ "${RESIDUA_CUDA:-0}" = 1 ]; then
+    size="13 GB"
+    export CONDA_OVERRIDE_CUDA="${CONDA_OVERRIDE_CUDA:-12.9}" # A login node may have no driver.
   fi
+  environment=$(find_environment "$size" "$(package_list)")
   export PATH="$environment/bin:$PATH" CONDA_PREFIX="$environment" CMAKE_PREFIX_PATH="$environment"
   export CC="$environment/bin/gcc" CXX="$environment/bin/g++"
   export PKG_CONFIG_PATH="$environment/lib/pkgconfig" CCACHE_DIR="${CCACHE_DIR:-$cache/ccache}"
