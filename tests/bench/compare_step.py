@@ -1,75 +1,122 @@
-"""Times one Adam step on Allen-Cahn in residua and in PyTorch with nested autograd.
+"""Times one Adam step in residua, in PyTorch and perhaps in JAX, side by side.
 
-Both train the same tanh MLP in float32 on the same causally weighted objective. Before timing,
-the baseline's gradient is checked against residua's, on the same parameters and points.
+All train the same network in float32 on the same causally weighted objective, and take turns step
+by step. Each baseline first checks its gradient against residua's, at the same parameters and points.
 """
 
 import argparse
+import contextlib
 import json
-import math
+import os
 import platform
 import statistics
 import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
-import torch
+BASELINES = Path(__file__).parent / "baselines"
+CASES = {
+    "allen-cahn-mlp": ("allen-cahn", "mlp"),
+    "allen-cahn-piratenet": ("allen-cahn", "piratenet"),
+    "ks-mlp": ("kuramoto-sivashinsky", "mlp"),
+    "ks-piratenet": ("kuramoto-sivashinsky", "piratenet"),
+}
+# At this rate many steps overshoot, and so trigger.
+ORACLE = ["train.method=oracle", "train.fork=1", "train.warmup=0"]
 
 
-class Baseline:
-    def __init__(self, ours):
-        self.settings = ours["settings"]
-        self.tensors = {
-            name: torch.tensor(entry["values"]).view(entry["shape"]).requires_grad_()
-            for name, entry in ours["parameters"].items()
-        }
-        self.adam = torch.optim.Adam(self.tensors.values(), lr=1e-6)
-        self.nodes = torch.linspace(-1, 1, self.settings["reference"]["grid"][1])
+class Program(contextlib.AbstractContextManager):
+    """A process on the first `threads` cores that answers each line with a line of JSON."""
 
-    def network(self, t, x):
-        h = torch.stack([t, torch.cos(math.pi * x), torch.sin(math.pi * x)], 1)
-        for layer in range(self.settings["model"]["depth"]):
-            h = torch.tanh(self.dense(f"layer{layer}", h))
-        return self.dense("output", h)[:, 0]
+    def __init__(self, command, threads):
+        cores = sorted(os.sched_getaffinity(0))[:threads]
+        self.name = " ".join(map(str, command[:2]))
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        )
+        self.first = self.ask("step")
 
-    def dense(self, name, h):
-        return torch.addmm(self.tensors[name + ".bias"], h, self.tensors[name + ".weight"])
+    def __exit__(self, *error):
+        self.process.communicate()
 
-    def loss(self, t, x):
-        t, x = t.clone().requires_grad_(), x.clone().requires_grad_()
-        u = self.network(t, x)
-        u_t, u_x = torch.autograd.grad(u.sum(), (t, x), create_graph=True)
-        (u_xx,) = torch.autograd.grad(u_x.sum(), x, create_graph=True)
-        residual = u_t - 1e-4 * u_xx + 5 * u**3 - 5 * u
-        causal = self.settings["causal"]
-        chunks = residual.square().view(causal["chunks"], -1).mean(1)
-        factors = torch.exp(-causal["tolerance"] * (chunks.cumsum(0) - chunks)).detach()
-        x0 = self.nodes
-        misfit = self.network(torch.zeros_like(x0), x0) - x0**2 * torch.cos(math.pi * x0)
-        return (factors * chunks).mean() + misfit.square().mean()
+    def ask(self, request):
+        print(request, file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise SystemExit(f"{self.name} stopped; if memory ran out, lower --points")
+        time.sleep(0.25)  # Its idle threads spin for a while.
+        return json.loads(answer)
 
-    def gradient_error(self, ours):
-        t, x = torch.tensor(ours["points"]).view(-1, 2).T
-        gradients = torch.autograd.grad(self.loss(t, x), list(self.tensors.values()))
-        found = torch.cat([torch.tensor(p["gradient"]) for p in ours["parameters"].values()])
-        expected = torch.cat([gradient.flatten() for gradient in gradients])
-        return float((found - expected).norm() / expected.norm())
-
-    def timed_step(self):
-        start = time.perf_counter()
-        n = self.settings["train"]["batch"]
-        self.adam.zero_grad()
-        loss = self.loss(torch.rand(n).sort().values, 2 * torch.rand(n) - 1)
-        loss.backward(inputs=list(self.tensors.values()))
-        self.adam.step()
-        return 1e3 * (time.perf_counter() - start)
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
-def run_residua(options):
-    settings = ["model.kind=mlp", "train.optimizer=adam", "train.method=native"]
-    settings += [f"model.width={options.width}", f"train.batch={options.points}"]
-    command = ["bench_step", str(options.threads), str(options.steps), *settings]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+class Case:
+    def __init__(self, name, threads, options, folder):
+        self.problem, self.kind = CASES[name]
+        self.threads, self.options, self.folder = threads, options, folder
+        # PyTorch's graph of fourth derivatives would not fit a small machine's memory.
+        self.points = options.points // (1 if self.problem == "allen-cahn" else 4)
+        self.words = [self.problem, options.device, str(threads), folder]
+
+    def residua(self, *more):
+        settings = [f"model.kind={self.kind}", f"model.width={self.options.width}"]
+        settings += ["train.optimizer=adam", "train.method=native", f"train.batch={self.points}"]
+        return Program(["bench_step", *self.words, *settings, *more], self.threads)
+
+    def baselines(self):
+        commands = {"PyTorch": [sys.executable, "-B", BASELINES / "torch_step.py"]}
+        if self.options.jax:
+            jax = [os.environ["RESIDUA_JAX_PYTHON"], "-B", BASELINES / "jax_step.py"]
+            commands["JAX, Taylor"] = [*jax, "taylor"]
+            if self.problem == "allen-cahn":
+                commands["JAX, nested"] = [*jax, "nested"]
+        for name, command in commands.items():
+            yield name, Program([*command, *self.words], self.threads)
+
+    def measure(self):
+        """The entries of this case's column."""
+        with contextlib.ExitStack() as stack:
+            programs = {"residua": stack.enter_context(self.residua())}
+            about = json.loads(Path(self.folder, "step.json").read_text())
+            programs |= {name: stack.enter_context(each) for name, each in self.baselines()}
+            baselines = list(programs)[1:]
+            blas = stack.enter_context(self.residua("model.width=8"))
+            oracle = self.problem == "allen-cahn" and stack.enter_context(self.residua(*ORACLE))
+
+            times = {name: [] for name in programs}
+            shares, costs = [], []
+            for _ in range(self.options.rounds * self.options.steps):
+                for name in reversed(programs):
+                    times[name].append(programs[name].ask("step")["seconds"])
+                ours, sgemm = times["residua"][-1], blas.ask("sgemm")
+                shares.append(about["operations"] / ours / (sgemm["operations"] / sgemm["seconds"]))
+                steps = (oracle.ask("step") for _ in range(20 if oracle else 0))
+                if triggered := next((step for step in steps if step["triggered"]), None):
+                    costs.append(triggered["seconds"] / ours)
+            peaks = {name: program.peak_megabytes() for name, program in programs.items()}
+
+        ms = {name: 1e3 * statistics.median(seconds) for name, seconds in times.items()}
+        column = {"Points": self.points, "Instructions": about["instructions"]}
+        column |= {f"{name}, ms": f"{median:.0f}" for name, median in ms.items()}
+        column |= {f"{name} over residua": f"{ms[name] / ms['residua']:.2f}" for name in baselines}
+        column["Share of the sgemm rate"] = f"{statistics.median(shares):.0%}"
+        if costs:
+            column["Triggered ORACLE over native"] = f"{statistics.median(costs):.2f}"
+        if self.options.device == "cpu":
+            column |= {f"{name}, peak MB": f"{peak:.0f}" for name, peak in peaks.items()}
+            if self.problem == "allen-cahn" and self.kind == "piratenet":
+                with self.residua(f"train.batch={10 * self.points}") as larger:
+                    column["residua at ten times the points"] = f"{larger.peak_megabytes():.0f}"
+        worst = max(programs[name].first["difference"] for name in baselines)
+        return column | {"Gradients differ by": f"{worst:.0e}"}
 
 
 def processor():
@@ -78,37 +125,36 @@ def processor():
     return next(names, platform.machine())
 
 
+def print_table(title, columns):
+    labels = dict.fromkeys(label for c in sorted(columns.values(), key=len)[::-1] for label in c)
+    print(f"\n{title:<32}" + "".join(f"{name:>22}" for name in columns))
+    for label in labels:
+        print(f"{label:<32}" + "".join(f"{c.get(label, '-'):>22}" for c in columns.values()))
+    sys.stdout.flush()
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--jax", action="store_true", help="add JAX, in an environment of 1 GB")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--width", type=int, default=256)
-    parser.add_argument("--points", type=int, default=8192)
+    parser.add_argument("--points", type=int, default=8192, help="a quarter as many for ks")
     parser.add_argument("--steps", type=int, default=5, help="per round")
-    parser.add_argument("--rounds", type=int, default=3, help="the two programs take turns")
+    parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
-    torch.set_num_threads(options.threads)
+    if options.jax and options.device != "cpu":
+        parser.error("the JAX baseline runs on the CPU alone")
 
-    times = {"residua": [], "PyTorch": []}
-    worst = 0.0
-    for _ in range(options.rounds):
-        ours = run_residua(options)
-        times["residua"] += ours["milliseconds"]
-        baseline = Baseline(ours)
-        error = baseline.gradient_error(ours)
-        if not error < 1e-4:
-            raise SystemExit(f"the two programs' gradients differ by {error:.1e}")
-        worst = max(worst, error)
-        baseline.timed_step()
-        times["PyTorch"] += [baseline.timed_step() for _ in range(options.steps)]
-
-    print(f"Allen-Cahn, MLP 4x{options.width}, {options.points} points, Adam, float32")
-    print(f"{processor()}, {options.threads} thread(s), PyTorch {torch.__version__}")
-    print(f"gradients agree to {worst:.0e}\n")
-    print(f"{'ms per step':<12}{'median':>9}{'fastest':>9}{'slowest':>9}")
-    for name, ms in times.items():
-        print(f"{name:<12}{statistics.median(ms):9.1f}{min(ms):9.1f}{max(ms):9.1f}")
-    ratio = statistics.median(times["PyTorch"]) / statistics.median(times["residua"])
-    print(f"\nresidua is {ratio:.2f} times as fast")
+    print(f"{processor()}; Adam in float32 at width {options.width} on the {options.device}")
+    for threads in options.threads:
+        columns = {}
+        for name in options.cases:
+            print(f"{name} on {threads} thread(s)", file=sys.stderr)
+            with tempfile.TemporaryDirectory() as folder:
+                columns[name] = Case(name, threads, options, folder).measure()
+        print_table(f"{threads} thread(s)", columns)
 
 
 if __name__ == "__main__":
