@@ -12,61 +12,11 @@
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/study/study.hpp"
-#include "jobs/training/best_recipe.hpp"
-#include "jobs/training/training_job.hpp"
 #include "solvers/common/options.hpp"
 #include "solvers/common/runtime.hpp"
 
 namespace residua {
 namespace {
-
-void describe_problem(const Problem& problem, Findings& found) {
-  std::vector<std::string> axes;
-  axes.reserve(problem.axes.size());
-  for (const Axis& axis : problem.axes) {
-    axes.push_back(std::format("{} from {:g} to {:g}{}", axis.name, axis.min, axis.max,
-                               axis.periodic ? ", periodic" : ""));
-  }
-  std::vector<std::string> parameters;
-  parameters.reserve(problem.parameters.size());
-  for (const auto& [name, value] : problem.parameters) {
-    parameters.push_back(std::format("{} = {:g}", name, value));
-  }
-  found.tell("fields", join(problem.fields));
-  found.tell("domain", join(axes, "; "));
-  if (!parameters.empty()) found.tell("parameters", join(parameters));
-  for (const auto& [role, heading] :
-       {std::pair(Role::equation, "equations"), std::pair(Role::initial, "initial"),
-        std::pair(Role::boundary, "boundary")}) {
-    std::vector<std::string> names;
-    for (const Family& family : problem.families) {
-      if (family.role == role) names.push_back(family.name);
-    }
-    if (!names.empty()) found.tell(heading, join(names));
-  }
-  found.json["fields"] = Value::array_of(problem.fields);
-  found.json["families"] = Value::array_of(names_of(problem.families));
-}
-
-Findings check_problem(const CommandLine& line) {
-  const TrainingJob job(with_best_recipe(chosen_problem(line)));
-  const ReferenceJob& reference = job.reference();
-  // These take no solve, and reading them is the only way to check them.
-  if (reference.source() == "file" || reference.source() == "exact")
-    reference.solve(ignore_progress);
-
-  Findings found{
-      .text = std::format("{}: a problem, at {} scale\n", line.operand(), chosen_scale(line)),
-      .json = Value::Table{{"kind", "problem"}}};
-  describe_problem(job.problem(), found);
-  found.tell("reference",
-             reference.available() ? reference.source() : "none: " + reference.why_unavailable());
-  found.tell("training", job.summary());
-  found.tell("cost", "roughly " + describe_duration(job.cost(0)) + " on one core");
-  found.json["reference"] = reference.source();
-  found.json["settings"] = job.settings();
-  return found;
-}
 
 Findings check_study(const CommandLine& line) {
   Plan plan(numerical_petsc_options());
@@ -132,8 +82,10 @@ Findings examine(const CommandLine& line) {
     return check_library(line);
   }
   const Settings file(read_settings_file(find_settings(line.operand()), chosen_scale(line)));
-  const bool is_study = file.has("kind") || file.has("problem") || file.has("libraries");
-  refuse_flags(line, {"truth", "tolerance"}, is_study ? "study" : "problem");
+  const bool is_study = file.has("kind") || file.has("problem") || file.has("libraries") ||
+                        file.has("seeds") || file.has("grid");
+  refuse_flags(line, {"truth"}, is_study ? "study" : "problem");
+  if (is_study) refuse_flags(line, {"tolerance"}, "study");
   return is_study ? check_study(line) : check_problem(line);
 }
 
@@ -144,6 +96,7 @@ int check(const CommandLine& line) {
   Findings found = examine(line);
   found.json["status"] = found.failure.empty() ? "ok" : "failed";
   std::cout << (line.has("json") ? to_json(found.json) + "\n" : found.text) << std::flush;
+  for (const std::string& warning : found.warnings) std::cerr << "warning: " << warning << '\n';
   if (found.failure.empty()) return 0;
   std::cerr << "error: " << found.failure << '\n';
   return 1;
@@ -166,7 +119,7 @@ Command check_command() {
                      .help = "for a library: test known solutions against its equation"},
                     {.name = "tolerance",
                      .value = "SHARE",
-                     .help = "with --truth: the relative mismatch allowed (default 0.01)",
+                     .help = "the relative mismatch allowed: 0.01 for --truth, 0.001 for [exact]",
                      .setting = "tolerance"},
                     scale_flag,
                     set_flag,

@@ -3,6 +3,7 @@
 
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
+#include "equation/printer.hpp"
 #include "io/csv.hpp"
 #include "io/file_names.hpp"
 #include "io/json.hpp"
@@ -80,15 +81,18 @@ int run(const CommandLine& line) {
     result.commit();
   }
 
+  const Parameters learned = model.learned();
   if (line.has("json")) {
     std::cout << to_json(Value::Table{{"points", points.size(0)},
                                       {"outside", outside},
                                       {"fields", Value::array_of(fields)},
-                                      {"out", out.string()}})
+                                      {"out", out.string()},
+                                      {"parameters", Value::Table(learned.begin(), learned.end())}})
               << '\n';
   } else {
     std::cout << std::format("wrote {} at {} points to {}\n", join(fields), points.size(0),
                              out.string());
+    if (!learned.empty()) std::cout << "learned " << written(learned) << '\n';
   }
   return 0;
 }

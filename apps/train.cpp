@@ -12,6 +12,7 @@
 #include "io/json.hpp"
 #include "jobs/reference/reference_cache.hpp"
 #include "jobs/training/best_recipe.hpp"
+#include "jobs/training/review.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_run.hpp"
 #include "solvers/common/options.hpp"
@@ -33,12 +34,25 @@ Value as_json(const TrainingSummary& run) {
                               {"gates", run.gates},
                               {"rel_l2_by_score", run.rel_l2_by_score},
                               {"rel_l2_by_window", Value::array_of(run.rel_l2_by_window)},
-                              {"reference_error", or_null(run.reference_error)}};
+                              {"reference_error", or_null(run.reference_error)},
+                              {"parameters", run.parameters},
+                              {"residuals", run.residuals}};
   if (run.diverged) object["cause"] = run.cause;
   return object;
 }
 
-std::string as_text(const TrainingSummary& run) {
+/// The residuals of the data families, or else of the others.
+std::string residual_list(const TrainingSummary& run, const Problem& problem, bool of_data) {
+  std::vector<std::string> parts;
+  for (const Family& family : problem.families) {
+    const Value* rms = run.residuals.find(family.name);
+    if (!rms || (family.role == Role::data) != of_data) continue;
+    parts.push_back(std::format("{} {:.2e}", family.name, rms->number()));
+  }
+  return join(parts);
+}
+
+std::string as_text(const TrainingSummary& run, const Problem& problem) {
   std::string text =
       std::format("status   {} after {} steps in {} ({:.3g} ms per step)\n", run.status(),
                   run.steps, describe_duration(run.seconds), run.ms_per_step);
@@ -58,6 +72,15 @@ std::string as_text(const TrainingSummary& run) {
     if (!windows.empty()) text += std::format("windows  {}\n", join(windows));
   } else if (!run.diverged) {
     text += "rel-L2   unavailable: there is no reference\n";
+    if (const std::string list = residual_list(run, problem, false); !list.empty()) {
+      text += std::format("residual {} (RMS on unseen points)\n", list);
+    }
+  }
+  if (const std::string list = residual_list(run, problem, true); !list.empty()) {
+    text += std::format("misfit   {} (RMS on the observations)\n", list);
+  }
+  for (const auto& [name, value] : run.parameters.as<Value::Table>()) {
+    if (!run.diverged) text += std::format("learned  {} = {:g}\n", name, value.number());
   }
   const auto count = [&](const char* gate) { return run.gates.at(gate).as<int64_t>(); };
   if (count("attempted") > 0) {
@@ -159,6 +182,12 @@ int train_and_report(const CommandLine& line) {
   const TrainingJob job(with_best_recipe(given, out));
   std::cerr << std::format("{} at {} scale: {}\n", line.operand(), chosen_scale(line),
                            job.summary());
+  if (const std::string sizes = job.sizes(); !sizes.empty()) {
+    std::cerr << "note: training in these [sizes]: " << sizes << '\n';
+  }
+  const Review review = review_problem(job.problem());
+  for (const std::string& warning : review.warnings) std::cerr << "warning: " << warning << '\n';
+  if (!review.failure.empty()) std::cerr << "warning: " << review.failure << '\n';
   if (line.has("fork") && !job.was_given("method")) {
     std::cerr
         << "note: no method is named, so all steps are native; add --method polish or oracle\n";
@@ -168,7 +197,8 @@ int train_and_report(const CommandLine& line) {
   if (stored) std::cerr << "note: " << out.string() << " already holds this run\n";
   const TrainingSummary summary = stored ? *stored : train(job, line, out);
 
-  std::cout << (line.has("json") ? to_json(as_json(summary)) + "\n" : as_text(summary));
+  std::cout << (line.has("json") ? to_json(as_json(summary)) + "\n"
+                                 : as_text(summary, job.problem()));
   if (summary.rel_l2 && !std::isfinite(*summary.rel_l2)) {
     std::cerr << "warning: the reference is zero, so there is no relative error\n  fix: if the "
                  "problem has another solution, give it as [exact] or reference.file\n";

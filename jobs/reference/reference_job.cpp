@@ -3,15 +3,26 @@
 #include <algorithm>
 #include <format>
 
+#include "equation/conditions.hpp"
+#include "equation/printer.hpp"
 #include "equation/program.hpp"
 #include "io/toml.hpp"
 #include "jobs/reference/reference_file.hpp"
 #include "solvers/common/options.hpp"
 
 namespace residua {
+namespace {
+
+bool branches_on_a_field(const Family& family) {
+  return std::ranges::any_of(family.residual.derivatives(), [&](const Derivative& derivative) {
+    return family.residual.branches_on(derivative);
+  });
+}
+
+}  // namespace
 
 ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
-    : problem_(problem), root_(root), settings_(Value::Table{}) {
+    : problem_(with_stated_conditions(problem)), root_(root), settings_(Value::Table{}) {
   const Settings reference = root.table("reference");
   // Whatever the source, these are checked, and this is their place in the resolved settings.
   read_fourier_settings(reference, problem);
@@ -25,7 +36,7 @@ ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
 
   const Value resolved = root.resolved();
   for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
-                          "boundary", "exact", "score", "reference"}) {
+                          "boundary", "transform", "exact", "score", "reference"}) {
     if (const Value* value = resolved.find(key)) settings_[key] = *value;
   }
   if (!solver_ || solver_->resolves_defaults) return;
@@ -50,13 +61,30 @@ void ReferenceJob::choose_source(const Settings& reference) {
   } else if (file) {
     throw reference.error("solver", "both a file and a solver are given", "remove one of them");
   } else if (!problem_.exact.empty() && solver == "auto") {
-    source_ = Source::exact;
+    choose_exact();
   } else {
     choose_solver(reference, solver);
   }
 }
 
+void ReferenceJob::choose_exact() {
+  for (const Expression& field : problem_.exact) {
+    if (const LearnedParameter* learned = learned_in(field, problem_.learned)) {
+      why_unavailable_ = "[exact] names `" + learned->name + "`, which is learned";
+      return;
+    }
+  }
+  source_ = Source::exact;
+}
+
 void ReferenceJob::choose_solver(const Settings& reference, const std::string& name) {
+  if (!problem_.learned.empty()) {
+    why_unavailable_ =
+        "a solver needs a value for `" + problem_.learned.front().name + "`, which is learned";
+    if (name == "auto") return;
+    throw reference.error("solver", why_unavailable_,
+                          "remove this key, or give [exact] or `reference.file` instead");
+  }
   std::vector<std::string> gaps;
   for (const ReferenceSolver& solver : reference_solvers()) {
     if (name != "auto" && name != solver.name) continue;
@@ -85,6 +113,10 @@ std::string ReferenceJob::source() const {
 Value ReferenceJob::settings() const {
   Value identity = settings_;
   identity.erase("reference.file");
+  // A revision for these problems alone, so that the stored results of all others stay valid.
+  if (source() == "fourier" && std::ranges::any_of(problem_.families, branches_on_a_field)) {
+    identity["branch_revision"] = 2;
+  }
   return identity;
 }
 
@@ -132,16 +164,11 @@ GridSolution ReferenceJob::evaluate_exact() const {
   for (const Tensor& output : values) {
     const bool is_field = sampled.fields.size() < problem_.fields.size();
     if (const Tensor bad = output.isfinite().logical_not().nonzero(); bad.numel() > 0) {
-      std::vector<std::string> place;
-      place.reserve(problem_.axes.size());
-      for (int a = 0; a < points.size(1); ++a) {
-        place.push_back(std::format("{} = {:g}", problem_.axes[a].name,
-                                    points[bad[0].item<int64_t>()][a].item<double>()));
-      }
+      const std::string place = written_point(points[bad[0].item<int64_t>()], problem_);
       throw root_.table(is_field ? "exact" : "score")
           .error(is_field ? problem_.fields[sampled.fields.size()]
                           : problem_.scores[sampled.scores.size()].name,
-                 "this is not a finite number at " + join(place),
+                 "this is not a finite number at " + place,
                  "give its limit there, with where(a < b, p, q)");
     }
     (is_field ? sampled.fields : sampled.scores).push_back(output.reshape(problem_.grid));

@@ -47,11 +47,12 @@ class ReferenceJob {
   enum class Source { none, file, exact, solver };
 
   void choose_source(const Settings& reference);
+  void choose_exact();
   void choose_solver(const Settings& reference, const std::string& name);
   GridSolution evaluate_exact() const;
   GridSolution named(const SampledSolution& sampled) const;
 
-  Problem problem_;
+  Problem problem_;  ///< `with_stated_conditions`.
   Settings root_;
   Source source_ = Source::none;
   std::string why_unavailable_;

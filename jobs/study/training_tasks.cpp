@@ -5,6 +5,7 @@
 #include <format>
 
 #include "jobs/ranking/writing_task.hpp"
+#include "jobs/training/data_files.hpp"
 #include "jobs/training/stored_run.hpp"
 
 namespace residua {
@@ -76,11 +77,12 @@ std::vector<TaskIndex> add_reference(const ReferenceJob& job, const std::string&
 
 Task training_task(const TrainingJob& job, const JobMaker& make, std::string label,
                    const std::vector<TaskIndex>& reference) {
-  Value settings = job.settings();
+  Value settings = without_data_paths(job.settings());
   settings.erase("reference.file");  // It counts by its contents, through the task that reads it.
   return {.kind = "training",
           .revision = training_revision,
           .settings = std::move(settings),
+          .inputs = job.data_files(),
           .needs = reference,
           .label = std::move(label),
           .cost = job.cost(0),

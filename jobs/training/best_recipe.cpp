@@ -8,12 +8,13 @@
 namespace residua {
 namespace {
 
-std::optional<bool> holds_a_polish(const Path& out) {
+/// The settings of the run that `out` or its checkpoint holds.
+std::optional<Value> held_settings(const Path& out) {
   if (out.empty()) return std::nullopt;
   for (const Path& path : {checkpoint_beside(out), out}) {
     try {
-      const Value settings = stored_settings(open_result(path, ""));
-      if (const Value* method = settings.find("train.method")) return *method == Value("polish");
+      Value settings = stored_settings(open_result(path, ""));
+      if (settings.find("train.method")) return settings;
     } catch (const InputError&) {
       continue;  // It is absent, or is refused later, with the reason.
     }
@@ -24,10 +25,13 @@ std::optional<bool> holds_a_polish(const Path& out) {
 }  // namespace
 
 Value with_best_recipe(Value given, const Path& out) {
+  const std::optional<Value> held = held_settings(out);
+  if (held && !held->find("sizes") && !given.find("sizes")) given.set("sizes.auto", false);
   const Settings train = Settings(given).table("train");
   if (train.has("optimizer") || train.has("method")) return given;
   const bool is_laid_out = train.has("fork") || (train.has("warmup") && train.has("decay_steps"));
-  if (holds_a_polish(out).value_or(!is_laid_out && train.flag("physics", true))) {
+  if (held ? held->at("train.method") == Value("polish")
+           : !is_laid_out && train.flag("physics", true)) {
     given.set("train.method", "polish");
   }
   return given;

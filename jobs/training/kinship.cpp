@@ -5,6 +5,7 @@
 #include <format>
 
 #include "io/result_file.hpp"
+#include "jobs/training/data_files.hpp"
 
 namespace residua {
 namespace {
@@ -85,12 +86,22 @@ InputError another_run(const Hdf5Reader& file, Differences differences,
                      .remedy = "give --out another name, or remove this file" + to_extend});
 }
 
+void require_same_data(const TrainingJob& job, const Hdf5Reader& file, const Value& stored) {
+  const std::vector<std::string> then = data_checksums(stored);
+  const std::vector<std::string> now = data_checksums(job.settings());
+  for (std::size_t i = 0; i < std::min(then.size(), now.size()); ++i) {
+    if (then[i] == now[i]) continue;
+    throw another_run(file,
+                      {job.data_files()[i].string() + " is not the data that it learned from"});
+  }
+}
+
 /// Throws unless the first `done` steps of the stored run are the job's.
 void require_same_steps(const TrainingJob& job, const Hdf5Reader& file, const Value& stored,
                         int64_t done) {
   const Recipe& now = job.recipe();
   const Recipe then = read_recipe(job.problem(), Settings(stored));
-  Differences differences = differences_between(stored, job.settings());
+  Differences differences = differences_between(stored, without_data_paths(job.settings()));
   if (now.seconds || !has_same_legs(then, now, done)) {
     differences.front() += ", which moves its windows, stages or schedule";
     throw another_run(file, {differences.front()});
@@ -118,8 +129,9 @@ void require_same_steps(const TrainingJob& job, const Hdf5Reader& file, const Va
 
 Kinship require_same_or_shorter(const TrainingJob& job, const Hdf5Reader& stored) {
   const Settings attributes(stored.attributes());
-  const Value then = stored_settings(stored);
-  Value now = job.settings();
+  const Value then = without_data_paths(stored_settings(stored));
+  Value now = without_data_paths(job.settings());
+  require_same_data(job, stored, then);
   const bool is_finished = attributes.text("kind", "") == "training";
   const auto done = stored.read("state/steps", at::kLong).item<int64_t>();
   const bool is_shorter = !has_same_budget(then, now) && done < job.steps() &&

@@ -1,12 +1,16 @@
 #include "jobs/training/scorer.hpp"
 
+#include "equation/trained_form.hpp"
+
 namespace residua {
 namespace {
 
 std::vector<Expression> scored_expressions(const Problem& problem) {
   std::vector<Expression> expressions;
   expressions.reserve(problem.scores.size());
-  for (const Score& score : problem.scores) expressions.push_back(score.expression);
+  for (const Score& score : problem.scores) {
+    expressions.push_back(through_network(score.expression, problem));
+  }
   return expressions;
 }
 

@@ -21,6 +21,14 @@ TrainingSummary read_summary(const Hdf5Reader& result) {
                           .ms_per_step = scalar("timing/ms_per_step"),
                           .parameter_hash = attributes.text("parameter_hash", ""),
                           .gates = gate_counts(result.read_state("gates"))};
+  if (result.has_group("parameters")) {
+    for (const std::string& name : result.members("parameters")) {
+      summary.parameters[name] = scalar("parameters/" + name);
+    }
+  }
+  if (result.has_dataset("residuals")) {
+    summary.residuals = by_name(result.read_texts("family_names"), result.read("residuals"));
+  }
   if (!summary.rel_l2) return summary;
   summary.rel_l2_by_score =
       by_name(result.read_texts("score_names"), result.read("history/rel_l2_by_score")[-1]);

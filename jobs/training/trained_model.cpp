@@ -2,8 +2,10 @@
 
 #include <format>
 
+#include "equation/sizes.hpp"
+#include "equation/trained_form.hpp"
 #include "jobs/training/stored_run.hpp"
-#include "nets/jet_pass.hpp"
+#include "pinn/readout.hpp"
 #include "pinn/recipe.hpp"
 
 namespace residua {
@@ -21,6 +23,7 @@ TrainedModel::TrainedModel(const Hdf5Reader& result, Which parameters, at::Devic
                       .cause = "this run diverged: " + summary.cause,
                       .remedy = "train again, with a smaller train.lr"});
   }
+  read_sizes(problem_, Settings(settings_), /*estimates=*/false);
   // Float64 whatever the training's precision: the points keep their digits.
   const std::string name = parameters == Which::last ? "parameters" : "averaged_parameters";
   const auto finished = [&] { return std::format("state/windows/{}/{}", thetas_.size(), name); };
@@ -28,28 +31,31 @@ TrainedModel::TrainedModel(const Hdf5Reader& result, Which parameters, at::Devic
   thetas_.push_back(result.read("state/" + name).to(device));
 }
 
+Parameters TrainedModel::learned() const {
+  return learned_values(problem_, network_, thetas_.back());
+}
+
 Tensor TrainedModel::predict(const Tensor& points) const {
-  if (thetas_.size() == 1) return evaluate(0, points).t();
+  if (thetas_.size() == 1) return evaluate(0, points);
   const Tensor window =
       windows_.of_times(problem_, points.select(1, 0)).clamp_max(std::ssize(thetas_) - 1);
-  const Tensor values = at::empty({points.size(0), std::ssize(problem_.fields)}, at::kDouble);
+  const Tensor values = at::empty({std::ssize(problem_.fields), points.size(0)}, at::kDouble);
   for (int64_t w = 0; w < std::ssize(thetas_); ++w) {
     const Tensor rows = (window == w).nonzero().flatten();
-    if (rows.numel() > 0) values.index_copy_(0, rows, evaluate(w, points.index_select(0, rows)));
+    if (rows.numel() > 0) values.index_copy_(1, rows, evaluate(w, points.index_select(0, rows)));
   }
-  return values.t();
+  return values;
 }
 
 Tensor TrainedModel::evaluate(int64_t window, const Tensor& points) const {
   const Network network = windows_.shifted(network_, problem_, window);
   const Tensor& theta = thetas_[window];
-  const Weights weights(network, theta);
-  const JetShape values_only;
-  std::vector<Tensor> blocks;
-  for (const Tensor& block : points.split(block_points(weights, values_only))) {
-    blocks.push_back(JetPass(weights, values_only, upload(block, theta.options())).output()[0]);
+  std::vector<Expression> fields(problem_.fields.size());
+  for (int field = 0; field < std::ssize(fields); ++field) {
+    fields[field] = through_network(Expression::of({.field = field}), problem_);
   }
-  return at::cat(blocks).cpu();
+  const Readout readout(fields, problem_.parameters);
+  return readout.values({network, theta}, upload(points, theta.options())).cpu();
 }
 
 int64_t TrainedModel::count_outside(const Tensor& points) const {

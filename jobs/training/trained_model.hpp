@@ -15,7 +15,10 @@ class TrainedModel {
   /// Throws InputError if the file is no training result, or the run diverged.
   TrainedModel(const Path& path, Which parameters, at::Device device);
 
+  /// It has no data families, and its learned parameters stand at their guesses.
   const Problem& problem() const { return problem_; }
+  /// The values that were learned, in the last window.
+  Parameters learned() const;
   /// The settings that it was trained with.
   const Value& settings() const { return settings_; }
 
@@ -28,7 +31,7 @@ class TrainedModel {
  private:
   TrainedModel(const Hdf5Reader& result, Which parameters, at::Device device);
 
-  /// Shapes: [n, axes] -> [n, fields].
+  /// Shapes: [n, axes] -> [fields, n].
   Tensor evaluate(int64_t window, const Tensor& points) const;
 
   Value settings_;

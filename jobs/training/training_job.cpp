@@ -4,6 +4,8 @@
 #include <cmath>
 #include <format>
 
+#include "equation/sizes.hpp"
+#include "jobs/training/data_files.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_run.hpp"
 
@@ -53,7 +55,8 @@ TrainingJob::TrainingJob(const Value& given) : TrainingJob(given, Settings(given
 
 TrainingJob::TrainingJob(Value given, const Settings& root)
     : given_(std::move(given)),
-      problem_(read_problem(root)),
+      problem_(read_problem(root, read_data_file)),
+      data_files_(data_paths(root)),
       reference_(problem_, root),
       recipe_(read_recipe(problem_, root)),
       score_every_(
@@ -61,6 +64,7 @@ TrainingJob::TrainingJob(Value given, const Settings& root)
       headline_(read_headline(problem_, root.table("train"))),
       checkpoint_seconds_(root.table("train").number("checkpoint_seconds", 30, non_negative)) {
   root.table("train").leave_out("checkpoint_seconds");
+  read_sizes(problem_, root, root.table("model").flag("scale_inputs", true));
   root.refuse_unread();
   settings_ = root.resolved();
 }
@@ -123,6 +127,18 @@ std::string TrainingJob::summary() const {
                      method == "native" ? "" : describe_fork(recipe_), budget,
                      recipe_.batch.interior, recipe_.batch.causal ? ", causal" : "",
                      describe_course(recipe_.course), recipe_.seed);
+}
+
+std::string TrainingJob::sizes() const {
+  std::vector<std::string> parts;
+  for (const char* kind : {"outputs", "residuals"}) {
+    const Value* table = settings_.find(std::format("sizes.{}", kind));
+    if (!table) continue;
+    for (const auto& [name, size] : table->as<Value::Table>()) {
+      parts.push_back(std::format("{}.{} = {:g}", kind, name, size.number()));
+    }
+  }
+  return join(parts);
 }
 
 TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,

@@ -41,6 +41,11 @@ struct TrainingSummary {
   Value rel_l2_by_score = Value::Table{};
   std::vector<double> rel_l2_by_window{};
   std::optional<double> reference_error{};
+  /// The learned parameters' values by name.
+  Value parameters = Value::Table{};
+  /// Each family's RMS residual by name, as `unseen_residuals` gives it. Empty after divergence,
+  /// and for a run that was stored without them.
+  Value residuals = Value::Table{};
 
   std::string status() const { return diverged ? "diverged" : "done"; }
   /// Whether the error is within ten times the reference's own, and so partly measures that.
@@ -49,7 +54,8 @@ struct TrainingSummary {
   }
 };
 
-/// One training run, fully described and checked. It holds no tensors, so it is cheap to make.
+/// One training run, fully described and checked. It holds no tensors but its observations, so
+/// it is cheap to make.
 class TrainingJob {
  public:
   /// `given` is a whole problem file with its overrides. Throws InputError.
@@ -60,6 +66,8 @@ class TrainingJob {
   const Problem& problem() const { return problem_; }
   const Recipe& recipe() const { return recipe_; }
   const ReferenceJob& reference() const { return reference_; }
+  /// The file of each [[data]] entry.
+  const std::vector<Path>& data_files() const { return data_files_; }
   int64_t steps() const { return recipe_.stop.value_or(recipe_.steps); }
   int64_t fork_step() const { return recipe_.fork; }
   /// Errors are measured at the multiples of this, at the fork, and at the end of each leg.
@@ -82,6 +90,8 @@ class TrainingJob {
   double cost(int64_t from_step) const;
   /// The main settings, in one line.
   std::string summary() const;
+  /// The [sizes] that are not 1, in one line, which may be empty.
+  std::string sizes() const;
 
   /// Trains, and writes the result, also of a run that diverged.
   TrainingSummary run(const TrainingFiles& files, at::Device device,
@@ -92,6 +102,7 @@ class TrainingJob {
 
   Value given_;
   Problem problem_;
+  std::vector<Path> data_files_;
   ReferenceJob reference_;
   Recipe recipe_;
   int64_t score_every_;

@@ -5,7 +5,9 @@
 #include <format>
 
 #include "core/stop.hpp"
+#include "jobs/training/data_files.hpp"
 #include "jobs/training/stored_run.hpp"
+#include "jobs/training/unseen_residuals.hpp"
 
 namespace residua {
 namespace {
@@ -84,6 +86,11 @@ void TrainingRun::train(const Progress& progress, const std::optional<Path>& che
     progress(first < job_.steps() ? (position() - first) / (job_.steps() - first) : 1,
              remark((steps_done() - first_step) / since_start.seconds()));
   }
+  if (!diverged_at_) residuals_ = unseen_residuals(job_, trainer_);
+}
+
+Parameters TrainingRun::learned() const {
+  return learned_values(job_.problem(), job_.recipe().network, trainer_.parameters());
 }
 
 std::string TrainingRun::remark(double steps_per_second) const {
@@ -96,6 +103,11 @@ std::string TrainingRun::remark(double steps_per_second) const {
   }
   const bool has_windows = course.windows.count > 1;
   if (has_windows) text += std::format(", window {}", leg.window + 1);
+  for (const LearnedParameter& parameter : job_.problem().learned) {
+    const std::string series = "parameters/" + parameter.name;
+    if (!history_.has(series)) continue;
+    text += std::format(", {} {:.4g}", parameter.name, history_.latest(series).item<double>());
+  }
   if (!history_.has("rel_l2")) return text;
   const double error =
       (has_windows ? history_.latest("rel_l2_by_window")[leg.window] : history_.latest("rel_l2"))
@@ -120,6 +132,7 @@ void TrainingRun::measure() {
   history_.add("loss", number(loss_));
   history_.add("family_losses", trainer_.losses().cpu());
   history_.add("family_weights", trainer_.weights().cpu());
+  for (const auto& [name, value] : learned()) history_.add("parameters/" + name, number(value));
   const State metric = trainer_.optimizer().describe_metric();
   for (const auto& [name, figure] : metric.entries()) history_.add(name, figure);
   const Course& course = job_.recipe().course;
@@ -147,6 +160,10 @@ TrainingSummary TrainingRun::summary() const {
       .ms_per_step = 1e3 * (seconds_ - history_.seconds_at(timed_from)) / (steps - timed_from),
       .parameter_hash = Digest().add(trainer_.parameters()).hex(),
       .gates = gate_counts(trainer_.method().record().part("gates"))};
+  for (const auto& [name, value] : learned()) summary.parameters[name] = value;
+  if (residuals_.defined()) {
+    summary.residuals = by_name(names_of(job_.problem().families), residuals_);
+  }
   if (diverged_at_) {
     summary.diverged = true;
     summary.cause =
@@ -166,9 +183,16 @@ TrainingSummary TrainingRun::summary() const {
 }
 
 Provenance TrainingRun::provenance(std::string kind) const {
+  std::vector<Path> inputs = job_.reference().inputs();
+  // One that has changed since it was read is no input, and the settings hold its checksum anyway.
+  const std::vector<std::string> checksums = data_checksums(job_.settings());
+  for (std::size_t i = 0; i < checksums.size(); ++i) {
+    const Path& file = job_.data_files()[i];
+    if (is_regular_file(file) && checksum(file) == checksums[i]) inputs.push_back(file);
+  }
   return {.kind = std::move(kind),
           .settings = job_.settings(),
-          .inputs = job_.reference().inputs(),
+          .inputs = std::move(inputs),
           .device = device_};
 }
 
@@ -197,6 +221,8 @@ void TrainingRun::write(const Path& path) const {
   if (ended.rel_l2_averaged) result.write("rel_l2_averaged", *ended.rel_l2_averaged);
   result.write("family_names", names_of(job_.problem().families));
   result.write("score_names", names_of(job_.problem().scores));
+  if (residuals_.defined()) result.write("residuals", residuals_);
+  for (const auto& [name, value] : learned()) result.write("parameters/" + name, value);
 
   State record = trainer_.method().record();
   for (const auto& [name, count] : ended.gates.as<Value::Table>()) {

@@ -38,6 +38,7 @@ class TrainingRun {
   void inspect();
   void measure();
   std::string remark(double steps_per_second) const;
+  Parameters learned() const;
   Provenance provenance(std::string kind) const;
   void write_checkpoint(const Path& path) const;
   /// What `resume` needs.
@@ -52,6 +53,7 @@ class TrainingRun {
   double seconds_ = 0;
   double loss_ = 0;
   std::optional<int64_t> diverged_at_;
+  Tensor residuals_;  ///< Once it is finished. Shape: [families].
 };
 
 }  // namespace residua

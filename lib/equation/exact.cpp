@@ -61,7 +61,9 @@ class ExactResiduals {
         .share = std::isfinite(r[worst].item<double>()) ? share_of(missed, size(family, parameters))
                                                         : NAN,
         .worst_at = written_point(probe_points(problem_.axes, family.sides)[worst], problem_)};
-    if (!(found.share > exact_rounding)) return found;
+    // A condition may hold at one point alone, where a small term can match a small miss by chance.
+    const double least = family.role == Role::equation ? exact_rounding : exact_tolerance;
+    if (!(found.share > least)) return found;
     for (const Expression& term : family.residual.terms()) {
       if (root_mean_square(r - 2 * on(family.sides, term, parameters)) > 1e-4 * missed) continue;
       // Of two terms either will do. The one that is added to a field is the likelier slip.

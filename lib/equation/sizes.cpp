@@ -170,6 +170,7 @@ class Estimator {
   /// The size at which a field would match the other terms of an equation: the least
   /// over the equations whose other fields are known.
   std::optional<double> balancing_size(int field, const FieldSizes& known) const {
+    const Wavenumbers slowest = across(std::numbers::pi);
     std::optional<double> least;
     for (const Family& family : problem_.families) {
       std::vector<int> others = fields_in(family);
@@ -177,9 +178,9 @@ class Estimator {
       if (!std::ranges::all_of(others, [&](int other) { return known.contains(other); })) continue;
       double rest = 0;
       for (const int other : others) {
-        rest = std::max(rest, known.at(other) * response(family, other, across(1), known));
+        rest = std::max(rest, known.at(other) * response(family, other, slowest, known));
       }
-      const double size = rest / response(family, field, across(1), known);
+      const double size = rest / response(family, field, slowest, known);
       if (std::isnormal(size)) least = std::min(size, least.value_or(size));
     }
     return least;

@@ -3,6 +3,13 @@
 #include "equation/parser.hpp"
 
 namespace residua {
+namespace {
+
+/// A learned parameter's z is this multiple of its unknown. An optimizer moves every number by
+/// about the learning rate, and at that pace one number trails the thousands that reshape a field.
+constexpr double pace = 5;
+
+}  // namespace
 
 Expression through_transforms(const Expression& expression, const Problem& problem) {
   std::map<Derivative, Expression> transformed;
@@ -24,7 +31,7 @@ Expression through_network(const Expression& expression, const Problem& problem)
   std::map<std::string, Expression> unknowns;
   auto next = static_cast<int>(problem.fields.size());
   for (const LearnedParameter& parameter : problem.learned) {
-    unknowns[parameter.name] = parameter.value(Expression::of({.field = next++}));
+    unknowns[parameter.name] = parameter.value(pace * Expression::of({.field = next++}));
   }
   return in_outputs.substituted(scaled, unknowns);
 }

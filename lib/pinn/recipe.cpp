@@ -6,6 +6,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "equation/probe.hpp"
+#include "equation/trained_form.hpp"
 #include "nets/architectures.hpp"
 
 namespace residua {
@@ -188,9 +190,13 @@ Network read_model(const Problem& problem, const Settings& root) {
 
 Parameters learned_values(const Problem& problem, const Network& network, const Tensor& theta) {
   Parameters values;
-  for (std::size_t j = 0; j < problem.learned.size(); ++j) {
-    const LearnedParameter& parameter = problem.learned[j];
-    values[parameter.name] = parameter.value_at(read_back(network.unknowns().at(j).of(theta))[0]);
+  const FieldValues unknown = [&](const Derivative& derivative, const Tensor& /*points*/) {
+    const Slot& slot = network.unknowns().at(derivative.field - problem.fields.size());
+    return at::tensor(read_back(slot.of(theta)));
+  };
+  for (const LearnedParameter& parameter : problem.learned) {
+    const Expression value = through_network(Expression::parameter(parameter.name), problem);
+    values[parameter.name] = values_at(value, {}, at::zeros({1, 1}), unknown).item<double>();
   }
   return values;
 }

@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <format>
+
+#include "apps/check.hpp"
+#include "apps/common_flags.hpp"
+#include "apps/progress_display.hpp"
+#include "equation/conditions.hpp"
+#include "equation/printer.hpp"
+#include "jobs/training/best_recipe.hpp"
+#include "jobs/training/review.hpp"
+#include "jobs/training/training_job.hpp"
+
+namespace residua {
+namespace {
+
+/// An expression on the page. JSON has the whole of it.
+std::string abridged(const std::string& text) {
+  constexpr std::size_t longest = 400;
+  return text.size() <= longest ? text : text.substr(0, longest) + " ...";
+}
+
+/// Tells lines under one heading, if there are any.
+void tell_lines(Findings& found, std::string heading, const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) found.tell(std::exchange(heading, ""), line);
+}
+
+void describe_names(const Problem& problem, Findings& found) {
+  std::vector<std::string> axes;
+  axes.reserve(problem.axes.size());
+  for (const Axis& axis : problem.axes) {
+    axes.push_back(std::format("{} from {:g} to {:g}{}", axis.name, axis.min, axis.max,
+                               axis.periodic ? ", periodic" : ""));
+  }
+  Parameters known = problem.parameters;
+  std::vector<std::string> learned;
+  for (const LearnedParameter& parameter : problem.learned) {
+    known.erase(parameter.name);
+    learned.push_back(std::format("{} from the guess {:g}", parameter.name, parameter.guess));
+    if (parameter.min) learned.back() += std::format(", above {:g}", *parameter.min);
+    if (parameter.max) learned.back() += std::format(", below {:g}", *parameter.max);
+  }
+  found.tell("fields", join(problem.fields));
+  found.tell("domain", join(axes, "; "));
+  if (!known.empty()) found.tell("parameters", written(known));
+  tell_lines(found, "learned", learned);
+  found.json["fields"] = Value::array_of(problem.fields);
+  found.json["learned"] = Value::array_of(names_of(problem.learned));
+}
+
+std::string stated(const Family& family, const Problem& problem) {
+  const std::string residual = abridged(written(family.residual, problem));
+  if (family.role == Role::data) {
+    return std::format("{} at {} points", residual, family.observed.size(0));
+  }
+  std::vector<std::string> sides;
+  sides.reserve(family.sides.size());
+  for (const Side& side : family.sides) sides.push_back(written(side, problem));
+  return residual + " = 0" + (sides.empty() ? "" : " on " + join(sides));
+}
+
+void describe_families(const Problem& problem, Findings& found) {
+  Value equations = Value::Table{};
+  Value observations = Value::Table{};
+  for (const auto& [role, heading] :
+       {std::pair(Role::equation, "equations"), std::pair(Role::initial, "initial"),
+        std::pair(Role::boundary, "boundary"), std::pair(Role::data, "data")}) {
+    std::vector<std::string> lines;
+    for (const Family& family : problem.families) {
+      if (family.role != role) continue;
+      lines.push_back(family.name + ": " + stated(family, problem));
+      if (family.weight != 1) lines.back() += std::format(", with weight {:g}", family.weight);
+      if (role == Role::data) {
+        observations[family.name] = family.observed.size(0);
+      } else {
+        equations[family.name] = written(family.residual, problem);
+      }
+    }
+    tell_lines(found, heading, lines);
+  }
+  found.json["families"] = Value::array_of(names_of(problem.families));
+  found.json["equations"] = equations;
+  found.json["observations"] = observations;
+}
+
+void describe_transforms(const Problem& problem, Findings& found) {
+  Problem in_outputs = problem;
+  std::ranges::fill(in_outputs.fields, "net");
+  std::vector<std::string> lines;
+  lines.reserve(problem.transforms.size());
+  for (const auto& [field, transform] : problem.transforms) {
+    lines.push_back(problem.fields[field] + " = " + abridged(written(transform, in_outputs)));
+  }
+  if (const std::vector<Family> imposed = imposed_conditions(problem); !imposed.empty()) {
+    std::vector<std::string> given;
+    given.reserve(imposed.size());
+    for (const Family& condition : imposed) {
+      given.push_back(written(Expression::of(condition.residual.derivatives().front()), problem) +
+                      " on " + written(condition.sides.front(), problem));
+    }
+    lines.push_back("which fixes " + join(given));
+  }
+  tell_lines(found, "transform", lines);
+}
+
+void describe_exact(const Review& review, Findings& found) {
+  if (review.exact.mismatches.empty()) return;
+  double worst = 0;
+  for (const Mismatch& mismatch : review.exact.mismatches) {
+    found.json["exact"][mismatch.name] = mismatch.share;
+    worst = std::max(worst, mismatch.share);
+  }
+  std::string text = "does not satisfy every residual";
+  if (review.failure.empty()) {
+    text = std::format("satisfies every residual, to {:.0e} of its terms' size", worst);
+  }
+  if (!review.exact.fitted.empty()) text += ", with " + written(review.exact.fitted);
+  found.tell("exact", text);
+}
+
+}  // namespace
+
+Findings check_problem(const CommandLine& line) {
+  const double tolerance =
+      Settings(line.overrides()).number("tolerance", exact_tolerance, positive);
+  Value given = chosen_problem(line);
+  if (line.has("tolerance")) given.erase("tolerance");
+  const TrainingJob job(with_best_recipe(given));
+  const ReferenceJob& reference = job.reference();
+  // These take no solve, and reading them is the only way to check them.
+  if (reference.source() == "file" || reference.source() == "exact") {
+    reference.solve(ignore_progress);
+  }
+  const Review review = review_problem(job.problem(), tolerance);
+
+  Findings found{
+      .text = std::format("{}: a problem, at {} scale\n", line.operand(), chosen_scale(line)),
+      .json = Value::Table{{"kind", "problem"}},
+      .failure = review.failure,
+      .warnings = review.warnings};
+  describe_names(job.problem(), found);
+  describe_families(job.problem(), found);
+  describe_transforms(job.problem(), found);
+  describe_exact(review, found);
+  found.tell("reference",
+             reference.available() ? reference.source() : "none: " + reference.why_unavailable());
+  if (const std::string sizes = job.sizes(); !sizes.empty()) found.tell("sizes", sizes);
+  found.tell("training", job.summary());
+  found.tell("cost", "roughly " + describe_duration(job.cost(0)) + " on one core");
+  found.json["reference"] = reference.source();
+  found.json["warnings"] = Value::array_of(review.warnings);
+  found.json["settings"] = job.settings();
+  return found;
+}
+
+}  // namespace residua
