@@ -4,11 +4,9 @@ from functools import partial
 
 import h5py
 import numpy as np
-from layout import Panel, Row
+from layout import Panel, Row, side_by_side
 from matplotlib.axes import Axes
 from style import Array, label, legend, log_scale
-
-PANELS_PER_ROW = 4
 
 
 def summary(run: h5py.File) -> str:
@@ -43,4 +41,4 @@ def history_rows(run: h5py.File) -> list[Row]:
     for name, values in history.get("parameters", {}).items():
         title = f"{label(name)} = {values[-1]:.5g}"
         panels.append(partial(draw, title=title, series={name: values[()]}, logarithmic=False))
-    return [Row(panels[i : i + PANELS_PER_ROW]) for i in range(0, len(panels), PANELS_PER_ROW)]
+    return side_by_side(panels)

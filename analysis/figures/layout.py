@@ -9,12 +9,18 @@ from style import PANEL_HEIGHT, PANEL_WIDTH
 
 Panel = Callable[[Axes], None]
 
+PANELS_PER_ROW = 4
+
 
 @dataclass(frozen=True)
 class Row:
     panels: Sequence[Panel]
     height: float = PANEL_HEIGHT
     stretch: float = 1  # Of its panels in width.
+
+
+def side_by_side(panels: Sequence[Panel]) -> list[Row]:
+    return [Row(panels[i : i + PANELS_PER_ROW]) for i in range(0, len(panels), PANELS_PER_ROW)]
 
 
 def compose(title: str, rows: Sequence[Row]) -> Figure:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 from history import history_rows, summary
-from layout import Row, compose
+from layout import Row, compose, side_by_side
 from ranking import Ranking
 from solution import grid_rows, point_rows, read_field
 from style import label, save, use_style
@@ -20,10 +20,15 @@ def field_rows(result: h5py.File, solution: h5py.File, options: argparse.Namespa
     settings = json.loads(result.attrs["settings"])
     names = options.field or settings["fields"]
     if "axis_names" in solution and "fields" in solution:
-        return [row for name in names for row in point_rows(solution, name)]
-    axes = [axis for axis in "txyz" if axis in settings["domain"]]
-    reference = open_file(options.reference)
-    return [row for name in names for row in grid_rows(read_field(name, axes, solution, reference))]
+        rows = [row for name in names for row in point_rows(solution, name)]
+    else:
+        axes = [axis for axis in "txyz" if axis in settings["domain"]]
+        reference = open_file(options.reference)
+        fields = [read_field(name, axes, solution, reference) for name in names]
+        rows = [row for field in fields for row in grid_rows(field)]
+    if all(len(row.panels) == 1 for row in rows):
+        return side_by_side([row.panels[0] for row in rows])
+    return rows
 
 
 def contents(result: h5py.File, options: argparse.Namespace) -> tuple[str, list[Row]]:

@@ -1,13 +1,23 @@
 """The standings of a ranking, and what they rest on."""
 
+from typing import Any
+
 import h5py
 import numpy as np
 from layout import Panel, Row
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from style import PANEL_HEIGHT, label, legend, log_scale
+from style import PANEL_HEIGHT, label, log_scale
 
 MOST_MODELS = 60
+# Inside the panel, a legend would hide some model.
+BELOW: dict[str, Any] = {
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, 0),
+    "borderaxespad": 4.2,
+    "ncols": 3,
+    "frameon": False,
+}
 
 
 class Ranking:
@@ -15,7 +25,7 @@ class Ranking:
         self.file = file
         self.names = [label(name) for name in file["candidate_names"].asstr(errors="replace")]
         self.scores = file["scores"][()]
-        # A study's batch of cases has no panel.
+        # As in `residua rank`, a model that was set aside more often comes later.
         unscored = np.isnan(self.scores)
         self.means = np.ma.masked_array(self.scores, unscored).mean(0).filled(np.nan)
         self.order = np.lexsort((self.means, unscored.sum(0)))[:MOST_MODELS]
@@ -36,7 +46,7 @@ class Ranking:
             panels.append(self.wins)
         if "truth/loss" in self.file:
             panels.append(self.against_truth)
-        return [Row(panels, height=max(PANEL_HEIGHT, 1 + 0.22 * len(self.order)), stretch=1.3)]
+        return [Row(panels, height=max(PANEL_HEIGHT, 1.4 + 0.22 * len(self.order)), stretch=1.3)]
 
     def name_models(self, axes: Axes) -> None:
         axes.set_yticks(self.places, [self.names[i] for i in self.order])
@@ -53,7 +63,7 @@ class Ranking:
                 low, high = self.file["panel/intervals"][()][self.order].T
                 artists.append(axes.hlines(self.places, low, high, color="C0", linewidth=2.5))
                 names.append("95% interval")
-            legend(axes, artists, names)
+            axes.legend(artists, names, **BELOW)
         axes.set(title="Score: the smallest wins", xlabel="estimated squared error")
         axes.grid(axis="y", linewidth=0.4)
         log_scale(axes, "x", scores)
@@ -71,7 +81,7 @@ class Ranking:
             counts = [(winner == model).sum() for model in self.order]
             axes.barh(self.places - 0.4 + (k + 0.5) * height, counts, height, label=name)
         if len(winners) > 1:
-            axes.legend()
+            axes.legend(**BELOW)
         axes.set(title="Cases won", xlabel="cases")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         self.name_models(axes)

@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from style import Array, label, legend
 
 SLICES = 4
-DIFFERENCE = "{} - reference"
 
 
 @dataclass(frozen=True)
@@ -20,31 +19,33 @@ class Field:
     coordinates: dict[str, Array]
     values: Array
     reference: Array | None
+    places: tuple[str, ...] = ()  # Where it was sliced, as "t = 0.5".
+
+    def title(self) -> str:
+        return ", ".join([self.name, *self.places])
 
     def at(self, axis: str, index: int) -> "Field":
         """The slice at one point of an axis, without that axis."""
-        number = list(self.coordinates).index(axis)
+        where = tuple(index if name == axis else slice(None) for name in self.coordinates)
         return Field(
             self.name,
             {name: points for name, points in self.coordinates.items() if name != axis},
-            self.values.take(index, number),
-            None if self.reference is None else self.reference.take(index, number),
+            self.values[where],
+            None if self.reference is None else self.reference[where],
+            (*self.places, f"{axis} = {self.coordinates[axis][index]:.4g}"),
         )
 
-    def place(self, axis: str, index: int) -> str:
-        return f"{axis} = {self.coordinates[axis][index]:.4g}"
-
-    def slices(self, axis: str) -> dict[str, "Field"]:
+    def slices(self, axis: str) -> list["Field"]:
         """Times run from first to last. Slices of space avoid the sides, where little happens."""
         last = len(self.coordinates[axis]) - 1
         shares = np.linspace(0, 1, SLICES) if axis == "t" else (np.arange(SLICES) + 0.5) / SLICES
-        indices = [round(share * last) for share in shares]
-        return {self.place(axis, index): self.at(axis, index) for index in indices}
+        return [self.at(axis, index) for index in sorted({round(s * last) for s in shares})]
 
     def difference(self) -> "Field | None":
         if self.reference is None:
             return None
-        return replace(self, values=self.values - self.reference, reference=None)
+        values = self.values - self.reference
+        return replace(self, name=f"{self.name} - reference", values=values, reference=None)
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,13 @@ class Colours:
         largest = max(max(-span.low, span.high) for span in spans) or 1
         return Colours(-largest, largest, "RdBu_r")
 
-    def draw(self, axes: Axes, title: str, field: Field) -> None:
+    def draw(self, axes: Axes, field: Field) -> None:
         (across, x), (up, y) = field.coordinates.items()
         mesh = axes.pcolormesh(
             x, y, field.values.T, vmin=self.low, vmax=self.high, cmap=self.name, rasterized=True
         )
-        axes.set(xlabel=across, ylabel=up, title=title, xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+        axes.set(xlabel=across, ylabel=up, xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+        axes.set_title(field.title())
         if across != "t" and 1 / 3 <= (x[-1] - x[0]) / (y[-1] - y[0]) <= 3:
             axes.set_aspect("equal")
         axes.figure.colorbar(mesh, ax=axes)
@@ -91,17 +93,12 @@ def read_field(name: str, axes: list[str], file: h5py.File, reference: h5py.File
 
 
 def grid_rows(field: Field) -> list[Row]:
-    places = []
     for axis in list(field.coordinates):
         if len(field.coordinates[axis]) == 1 and len(field.coordinates) > 1:
-            places.append(field.place(axis, 0))
             field = field.at(axis, 0)
     if len(field.coordinates) == 4:
-        middle = len(field.coordinates["z"]) // 2
-        places.append(field.place("z", middle))
-        field = field.at("z", middle)
-    title = ", ".join([field.name, *places])
-    return {1: _curve_rows, 2: _plane_rows, 3: _slice_rows}[len(field.coordinates)](field, title)
+        field = field.at("z", len(field.coordinates["z"]) // 2)
+    return {1: _curve_rows, 2: _plane_rows, 3: _slice_rows}[len(field.coordinates)](field)
 
 
 def point_rows(file: h5py.File, name: str) -> list[Row]:
@@ -111,7 +108,8 @@ def point_rows(file: h5py.File, name: str) -> list[Row]:
     size = float(np.clip(4000 / len(values), 2, 25))
 
     def on_map(axes: Axes) -> None:
-        dots = axes.scatter(*points.T, c=values, s=size, linewidths=0, rasterized=True)
+        x, y = points.T
+        dots = axes.scatter(x, y, c=values, s=size, linewidths=0, rasterized=True)
         axes.set(xlabel=names[0], ylabel=names[1], title=label(name))
         axes.figure.colorbar(dots, ax=axes)
 
@@ -124,41 +122,34 @@ def point_rows(file: h5py.File, name: str) -> list[Row]:
     return [Row([partial(against, column=column) for column in range(len(names))])]
 
 
-def _curve_rows(field: Field, title: str) -> list[Row]:
-    panels: list[Panel] = [partial(_curves, title=title, curves={field.name: field})]
-    if difference := field.difference():
-        panels.append(partial(_curves, title=DIFFERENCE.format(title), curves={"": difference}))
-    return [Row(panels)]
+def _curve_rows(field: Field) -> list[Row]:
+    shown = [each for each in (field, field.difference()) if each]
+    return [Row([partial(_curves, title=each.title(), curves={each.name: each}) for each in shown])]
 
 
-def _plane_rows(field: Field, title: str) -> list[Row]:
+def _plane_rows(field: Field) -> list[Row]:
     colours = Colours.spanning(field)
-    panels: list[Panel] = [partial(colours.draw, title=title, field=field)]
+    panels: list[Panel] = [partial(colours.draw, field=field)]
     if field.reference is not None:
-        reference = replace(field, values=field.reference)
-        panels.append(partial(colours.draw, title="reference", field=reference))
+        reference = replace(field, name="reference", values=field.reference)
+        panels.append(partial(colours.draw, field=reference))
     if difference := field.difference():
-        signed = Colours.around_zero([difference])
-        panels.append(partial(signed.draw, title=DIFFERENCE.format(title), field=difference))
+        panels.append(partial(Colours.around_zero([difference]).draw, field=difference))
     if "t" in field.coordinates:
-        panels.append(partial(_curves, title=title, curves=field.slices("t")))
+        frames = {frame.places[-1]: frame for frame in field.slices("t")}
+        panels.append(partial(_curves, title=field.title(), curves=frames))
     return [Row(panels)]
 
 
-def _slice_rows(field: Field, title: str) -> list[Row]:
-    def row(heading: str, slices: dict[str, Field], colours: Colours) -> Row:
-        return Row(
-            [
-                partial(colours.draw, title=f"{heading}, {place}", field=part)
-                for place, part in slices.items()
-            ]
-        )
+def _slice_rows(field: Field) -> list[Row]:
+    def row(slices: list[Field], colours: Colours) -> Row:
+        return Row([partial(colours.draw, field=part) for part in slices])
 
     axis = "t" if "t" in field.coordinates else "z"
-    rows = [row(title, field.slices(axis), Colours.spanning(field))]
+    rows = [row(field.slices(axis), Colours.spanning(field))]
     if difference := field.difference():
         slices = difference.slices(axis)
-        rows.append(row(DIFFERENCE.format(title), slices, Colours.around_zero(slices.values())))
+        rows.append(row(slices, Colours.around_zero(slices)))
     return rows
 
 
