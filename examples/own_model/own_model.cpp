@@ -12,13 +12,11 @@
 using std::numbers::pi;
 using torch::Tensor;
 
-namespace {
-
 Tensor derivative(const Tensor& u, const Tensor& x) {
   return torch::autograd::grad({u.sum()}, {x}, {}, /*retain_graph=*/true, /*create_graph=*/true)[0];
 }
 
-void train() {
+int main() try {
   namespace nn = torch::nn;
   torch::manual_seed(0);
   nn::Sequential model(nn::Linear(1, 32), nn::Tanh(), nn::Linear(32, 32), nn::Tanh(),
@@ -37,7 +35,7 @@ void train() {
   residua::OracleOptimizer optimizer(model->parameters(), constraints,
                                      {.optimizer = residua::read_adam(residua::Settings()),
                                       .oracle = {.rows = 64, .audit_rows = 64}});
-  constexpr int steps = 1000;
+  constexpr int steps = 300;
   const residua::RandomStream batches(1);
   int corrected = 0;
   for (int step = 0; step < steps; ++step) {
@@ -54,8 +52,7 @@ void train() {
   const Tensor exact = torch::sin(pi * x);
   std::cout << "corrected " << corrected << " of " << steps << " steps\nrel-L2 "
             << ((model->forward(x) - exact).norm() / exact.norm()).item<double>() << '\n';
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }
-
-}  // namespace
-
-int main() { train(); }
