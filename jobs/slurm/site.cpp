@@ -1,5 +1,7 @@
 #include "jobs/slurm/site.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -99,6 +101,9 @@ std::vector<std::string> read_launcher(const Settings& settings, const Site& sit
   using Words = std::vector<std::string>;
   Words words = settings.texts("launcher", {site.ranks() > 1 ? "mpirun" : "none"});
   if (words.size() == 1) words = words_in(words.front());
+  for (const char* known : {"mpirun", "srun", "none"}) {
+    if (words.size() == 1 && boost::iequals(words.front(), known)) words = {known};
+  }
   if (words == Words{"mpirun"}) {
     // Another library's mpirun cannot start our ranks.
     return {program_beside_mpi("mpirun"), "--bind-to", "none", "-n", std::to_string(site.ranks())};
