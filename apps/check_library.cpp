@@ -31,9 +31,9 @@ void describe_layout(const LibraryFile& library, Findings& found) {
   const std::vector<std::string>& coordinates = library.checked_coordinates();
   found.tell("coordinates",
              coordinates.empty() ? "none given" : "as declared: " + join(coordinates));
-  found.tell("compared on",
-             std::format("{} of shape {}", library.has_time() ? "the final frame" : "the field",
-                         describe(library.family().task_shape())));
+  const char* frames = library.compares_trajectories() ? "the trajectory" : "the final frame";
+  found.tell("compared on", std::format("{} of shape {}", library.has_time() ? frames : "the field",
+                                        describe(library.family().task_shape())));
   found.tell("confidence", library.family().certifiable()
                                ? "--certify proves the order of pairs; --refine estimates it"
                                : "--refine; this physics has no certificate");

@@ -55,8 +55,10 @@ Findings describe_outcome(const ImportRequest& request, const ImportOutcome& out
                            {"notes", Value::array_of(notes)}}};
   found.tell("physics", request.physics);
   for (const std::string& line : library.family().description()) found.tell("", line);
-  found.tell("cases", std::format("{}:{} of {}", outcome.cases.first, outcome.cases.end(),
-                                  request.inputs.string()));
+  found.tell("cases", request.inputs.empty()
+                          ? std::to_string(outcome.cases.count)
+                          : std::format("{}:{} of {}", outcome.cases.first, outcome.cases.end(),
+                                        request.inputs.string()));
   found.tell("models", join(library.candidate_names()));
   found.tell("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
   for (const std::string& note : notes) found.tell("note", note);
@@ -90,16 +92,16 @@ Command library_command() {
   set.help = "an attribute, as duration=0.5, or one input for all cases, as inputs.k=1; repeatable";
   return {
       .name = "library",
-      .summary = "Make a library to rank, from models' predictions or from the models.",
-      .operand = "PHYSICS",
+      .summary = "Make a library to rank, from predictions, models or training results.",
+      .operand = "PHYSICS|PROBLEM",
       .flags = {{.name = "inputs",
                  .value = "FILE",
-                 .help = "the cases: HDF5, .npz or torch.save arrays, or a PDEBench file",
-                 .required = true},
+                 .help = "the cases: HDF5, .npz or torch.save arrays, or a PDEBench file; a "
+                         "PROBLEM may do without"},
                 {.name = "model",
                  .value = "NAME=FILE",
-                 .help = "predictions (FILE or FILE:ARRAY), TorchScript, which is run, or a "
-                         "PDEBench U-Net; repeatable",
+                 .help = "predictions (FILE or FILE:ARRAY), TorchScript, which is run, a "
+                         "PDEBench U-Net, or a result of `train`; repeatable",
                  .required = true,
                  .repeatable = true},
                 {.name = "out", .value = "FILE", .help = "the library (HDF5)", .required = true},
@@ -121,12 +123,15 @@ Command library_command() {
                  .value = "FILE",
                  .help = "write a PDEBench file's solutions apart, for `rank --truth`"},
                 {.name = "batch", .value = "N", .help = "cases that a model is run on at once"},
+                scale_flag,
                 device_flag,
                 threads_flag,
                 json_flag},
       .example =
           "residua library burgers --inputs inputs.npz --set length=1 --set duration=0.5 "
-          "--model fno=fno.npy --model cno=cno.pt --out library.h5",
+          "--model fno=fno.npy --model cno=cno.pt --out library.h5\n"
+          "         residua library heat.toml --model a=run_a.h5 --model b=run_b.h5 --out "
+          "library.h5",
       .run = make_library};
 }
 

@@ -4,8 +4,11 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "apps/common_flags.hpp"
 #include "io/bytes.hpp"
 #include "io/file_names.hpp"
+#include "jobs/ranking/import/gathered_runs.hpp"
+#include "jobs/ranking/import/problem_text.hpp"
 #include "jobs/shipped.hpp"
 
 namespace residua {
@@ -34,22 +37,41 @@ bool is_problem(const std::string& operand) {
   }
 }
 
-std::string chosen_physics(const std::string& operand) {
+/// The built-in physics that the operand names, or nothing if it names a problem.
+std::optional<std::string> named_physics(const std::string& operand) {
   const Settings attributes(Value::Table{{"physics", operand}});
   try {
     physics_kind(attributes);
   } catch (const InputError& error) {
     // A known name lacks only its other attributes.
     if (error.fault().place == attributes.error("physics", "", "").fault().place) {
+      if (is_problem(operand)) return std::nullopt;
       Fault fault = error.fault();
       fault.place = "PHYSICS";
-      if (is_problem(operand)) {
-        fault.cause = "`" + operand + "` is a problem, and only a built-in physics can be ranked";
-      }
       throw InputError(fault);
     }
   }
   return describe(attributes.resolved().at("physics"));
+}
+
+/// `burgers` names a physics and a problem, of which training results can only mean the second.
+void choose_physics(const CommandLine& line, ImportRequest& request) {
+  const std::optional<std::string> physics = named_physics(line.operand());
+  if (!physics || holds_runs(request.models)) {
+    request.physics = "equation";
+    request.settings =
+        with_problem(find_problem(line.operand()), chosen_scale(line), request.settings);
+    return;
+  }
+  request.physics = *physics;
+  if (line.has("scale")) {
+    throw flag_error("scale", line.text("scale"),
+                     "applies to a problem file, and not to " + *physics, "leave it out");
+  }
+  if (!line.has("inputs")) {
+    throw InputError(
+        {.cause = "--inputs FILE is missing", .remedy = "see `residua library --help`"});
+  }
 }
 
 bool is_present(const Path& path) {
@@ -145,13 +167,13 @@ CaseRange parse_cases(const std::string& text) {
 }  // namespace
 
 ImportRequest import_request(const CommandLine& line) {
-  ImportRequest request{.physics = chosen_physics(line.operand()),
-                        .inputs = line.text("inputs"),
+  ImportRequest request{.inputs = line.text("inputs"),
                         .models = parse_models(line),
                         .settings = line.overrides(),
                         .keeps_final_frame_only = line.has("final-frame"),
                         .out = line.text("out"),
                         .truth_out = line.text("truth-out")};
+  choose_physics(line, request);
   if (line.has("batch")) request.batch_size = line.integer("batch", 1, {.min = 1, .max = 1e6});
   if (line.has("cases")) request.cases = parse_cases(line.text("cases"));
 

@@ -23,6 +23,11 @@ const std::map<std::string, std::vector<std::string>> synonyms = {
 
 std::string describe_axes(const AxisNames& axes) { return "[" + join(axes) + "]"; }
 
+int64_t count_space_axes(const AxisNames& axes) {
+  return std::ranges::count_if(
+      axes, [](const std::string& axis) { return axis == "x" || axis == "y" || axis == "z"; });
+}
+
 std::string axis_meant_by(const std::string& name) {
   std::string word;
   for (const unsigned char c : name) {

@@ -14,6 +14,9 @@ using AxisNames = std::vector<std::string>;
 /// "[case, time, x]".
 std::string describe_axes(const AxisNames& axes);
 
+/// How many of them are axes of space.
+int64_t count_space_axes(const AxisNames& axes);
+
 /// The axis that a dimension's label or a coordinate's name stands for, in any letter case: case,
 /// time, x, y, z or field. Empty if it is none of them.
 std::string axis_meant_by(const std::string& name);

@@ -48,8 +48,9 @@ CaseReference::CaseReference(const Settings& reference, const Value& attributes,
       steady_(dynamic_cast<const SteadyFamily*>(family_.get())) {
   const Settings library(attributes);
   const PhysicsKind kind = physics_kind(library);
-  space_axes_ = std::ranges::count(kind.axes, "y", &ArrayAxis::name) + 1;
-  state_shape_ = family_->task_shape();
+  space_axes_ = count_space_axes(names_of(kind.axes));
+  is_declared_ = kind.axes_from != nullptr;
+  state_shape_ = family_->frame_shape();
   if (kind.axes.front().name == "time") {
     state_shape_.insert(state_shape_.begin(), std::max<int64_t>(prediction_shape.front(), 2));
   }
@@ -108,13 +109,13 @@ std::string CaseReference::summary() const {
     return std::format("{} and {}", unit * resolutions_[0], unit * resolutions_[1]);
   };
   if (steady_) return both(1) + " interior nodes";
-  if (space_axes_ == 1) return both(family_->task_shape().front()) + " points";
+  if (space_axes_ == 1 && !is_declared_) return both(family_->task_shape().front()) + " points";
   return both(1) + " times the task grid's resolution";
 }
 
 double CaseReference::seconds() const {
   constexpr double per_unknown = 1.5e-6;
-  const double task_grid_solve = space_axes_ == 1 ? 0.005 : 0.5;
+  const double task_grid_solve = space_axes_ <= 1 ? 0.005 : 0.5;
   double sum = 0;
   for (const int64_t n : resolutions_) {
     sum += steady_ ? per_unknown * n * n

@@ -60,6 +60,7 @@ class CaseReference {
   std::vector<int64_t> resolutions_;      // `points` or `refinements`.
   int64_t time_refinement_ = 1;
   int64_t space_axes_ = 1;
+  bool is_declared_ = false;  // By a problem file, whose axes may have walls.
   std::vector<int64_t> state_shape_;
   int64_t values_ = 0;
   Value settings_;

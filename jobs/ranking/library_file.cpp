@@ -134,14 +134,16 @@ LibraryFile::LibraryFile(const Path& path) : file_(path) {
   const PhysicsKind kind = physics_kind(attributes);
   check_version(attributes);
   read_candidate_layout(kind);
-  const bool drops_task_points = !has_time() && has_idle_task_points(file_, candidates_.front());
+  const bool drops_task_points =
+      !has_time() && !kind.axes_from && has_idle_task_points(file_, candidates_.front());
   if (drops_task_points) attributes = without_task_points(file_.attributes());
 
   const auto models = static_cast<double>(names_.size());
   require_case_fits(models * volume(prediction_shape()));
   family_ = kind.make(attributes, prediction_shape());
   const int64_t frames = has_time() ? std::max<int64_t>(shape_[1], 2) : 1;
-  const double values = models * frames * volume(family_->task_shape()) + family_->working_values();
+  const double values =
+      models * frames * volume(family_->frame_shape()) + family_->working_values();
   require_case_fits(values);
   case_values_ = static_cast<int64_t>(values);
 
@@ -157,12 +159,17 @@ LibraryFile::LibraryFile(const Path& path) : file_(path) {
   read_validation_losses();
 }
 
-int64_t LibraryFile::space_axes() const { return holds(axes_, "y") ? 2 : 1; }
+int64_t LibraryFile::space_axes() const { return count_space_axes(axes_); }
 
-void LibraryFile::read_candidate_layout(const PhysicsKind& kind) {
+void LibraryFile::read_candidate_layout(PhysicsKind kind) {
+  names_ = model_names(file_, with_case(names_of(kind.axes)));
+  if (const std::string model = "candidates/" + names_.front();
+      kind.may_add_fields() && file_.has_dataset(model) &&
+      file_.shape(model).size() == kind.axes.size() + 2) {
+    kind.axes.push_back({"field"});
+  }
   axes_ = names_of(kind.axes);
   const std::string wanted = describe_axes(with_case(axes_));
-  names_ = model_names(file_, with_case(axes_));
   for (const std::string& name : names_) {
     const CaseArray& array = candidates_.emplace_back(model_array(file_, name, kind));
     std::vector<int64_t> shape = array.shape();
@@ -209,15 +216,21 @@ void LibraryFile::read_input_layout(const PhysicsKind& kind) {
   const std::vector<InputLayout> layouts = family_->inputs();
   const std::vector<std::string> known = names_of(layouts);
   // A misspelt optional input would otherwise change the equation in silence.
-  const std::vector<std::string> given = file_.members("inputs");
+  const std::vector<std::string> given = kind.axes_from && !file_.has_group("inputs")
+                                             ? std::vector<std::string>()
+                                             : file_.members("inputs");
   for (const std::string& name : given) {
     if (holds(known, name) || holds(axes_, axis_meant_by(name))) continue;
     if (is_scale(file_, "inputs/" + name)) continue;
     throw file_.error("inputs/" + name, std::format("is not an input of {}", kind.name),
                       "move it out of /inputs, or rename it: " + suggest(name, known));
   }
-  for (const InputLayout& layout : layouts) {
+  for (InputLayout layout : layouts) {
     const std::string dataset = "inputs/" + layout.name;
+    const bool may_vary = !layout.field_shape.empty();
+    if (may_vary && file_.has_dataset(dataset) && file_.shape(dataset).size() > 1) {
+      layout.shape = layout.field_shape;
+    }
     std::vector<int64_t> needed = layout.shape;
     needed.insert(needed.begin(), shape_.front());
     AxisNames axes = with_case(without_time(axes_));
@@ -241,7 +254,7 @@ void LibraryFile::read_input_layout(const PhysicsKind& kind) {
       if (array.shape() == needed) continue;
       found = array.describe_stored();
     }
-    const bool is_on_task_grid = !has_time() && !layout.shape.empty();
+    const bool is_on_task_grid = !has_time() && !layout.shape.empty() && !may_vary;
     throw file_.error(
         dataset,
         std::format(

@@ -68,6 +68,8 @@ class LibraryFile {
   at::IntArrayRef prediction_shape() const { return at::IntArrayRef(shape_).slice(1); }
   bool has_time() const { return axes_.front() == "time"; }
   int64_t space_axes() const;
+  /// Whether the models are compared on all their frames, and not on the last.
+  bool compares_trajectories() const { return family_->task_shape() != family_->frame_shape(); }
   /// The numbers that one case holds while it is ranked: every model's state, and the solver's own.
   int64_t case_values() const { return case_values_; }
 
@@ -91,7 +93,7 @@ class LibraryFile {
   bool sets_aside_in(CaseRange range) const;
 
  private:
-  void read_candidate_layout(const PhysicsKind& kind);
+  void read_candidate_layout(PhysicsKind kind);
   void read_input_layout(const PhysicsKind& kind);
   void read_validation_losses();
   void require_case_fits(double values) const;

@@ -172,7 +172,7 @@ class CaseRanker {
   }
 
   std::map<std::string, Tensor> errors_against(const Tensor& state) const {
-    return measure_errors(states_, state, weights_, library_.space_axes());
+    return measure_errors(states_, state, physics_->frame_weights(), library_.space_axes());
   }
 
   const LibraryFile& library_;

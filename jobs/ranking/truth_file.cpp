@@ -20,7 +20,7 @@ TruthFile::TruthFile(const Path& path, const LibraryFile& library)
 void TruthFile::read_layout(const LibraryFile& library) {
   const int64_t cases = library.all_cases().count;
   const at::IntArrayRef model_frame = library.prediction_shape().slice(has_time_ ? 1 : 0);
-  const std::vector<int64_t> task = library.family().task_shape();
+  const std::vector<int64_t> task = library.family().frame_shape();
   const auto per_case = [&](at::IntArrayRef entry) {
     std::vector<int64_t> shape = entry.vec();
     shape.insert(shape.begin(), cases);
@@ -57,6 +57,10 @@ void TruthFile::read_layout(const LibraryFile& library) {
   if (shape[0] < 1 || shape[0] > cases || !frames_fit ||
       (!is_on_task_grid_ && frame != model_frame)) {
     throw misfit(array_->describe_stored());
+  }
+  if (library.compares_trajectories() && !is_whole_) {
+    throw file_.error("truth", "holds final frames, but the library compares whole trajectories",
+                      "store every frame, with shape " + per_case(prediction_shape_));
   }
 }
 
@@ -124,7 +128,7 @@ KnownSolution TruthFile::interpret(const Physics& physics, const Tensor& row) co
   if (!is_on_task_grid_) {
     state = physics.lift(frames.expand(prediction_shape_).contiguous());
   } else {
-    std::vector<int64_t> shape = physics.weights().sizes().vec();
+    std::vector<int64_t> shape = physics.frame_weights().sizes().vec();
     if (has_time_) shape.insert(shape.begin(), std::max<int64_t>(prediction_shape_.front(), 2));
     state = frames.expand(shape);
   }

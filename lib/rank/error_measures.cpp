@@ -17,6 +17,7 @@ struct Mesh {
 };
 
 Mesh mesh_of(const Tensor& weights, int64_t space_axes) {
+  if (space_axes == 0) return mesh_of(weights.unsqueeze(0), 1);
   const std::vector<int64_t> extents = weights.sizes().slice(0, space_axes).vec();
   Tensor on_edge = at::zeros(extents, at::kBool);
   Tensor squared_radius = at::zeros(extents, at::kLong);

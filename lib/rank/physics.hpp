@@ -39,6 +39,9 @@ class Physics {
   /// The task quadrature W: <a, b> = sum(W a b). Shape: task.
   virtual Tensor weights() const = 0;
 
+  /// The quadrature of one frame, which is W unless the task is a whole trajectory.
+  virtual Tensor frame_weights() const { return weights(); }
+
   /// F(w), initial and boundary rows included. Shapes: state -> state.
   virtual Tensor defect(const Tensor& state) const = 0;
 

@@ -40,7 +40,7 @@ SecondStep second_step(const Physics& physics, const CorrectedAnchor& first, con
   const bool is_solved = size <= 1e-12 * norm_of(first.anchor, weights);
   const double theta = is_solved ? 0 : norm_of(second.delta, weights) / size;
   // 3. E_ij = 2 |<e2, y_j - y_i>| + 2 theta |e2| |y_j - y_i|
-  const Tensor along = ((tasks - tasks[0]) * e2 * weights).flatten(1).sum(1);
+  const Tensor along = ((tasks - tasks[0]) * e2 * weights).unsqueeze(-1).flatten(1).sum(1);
   const Tensor doubt =
       2 * differences(along) + 2 * theta * norm_of(e2, weights) * separations(tasks, weights);
   // 4. Trusted if theta <= 0.5 and |G_ij(q)| > 2 E_ij, and never after a shortened step

@@ -50,17 +50,22 @@ Expression solve_for(const Problem& problem, const Derivative& highest,
 Component make_component(const Problem& problem, const Derivative& unknown, const Expression& rate,
                          std::vector<Derivative> vanishing) {
   std::vector<LinearTerm> linear;
+  std::vector<Expression> slopes;
   for (const Derivative& derivative : rate.derivatives()) {
     if (std::ranges::count(vanishing, derivative) > 0) continue;
-    if (const Expression slope = rate.partial(derivative); slope.is_constant()) {
+    const Expression slope = rate.partial(derivative);
+    if (slope.is_constant() && !rate.branches_on(derivative)) {
       linear.push_back({constant_value(slope, problem.parameters), derivative});
       vanishing.push_back(derivative);
+    } else {
+      slopes.push_back(slope);
     }
   }
   return {.unknown = unknown,
           .linear = std::move(linear),
           .rest = Program({rate}, problem.parameters, vanishing),
-          .start = Program({initial_value(problem, unknown)}, problem.parameters, {unknown})};
+          .start = Program({initial_value(problem, unknown)}, problem.parameters, {unknown}),
+          .slopes = Program(slopes, problem.parameters, vanishing)};
 }
 
 }  // namespace

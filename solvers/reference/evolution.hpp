@@ -25,7 +25,8 @@ struct Component {
   Derivative unknown;  ///< A field, or one of its lower time derivatives.
   std::vector<LinearTerm> linear;
   Program rest;
-  Program start;  ///< Names no derivatives.
+  Program start;   ///< Names no derivatives.
+  Program slopes;  ///< The partial derivative of `rest` for each derivative that it names.
 };
 
 /// An initial-value problem as a first-order system in time. It says nothing of the sides in space.

@@ -42,12 +42,13 @@ std::span<double> entries(const Tensor& contiguous) {
 
 }  // namespace
 
-std::vector<FourierGrid::Ring> FourierGrid::rings_of(const Problem& problem, int64_t intervals) {
+std::vector<FourierGrid::Ring> FourierGrid::rings_of(const Problem& problem,
+                                                     const std::vector<int64_t>& intervals) {
   std::vector<Ring> rings;
   for (std::size_t a = 1; a < problem.axes.size(); ++a) {
     const Axis& axis = problem.axes[a];
     const int copies = axis.periodic ? 1 : 2;
-    rings.push_back({.points = copies * intervals,
+    rings.push_back({.points = copies * intervals.at(a - 1),
                      .period = copies * (axis.max - axis.min),
                      .odd = !axis.periodic,
                      .samples = problem.grid[a],
@@ -65,6 +66,9 @@ std::vector<int64_t> FourierGrid::along_rings(int64_t Ring::* extent) const {
 }
 
 FourierGrid::FourierGrid(const Problem& problem, int64_t intervals)
+    : FourierGrid(problem, std::vector(problem.axes.size() - 1, intervals)) {}
+
+FourierGrid::FourierGrid(const Problem& problem, const std::vector<int64_t>& intervals)
     : rings_(rings_of(problem, intervals)),
       fft_(along_rings(&Ring::points)),
       sample_fft_(along_rings(&Ring::sample_period)),
@@ -89,6 +93,10 @@ FourierGrid::FourierGrid(const Problem& problem, int64_t intervals)
 const Tensor& FourierGrid::points(double t) {
   points_.select(1, 0).fill_(t);
   return points_;
+}
+
+void FourierGrid::add_columns(const Tensor& columns) {
+  points_ = at::cat({points_.t(), columns.t()}).contiguous().t();
 }
 
 Spectrum FourierGrid::symbol(const MultiIndex& orders) const {

@@ -17,12 +17,16 @@ class FourierGrid {
  public:
   /// `intervals` is the number of cells across the domain, along each axis of space.
   FourierGrid(const Problem& problem, int64_t intervals);
+  /// The same with a number of its own for each axis of space.
+  FourierGrid(const Problem& problem, const std::vector<int64_t>& intervals);
 
   int64_t modes() const { return fft_.modes(); }
 
   /// The collocation points at time t, those of the extension included. The next call reuses the
   /// tensor. Shape: [points, axes].
   const Tensor& points(double t);
+  /// Appends values that expressions read as further coordinates. Shape: [points, k].
+  void add_columns(const Tensor& columns);
 
   /// What differentiating in space multiplies each coefficient by: prod_a (i k_a)^orders[a].
   Spectrum symbol(const MultiIndex& orders) const;
@@ -50,7 +54,7 @@ class FourierGrid {
     int64_t sample_period = 1;  ///< The cells of that grid in one period.
   };
 
-  static std::vector<Ring> rings_of(const Problem& problem, int64_t intervals);
+  static std::vector<Ring> rings_of(const Problem& problem, const std::vector<int64_t>& intervals);
   std::vector<int64_t> along_rings(int64_t Ring::* extent) const;
 
   std::vector<Ring> rings_;

@@ -5,7 +5,7 @@
 #include <format>
 #include <optional>
 
-#include "solvers/reference/fourier_grid.hpp"
+#include "solvers/reference/spectral_system.hpp"
 #include "solvers/reference/walls.hpp"
 
 namespace residua {
@@ -13,89 +13,6 @@ namespace {
 
 /// The error allowed per step of the first solve, as a share of the error allowed in the result.
 constexpr double step_share = 1e-3;
-
-/// An evolution in Fourier space. The state is [mode, component, real or imaginary part], so each
-/// mode has one block of L.
-class SpectralSystem : public SemilinearSystem {
- public:
-  /// With `mirrors`, the rates beyond a wall are the image of those inside it.
-  SpectralSystem(const Evolution& evolution, FourierGrid& grid, bool mirrors)
-      : evolution_(evolution),
-        grid_(grid),
-        width_(2 * std::ssize(evolution.components)),
-        mirrors_(mirrors) {}
-
-  Tensor linear_blocks() const override {
-    Tensor blocks = at::zeros({grid_.modes(), width_, width_}, at::kDouble);
-    auto entry = blocks.accessor<double, 3>();
-    for (int64_t row = 0; row < width_; row += 2) {
-      for (const LinearTerm& term : evolution_.components[row / 2].linear) {
-        const int64_t column = 2 * evolution_.component_of(term.derivative);
-        const Spectrum symbol = grid_.symbol(term.derivative.orders);
-        for (int64_t mode = 0; mode < grid_.modes(); ++mode) {
-          const Complex z = term.coefficient * symbol[mode];
-          entry[mode][row][column] += z.real();
-          entry[mode][row][column + 1] -= z.imag();
-          entry[mode][row + 1][column] += z.imag();
-          entry[mode][row + 1][column + 1] += z.real();
-        }
-      }
-    }
-    return blocks;
-  }
-
-  void rest(double t, std::span<const double> w, std::span<double> rate) override {
-    const Tensor& points = grid_.points(t);
-    std::map<Derivative, Tensor> known;
-    for (std::size_t c = 0; c < evolution_.components.size(); ++c) {
-      const Program& program = evolution_.components[c].rest;
-      std::vector<Tensor> values;
-      for (const Derivative& derivative : program.derivatives()) {
-        Tensor& value = known[derivative];
-        if (!value.defined()) value = grid_.synthesise(spectrum_of(derivative, w));
-        values.push_back(value);
-      }
-      const Tensor rates = program(points, values)[0];
-      store(mirrors_ ? grid_.extend(rates) : rates, c, rate);
-    }
-  }
-
-  std::vector<double> start(double t) {
-    std::vector<double> w(grid_.modes() * width_);
-    for (std::size_t c = 0; c < evolution_.components.size(); ++c) {
-      store(grid_.extend(evolution_.components[c].start(grid_.points(t), {})[0]), c, w);
-    }
-    return w;
-  }
-
-  Spectrum spectrum_of(const Derivative& derivative, std::span<const double> w) {
-    const auto [symbol, is_new] = symbols_.try_emplace(derivative.orders);
-    if (is_new) symbol->second = grid_.symbol(derivative.orders);
-    Spectrum spectrum = symbol->second;
-    std::size_t at = 2 * evolution_.component_of(derivative);
-    for (Complex& coefficient : spectrum) {
-      coefficient *= Complex(w[at], w[at + 1]);
-      at += width_;
-    }
-    return spectrum;
-  }
-
- private:
-  void store(const Tensor& values, std::size_t component, std::span<double> w) {
-    std::size_t at = 2 * component;
-    for (const Complex& coefficient : grid_.analyse(values)) {
-      w[at] = coefficient.real();
-      w[at + 1] = coefficient.imag();
-      at += width_;
-    }
-  }
-
-  const Evolution& evolution_;
-  FourierGrid& grid_;
-  int64_t width_;
-  bool mirrors_;
-  std::map<MultiIndex, Spectrum> symbols_;
-};
 
 }  // namespace
 

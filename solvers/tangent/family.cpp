@@ -1,6 +1,7 @@
 #include "solvers/tangent/family.hpp"
 
 #include "solvers/tangent/burgers.hpp"
+#include "solvers/tangent/equation/equation_family.hpp"
 #include "solvers/tangent/flow/compressible.hpp"
 #include "solvers/tangent/sine_gordon.hpp"
 #include "solvers/tangent/steady/reaction_diffusion.hpp"
@@ -31,6 +32,11 @@ const std::vector<PhysicsKind> kinds = {
      .axes = {{"time"}, {"x", 2}, {"y", 2, "length_y"}, {"field"}},
      .required = {"length_x", "duration", "boundary"},
      .make = make_compressible},
+    {.name = "equation",
+     .axes = {},
+     .required = {"problem"},
+     .make = make_equation,
+     .axes_from = equation_axes},
 };
 
 }  // namespace
@@ -45,8 +51,9 @@ PhysicsKind physics_kind(const Settings& attributes) {
     if (attributes.has(name)) continue;
     throw attributes.error(
         name, "this root attribute is missing, or is not a single value",
-        std::format("a {} library needs the attributes {}", kind.name, join(kind.required)));
+        std::format("a library of {} needs the attributes {}", kind.name, join(kind.required)));
   }
+  if (kind.axes_from) kind.axes = kind.axes_from(attributes);
   std::erase_if(kind.axes, [&](const ArrayAxis& axis) {
     return !axis.only_with.empty() && !attributes.has(axis.only_with);
   });

@@ -15,6 +15,8 @@ struct InputLayout {
   std::string name{};
   std::vector<int64_t> shape{};
   bool optional = false;
+  /// The shape of a number that varies in space instead, if it may.
+  std::vector<int64_t> field_shape{};
 };
 
 /// The points of the models' grid along one axis, which a library's own coordinates must match.
@@ -34,6 +36,9 @@ class PhysicsFamily {
 
   virtual std::vector<InputLayout> inputs() const = 0;
   virtual std::vector<int64_t> task_shape() const = 0;
+  /// Of one frame of a state, or of a stationary one. It is the task's, unless that is a whole
+  /// trajectory.
+  virtual std::vector<int64_t> frame_shape() const { return task_shape(); }
 
   /// The problem of one case, whose inputs are finite and laid out as `inputs()` says. Throws
   /// InputError, with a place but no file, if they make it ill-posed or its integrator unstable.
@@ -65,7 +70,7 @@ class PhysicsFamily {
   virtual int64_t working_values() const { return 0; }
 };
 
-/// An axis of a prediction (time, x, y or field), and the fewest entries that it may have.
+/// An axis of a prediction (time, x, y, z or field), and the fewest entries that it may have.
 struct ArrayAxis {
   std::string_view name;
   int64_t least = 1;
@@ -83,6 +88,11 @@ struct PhysicsKind {
   /// Reads its attributes. `prediction` is a shape that fits `axes`; a time axis of length 1 holds
   /// the final frame. Allocates nothing of the grid's size. Throws InputError.
   std::unique_ptr<PhysicsFamily> (*make)(const Settings& attributes, at::IntArrayRef prediction);
+  /// Where the attributes decide the axes, this gives them. Throws InputError.
+  std::vector<ArrayAxis> (*axes_from)(const Settings& attributes) = nullptr;
+
+  /// Whether a prediction may have a field axis after `axes`, which lack one.
+  bool may_add_fields() const { return axes_from && axes.back().name != "field"; }
 };
 
 /// The kind that a library's attributes name, with that library's axes. Throws InputError if an

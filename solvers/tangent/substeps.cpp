@@ -24,13 +24,15 @@ class AutomaticMap final : public FrameMap {
 
   Tensor lift(const Tensor& frames) const override { return map_->lift(frames); }
 
+  void seek(int64_t interval) override { interval_ = interval; }
+
   Tensor advance(const Tensor& w) override {
-    if (!second_frame_.defined()) choose();
-    return w.equal(initial_) ? second_frame_.clone() : map_->advance(w);
+    prepare();
+    return interval_ == 0 && w.equal(initial_) ? second_frame_.clone() : map_->advance(w);
   }
 
   Linearisation linearise(const Tensor& w, const Tensor& z) override {
-    if (!second_frame_.defined()) choose();
+    prepare();
     return map_->linearise(w, z);
   }
 
@@ -38,19 +40,27 @@ class AutomaticMap final : public FrameMap {
   /// What the choice needs of one direct solve.
   struct Trial {
     Tensor second_frame;
-    Tensor last_frame;
+    Tensor judged;  ///< The last frame, or all of them.
     bool has_margin = true;
   };
 
   Trial try_substeps(int64_t substeps) {
     map_ = scheme_.map(substeps);
-    Trial trial{.second_frame = {}, .last_frame = initial_};
+    std::vector<Tensor> frames = {initial_};
+    bool has_margin = true;
     for (int64_t k = 0; k < time_.intervals(); ++k) {
-      trial.last_frame = map_->advance(trial.last_frame);
-      if (k == 0) trial.second_frame = trial.last_frame;
-      if (!(2 * stable_substeps(scheme_, trial.last_frame) <= substeps)) trial.has_margin = false;
+      map_->seek(k);
+      frames.push_back(map_->advance(frames.back()));
+      if (!(2 * stable_substeps(scheme_, frames.back()) <= substeps)) has_margin = false;
     }
-    return trial;
+    return {.second_frame = frames[1],
+            .judged = time_.judges_all_frames ? at::stack(frames) : frames.back(),
+            .has_margin = has_margin};
+  }
+
+  void prepare() {
+    if (!second_frame_.defined()) choose();
+    map_->seek(interval_);
   }
 
   void choose() {
@@ -60,11 +70,11 @@ class AutomaticMap final : public FrameMap {
     int64_t substeps = fewest_;
     Trial coarse = try_substeps(substeps);
     double change = NAN;
-    while (2 * substeps * time_.intervals() <= most_steps) {
+    while (2 * substeps * time_.intervals() <= scheme_.most) {
       substeps *= 2;
       const Trial fine = try_substeps(substeps);
-      const double difference = magnitude(fine.last_frame - coarse.last_frame);
-      const double size = std::max(magnitude(fine.last_frame), negligible);
+      const double difference = magnitude(fine.judged - coarse.judged);
+      const double size = std::max(magnitude(fine.judged), negligible);
       if (fine.has_margin && difference <= time_.tolerance * size) {
         second_frame_ = fine.second_frame;
         return;
@@ -87,6 +97,7 @@ class AutomaticMap final : public FrameMap {
   Timeline time_;
   Tensor initial_;
   int64_t fewest_;
+  int64_t interval_ = 0;
   std::unique_ptr<FrameMap> map_;
   Tensor second_frame_;          // Phi(initial), once the choice is made.
   std::optional<Stop> failure_;  // Kept, since the search that ends in it is long.
@@ -107,11 +118,11 @@ void require_stable(const ExplicitScheme& scheme, const Timeline& time, const Te
                                fewest)});
   }
   if (const double steps = 2 * fewest * time.intervals();
-      !time.substeps && !(steps <= most_steps)) {
+      !time.substeps && !(steps <= scheme.most)) {
     throw InputError(
         {.place = "`duration`",
          .cause = std::format("{:.6g} would take {:.3g} time steps for {}, and the limit is {}",
-                              time.duration, steps, scheme.subject, most_steps),
+                              time.duration, steps, scheme.subject, scheme.most),
          .remedy = "check that the duration, the lengths and the inputs are in the same units"});
   }
 }

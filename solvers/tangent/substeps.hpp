@@ -16,6 +16,8 @@ struct ExplicitScheme {
   /// For messages: that number's formula, and what it depends on in this case.
   std::string formula{};
   std::string subject{};
+  /// The steps in all that an automatic choice may take.
+  int64_t most = most_steps;
 };
 
 /// Throws InputError if the given `substeps` is unstable at `initial`, or if none is given and
@@ -27,7 +29,7 @@ void require_stable(const ExplicitScheme& scheme, const Timeline& time, const Te
 /// Where none is given, the map chooses on first use. From the fewest that are stable, it doubles
 /// them until the solution's last frame changes by less than the tolerance and every frame has a
 /// twofold margin of stability. So the choice depends on the case's inputs alone, and costs about
-/// two direct solves. That first use throws SolveFailure if `most_steps` do not suffice.
+/// two direct solves. That first use throws SolveFailure if `scheme.most` do not suffice.
 std::unique_ptr<FrameMap> frame_map(const ExplicitScheme& scheme, const Timeline& time,
                                     const Tensor& initial);
 

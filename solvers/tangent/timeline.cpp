@@ -18,13 +18,14 @@ Timeline Timeline::refined(int64_t factor) const {
 std::unique_ptr<Physics> Timeline::pose(March march) const {
   const Frames state = state_frames(march.cell);
   if (is_final_only()) {
-    return std::make_unique<FinalFrame>(std::move(march.map), march.initial, state);
+    return std::make_unique<FinalFrame>(std::move(march.map), march.initial, state, march.part);
   }
-  return std::make_unique<Shooting>(std::move(march.map), march.initial, state);
+  return std::make_unique<Shooting>(std::move(march.map), march.initial, state, march.part);
 }
 
 Tensor Timeline::solve(March march) const {
-  return Shooting(std::move(march.map), march.initial, state_frames(march.cell)).solve();
+  return Shooting(std::move(march.map), march.initial, state_frames(march.cell), march.part)
+      .solve();
 }
 
 AxisCoordinates Timeline::coordinates() const {

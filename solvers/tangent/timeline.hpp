@@ -17,6 +17,7 @@ struct March {
   std::unique_ptr<FrameMap> map;
   Tensor initial;
   double cell = 0;  ///< The quadrature weight of each entry of a frame.
+  StoredPart part{};
 };
 
 /// The time axis of a library.
@@ -28,6 +29,8 @@ struct Timeline {
   std::optional<int64_t> substeps{};
   /// Automatic steps are halved until that changes the last frame by less than this share.
   double tolerance = 1e-5;
+  /// Whether that holds for all the frames together instead.
+  bool judges_all_frames = false;
 
   bool is_final_only() const { return frames == 1; }
   int64_t intervals() const { return std::max<int64_t>(frames - 1, 1); }

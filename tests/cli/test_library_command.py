@@ -125,7 +125,10 @@ def test_unclear_arrays_are_refused_with_a_remedy(residua, tmp_path):
             ([*BURGERS, *one, "--set", "duraton=1"], "did you mean `duration`"),
             ([*BURGERS, *one, "--set", "inputs.viscosity=-1"], "case 0.*viscosity is -1"),
             ([*BURGERS[:-1], "./a.npz", *one], "is an input of this command"),
-            (["library", "kdv", *BURGERS[2:], *one], "`kdv` is a problem.*burgers"),
+            (
+                ["library", "kdv", *BURGERS[2:], *one],
+                "/inputs/forcing.*is not an input of equation",
+            ),
         ],
     )
     assert (tmp_path / "a.npz").read_bytes() == before

@@ -18,8 +18,8 @@ Task objectives_task(const Task& task, CaseRange range, int64_t models) {
       const PosedCase posed(library->family(), read);
       const Tensor state =
           truth.defined() ? truth : posed.states[medoid(posed.tasks, posed.weights)];
-      for (const auto& [name, errors] :
-           measure_errors(posed.states, state, posed.weights, library->space_axes())) {
+      for (const auto& [name, errors] : measure_errors(
+               posed.states, state, posed.physics->frame_weights(), library->space_axes())) {
         out.per_model(name, errors);
       }
     };

@@ -99,9 +99,9 @@ class Resolution final : public Experiment {
 
   void plan(const Subject& subject, Plan& plan) const override {
     const Value attributes = subject.source->attributes();
-    if (!attributes.find("task_points")) {
+    if (!attributes.find("task_points") || attributes.find("problem")) {
       throw study_.error("experiment",
-                         describe(attributes.at("physics")) + " has no choice of task grid",
+                         describe(attributes.at("physics")) + " has no choice of task grid here",
                          "set `physics` to burgers, sine_gordon or reaction_diffusion");
     }
     for (const CaseBatch& batch : shifted_among(subject.batches)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/output_path.hpp"
+#include "jobs/ranking/import/gathered_runs.hpp"
 #include "jobs/ranking/import/library_models.hpp"
 
 namespace residua {
@@ -26,7 +27,7 @@ void require_truth_path(const ImportRequest& request, const LibraryInputs& input
 void require_output(const Path& out, const std::string& kind, const std::string& flag,
                     const ImportRequest& request) {
   try {
-    require_distinct(out, request.inputs);
+    if (!request.inputs.empty()) require_distinct(out, request.inputs);
     for (const ModelRequest& model : request.models) require_distinct(out, model.file);
     require_output_path(out, kind);
   } catch (const InputError& error) {
@@ -48,6 +49,17 @@ Value describe_source(const ModelRequest& model) {
   return source;
 }
 
+void add_models(const ImportRequest& request, Provenance& provenance) {
+  Value::Array models;
+  for (const ModelRequest& model : request.models) {
+    models.push_back(describe_source(model));
+    if (std::ranges::count(provenance.inputs, model.file) == 0) {
+      provenance.inputs.push_back(model.file);
+    }
+  }
+  provenance.settings.set("source.models", models);
+}
+
 /// A PDEBench file has no checksum, since it can be a hundred times larger than the part that is
 /// read.
 Provenance provenance_of(const ImportRequest& request, const LibraryInputs& inputs,
@@ -60,17 +72,10 @@ Provenance provenance_of(const ImportRequest& request, const LibraryInputs& inpu
   if (const PdebenchFile* data = inputs.pdebench()) {
     settings.set("source.cell_stride", data->options().cell_stride);
     settings.set("source.frame_stride", data->options().frame_stride);
-  } else {
+  } else if (!request.inputs.empty()) {
     provenance.inputs.push_back(request.inputs);
   }
-  Value::Array models;
-  for (const ModelRequest& model : request.models) {
-    models.push_back(describe_source(model));
-    if (std::ranges::count(provenance.inputs, model.file) == 0) {
-      provenance.inputs.push_back(model.file);
-    }
-  }
-  settings.set("source.models", models);
+  add_models(request, provenance);
   return provenance;
 }
 
@@ -95,11 +100,27 @@ LibraryReview review_draft(const AtomicFile& draft) {
   }
 }
 
+ImportOutcome import_runs(const ImportRequest& request, const Progress& progress) {
+  const GatheredRuns runs = gather_runs(request, progress);
+  Provenance provenance{.kind = "library", .settings = runs.attributes, .device = request.device};
+  add_models(request, provenance);
+
+  AtomicFile draft(request.out);
+  ResultWriter library(draft.temporary(), provenance);
+  write_library(runs.attributes, runs.cases, runs.models, library, ignore_progress);
+  for (const auto& [axis, points] : runs.coordinates) library.write(axis, points);
+  library.commit();
+  const LibraryReview review = review_draft(draft);
+  draft.commit();
+  return {.cases = runs.cases.range, .notes = runs.notes, .review = review};
+}
+
 }  // namespace
 
 ImportOutcome import_library(const ImportRequest& request, const Progress& progress) {
   const bool writes_truth = !request.truth_out.empty();
   require_output(request.out, "library", "--out", request);
+  if (holds_runs(request.models)) return import_runs(request, progress);
   const LibraryInputs inputs(request);
   if (writes_truth) {
     require_truth_path(request, inputs);

@@ -26,6 +26,7 @@ struct ModelRequest {
 /// What `residua library` is asked for.
 struct ImportRequest {
   std::string physics{};
+  /// May be empty for a problem, whose text is then among the settings.
   Path inputs{};
   std::vector<ModelRequest> models{};
   /// The physics' attributes, a PDEBench file's options, and under `inputs` numbers for all cases.

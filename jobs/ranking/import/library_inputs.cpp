@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "jobs/ranking/library_coordinates.hpp"
+#include "solvers/tangent/equation/declared_problem.hpp"
 
 namespace residua {
 namespace {
@@ -47,6 +48,12 @@ bool is_one_number(const StoredArray& array) {
   return std::ranges::count(array.shape, 1) == std::ssize(array.shape);
 }
 
+/// Its axes after the first, less those of length 1, which say nothing.
+int64_t axes_per_case(const StoredArray& array) {
+  if (array.shape.empty()) return 0;
+  return std::ranges::count_if(std::span(array.shape).subspan(1), [](int64_t n) { return n != 1; });
+}
+
 /// Of an input with so many axes for one case.
 AxisNames input_axes(AxisNames candidate, std::size_t per_case) {
   std::erase(candidate, "time");
@@ -64,11 +71,21 @@ LibraryInputs::LibraryInputs(const ImportRequest& request) : given_(request.sett
   open_inputs(request);
   choose_cases(request);
   account_for_the_rest();
+  if (!is_declared()) return;
+  // What is left out has the problem's own value, which a model must not be told is zero.
+  std::erase_if(layouts_, [&](const InputLayout& layout) {
+    return !constants_.contains(layout.name) && !arrays_.contains(layout.name);
+  });
 }
 
 void LibraryInputs::open_file(const ImportRequest& request) {
+  if (request.inputs.empty()) {
+    file_.path = request.models.at(0).file;  // It settles the grid and the cases.
+    return;
+  }
   require_readable(request.inputs);
-  if (!is_hdf5(request.inputs) || !is_pdebench(Hdf5Reader(request.inputs))) {
+  has_coordinates_ = is_hdf5(request.inputs);
+  if (!has_coordinates_ || !is_pdebench(Hdf5Reader(request.inputs))) {
     file_ = open_arrays(request.inputs);
     const auto is_inside = [](const std::string& name) { return name.starts_with("inputs/"); };
     if (std::ranges::any_of(file_.names(), is_inside)) folder_ = "inputs/";
@@ -108,7 +125,7 @@ void LibraryInputs::lay_settings_over(const ImportRequest& request) {
     kind_ = physics_kind(Settings(attributes_));
   } catch (const InputError& error) {
     Fault fault = error.fault();
-    fault.remedy += "; give each with --set KEY=VALUE";
+    if (!attributes_.find("problem")) fault.remedy += "; give each with --set KEY=VALUE";
     throw InputError(fault);
   }
   if (declared.is<std::string>() && declared.as<std::string>() != kind_.name) {
@@ -130,6 +147,7 @@ std::string LibraryInputs::grid_input(const ImportRequest& request) const {
 }
 
 void LibraryInputs::find_grid(const ImportRequest& request) {
+  if (is_declared()) return find_declared_grid(request);
   const std::string name = grid_input(request);
   const std::optional<StoredArray> stored = find(name);
   if (!stored) throw missing(name);
@@ -140,13 +158,52 @@ void LibraryInputs::find_grid(const ImportRequest& request) {
     throw stored->error("shape is " + describe(stored->shape) + ", but the flow is declared in 1D",
                         "for a 2D grid, add --set length_y=LENGTH");
   }
-  const ArrangedArray array(*stored, stated, axes, {});
+  take_grid(*stored, stated, axes);
+}
+
+/// From `initial`, or else a coefficient field, or else the first model's predictions.
+void LibraryInputs::find_declared_grid(const ImportRequest& request) {
+  const DeclaredProblem declared{Settings(attributes_)};
+  const int64_t space = count_space_axes(axes_);
+  const auto make_room_for_fields = [&](const StoredArray& stored, int64_t others) {
+    if (!kind_.may_add_fields() || axes_per_case(stored) <= others) return;
+    kind_.axes.push_back({"field"});
+    axes_.emplace_back("field");
+  };
+  if (const auto initial = has_time() ? find("initial") : std::nullopt;
+      initial && !is_one_number(*initial)) {
+    make_room_for_fields(*initial, space);
+    return take_grid(*initial, stated_axes("initial", request), input_axes(axes_, axes_.size()));
+  }
+  for (const std::string& name : declared.coefficients()) {
+    const std::optional<StoredArray> stored = find(name);
+    if (!stored || axes_per_case(*stored) == 0) continue;
+    if (axes_.back() == "field") grid_ = {std::ssize(declared.as_written().fields)};
+    return take_grid(*stored, stated_axes(name, request), input_axes(axes_, space));
+  }
+  const ModelRequest& model = request.models.at(0);
+  if (torch_format(model.file) == TorchFormat::script) {
+    throw InputError(
+        {.file = model.file,
+         .cause = "is a program, and no input is a field that could tell its grid",
+         .remedy = "store `initial`, or a coefficient field, in the file of --inputs"});
+  }
+  const StoredArray stored = open_arrays(model.file).choose(model.array);
+  make_room_for_fields(stored, std::ssize(axes_) - 1);
+  take_grid(stored, {model.name, model.axes}, axes_);
+}
+
+/// Puts the array's extents, but for cases and time, before any that `grid_` has.
+void LibraryInputs::take_grid(const StoredArray& stored, const StatedAxes& stated,
+                              const AxisNames& axes) {
+  const ArrangedArray array(stored, stated, axes, {});
   stored_cases_ = array.shape().front();
-  grid_.assign(array.shape().begin() + 1, array.shape().end());
+  grid_.insert(grid_.begin(), array.shape().begin() + 1 + std::ranges::count(axes, "time"),
+               array.shape().end());
 
   const auto misfit = [&](const std::string& why) {
-    return stored->error(
-        std::format("shape is {}, read as {}: {}", describe(stored->shape), describe_axes(axes),
+    return stored.error(
+        std::format("shape is {}, read as {}: {}", describe(stored.shape), describe_axes(axes),
                     why),
         std::format("store those axes, or state their order with --axes {}=AXES", stated.subject));
   };
@@ -166,7 +223,7 @@ void LibraryInputs::find_grid(const ImportRequest& request) {
 void LibraryInputs::open_inputs(const ImportRequest& request) {
   const Settings numbers = Settings(request.settings).table("inputs");
   std::vector<std::string> subjects;
-  for (const InputLayout& layout : layouts_) {
+  for (InputLayout& layout : layouts_) {
     const double number = numbers.number(layout.name, 0);
     if (numbers.has(layout.name)) {
       constants_[layout.name] = at::full(layout.shape, number, at::kDouble);
@@ -184,7 +241,7 @@ void LibraryInputs::open_inputs(const ImportRequest& request) {
   }
 }
 
-void LibraryInputs::open_input(const InputLayout& layout, const ImportRequest& request) {
+void LibraryInputs::open_input(InputLayout& layout, const ImportRequest& request) {
   const std::optional<StoredArray> stored = find(layout.name);
   if (!stored && layout.optional) return;
   if (!stored) throw missing(layout.name);
@@ -193,6 +250,7 @@ void LibraryInputs::open_input(const InputLayout& layout, const ImportRequest& r
     constants_[layout.name] = at::full(layout.shape, number, at::kDouble);
     return;
   }
+  if (!layout.field_shape.empty() && axes_per_case(*stored) > 0) layout.shape = layout.field_shape;
   const ArrangedArray array(*stored, stated_axes(layout.name, request),
                             input_axes(axes_, layout.shape.size()), layout.shape);
   if (array.shape().front() == 1) {
@@ -233,14 +291,13 @@ void LibraryInputs::account_for_the_rest() {
   const std::vector<std::string> known = names_of(layouts_);
   std::vector<std::string> paths = file_.names();
   paths.insert(paths.end(), file_.others.begin(), file_.others.end());
-  const bool checks_space = is_hdf5(path());
   std::vector<std::string> unused;
   for (const std::string& path : paths) {
     if (!path.starts_with(folder_)) continue;
     const std::string name = path.substr(folder_.size());
     const std::string axis = axis_meant_by(name);
     if (std::ranges::count(known, name) > 0) continue;
-    if (checks_space && (axis == "x" || axis == "y")) continue;
+    if (has_coordinates_ && count_space_axes({axis}) > 0) continue;
     if (!folder_.empty() && axis.empty() && file_.arrays.contains(path)) {
       throw file_.choose(path).error(
           std::format("is not an input of {}", kind_.name),
@@ -319,7 +376,7 @@ Value LibraryInputs::checked_attributes(int64_t frames) const {
   }
   attributes.refuse_unread();
 
-  if (!pdebench_ && is_hdf5(path())) {
+  if (!pdebench_ && has_coordinates_) {
     std::vector<AxisCoordinates> space = family->coordinates();
     std::erase_if(space, [](const AxisCoordinates& each) { return each.axis == "time"; });
     check_coordinates(Hdf5Reader(path()), {}, space);
@@ -334,7 +391,7 @@ Value LibraryInputs::checked_attributes(int64_t frames) const {
     } catch (const InputError& error) {
       Fault fault = error.fault();
       fault.file = path();
-      fault.place = std::format("case {}", index);
+      fault.place = (is_declared() ? fault.place + ", " : "") + std::format("case {}", index);
       throw InputError(fault);
     }
   }

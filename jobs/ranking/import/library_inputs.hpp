@@ -27,7 +27,7 @@ class LibraryInputs {
   bool has_time() const { return axes_[1] == "time"; }
   /// The shape of one frame, or of a stationary field.
   const std::vector<int64_t>& grid() const { return grid_; }
-  /// The physics' inputs in their documented order, those left out included.
+  /// The physics' inputs in their documented order. A built-in one's include those left out.
   const std::vector<InputLayout>& layouts() const { return layouts_; }
 
   /// The cases in the file, and those chosen.
@@ -45,11 +45,15 @@ class LibraryInputs {
   void open_file(const ImportRequest& request);
   void lay_settings_over(const ImportRequest& request);
   void find_grid(const ImportRequest& request);
+  void find_declared_grid(const ImportRequest& request);
+  void take_grid(const StoredArray& stored, const StatedAxes& stated, const AxisNames& axes);
   void open_inputs(const ImportRequest& request);
-  void open_input(const InputLayout& layout, const ImportRequest& request);
+  void open_input(InputLayout& layout, const ImportRequest& request);
   void choose_cases(const ImportRequest& request);
   void account_for_the_rest();
 
+  /// Whether a problem file gives the physics.
+  bool is_declared() const { return kind_.axes_from != nullptr; }
   /// The input whose shape tells the grid.
   std::string grid_input(const ImportRequest& request) const;
   std::optional<StoredArray> find(const std::string& input) const;
@@ -59,7 +63,8 @@ class LibraryInputs {
 
   std::unique_ptr<PdebenchFile> pdebench_;
   ArrayFile file_;
-  std::string folder_;  // Where the file keeps its inputs: "inputs/", or "" for its root.
+  bool has_coordinates_ = false;  // Whether its format has any that are checked.
+  std::string folder_;            // Where the file keeps its inputs: "inputs/", or "" for its root.
   Value attributes_;
   Value given_;  // The settings that are attributes.
   PhysicsKind kind_{};

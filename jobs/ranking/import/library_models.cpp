@@ -130,6 +130,11 @@ LibraryModel from_initial(LibraryModel model, const ModelRequest& request) {
   model.predict = [stored = model.predict, first = request.initial_frame](const InputBatch& batch) {
     const Tensor frames = stored(batch);
     if (first) return frames.slice(1, first);
+    if (!batch.inputs.contains("initial")) {
+      throw InputError({.place = "--initial-frame",
+                        .cause = "`none` puts `initial` first, but the inputs lack it",
+                        .remedy = "store `initial` in the file that --inputs names"});
+    }
     return at::cat({batch.inputs.at("initial").unsqueeze(1).to(frames.dtype()), frames}, 1);
   };
   return model;

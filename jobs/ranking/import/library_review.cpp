@@ -5,7 +5,7 @@ namespace {
 
 /// Shapes: [N, frame], [N, frame] or [frame] -> [N].
 Tensor distances(const Tensor& frames, const Tensor& others) {
-  return (frames - others).flatten(1).norm(2, 1);
+  return (frames - others).unsqueeze(-1).flatten(1).norm(2, 1);
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ LibraryReview review_library(const LibraryFile& library) {
   for (int64_t index = 0; index < cases; ++index) {
     const LibraryCase read = library.read(index);
     for (const std::string& dataset : read.non_finite) review.non_finite[dataset].push_back(index);
-    if (frames < 2) continue;
+    if (frames < 2 || !read.inputs.contains("initial")) continue;
     const auto frame = [&](int64_t k) { return read.predictions.select(1, k); };
     const Tensor first_step = distances(frame(1), frame(0));
     elsewhere += distances(frame(0), read.inputs.at("initial")) > 0.5 * first_step;

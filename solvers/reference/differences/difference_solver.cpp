@@ -5,7 +5,6 @@
 #include <format>
 
 #include "solvers/reference/differences/equilibrium.hpp"
-#include "solvers/reference/differences/interfaces.hpp"
 #include "solvers/reference/differences/marching.hpp"
 #include "solvers/reference/differences/sampling.hpp"
 
@@ -47,24 +46,6 @@ class Team {
  private:
   MPI_Comm comm_ = MPI_COMM_NULL;
 };
-
-/// Also compiles the rules once, so that a solve meets no constant that is not a number.
-Scheme checked_scheme(const Problem& problem) {
-  try {
-    Scheme scheme = make_scheme(problem);
-    require_no_interface(problem);
-    for (const Rule& rule : scheme.rules) {
-      std::vector<Expression> parts = {rule.residual};
-      for (const Derivative& d : rule.residual.derivatives()) {
-        parts.push_back(rule.residual.partial(d));
-      }
-      const Program compiled(parts, scheme.parameters);
-    }
-    return scheme;
-  } catch (const std::domain_error&) {
-    throw NotCovered("differentiating an equation or a condition gives no finite number");
-  }
-}
 
 /// How a mesh compares with that of half its cells.
 struct Comparison {

@@ -11,29 +11,37 @@ namespace {
 int line_of(const Unknowns& unknowns, const Side& side) { return side.axis - unknowns.space[0]; }
 
 /// A layer's number along its line.
-int position(const Mesh& mesh, const Layer& layer) {
-  return layer.side.at_max ? mesh.cells() - layer.depth : layer.depth;
+int position(const Mesh& mesh, const Unknowns& unknowns, const Layer& layer) {
+  return layer.side.at_max ? mesh.cells(line_of(unknowns, layer.side)) - layer.depth : layer.depth;
 }
 
 /// The rule that fills a row: the last that covers it.
 std::size_t rule_at(const std::vector<Rule>& rules, const Unknowns& unknowns, const Mesh& mesh,
                     const Node& node, int component) {
   const auto covers = [&](const Rule& rule) {
-    return rule.component == component &&
-           (!rule.rows || node[line_of(unknowns, rule.rows->side)] == position(mesh, *rule.rows));
+    return rule.component == component && (!rule.rows || node[line_of(unknowns, rule.rows->side)] ==
+                                                             position(mesh, unknowns, *rule.rows));
   };
   return rules.rend() - std::find_if(rules.rbegin(), rules.rend(), covers) - 1;
 }
 
-/// Shape: [nodes, axes]. The time, if it marches, is left to be filled in.
+/// Shape: [nodes, axes + columns]. The time, if it marches, is left to be filled in.
 Tensor points_of(const std::vector<Node>& nodes, const Scheme& scheme, const Mesh& mesh) {
-  Tensor points = at::zeros({std::ssize(scheme.axes), std::ssize(nodes)}, at::kDouble);
+  const int64_t axes = std::ssize(scheme.axes);
+  const int64_t columns = scheme.columns.defined() ? scheme.columns.size(2) : 0;
+  Tensor points = at::zeros({axes + columns, std::ssize(nodes)}, at::kDouble);
   auto entry = points.accessor<double, 2>();
   for (int k = 0; k < std::ssize(scheme.unknowns.space); ++k) {
     const int a = scheme.unknowns.space[k];
     const Axis& axis = scheme.axes[a];
     for (int64_t i = 0; i < std::ssize(nodes); ++i) {
-      entry[a][i] = std::lerp(axis.min, axis.max, static_cast<double>(nodes[i][k]) / mesh.cells());
+      entry[a][i] = std::lerp(axis.min, axis.max, static_cast<double>(nodes[i][k]) / mesh.cells(k));
+    }
+  }
+  for (int64_t c = 0; c < columns; ++c) {
+    const auto given = scheme.columns.accessor<double, 3>();
+    for (int64_t i = 0; i < std::ssize(nodes); ++i) {
+      entry[axes + c][i] = given[nodes[i][0]][nodes[i][1]][c];
     }
   }
   return points.t();
@@ -73,7 +81,7 @@ DiscreteEquations::DiscreteEquations(const Scheme& scheme, const std::vector<Rul
       blocks_[r].ghosted_rows.push_back(mesh.ghosted_index(node, component));
       nodes[r].push_back(node);
       if (const auto& side = rules[r].side) {
-        nodes[r].back()[line_of(unknowns_, *side)] = position(mesh, {*side});
+        nodes[r].back()[line_of(unknowns_, *side)] = position(mesh, unknowns_, {*side});
       }
     }
   }

@@ -7,12 +7,15 @@
 namespace residua::differences {
 
 Mesh::Mesh(const Scheme& scheme, int cells, MPI_Comm comm)
+    : Mesh(scheme, std::array{cells, cells}, comm) {}
+
+Mesh::Mesh(const Scheme& scheme, std::array<int, 2> cells, MPI_Comm comm)
     : comm_(comm), cells_(cells), components_(std::ssize(scheme.unknowns.components)) {
   for (std::size_t k = 0; k < scheme.unknowns.space.size(); ++k) {
     const Axis& axis = scheme.axes[scheme.unknowns.space[k]];
     lines_.at(k) = {.min = axis.min,
-                    .spacing = (axis.max - axis.min) / cells,
-                    .nodes = axis.periodic ? cells : cells + 1,
+                    .spacing = (axis.max - axis.min) / cells.at(k),
+                    .nodes = cells.at(k) + (axis.periodic ? 0 : 1),
                     .periodic = axis.periodic};
   }
   // A DMDA's own x varies fastest, and so is the second line.

@@ -23,10 +23,12 @@ class Mesh {
  public:
   /// `cells` is along each axis, and at least `stencil_reach + 1` per rank. Collective.
   Mesh(const Scheme& scheme, int cells, MPI_Comm comm);
+  /// The same with a number of its own for each line.
+  Mesh(const Scheme& scheme, std::array<int, 2> cells, MPI_Comm comm);
 
   MPI_Comm comm() const { return comm_; }
   DM dm() const { return dm_.get(); }
-  int cells() const { return cells_; }
+  int cells(int line = 0) const { return cells_.at(line); }
   const std::array<Line, 2>& lines() const { return lines_; }
   /// The nodes' coordinates along a line. Shape: [nodes].
   Tensor coordinates(int line) const;
@@ -46,7 +48,7 @@ class Mesh {
 
  private:
   MPI_Comm comm_;
-  int cells_;
+  std::array<int, 2> cells_;
   int components_;
   std::array<Line, 2> lines_{};
   Owned<DM, DMDestroy> dm_;

@@ -15,13 +15,17 @@ constexpr double singular_remainder = 1e-2;
 
 void use_direct_solves(SNES newton) {
   KSP krylov = nullptr;
-  PC inverse = nullptr;
   check(SNESGetKSP(newton, &krylov));
+  use_direct_solves(krylov);
+}
+
+void use_direct_solves(KSP krylov) {
+  PC inverse = nullptr;
   check(KSPSetType(krylov, KSPPREONLY));
   check(KSPGetPC(krylov, &inverse));
   check(PCSetType(inverse, PCLU));
   int ranks = 1;
-  MPI_Comm_size(PetscObjectComm(reinterpret_cast<PetscObject>(newton)), &ranks);
+  MPI_Comm_size(PetscObjectComm(reinterpret_cast<PetscObject>(krylov)), &ranks);
   if (ranks == 1 && PetscDefined(HAVE_SUITESPARSE)) {
     check(PCFactorSetMatSolverType(inverse, MATSOLVERUMFPACK));
   } else if (PetscDefined(HAVE_MUMPS)) {
@@ -88,6 +92,18 @@ double Newton::sensitivity(Vec w) {
   check(KSPSolve(krylov, r.get(), d.get()));
   check(MatResidual(jacobian_.get(), r.get(), d.get(), remainder.get()));
   return norm_of(remainder.get()) < singular_remainder ? norm_of(d.get()) : INFINITY;
+}
+
+std::optional<Vector> Newton::step_from(Vec w) {
+  if (!std::isfinite(sensitivity(w))) return std::nullopt;  // This leaves the factors of F'(w).
+  KSP krylov = nullptr;
+  const Vector f = equations_.mesh().make_vector();
+  Vector d = equations_.mesh().make_vector();
+  equations_.residual(t_, w, nullptr, f.get());
+  check(VecScale(f.get(), -1));
+  check(SNESGetKSP(newton_.get(), &krylov));
+  check(KSPSolve(krylov, f.get(), d.get()));
+  return d;
 }
 
 bool Newton::is_defined_at(Vec w) {

@@ -10,6 +10,7 @@ namespace residua::differences {
 
 /// Makes Newton's steps by sparse LU with pivoting: a side condition leaves zeros on the diagonal.
 void use_direct_solves(SNES newton);
+void use_direct_solves(KSP krylov);
 
 double norm_of(Vec vector);
 
@@ -27,6 +28,9 @@ class Newton {
   /// |d| / |r|, where F'(w) d = r for a fixed smooth r. Infinite if F'(w) is singular to rounding.
   /// It hardly depends on the mesh, unless the problem itself leaves its solution free.
   double sensitivity(Vec w);
+
+  /// The d with F'(w) d = -F(w), unless F'(w) is singular to rounding.
+  std::optional<Vector> step_from(Vec w);
 
   /// Whether F is finite at w.
   bool is_defined_at(Vec w);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "solvers/reference/differences/interfaces.hpp"
 #include "solvers/reference/differences/stencil.hpp"
 #include "solvers/reference/evolution.hpp"
 
@@ -84,11 +85,13 @@ void add_condition(std::vector<Rule>& rules, const Unknowns& unknowns,
 
 /// The conditions on all sides. Those with the lowest derivatives come last, and so hold in
 /// corners.
-std::vector<SideCondition> all_conditions(const Problem& problem, const Unknowns& unknowns) {
+std::vector<SideCondition> all_conditions(const Problem& problem, const Scheme& scheme) {
+  const Unknowns& unknowns = scheme.unknowns;
   std::vector<SideCondition> conditions;
   for (const int axis : unknowns.space) {
     if (problem.axes[axis].periodic) continue;
-    const std::vector<SideCondition> placed = place_conditions(problem, unknowns, axis);
+    const std::vector<SideCondition> placed =
+        place_conditions(problem, unknowns, axis, scheme.columns);
     conditions.insert(conditions.end(), placed.begin(), placed.end());
   }
   for (const SideCondition& condition : conditions) {
@@ -170,9 +173,11 @@ std::vector<Rule> lifting_rules(const Problem& problem, const Scheme& scheme) {
 
 }  // namespace
 
-Scheme make_scheme(const Problem& problem) {
-  Scheme scheme{
-      .axes = problem.axes, .parameters = problem.parameters, .unknowns = find_unknowns(problem)};
+Scheme make_scheme(const Problem& problem, const Tensor& columns) {
+  Scheme scheme{.axes = problem.axes,
+                .parameters = problem.parameters,
+                .unknowns = find_unknowns(problem),
+                .columns = columns};
   const Unknowns& unknowns = scheme.unknowns;
   require_known_time_derivatives(problem, unknowns);
 
@@ -182,7 +187,7 @@ Scheme make_scheme(const Problem& problem) {
     damp_short_waves(equations, unknowns, axis, orders_along(problem, unknowns, axis));
   }
   scheme.rules = interior_rules(unknowns, equations);
-  for (const SideCondition& condition : all_conditions(problem, unknowns)) {
+  for (const SideCondition& condition : all_conditions(problem, scheme)) {
     add_condition(scheme.rules, unknowns, condition);
   }
   if (unknowns.marches) {
@@ -192,6 +197,23 @@ Scheme make_scheme(const Problem& problem) {
     scheme.guess = lifting_rules(problem, scheme);
   }
   return scheme;
+}
+
+Scheme checked_scheme(const Problem& problem, const Tensor& columns) {
+  try {
+    Scheme scheme = make_scheme(problem, columns);
+    require_no_interface(problem, columns.defined() ? columns.size(2) : 0);
+    for (const Rule& rule : scheme.rules) {
+      std::vector<Expression> parts = {rule.residual};
+      for (const Derivative& d : rule.residual.derivatives()) {
+        parts.push_back(rule.residual.partial(d));
+      }
+      const Program compiled(parts, scheme.parameters);
+    }
+    return scheme;
+  } catch (const std::domain_error&) {
+    throw NotCovered("differentiating an equation or a condition gives no finite number");
+  }
 }
 
 std::string spacing_parameter(int axis) { return std::format("spacing {}", axis); }

@@ -29,11 +29,18 @@ struct Scheme {
   std::vector<Rule> start{};
   /// Simpler equations, whose solution is a first guess for `start`, or else for `rules`.
   std::vector<Rule> guess{};
+  /// Given values that the rules read as further coordinates, after the axes. They tie the scheme
+  /// to the mesh of the problem's own grid. Shape: [nodes, nodes, k], or undefined.
+  Tensor columns{};
 };
 
 /// Throws NotCovered, also for a problem that is under- or over-determined by its count of
 /// equations and conditions.
-Scheme make_scheme(const Problem& problem);
+Scheme make_scheme(const Problem& problem, const Tensor& columns = {});
+
+/// The same, but also refuses an interface, and compiles the rules once, so that a solve meets no
+/// constant that is not a number.
+Scheme checked_scheme(const Problem& problem, const Tensor& columns = {});
 
 /// The parameter that stands in a rule for the mesh's spacing along one of the problem's axes.
 std::string spacing_parameter(int axis);

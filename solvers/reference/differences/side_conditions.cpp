@@ -56,7 +56,7 @@ void require_count(const Problem& problem, int axis, const std::vector<SideCondi
 /// outwards. That side needs the odd condition. Speeds that depend on the solution are not checked.
 void require_inflow_condition(const Problem& problem, const Unknowns& unknowns, int field,
                               int order, const Side& side,
-                              const std::vector<SideCondition>& conditions) {
+                              const std::vector<SideCondition>& conditions, const Tensor& columns) {
   const Expression& equation = unknowns.equations[field];
   const Derivative highest = pure_derivative(field, side.axis, order);
   const Derivative rate = pure_derivative(field, 0, 1);
@@ -74,7 +74,12 @@ void require_inflow_condition(const Problem& problem, const Unknowns& unknowns, 
   const Axis& axis = problem.axes[side.axis];
   std::vector<Tensor> face = grid_coordinates(problem);
   face[side.axis] = at::full({1}, side.at_max ? axis.max : axis.min, at::kDouble);
-  const Tensor inwards = speed(grid_points(face), {})[0] * (side.at_max == (order == 3) ? 1 : -1);
+  Tensor points = grid_points(face);
+  if (columns.defined()) {
+    const Tensor on_side = columns.select(side.axis - 1, side.at_max ? -1 : 0);
+    points = at::cat({points, on_side.repeat({problem.grid.front(), 1})}, 1);
+  }
+  const Tensor inwards = speed(points, {})[0] * (side.at_max == (order == 3) ? 1 : -1);
   constexpr double rounding = 1e-12;
   if (inwards.max().item<double>() > rounding * std::max(inwards.abs().max().item<double>(), 1.0)) {
     throw NotCovered(std::format("{} flows in through {}, which lacks a condition for it",
@@ -85,7 +90,7 @@ void require_inflow_condition(const Problem& problem, const Unknowns& unknowns, 
 }  // namespace
 
 std::vector<SideCondition> place_conditions(const Problem& problem, const Unknowns& unknowns,
-                                            int axis) {
+                                            int axis, const Tensor& columns) {
   std::vector<SideCondition> conditions;
   std::vector<std::vector<Derivative>> named;
   for (const Family& family : problem.families) {
@@ -128,7 +133,8 @@ std::vector<SideCondition> place_conditions(const Problem& problem, const Unknow
   for (int field = 0; field < std::ssize(orders); ++field) {
     if (unknowns.time_orders[field] != 1 || orders[field] % 2 == 0) continue;
     for (const bool at_max : {false, true}) {
-      require_inflow_condition(problem, unknowns, field, orders[field], {axis, at_max}, conditions);
+      require_inflow_condition(problem, unknowns, field, orders[field], {axis, at_max}, conditions,
+                               columns);
     }
   }
   return conditions;

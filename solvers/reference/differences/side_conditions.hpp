@@ -23,8 +23,9 @@ struct SideCondition {
 /// Finds rows for the conditions on the two sides of an axis. An equation of order n along it gives
 /// up n / 2 layers on each side, and for odd n one more where a condition is left over.
 ///
-/// Throws NotCovered if conditions are missing, surplus or on the wrong side.
+/// `columns` are a Scheme's. Throws NotCovered if conditions are missing, surplus or on the wrong
+/// side.
 std::vector<SideCondition> place_conditions(const Problem& problem, const Unknowns& unknowns,
-                                            int axis);
+                                            int axis, const Tensor& columns = {});
 
 }  // namespace residua::differences

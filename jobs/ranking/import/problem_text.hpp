@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "core/value.hpp"
+#include "io/files.hpp"
+
+namespace residua {
+
+/// The settings of a library of a problem file: `overrides`, of which those that change the problem
+/// have gone into the text under `problem`. That is the file's own text, unless they or the scale
+/// change what is to be solved. Throws InputError.
+Value with_problem(const Path& file, const std::string& scale, Value overrides);
+
+}  // namespace residua

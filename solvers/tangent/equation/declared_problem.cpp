@@ -1,0 +1,162 @@
+#include "solvers/tangent/equation/declared_problem.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "equation/conditions.hpp"
+#include "io/toml.hpp"
+#include "solvers/reference/differences/unknowns.hpp"
+
+namespace residua {
+namespace {
+
+std::vector<std::string> keys_under(const Value& posed, const char* table) {
+  return Settings(posed).table(table).keys();
+}
+
+Value posed_in(const Settings& attributes) {
+  const std::string text = attributes.text("problem", "");
+  if (text.find('=') == std::string::npos) {
+    throw attributes.error("problem", "is not the text of a problem file",
+                           "store the file's contents, as `open(\"problem.toml\").read()` gives");
+  }
+  const std::string file = attributes.error("problem", "", "").fault().file;
+  return parse_posed_part(text, file + (file.empty() ? "" : ", ") + "attribute `problem`");
+}
+
+/// Turns the last fields of a problem, which `names` lists, into columns.
+CaseProblem with_columns(Problem problem, const std::vector<std::string>& names) {
+  const int unknown = std::ssize(problem.fields) - std::ssize(names);
+  std::vector<CoefficientColumn> columns;
+  std::map<Derivative, Expression> meanings;
+  for (Family& family : problem.families) {
+    for (const Derivative& derivative : family.residual.derivatives()) {
+      if (derivative.field < unknown || meanings.contains(derivative)) continue;
+      if (problem.has_time() && derivative.orders[0] > 0) {
+        meanings[derivative] = 0;
+        continue;
+      }
+      meanings[derivative] = Expression::coordinate(std::ssize(problem.axes) + std::ssize(columns));
+      columns.push_back({names[derivative.field - unknown], derivative.orders});
+    }
+    family.residual = family.residual.substituted(meanings);
+  }
+  problem.fields.resize(unknown);
+  problem.scores.resize(unknown);
+  problem.transforms.clear();
+  return {std::move(problem), std::move(columns)};
+}
+
+}  // namespace
+
+Value posed_part(const Value& settings) {
+  Value part = Value(Value::Table{}).written_at(settings.origin());
+  for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
+                          "boundary", "transform"}) {
+    if (const Value* value = settings.find(key)) part[key] = *value;
+  }
+  return part;
+}
+
+Value parse_posed_part(const std::string& text, const std::string& source) {
+  Value settings = parse_toml(text, source);
+  if (const Value* desk = settings.find("scale.desk"); desk && desk->is<Value::Table>()) {
+    settings.merge(Value(*desk));
+  }
+  return posed_part(settings);
+}
+
+InputError cannot_rank(const std::string& why, const std::string& remedy) {
+  return InputError(
+      {.place = "the problem", .cause = "cannot be ranked: " + why, .remedy = remedy});
+}
+
+DeclaredProblem::DeclaredProblem(const Settings& attributes)
+    : DeclaredProblem(posed_in(attributes)) {}
+
+DeclaredProblem::DeclaredProblem(Value posed)
+    : posed_(std::move(posed)), written_(with_stated_conditions(read_problem(Settings(posed_)))) {
+  for (const char* table : {"parameters", "define"}) {
+    for (std::string& name : keys_under(posed_, table)) coefficients_.push_back(std::move(name));
+  }
+  require_rankable();
+  find_components();
+}
+
+void DeclaredProblem::require_rankable() const {
+  const Settings root(posed_);
+  if (written_.has_time() && !differences::marches(written_)) {
+    throw root.error("domain",
+                     "the problem cannot be ranked: its time is periodic, or has a condition in "
+                     "[[boundary]], and so is not stepped from [initial]",
+                     "rename t to an axis of space, which makes the problem a steady one");
+  }
+  const int64_t equations = std::ranges::count(written_.families, Role::equation, &Family::role);
+  if (equations != std::ssize(written_.fields)) {
+    throw root.error("equations",
+                     std::format("the problem cannot be ranked: it has {} equations for {} fields",
+                                 equations, written_.fields.size()),
+                     "give each field one equation; declare an unknown coefficient under "
+                     "[parameters], and store its values under /inputs");
+  }
+}
+
+void DeclaredProblem::find_components() {
+  time_orders_.resize(written_.fields.size());
+  for (const Family& family : written_.families) {
+    if (family.role != Role::equation || !written_.has_time()) continue;
+    for (const Derivative& d : family.residual.derivatives()) {
+      time_orders_[d.field] = std::max(time_orders_[d.field], d.orders[0]);
+    }
+  }
+  for (int field = 0; field < std::ssize(time_orders_); ++field) {
+    for (int order = 0; order < std::max(time_orders_[field], 1); ++order) {
+      components_.push_back(differences::pure_derivative(field, 0, order));
+    }
+  }
+}
+
+bool DeclaredProblem::is_learned(const std::string& name) const {
+  return std::ranges::count(names_of(written_.learned), name) > 0;
+}
+
+CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
+  // The text is read again, since diff(a*u_x, x) holds a_x only where a is a field.
+  Value posed = posed_;
+  std::vector<std::string> fields = written_.fields;
+  std::vector<std::string> varying;
+  for (const std::string& name : coefficients_) {
+    const auto given = inputs.find(name);
+    const Value* parameter = posed_.find("parameters." + name);
+    if (given != inputs.end()) {
+      posed.erase((parameter ? "parameters." : "define.") + name);
+      if (given->second.dim() > 0) {
+        varying.push_back(name);
+      } else {
+        posed.set((parameter ? "parameters." : "define.") + name, given->second.item<double>());
+      }
+    } else if (is_learned(name)) {
+      throw cannot_rank(
+          "it leaves `" + name + "` to be learned, and the case gives no value",
+          "store one in /inputs/" + name + ", as --set inputs." + name + "=NUMBER does");
+    } else if (parameter && !written_.parameters.contains(name)) {
+      // It follows other parameters, of which one may now vary in space.
+      posed.erase("parameters." + name);
+      posed.set("define." + name, *parameter);
+    }
+  }
+  fields.insert(fields.end(), varying.begin(), varying.end());
+  posed["fields"] = Value::array_of(fields);
+  return with_columns(with_stated_conditions(read_problem(Settings(posed))), varying);
+}
+
+bool is_affine(const Problem& problem) {
+  return std::ranges::all_of(problem.families, [](const Family& family) {
+    const Expression& residual = family.residual;
+    return std::ranges::all_of(residual.derivatives(), [&](const Derivative& d) {
+      return residual.partial(d).derivatives().empty() && !residual.branches_on(d);
+    });
+  });
+}
+
+}  // namespace residua

@@ -1,0 +1,322 @@
+#include "solvers/tangent/equation/equation_family.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "equation/printer.hpp"
+#include "solvers/tangent/equation/discrete_case.hpp"
+#include "solvers/tangent/equation/equation_physics.hpp"
+#include "solvers/tangent/inputs.hpp"
+
+namespace residua {
+namespace {
+
+using Shape = std::vector<int64_t>;
+
+struct NamedDiscretisation {
+  std::string_view name;
+  Discretisation value;
+};
+
+constexpr std::array<NamedDiscretisation, 3> discretisations = {{
+    {"auto", Discretisation::automatic},
+    {"fourier", Discretisation::fourier},
+    {"differences", Discretisation::differences},
+}};
+
+double length_of(const Axis& axis) { return axis.max - axis.min; }
+
+Shape space_shape(const Problem& problem, at::IntArrayRef prediction) {
+  const std::size_t first = problem.has_time() ? 1 : 0;
+  return prediction.slice(first, problem.axes.size() - first).vec();
+}
+
+Shape read_task_points(const Settings& attributes, const Shape& model) {
+  if (model.empty()) return model;
+  Shape points = attributes.integers("task_points", model, {.min = 1, .max = 1 << 20});
+  if (points.size() == 1) points.resize(model.size(), points.front());
+  if (!std::ranges::equal(points, model, std::greater_equal<>())) {
+    throw attributes.error("task_points",
+                           std::format("is {}, but the models have {} points",
+                                       describe(at::IntArrayRef(points)), describe(model)),
+                           "give at least as many, for all axes of space or for each");
+  }
+  return points;
+}
+
+/// The built-in physics read these attributes, but here [domain] decides.
+void require_domain_to_agree(const Settings& attributes, const Problem& problem) {
+  for (const Axis& axis : problem.axes) {
+    std::vector<std::string> keys = {axis.name == "t" ? "duration" : "length_" + axis.name};
+    if (axis.name == "x") keys.emplace_back("length");
+    for (const std::string& key : keys) {
+      if (!attributes.has(key)) continue;
+      const double given = attributes.number(key, 0);
+      if (std::abs(given - length_of(axis)) <= 1e-6 * length_of(axis)) continue;
+      throw attributes.error(key,
+                             std::format("is {:g}, but in the problem {} runs from {:g} to {:g}",
+                                         given, axis.name, axis.min, axis.max),
+                             "correct [domain], which decides, or leave this attribute out");
+    }
+  }
+}
+
+class EquationFamily final : public PhysicsFamily {
+ public:
+  EquationFamily(const Settings& attributes, at::IntArrayRef prediction)
+      : declared_(attributes),
+        model_grid_(problem(), space_shape(problem(), prediction)),
+        task_grid_(problem(), read_task_points(attributes, model_grid_.shape())),
+        has_field_axis_(prediction.size() > problem().axes.size()),
+        wanted_(choose_row(attributes, "solver", "auto", discretisations).value),
+        corrects_fully_(attributes.choice("correction", "linear", {"linear", "full"}) == "full") {
+    require_domain_to_agree(attributes, problem());
+    find_stored(attributes, prediction);
+    if (problem().has_time()) read_time(attributes, prediction.front());
+  }
+
+  std::vector<InputLayout> inputs() const override {
+    std::vector<InputLayout> layouts;
+    if (time_) {
+      layouts.push_back(
+          {.name = "initial", .shape = with_fields(model_grid_.shape()), .optional = true});
+    }
+    for (int64_t c = 0; c < std::ssize(declared_.components()); ++c) {
+      if (std::ranges::count(stored_, c) > 0) continue;
+      layouts.push_back(
+          {.name = initial_name_of(c), .shape = model_grid_.shape(), .optional = true});
+    }
+    for (const std::string& name : declared_.coefficients()) {
+      layouts.push_back({.name = name, .optional = true, .field_shape = model_grid_.shape()});
+    }
+    return layouts;
+  }
+
+  Shape frame_shape() const override { return with_fields(task_grid_.shape()); }
+
+  Shape task_shape() const override {
+    Shape shape = frame_shape();
+    if (time_ && time_->judges_all_frames) shape.insert(shape.begin(), time_->frames);
+    return shape;
+  }
+
+  std::unique_ptr<Physics> pose(const CaseInputs& inputs) const override {
+    const DiscreteCase posed = on_grid(inputs, task_grid_.shape());
+    const auto lift = [from = model_grid_, to = task_grid_.shape(),
+                       first = time_axes()](const Tensor& prediction) {
+      return from.transfer(prediction, to, first);
+    };
+    const CaseReading reading{.lift = lift,
+                              .weights = per_field(posed.grid().weights()),
+                              .is_affine = is_affine(posed.problem()),
+                              .corrects_fully = corrects_fully_};
+    if (!time_) {
+      return steady_physics(posed.equations(), per_field(posed.grid().row_weights()), reading);
+    }
+    const Timeline time = time_of(posed);
+    return trajectory_physics(time, posed.march(time, stored_part(posed)), reading);
+  }
+
+  Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {
+    const DiscreteCase posed = on_grid(inputs, task_grid_.refined_shape(refinement));
+    Tensor state;
+    if (time_) {
+      const Timeline time = time_of(posed).refined(refinement);
+      state = time.solve(posed.march(time, stored_part(posed)));
+    } else {
+      state = posed.equations()->equilibrium().view(with_fields(posed.grid().shape()));
+    }
+    return posed.grid().transfer(state, task_grid_.shape(), time_axes());
+  }
+
+  Tensor truncate(const Tensor& state) const override {
+    return task_grid_.transfer(time_ ? time_->stored(state) : state, model_grid_.shape(),
+                               time_axes());
+  }
+
+  std::vector<AxisCoordinates> coordinates() const override {
+    const bool any_origin = std::ranges::none_of(problem().families, [](const Family& family) {
+      return family.role != Role::initial && family.residual.names_coordinates();
+    });
+    std::vector<AxisCoordinates> axes;
+    if (time_) {
+      axes.push_back({.axis = "time",
+                      .values = time_->coordinates().values + problem().axes.front().min,
+                      .any_origin = any_origin,
+                      .remedy = "make t in [domain] run from the first frame to the last"});
+    }
+    for (std::size_t a = 0; const Axis& axis : model_grid_.axes()) {
+      axes.push_back(
+          {.axis = axis.name,
+           .values = model_grid_.coordinates(a++),
+           .any_origin = any_origin,
+           .remedy = std::format("make {} in [domain] span the grid, which holds {}", axis.name,
+                                 axis.periodic ? "only the first end of a period"
+                                               : "both walls, and not cell centres")});
+    }
+    return axes;
+  }
+
+  std::vector<std::string> description() const override {
+    std::vector<std::string> lines;
+    for (const Family& family : problem().families) {
+      if (family.role != Role::equation) continue;
+      lines.push_back(std::format("{}: {} = 0", family.name, written(family.residual, problem())));
+    }
+    std::string fields = "the models give " + join(names_of_components(stored_));
+    if (!model_grid_.shape().empty()) fields += " on " + model_grid_.description();
+    if (task_grid_.shape() != model_grid_.shape()) {
+      fields += ", lifted to " + task_grid_.description();
+    }
+    lines.push_back(fields);
+    if (time_) lines.push_back(time_->description());
+    lines.push_back(describe_method());
+    return lines;
+  }
+
+  std::vector<std::string> notes() const override {
+    return time_ ? time_->notes() : std::vector<std::string>();
+  }
+
+  int64_t working_values() const override {
+    // Stages, or in a plane the sparse factors.
+    const double m = std::ssize(declared_.components());
+    const bool has_factors = !uses_fourier() && task_grid_.axes().size() > 1;
+    double values = has_factors ? 500 * m * m : 100 * m;
+    for (const int64_t points : task_grid_.shape()) values *= static_cast<double>(points);
+    return static_cast<int64_t>(std::min(values, 1e18));
+  }
+
+ private:
+  const Problem& problem() const { return declared_.as_written(); }
+  int64_t time_axes() const { return time_ ? 1 : 0; }
+
+  bool uses_fourier() const {
+    return wanted_ != Discretisation::differences && suits_fourier(declared_);
+  }
+
+  std::string initial_name_of(int64_t component) const {
+    return initial_name(problem(), declared_.components()[component]);
+  }
+
+  std::vector<std::string> names_of_components(const Shape& indices) const {
+    std::vector<std::string> names;
+    for (const int64_t c : indices) {
+      names.push_back(differences::name_of(problem(), declared_.components()[c]));
+    }
+    return names;
+  }
+
+  /// The models give each field, or each with its lower time derivatives.
+  void find_stored(const Settings& attributes, at::IntArrayRef prediction) {
+    Shape all;
+    for (const Derivative& component : declared_.components()) {
+      if (total_order(component.orders) == 0) stored_.push_back(std::ssize(all));
+      all.push_back(std::ssize(all));
+    }
+    if (!has_field_axis_) return;
+    if (prediction.back() == std::ssize(all)) stored_ = all;
+    require_fields(attributes, prediction, names_of_components(stored_),
+                   all == stored_ ? "" : ", or (" + join(names_of_components(all)) + ")");
+  }
+
+  void read_time(const Settings& attributes, int64_t frames) {
+    time_ = {.duration = length_of(problem().axes.front()),
+             .frames = frames,
+             .substeps = read_substeps(attributes),
+             .tolerance = attributes.number("step_tolerance", 1e-5, {.min = 1e-10, .max = 0.1}),
+             .judges_all_frames =
+                 attributes.choice("task", "final", {"final", "trajectory"}) == "trajectory"};
+    if (time_->judges_all_frames && time_->is_final_only()) {
+      throw attributes.error("task", "is the trajectory, but the models give only the final frame",
+                             "leave this attribute out, or store every frame");
+    }
+  }
+
+  std::string describe_method() const {
+    const std::string correction = corrects_fully_ ? "; corrected in full" : "";
+    if (!time_) return "fourth-order differences, with sparse LU" + correction;
+    const std::string method = uses_fourier() ? "integrating-factor RK4 in Fourier space, "
+                                              : "fourth-order differences and implicit steps, ";
+    return method + time_->stepping() + correction;
+  }
+
+  Shape with_fields(Shape shape) const {
+    if (has_field_axis_) shape.push_back(std::ssize(stored_));
+    return shape;
+  }
+
+  Tensor per_field(const Tensor& weights) const {
+    return has_field_axis_ ? at::stack(std::vector(stored_.size(), weights), -1) : weights;
+  }
+
+  /// A case's parameters may move the ends of the domain.
+  Timeline time_of(const DiscreteCase& posed) const {
+    Timeline time = *time_;
+    time.duration = length_of(posed.problem().axes.front());
+    return time;
+  }
+
+  StoredPart stored_part(const DiscreteCase& posed) const {
+    return {.components = at::tensor(stored_, at::kLong),
+            .shape = with_fields(posed.grid().shape())};
+  }
+
+  DiscreteCase on_grid(const CaseInputs& inputs, const Shape& shape) const {
+    CaseInputs lifted;
+    for (const auto& [name, values] : inputs) {
+      lifted[name] = values.dim() == 0 ? values : model_grid_.transfer(values, shape);
+    }
+    if (const auto initial = lifted.extract("initial"); initial && time_) {
+      for (int64_t s = 0; s < std::ssize(stored_); ++s) {
+        lifted[initial_name_of(stored_[s])] =
+            has_field_axis_ ? initial.mapped().select(-1, s) : initial.mapped();
+      }
+    }
+    CaseProblem posed = declared_.for_case(lifted);
+    for (const CoefficientColumn& column : posed.columns) require_smooth(column, inputs);
+    return {declared_, std::move(posed), lifted, shape, wanted_};
+  }
+
+  /// Differences across a jump would converge to the solution of another problem.
+  void require_smooth(const CoefficientColumn& column, const CaseInputs& inputs) const {
+    if (!model_grid_.jumps(inputs.at(column.name), column.orders)) return;
+    throw InputError(
+        {.place = "dataset /inputs/" + column.name,
+         .cause = "jumps from one point to the next, but the problem differentiates it",
+         .remedy = "store a smooth field, or on more points; the built-in physics `darcy` keeps "
+                   "the flux continuous across a jump"});
+  }
+
+  DeclaredProblem declared_;
+  BoxGrid model_grid_;
+  BoxGrid task_grid_;
+  bool has_field_axis_;
+  Discretisation wanted_;
+  bool corrects_fully_;
+  Shape stored_;  // The components that a prediction holds.
+  std::optional<Timeline> time_;
+};
+
+}  // namespace
+
+std::unique_ptr<PhysicsFamily> make_equation(const Settings& attributes,
+                                             at::IntArrayRef prediction) {
+  return std::make_unique<EquationFamily>(attributes, prediction);
+}
+
+std::vector<ArrayAxis> equation_axes(const Settings& attributes) {
+  const DeclaredProblem declared(attributes);
+  const Problem& problem = declared.as_written();
+  std::vector<ArrayAxis> axes;
+  if (problem.has_time()) axes.push_back({"time"});
+  for (const std::string_view name : {"x", "y", "z"}) {
+    if (std::ranges::count(problem.axes, name, &Axis::name) == 0) continue;
+    axes.push_back({name, BoxGrid::least_points});
+  }
+  if (problem.fields.size() > 1) axes.push_back({"field"});
+  return axes;
+}
+
+}  // namespace residua
