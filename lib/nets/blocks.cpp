@@ -1,6 +1,7 @@
 #include "nets/blocks.hpp"
 
 #include <ATen/Parallel.h>
+#include <ATen/core/LegacyTypeDispatch.h>
 
 #include <algorithm>
 
@@ -17,7 +18,7 @@ int64_t divided_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 int64_t lanes_for(const Tensor& any) { return any.is_cpu() ? at::get_num_threads() : 1; }
 
 int64_t block_points(const Weights& weights, const JetShape& shape) {
-  const int64_t bytes_per_signal = weights.flat().is_cpu() ? 384 << 10 : 128 << 20;
+  const int64_t bytes_per_signal = weights.flat().is_cpu() ? 768 << 10 : 128 << 20;
   const int64_t bytes_per_point =
       shape.channels * weights.network().largest_width() * weights.flat().element_size();
   return std::max(fewest_points, bytes_per_signal / bytes_per_point);
@@ -31,6 +32,7 @@ int64_t block_points(const Weights& weights, const JetShape& shape, int64_t n) {
 
 void for_blocks(int64_t count, int64_t lanes, const std::function<void(int64_t, int64_t)>& work) {
   at::parallel_for(0, std::min(count, lanes), 1, [&](int64_t begin, int64_t end) {
+    const at::AutoDispatchBelowADInplaceOrView without_autograd;
     for (int64_t lane = begin; lane < end; ++lane) {
       for (int64_t block = lane; block < count; block += lanes) work(block, lane);
     }

@@ -30,46 +30,69 @@ T sum_of_lanes(const typename Simd<T, bytes>::Vector& terms) {
   }
 }
 
-/// Six rows of A times a panel.
+/// Rows of A times a panel, six at a time.
 template <class T>
-struct Tile {
+struct Tiles {
   ProductUse use;
-  std::array<const T*, tile_rows> a;
-  int64_t a_step;  ///< From one column to the next.
-  const T* ahead;  ///< Entries of A that later tiles need, `ahead_step` apart.
-  int64_t ahead_step;
-  const T* panel;  ///< The bias, then `depth` rows.
+  int64_t count;
+  const T* a;
+  int64_t a_row_stride;
+  int64_t a_column_stride;
+  int64_t ahead_step;  ///< Spreads the fetching of the next six rows over the depth.
+  const T* panel;      ///< The bias, then `depth` rows.
   int64_t depth;
+  const T* next_b;  ///< Where the next panel will be copied from; its rows are `stride` apart.
   T* out;
   const T* d;
   int64_t stride;  ///< From one row of `out` or `d` to the next.
 };
 
-template <class T, int vectors>
-struct TileOfWidth {
-  const Tile<T>& tile;
+/// A lies by rows or by columns, so one of its strides is known to be 1.
+template <class T, int vectors, bool by_rows>
+struct TileLoop {
+  const Tiles<T>& tiles;
 
   template <int bytes>
   void run() const {
+    Tiles<T> t = tiles;
+    (by_rows ? t.a_column_stride : t.a_row_stride) = 1;
+    for (; t.count > 0; --t.count) {
+      for (int i = 0; i < 3; ++i, t.next_b += t.stride) {
+        for (int j = 0; j < vectors * bytes; j += 64)
+          __builtin_prefetch(t.next_b + j / sizeof(T), 0, 2);
+      }
+      tile<bytes>(t);
+      t.a += tile_rows * t.a_row_stride;
+      t.out += t.use == ProductUse::pair ? tile_rows : tile_rows * t.stride;
+      if (t.use == ProductUse::pair) t.d += tile_rows * t.stride;
+    }
+  }
+
+  template <int bytes>
+  static void tile(const Tiles<T>& t) {
     using Vector = Simd<T, bytes>::Vector;
     constexpr int lanes = Simd<T, bytes>::lanes;
     const auto load = [](const T* row, int v) { return Unaligned::load<Vector>(row + v * lanes); };
-    const Tile<T> t = tile;
 
     Vector sums[tile_rows][vectors];
+    const T* needed_last = t.use == ProductUse::pair ? t.d : t.out;
 #pragma GCC unroll 24
     for (int e = 0; e < tile_rows * vectors; ++e) {
       const int i = e / vectors, v = e % vectors;
       sums[i][v] = load(t.panel, v);
-      __builtin_prefetch((t.use == ProductUse::pair ? t.d : t.out) + i * t.stride + v * lanes);
+      __builtin_prefetch(needed_last + i * t.stride + v * lanes);
     }
+    // Entries of A that later tiles need.
+    const T* ahead = t.a + (by_rows ? tile_rows * t.a_row_stride : 64 / sizeof(T));
+    const int64_t ahead_step = by_rows ? t.ahead_step : t.a_column_stride;
+#pragma GCC unroll 2
     for (int64_t k = 0; k < t.depth; ++k) {
-      __builtin_prefetch(t.ahead + k * t.ahead_step, 0, 2);
+      __builtin_prefetch(ahead + k * ahead_step, 0, 2);
       const T* b = t.panel + (k + 1) * vectors * lanes;
 #pragma GCC unroll 24
       for (int e = 0; e < tile_rows * vectors; ++e) {
         const int i = e / vectors, v = e % vectors;
-        sums[i][v] += t.a[i][k * t.a_step] * load(b, v);
+        sums[i][v] += t.a[i * t.a_row_stride + k * t.a_column_stride] * load(b, v);
       }
     }
 
@@ -118,28 +141,12 @@ class Panel {
 
   /// P's rows from `begin` to `end`.
   void compute(int64_t begin, int64_t end) const {
-    const bool a_lies_by_rows = p_.a_column_stride == 1;
-    Tile<T> tile{};
-    tile.a_step = p_.a_column_stride;
-    tile.ahead_step = a_lies_by_rows ? p_.a_row_stride * tile_rows / depth_ : p_.a_column_stride;
-    tile.panel = entries_.data();
-    tile.depth = depth_;
-    const ProductUse use = p_.use == ProductUse::store && top_ > 0 ? ProductUse::add : p_.use;
-    for (int64_t first = begin; first < end; first += tile_rows) {
-      for (int i = 0; i < tile_rows; ++i) {
-        tile.a[i] = p_.a + std::min(first + i, end - 1) * p_.a_row_stride + top_ * tile.a_step;
-      }
-      tile.ahead = tile.a[0] + (a_lies_by_rows ? tile_rows * p_.a_row_stride : 64 / sizeof(T));
-      const int64_t corner = first * p_.n + left_;
-      tile.use = use;
-      tile.out = p_.out + (use == ProductUse::pair ? first : corner);
-      tile.d = use == ProductUse::pair ? p_.d + corner : nullptr;
-      tile.stride = p_.n;
-      if (first + tile_rows <= end && columns_ == width_) {
-        run(tile);
-      } else {
-        run_at_edge(tile, std::min<int64_t>(tile_rows, end - first));
-      }
+    const int64_t whole = columns_ == width_ ? (end - begin) / tile_rows : 0;
+    run(tiles_from(begin, whole));
+    for (int64_t first = begin + whole * tile_rows; first < end; first += tile_rows) {
+      // The last tile starts early, if it can, so as to read no row beyond the end.
+      const int64_t start = std::max<int64_t>(0, std::min(first, end - tile_rows));
+      run_at_edge(tiles_from(start, 1), first - start, std::min<int64_t>(tile_rows, end - start));
     }
   }
 
@@ -157,37 +164,72 @@ class Panel {
       constexpr int step = Simd<T, bytes>::lanes;
       const RawProduct<T> p = panel.p_;
       const int64_t columns = panel.columns_;
+      const int64_t width = panel.width_;
+      const T* from = p.b + panel.top_ * p.n + panel.left_;
+      T* to = panel.entries_.data() + width;
       int64_t point = p.q ? panel.top_ % p.points : 0;
-      for (int64_t k = 0; k < panel.depth_; ++k) {
-        const T* from = p.b + (panel.top_ + k) * p.n + panel.left_;
-        T* to = panel.entries_.data() + (k + 1) * panel.width_;
+      for (int64_t left = panel.depth_; left > 0; --left, from += p.n, to += width) {
         const T weight = p.q ? p.q[point] : 1;
         if (++point == p.points) point = 0;
-        int64_t j = 0;
-        for (; j + step <= columns; j += step) {
-          Unaligned::store(to + j, weight * Unaligned::load<Vector>(from + j));
+#pragma GCC unroll 4
+        for (int j = 0; j < 4 * step; j += step) {
+          if (j + step <= columns)
+            Unaligned::store(to + j, weight * Unaligned::load<Vector>(from + j));
         }
-        for (; j < columns; ++j) to[j] = weight * from[j];
+        for (int64_t j = columns / step * step; j < columns; ++j) to[j] = weight * from[j];
       }
     }
   };
 
-  void run(const Tile<T>& tile) const {
-    if (vectors_ == 4) return run_with(set_, TileOfWidth<T, 4>{tile});
-    if (vectors_ == 3) return run_with(set_, TileOfWidth<T, 3>{tile});
-    if (vectors_ == 2) return run_with(set_, TileOfWidth<T, 2>{tile});
-    run_with(set_, TileOfWidth<T, 1>{tile});
+  Tiles<T> tiles_from(int64_t row, int64_t count) const {
+    const bool pairs = p_.use == ProductUse::pair;
+    const int64_t next =
+        left_ + columns_ < p_.n ? top_ * p_.n + left_ + columns_ : (top_ + depth_) % p_.k * p_.n;
+    const int64_t corner = row * p_.n + left_;
+    return {.use = p_.use == ProductUse::store && top_ > 0 ? ProductUse::add : p_.use,
+            .count = count,
+            .a = p_.a + row * p_.a_row_stride + top_ * p_.a_column_stride,
+            .a_row_stride = p_.a_row_stride,
+            .a_column_stride = p_.a_column_stride,
+            .ahead_step = p_.a_row_stride * tile_rows / depth_,
+            .panel = entries_.data(),
+            .depth = depth_,
+            .next_b = p_.b + next,
+            .out = p_.out + (pairs ? row : corner),
+            .d = pairs ? p_.d + corner : nullptr,
+            .stride = p_.n};
   }
 
-  /// A tile that reaches beyond P is computed apart, and only its true entries are used.
-  void run_at_edge(const Tile<T>& tile, int64_t rows) const {
+  template <int vectors = 4>
+  void run(const Tiles<T>& tiles) const {
+    if constexpr (vectors > 1) {
+      if (vectors_ < vectors) return run<vectors - 1>(tiles);
+    }
+    if (tiles.a_column_stride == 1) return run_with(set_, TileLoop<T, vectors, true>{tiles});
+    run_with(set_, TileLoop<T, vectors, false>{tiles});
+  }
+
+  /// A tile that reaches beyond P is computed apart, and its rows from `first` to `rows` are used.
+  void run_at_edge(const Tiles<T>& tile, int64_t first, int64_t rows) const {
     alignas(64) std::array<T, tile_rows * most_columns> sums;
-    Tile<T> apart = tile;
+    std::array<T, tile_rows * panel_depth> padded;
+    Tiles<T> apart = tile;
     apart.use = ProductUse::store;
     apart.out = sums.data();
     apart.stride = width_;
+    if (rows < tile_rows) {
+      for (int64_t k = 0; k < depth_; ++k) {
+        for (int64_t i = 0; i < tile_rows; ++i) {
+          padded[k * tile_rows + i] =
+              i < rows ? tile.a[i * tile.a_row_stride + k * tile.a_column_stride] : 0;
+        }
+      }
+      apart.a = padded.data();
+      apart.a_row_stride = 1;
+      apart.a_column_stride = tile_rows;
+    }
     run(apart);
-    for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t i = first; i < rows; ++i) {
       const T* sum = sums.data() + i * width_;
       if (tile.use == ProductUse::pair) {
         tile.out[i] += std::transform_reduce(sum, sum + columns_, tile.d + i * p_.n, T{0});

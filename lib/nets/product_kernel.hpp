@@ -25,8 +25,8 @@ struct RawProduct {
   std::int64_t k;
   const T* a;
   std::int64_t a_row_stride;
-  std::int64_t a_column_stride;
-  const T* b;  ///< Contiguous, as are `d` and `out`.
+  std::int64_t a_column_stride;  ///< One of the two must be 1.
+  const T* b;                    ///< Contiguous, as are `d` and `out`.
   T* out;
   const T* d = nullptr;
   /// Null, or the weights of B's rows, which repeat after `points` of them.

@@ -31,6 +31,7 @@ struct Product {
                     (!d.defined() || d.numel() == m * n) && (!q.defined() || q.numel() == points) &&
                     (!bias.defined() || bias.numel() == n),
                 "a product's operands do not fit");
+    if (a.stride(0) != 1 && a.stride(1) != 1) a = a.clone(at::MemoryFormat::Contiguous);
     for (Tensor* operand : {&b, &d, &q, &bias}) {
       if (operand->defined()) *operand = operand->contiguous();
     }

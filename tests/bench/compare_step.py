@@ -24,7 +24,7 @@ CASES = {
     "ks-piratenet": ("kuramoto-sivashinsky", "piratenet"),
 }
 # At this rate many steps overshoot, and so trigger.
-ORACLE = ["train.method=oracle", "train.fork=1", "train.warmup=0"]
+ORACLE = ["train.method=oracle", "train.fork=1", "train.warmup=0", "train.lr=0.01"]
 
 
 class Program(contextlib.AbstractContextManager):

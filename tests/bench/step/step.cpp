@@ -19,8 +19,10 @@ namespace {
 
 void save(const Tensor& tensor, const Path& file) {
   const Tensor floats = tensor.to(at::kCPU, at::kFloat).contiguous();
-  std::ofstream(file, std::ios::binary)
-      .write(static_cast<const char*>(floats.const_data_ptr()), floats.nbytes());
+  std::ofstream out(file, std::ios::binary);
+  if (!out.write(static_cast<const char*>(floats.const_data_ptr()), floats.nbytes())) {
+    throw std::runtime_error("cannot write " + file.string());
+  }
 }
 
 /// Each layer has a product forwards, one for its gradient, and but for the first one backwards.
