@@ -99,6 +99,7 @@ class Estimator {
  private:
   Wavenumbers across(double radians) const {
     Wavenumbers k;
+    k.reserve(problem_.axes.size());
     for (const Axis& axis : problem_.axes) k.push_back(radians / (axis.max - axis.min));
     return k;
   }
