@@ -6,6 +6,7 @@
 #include "pinn/sampling.hpp"
 #include "pinn/trainer.hpp"
 #include "tests/lib/nets/autograd_network.hpp"
+#include "tests/support/simulated_device.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -155,12 +156,16 @@ TEST(Inverse, EveryOptimizerAndMethodMovesTheUnknownsAndResumesBitForBit) {
   }
 }
 
-TEST(Inverse, NativeAndPolishStepsNeverReadBack) {
-  const InverseProblem inverse({"train.method=polish", "train.condition_batch=2"});
-  Trainer trainer(inverse.problem, inverse.recipe, at::kCPU);
-  const int64_t before = read_back_count();
-  for (int step = 0; step < 6; ++step) trainer.step();
-  EXPECT_EQ(read_back_count(), before);
+TEST(Inverse, NativeAndPolishStepsStayOnTheirDeviceAndNeverWaitForIt) {
+  const SimulatedDevice simulated;
+  const InverseProblem inverse(
+      {"train.optimizer=adam", "train.method=polish", "train.condition_batch=2"});
+  Trainer trainer(inverse.problem, inverse.recipe, simulated.device());
+  trainer.step();
+  simulated.take_waits();
+  for (int step = 1; step < 6; ++step) trainer.step();
+  EXPECT_THAT(simulated.take_waits(), testing::IsEmpty());
+  EXPECT_EQ(trainer.finite_steps().item<int64_t>(), 6);
 }
 
 TEST(Inverse, WindowsShareOutTheObservationsAndHandOnTheUnknowns) {
