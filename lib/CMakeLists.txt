@@ -16,7 +16,7 @@ if(RESIDUA_CUDA)
   # A target apart, since nvcc takes other flags. LibTorch's package file names the architectures.
   add_library(residua_cuda_kernels OBJECT nets/jet_kernels.cu)
   target_include_directories(residua_cuda_kernels PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_compile_options(residua_cuda_kernels PRIVATE --expt-relaxed-constexpr
+  target_compile_options(residua_cuda_kernels PRIVATE --expt-relaxed-constexpr -Wno-deprecated-gpu-targets
                          $<$<BOOL:${RESIDUA_WERROR}>:--Werror=all-warnings>)
   set_target_properties(residua_cuda_kernels PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF)
   target_sources(residua_nets PRIVATE $<TARGET_OBJECTS:residua_cuda_kernels>)
