@@ -149,6 +149,12 @@ def test_a_steady_library_is_built_from_predictions_and_coefficient_fields(resid
     weights = trapezoid(x)[:, None] * trapezoid(y)
     assert_ranks_by_true_loss(tmp_path, [m - truth for m in models.values()], weights, 2e-3)
 
+    finer = ("--set", "task_points=[41,30]")
+    residua("library", "plate.toml", "--inputs", "inputs.npz", *named, *finer, *OUT)
+    residua(*RANK, "--refine")
+    exact = np.sin(np.linspace(0, 1, 41)[:, None] + 2 * np.linspace(0, 1.5, 30))
+    assert_agrees(read(tmp_path / "ranking.h5")["refined/proxy"], np.stack([exact] * 3), 1e-4)
+
 
 class Decay(torch.nn.Module):
     def forward(self, k, initial):

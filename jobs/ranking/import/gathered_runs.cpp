@@ -170,6 +170,7 @@ class Gatherer {
   std::unique_ptr<PhysicsFamily> family_for(const Sampling& sampling) const {
     const Settings attributes(attributes_);
     auto family = physics_kind(attributes).make(attributes, sampling.predictions.front().sizes());
+    attributes.raw("grid");  // So that it can be suggested.
     attributes.refuse_unread();
     return family;
   }

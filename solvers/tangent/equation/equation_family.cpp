@@ -5,6 +5,7 @@
 #include <format>
 
 #include "equation/printer.hpp"
+#include "io/toml.hpp"
 #include "solvers/tangent/equation/discrete_case.hpp"
 #include "solvers/tangent/equation/equation_physics.hpp"
 #include "solvers/tangent/inputs.hpp"
@@ -34,7 +35,13 @@ Shape space_shape(const Problem& problem, at::IntArrayRef prediction) {
 
 Shape read_task_points(const Settings& attributes, const Shape& model) {
   if (model.empty()) return model;
-  Shape points = attributes.integers("task_points", model, {.min = 1, .max = 1 << 20});
+  // A result file keeps a list as text.
+  const Value* given = attributes.raw("task_points");
+  const Settings source = given && given->is<std::string>()
+                              ? Settings(parse_assignment("task_points=" + describe(*given)))
+                              : attributes;
+  Shape points = source.integers("task_points", model, {.min = 1, .max = 1 << 20});
+  attributes.record("task_points", points.size() == 1 ? points.front() : Value::array_of(points));
   if (points.size() == 1) points.resize(model.size(), points.front());
   if (!std::ranges::equal(points, model, std::greater_equal<>())) {
     throw attributes.error("task_points",

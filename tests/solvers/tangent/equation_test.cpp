@@ -28,7 +28,7 @@ void expect_exact_tangent(const PhysicsFamily& family, const CaseInputs& inputs)
   const auto physics = family.pose(inputs);
   const Tensor u = family.solve(inputs, 1);
   const Tensor noise = RandomStream(1).normal(u.sizes());
-  EXPECT_LT(magnitude(physics->defect(u)), 1e-8 * magnitude(physics->defect(u + noise)));
+  EXPECT_LT(magnitude(physics->defect(u)), 1e-8 * magnitude(physics->defect(u + 0.05 * noise)));
   EXPECT_NEAR(taylor_order(*physics, u + 0.05 * noise, 1e-1), 2, 0.05);
   EXPECT_NEAR(proxy_order(*physics, u, noise, 1e-2), 2, 0.1);
 }
