@@ -127,7 +127,7 @@ def test_unclear_arrays_are_refused_with_a_remedy(residua, tmp_path):
             ([*BURGERS[:-1], "./a.npz", *one], "is an input of this command"),
             (
                 ["library", "kdv", *BURGERS[2:], *one],
-                "/inputs/forcing.*is not an input of equation",
+                "`duration`: is 0.5.*t runs from 0 to 1",
             ),
         ],
     )

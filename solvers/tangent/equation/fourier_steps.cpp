@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include "solvers/reference/spectral_system.hpp"
+#include "solvers/tangent/equation/timed_map.hpp"
 
 namespace residua {
 namespace {
@@ -154,19 +155,11 @@ class PeriodicSystem {
   std::map<MultiIndex, double> top_symbols_;
 };
 
-class FourierMap final : public FrameMap {
+class FourierMap final : public TimedMap {
  public:
   FourierMap(std::shared_ptr<PeriodicSystem> system, double start, double interval,
              int64_t substeps)
-      : system_(std::move(system)),
-        start_(start),
-        interval_(interval),
-        substeps_(substeps),
-        h_(interval / static_cast<double>(substeps)),
-        t_(start) {}
-
-  Tensor lift(const Tensor& frames) const override { return frames; }
-  void seek(int64_t interval) override { t_ = start_ + interval_ * static_cast<double>(interval); }
+      : TimedMap(start, interval, substeps), system_(std::move(system)) {}
 
   Tensor advance(const Tensor& w) override {
     return system_->synthesise(integrate(system_->analyse({w})), 0, w.sizes());
@@ -174,9 +167,10 @@ class FourierMap final : public FrameMap {
 
   Linearisation linearise(const Tensor& w, const Tensor& z) override {
     // A rate that is not finite shows in the result.
-    if (const double rate = system_->fastest_rate(t_, w); h_ * rate >= stability_limit) {
-      throw unstable_anchor(std::format("a rate of {:.3g}", rate), substeps_,
-                            h_ * rate / stability_limit);
+    if (const double rate = system_->fastest_rate(time_at(0), w);
+        step_size() * rate >= stability_limit) {
+      throw unstable_anchor(std::format("a rate of {:.3g}", rate), substeps(),
+                            step_size() * rate / stability_limit);
     }
     const Spectra both = integrate(system_->analyse({w, z}));
     return {.value = system_->synthesise(both, 0, w.sizes()),
@@ -201,41 +195,37 @@ class FourierMap final : public FrameMap {
 
   /// One frame interval. A tangent takes the same stages, each linearised at its own v.
   Spectra integrate(Spectra v) {
+    const double h = step_size();
     if (!half_step_.defined()) {
-      half_step_ = at::matrix_exp(system_->linear_blocks() * (h_ / 2)).contiguous();
+      half_step_ = at::matrix_exp(system_->linear_blocks() * (h / 2)).contiguous();
     }
     const std::size_t size = v.size();
     Spectra stage(size), a(size), b(size), c(size), d(size);
-    for (int64_t step = 0; step < substeps_ && std::isfinite(v.front()); ++step) {
-      const double t = t_ + h_ * static_cast<double>(step);
+    for (int64_t step = 0; step < substeps() && std::isfinite(v.front()); ++step) {
+      const double t = time_at(static_cast<double>(step));
       // a = N(v); from here on, v and a hold E v and E a
       system_->nonlinear(t, v, a);
       propagate(v);
       propagate(a);
       // b = N(E v + h E a / 2)
-      for (std::size_t j = 0; j < size; ++j) stage[j] = v[j] + h_ / 2 * a[j];
-      system_->nonlinear(t + h_ / 2, stage, b);
+      for (std::size_t j = 0; j < size; ++j) stage[j] = v[j] + h / 2 * a[j];
+      system_->nonlinear(t + h / 2, stage, b);
       // c = N(E v + h b / 2)
-      for (std::size_t j = 0; j < size; ++j) stage[j] = v[j] + h_ / 2 * b[j];
-      system_->nonlinear(t + h_ / 2, stage, c);
+      for (std::size_t j = 0; j < size; ++j) stage[j] = v[j] + h / 2 * b[j];
+      system_->nonlinear(t + h / 2, stage, c);
       // d = N(E (E v + h c))
-      for (std::size_t j = 0; j < size; ++j) stage[j] = v[j] + h_ * c[j];
+      for (std::size_t j = 0; j < size; ++j) stage[j] = v[j] + h * c[j];
       propagate(stage);
-      system_->nonlinear(t + h_, stage, d);
+      system_->nonlinear(t + h, stage, d);
       // v <- E (E v + (h / 6) (E a + 2 (b + c))) + (h / 6) d
-      for (std::size_t j = 0; j < size; ++j) v[j] += h_ / 6 * (a[j] + 2 * (b[j] + c[j]));
+      for (std::size_t j = 0; j < size; ++j) v[j] += h / 6 * (a[j] + 2 * (b[j] + c[j]));
       propagate(v);
-      for (std::size_t j = 0; j < size; ++j) v[j] += h_ / 6 * d[j];
+      for (std::size_t j = 0; j < size; ++j) v[j] += h / 6 * d[j];
     }
     return v;
   }
 
   std::shared_ptr<PeriodicSystem> system_;
-  double start_;
-  double interval_;
-  int64_t substeps_;
-  double h_;
-  double t_;          // At the start of the interval to be crossed.
   Tensor half_step_;  // The blocks of E, computed on first use.
 };
 

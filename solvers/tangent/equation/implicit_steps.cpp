@@ -13,6 +13,7 @@
 #include <functional>
 
 #include "solvers/reference/differences/newton.hpp"
+#include "solvers/tangent/equation/timed_map.hpp"
 #include "solvers/tangent/petsc_lock.hpp"
 
 namespace residua {
@@ -168,15 +169,11 @@ class StageSolver {
   Vector source_;
 };
 
-class ImplicitMap final : public FrameMap {
+class ImplicitMap final : public TimedMap {
  public:
   ImplicitMap(std::shared_ptr<BoxEquations> equations, double interval, int64_t substeps)
-      : equations_(std::move(equations)),
-        start_(equations_->scheme().axes.front().min),
-        interval_(interval),
-        substeps_(substeps),
-        h_(interval / static_cast<double>(substeps)),
-        t_(start_) {}
+      : TimedMap(equations->scheme().axes.front().min, interval, substeps),
+        equations_(std::move(equations)) {}
   ImplicitMap(const ImplicitMap&) = delete;
   ImplicitMap& operator=(const ImplicitMap&) = delete;
   ~ImplicitMap() override {
@@ -185,8 +182,6 @@ class ImplicitMap final : public FrameMap {
     solver_.reset();
   }
 
-  Tensor lift(const Tensor& frames) const override { return frames; }
-  void seek(int64_t interval) override { t_ = start_ + interval_ * static_cast<double>(interval); }
   Tensor advance(const Tensor& w) override { return linearise(w, {}).value; }
 
   /// Without a z, there is no tangent.
@@ -208,11 +203,11 @@ class ImplicitMap final : public FrameMap {
  private:
   /// One frame interval. Returns whether every stage converged.
   bool integrate(Stages& w, std::optional<Stages>& z) {
-    if (!solver_) solver_.emplace(equations_->discrete(), 1 / (diagonal * h_));
-    solver_->restart(start_, t_, w.value.get());
-    for (int64_t step = 0; step < substeps_; ++step) {
+    if (!solver_) solver_.emplace(equations_->discrete(), 1 / (diagonal * step_size()));
+    solver_->restart(start(), time_at(0), w.value.get());
+    for (int64_t step = 0; step < substeps(); ++step) {
       for (int i = 0; i < stages; ++i) {
-        const double t = t_ + h_ * (static_cast<double>(step) + stage_times.at(i));
+        const double t = time_at(static_cast<double>(step) + stage_times.at(i));
         w.open(i);
         if (!solver_->solve(t, w)) return false;
         w.close(i);
@@ -226,11 +221,6 @@ class ImplicitMap final : public FrameMap {
   }
 
   std::shared_ptr<BoxEquations> equations_;
-  double start_;
-  double interval_;
-  int64_t substeps_;
-  double h_;
-  double t_;                           // At the start of the interval to be crossed.
   std::optional<StageSolver> solver_;  // Made on first use.
 };
 
