@@ -94,9 +94,10 @@ class Gatherer {
         .cases = {.range = {.count = 1}, .read = [all = inputs_](int64_t) { return all; }},
         .notes = notes_};
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      const Tensor prediction = sampling.predictions[i].unsqueeze(0);
-      gathered.models.push_back({.name = request_.models[i].name,
-                                 .predict = [=](const InputBatch&) { return prediction; }});
+      const Tensor prediction = sampling.predictions[i];
+      gathered.models.push_back(
+          {.name = request_.models[i].name,
+           .predict = [=](const InputBatch&) { return prediction.unsqueeze(0); }});
     }
     for (std::size_t a = 0; a < problem_.axes.size(); ++a) {
       gathered.coordinates[problem_.axes[a].name] = sampling.coordinates[a];
@@ -200,6 +201,7 @@ class Gatherer {
 
   Shape grid_of(const GridLadder& ladder, int64_t cells) const {
     Shape grid;
+    grid.reserve(problem_.axes.size());
     for (const Axis& axis : problem_.axes) {
       grid.push_back(axis.name == "t" ? ladder.frames : cells + (axis.periodic ? 0 : 1));
     }

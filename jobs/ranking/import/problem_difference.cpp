@@ -18,6 +18,7 @@ bool agree(double a, double b) {
 
 std::string describe_domain(const Problem& problem) {
   std::vector<std::string> axes;
+  axes.reserve(problem.axes.size());
   for (const Axis& axis : problem.axes) {
     axes.push_back(std::format("{} from {:.12g} to {:.12g}{}", axis.name, axis.min, axis.max,
                                axis.periodic ? ", periodic" : ""));

@@ -14,6 +14,7 @@ std::string as_toml(const Value& value);
 /// JSON's texts are TOML's too, as keys and as values.
 std::vector<std::string> assignments(const Value& table) {
   std::vector<std::string> lines;
+  lines.reserve(table.as<Value::Table>().size());
   for (const auto& [key, item] : table.as<Value::Table>()) {
     lines.push_back(std::format("{} = {}", to_json(key), as_toml(item)));
   }
@@ -24,6 +25,7 @@ std::string as_toml(const Value& value) {
   if (value.is<Value::Table>()) return "{ " + join(assignments(value)) + " }";
   if (!value.is<Value::Array>()) return to_json(value);
   std::vector<std::string> items;
+  items.reserve(value.as<Value::Array>().size());
   for (const Value& item : value.as<Value::Array>()) items.push_back(as_toml(item));
   return "[" + join(items) + "]";
 }

@@ -138,7 +138,7 @@ CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
     } else if (is_learned(name)) {
       throw cannot_rank(
           "it leaves `" + name + "` to be learned, and the case gives no value",
-          "store one in /inputs/" + name + ", as --set inputs." + name + "=NUMBER does");
+          std::format("store one in /inputs/{0}, as --set inputs.{0}=NUMBER does", name));
     } else if (parameter && !written_.parameters.contains(name)) {
       // It follows other parameters, of which one may now vary in space.
       posed.erase("parameters." + name);

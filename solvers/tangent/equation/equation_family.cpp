@@ -209,6 +209,7 @@ class EquationFamily final : public PhysicsFamily {
 
   std::vector<std::string> names_of_components(const Shape& indices) const {
     std::vector<std::string> names;
+    names.reserve(indices.size());
     for (const int64_t c : indices) {
       names.push_back(differences::name_of(problem(), declared_.components()[c]));
     }
