@@ -22,6 +22,15 @@ void wait(const c10::cuda::CUDAStream& later, const c10::cuda::CUDAStream& earli
   event.block(later);
 }
 
+/// Ends a recording that has failed, so that its stream can be used again.
+void abandon(at::cuda::CUDAGraph& graph) {
+  try {
+    graph.capture_end();
+  } catch (const c10::Error&) {
+    cudaGetLastError();  // The first failure is the one to report.
+  }
+}
+
 class Recorder {
  public:
   explicit Recorder(at::DeviceIndex gpu) : side_(c10::cuda::getStreamFromPool(false, gpu)) {}
@@ -36,7 +45,12 @@ class Recorder {
       body();
       graph->capture_begin(last_ ? last_->pool() : at::cuda::MempoolId_t{0, 0},
                            cudaStreamCaptureModeThreadLocal);
-      body();
+      try {
+        body();
+      } catch (...) {
+        abandon(*graph);
+        throw;
+      }
       graph->capture_end();
     }
     wait(main, side_);

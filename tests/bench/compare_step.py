@@ -23,6 +23,8 @@ CASES = {
     "ks-mlp": ("kuramoto-sivashinsky", "mlp"),
     "ks-piratenet": ("kuramoto-sivashinsky", "piratenet"),
 }
+# residua asks malloc to keep what a step frees, so the baselines get the same.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
 # At this rate many steps overshoot, and so trigger.
 ORACLE = ["train.method=oracle", "train.fork=1", "train.warmup=0", "train.lr=0.01"]
 
@@ -38,6 +40,7 @@ class Program(contextlib.AbstractContextManager):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            env=os.environ | KEEP_MEMORY,
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         )
         self.first = self.ask("step")
@@ -107,7 +110,7 @@ class Case:
         column = {"Points": self.points, "Instructions": about["instructions"]}
         column |= {f"{name}, ms": f"{median:.0f}" for name, median in ms.items()}
         column |= {f"{name} over residua": f"{ms[name] / ms['residua']:.2f}" for name in baselines}
-        column["Share of the sgemm rate"] = f"{statistics.median(shares):.0%}"
+        column["Share of LibTorch's sgemm rate"] = f"{statistics.median(shares):.0%}"
         if costs:
             column["Triggered ORACLE over native"] = f"{statistics.median(costs):.2f}"
         if self.options.device == "cpu":

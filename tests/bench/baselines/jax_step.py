@@ -14,23 +14,28 @@ mode, problem, _device, _threads, folder = sys.argv[1:]
 posed = PosedStep(jnp, folder, problem)
 
 
-def nested(f, x, order):
-    """f and its derivatives up to an order."""
-    if order == 0:
-        return [f(x)]
-    lower, higher = jax.jvp(lambda x: nested(f, x, order - 1), (x,), (jnp.ones_like(x),))
-    return [*lower, higher[-1]]
+def nested(network, t, x):
+    """u_t, and u with its first two derivatives by x. The first derivatives share one primal."""
+    one, zero = jnp.ones_like(x), jnp.zeros_like(x)
+
+    def first(x):
+        u, tangent = jax.linearize(network, t, x)
+        return tangent(zero, one), (u, tangent(one, zero))
+
+    u_x, u_xx, (u, u_t) = jax.jvp(first, (x,), (one,), has_aux=True)
+    return u_t, [u, u_x, u_xx]
 
 
-def taylor(f, x, order):
-    u, derivatives = jet(f, (x,), ([jnp.ones_like(x)] + [jnp.zeros_like(x)] * (order - 1),))
-    return [u, *derivatives]
+def taylor(network, t, x):
+    """The same, to the equation's order."""
+    one, zero = jnp.ones_like(x), jnp.zeros_like(x)
+    u, derivatives = jet(lambda x: network(t, x), (x,), ([one] + [zero] * (posed.order - 1),))
+    return jax.jvp(lambda t: network(t, x), (t,), (one,))[1], [u, *derivatives]
 
 
 def loss(p, t, x):
     network = posed.network(p)
-    u_t = nested(lambda t: network(t, x), t, 1)[1]
-    in_x = (nested if mode == "nested" else taylor)(lambda x: network(t, x), x, posed.order)
+    u_t, in_x = (nested if mode == "nested" else taylor)(network, t, x)
     t0, x0 = jnp.asarray(posed.initial.T)
     return posed.loss(u_t, in_x, network(t0, x0), x0, jax.lax.stop_gradient)
 

@@ -53,7 +53,7 @@ TEST_P(Arm, StaysOnItsDeviceAndWaitsForItAtMostTwiceAStep) {
   for (int step = 1; step < steps; ++step) {
     trainer.step();
     const std::vector<std::string> waits = simulated.take_waits();
-    EXPECT_LE(waits.size(), step < 3 ? 0U : 2U) << testing::PrintToString(waits);
+    EXPECT_LE(waits.size(), step < 3 || GetParam().ends_with("polish") ? 0U : 2U) << testing::PrintToString(waits);
     most = std::max(most, waits.size());
   }
   if (GetParam().ends_with("oracle")) {
@@ -86,6 +86,16 @@ TEST_F(OnGpu, TrainingMatchesTheCpu) {
   for (const std::string& arm : compared_arms) {
     const CoupledProblem coupled = posed(arm);
     EXPECT_LT(relative_error(trained_on(coupled, gpu), trained_on(coupled, at::kCPU)), 1e-6) << arm;
+  }
+}
+
+TEST_F(OnGpu, RecordedCgStepsGiveWhatLaunchedOnesGive) {
+  for (const char* arm : {"sgd oracle", "adam oracle", "soap oracle", "kron oracle"}) {
+    const CoupledProblem coupled = posed(arm, {"oracle.cg_steps=16", "train.lr=0.003"});
+    setenv("RESIDUA_CUDA_GRAPHS", "0", 1);
+    const Tensor launched = trained_on(coupled, gpu);
+    unsetenv("RESIDUA_CUDA_GRAPHS");
+    EXPECT_LT(relative_error(trained_on(coupled, gpu), launched), 1e-6) << arm;
   }
 }
 
