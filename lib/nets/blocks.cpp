@@ -18,7 +18,7 @@ int64_t divided_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 int64_t lanes_for(const Tensor& any) { return any.is_cpu() ? at::get_num_threads() : 1; }
 
 int64_t block_points(const Weights& weights, const JetShape& shape) {
-  const int64_t bytes_per_signal = weights.flat().is_cpu() ? 768 << 10 : 128 << 20;
+  const int64_t bytes_per_signal = weights.flat().is_cpu() ? 1536 << 10 : 128 << 20;
   const int64_t bytes_per_point =
       shape.channels * weights.network().largest_width() * weights.flat().element_size();
   return std::max(fewest_points, bytes_per_signal / bytes_per_point);
