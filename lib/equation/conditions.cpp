@@ -160,6 +160,40 @@ void add_missing_boundary(const Problem& problem, int axis, std::vector<std::str
   }
 }
 
+/// Whether an equation is u_t + a u_xx + ... with a > 0 along an axis, which no initial state
+/// poses.
+bool diffuses_backwards(const Problem& problem, const Family& equation, int field, int axis) {
+  const Derivative u_t = along_axis(field, 0, 1);
+  const Derivative u_xx = along_axis(field, axis, 2);
+  const auto is_higher = [&](const Derivative& d) {
+    return total_order(d.orders) > 2 || (d.orders[0] > 0 && d != u_t);
+  };
+  if (!names(equation, u_t) || !names(equation, u_xx) ||
+      std::ranges::any_of(equation.residual.derivatives(), is_higher)) {
+    return false;
+  }
+  const Expression signs = equation.residual.partial(u_t) * equation.residual.partial(u_xx);
+  return signs.derivatives().empty() &&
+         (values_at(signs, problem.parameters, probe_points(problem.axes)) > 0).all().item<bool>();
+}
+
+void add_backward_diffusion(const Problem& problem, std::vector<std::string>& found) {
+  if (conditions_on(problem, {0, true}) > 0) return;
+  for (const Family& family : problem.families) {
+    if (family.role != Role::equation) continue;
+    for (int field = 0; field < std::ssize(problem.fields); ++field) {
+      for (int axis = 1; axis < std::ssize(problem.axes); ++axis) {
+        if (!diffuses_backwards(problem, family, field, axis)) continue;
+        found.push_back(
+            std::format("in {}, {} diffuses backwards in time, so the least error explodes\n  fix: "
+                        "check the sign of {}",
+                        family.name, problem.fields[field],
+                        written(Expression::of(along_axis(field, axis, 2)), problem)));
+      }
+    }
+  }
+}
+
 void add_undetermined(const Problem& problem, std::vector<std::string>& found) {
   const bool has_data = problem.families.back().role == Role::data;
   for (int field = 0; field < std::ssize(problem.fields); ++field) {
@@ -240,6 +274,7 @@ std::vector<std::string> omissions(const Problem& problem) {
       }
     } else if (axis == 0 && problem.has_time()) {
       add_missing_initial(stated, found);
+      add_backward_diffusion(stated, found);
     } else {
       add_missing_boundary(stated, axis, found);
     }

@@ -14,6 +14,8 @@ namespace {
 
 /// Estimates are rough, and training copes with this much.
 constexpr double tolerated_factor = 50;
+/// But a network is slow to grow its outputs.
+constexpr double tolerated_output = 5;
 /// Beyond these, the squares of float64 overflow.
 constexpr Range possible_sizes{.min = 1e-100, .max = 1e100};
 
@@ -192,14 +194,15 @@ class Estimator {
 };
 
 /// To two digits, so that a run's identity does not hang on rounding, or 1 if that will do.
-double settled(double estimate) {
+double settled(double estimate, double most) {
   const bool is_possible = estimate >= possible_sizes.min && estimate <= possible_sizes.max;
-  if (!is_possible || std::max(estimate, 1 / estimate) <= tolerated_factor) return 1;
+  if (!is_possible || (estimate >= 1 / tolerated_factor && estimate <= most)) return 1;
   return std::stod(std::format("{:.1e}", estimate));
 }
 
-double read_size(const Settings& table, const std::string& name, double estimate) {
-  const double size = table.number(name, settled(estimate), possible_sizes);
+double read_size(const Settings& table, const std::string& name, double estimate,
+                 double most = tolerated_factor) {
+  const double size = table.number(name, settled(estimate, most), possible_sizes);
   if (size == 1) table.leave_out(name);
   return size;
 }
@@ -228,7 +231,8 @@ void read_sizes(Problem& problem, const Settings& root, bool estimates) {
   if (estimator) sizes = estimator->field_sizes(sizes);
   for (int field = 0; field < fields; ++field) {
     const double gain = estimator ? estimator->gain(field) : 1;
-    const double size = read_size(outputs, problem.fields[field], size_of(sizes, field) / gain);
+    const double size =
+        read_size(outputs, problem.fields[field], size_of(sizes, field) / gain, tolerated_output);
     if (size != 1) problem.output_sizes[field] = size;
     sizes[field] = size * gain;
   }

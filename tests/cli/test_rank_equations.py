@@ -149,6 +149,12 @@ def test_a_steady_library_is_built_from_predictions_and_coefficient_fields(resid
     weights = trapezoid(x)[:, None] * trapezoid(y)
     assert_ranks_by_true_loss(tmp_path, [m - truth for m in models.values()], weights, 2e-3)
 
+    np.save(tmp_path / "nameless.npy", a)
+    np.savez(tmp_path / "capital.npz", a=a, F=a)
+    for file in ("nameless.npy", "capital.npz"):
+        refusal = residua.refusal("library", "plate.toml", "--inputs", file, *named, *OUT)
+        assert "lacks the input" in refusal
+
     finer = ("--set", "task_points=[41,30]")
     residua("library", "plate.toml", "--inputs", "inputs.npz", *named, *finer, *OUT)
     residua(*RANK, "--refine")

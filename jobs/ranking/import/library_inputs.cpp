@@ -1,5 +1,7 @@
 #include "jobs/ranking/import/library_inputs.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include <algorithm>
 #include <numeric>
 
@@ -297,6 +299,10 @@ void LibraryInputs::account_for_the_rest() {
     const std::string name = path.substr(folder_.size());
     const std::string axis = axis_meant_by(name);
     if (std::ranges::count(known, name) > 0) continue;
+    for (const std::string& input : known) {
+      const bool is_meant = name.empty() || boost::iequals(name, input);
+      if (is_meant && !find(input)) throw missing(input);
+    }
     if (has_coordinates_ && count_space_axes({axis}) > 0) continue;
     if (!folder_.empty() && axis.empty() && file_.arrays.contains(path)) {
       throw file_.choose(path).error(

@@ -84,6 +84,7 @@ TEST(Omissions, NameWhatIsMissing) {
       {start + walls + "parameters.nu = { guess = 1 }", "nothing is observed"},
       {start + walls + "parameters.k = { guess = 1 }", "stay at its guess"},
       {start + walls + "fields = ['u', 'f']", "no residual names the field f"},
+      {start + "equations.pde = 'u_t + (1 + x^2)*u_xx'", "check the sign of u_xx"},
       {start + "domain.periodic = 'x'\ntransform.u = 'x*net'", "not periodic in x"}};
   for (const auto& [changes, cause] : cases) {
     EXPECT_THAT(join(omissions(heat_problem(changes))), HasSubstr(cause)) << changes;

@@ -38,6 +38,10 @@ TEST(Sizes, OfAProblemInOrdinaryUnitsStayOutOfItsIdentity) {
   EXPECT_EQ(sizes_of(heat_with("initial.u = 1e-4\nequations.pde = 'u_t - 9*u*(1 - u)'")), "");
 }
 
+TEST(Sizes, OfAnOutputCountFromFiveUpwards) {
+  EXPECT_EQ(sizes_of(heat_with("initial.u = 20")), "{outputs = {u = 20}}");
+}
+
 TEST(Sizes, FollowTheUnitsOfLength) {
   const std::string source = "equations.a = 'u_xx + 1e-5*sin(pi*x/1000)'\n";
   EXPECT_EQ(sizes_on_a_rod(source), "{residuals = {a = 1e-06}}");
