@@ -47,7 +47,8 @@ void launch(const Sweep<Kernel, T>& sweep, void* stream) {
         <<<blocks, threads_per_block, 0, static_cast<cudaStream_t>(stream)>>>(sweep);
   });
   if (const cudaError_t code = cudaGetLastError(); code != cudaSuccess) {
-    throw std::runtime_error(std::string("a jet kernel did not start: ") + cudaGetErrorString(code));
+    throw std::runtime_error(std::string("a jet kernel did not start: ") +
+                             cudaGetErrorString(code));
   }
 }
 

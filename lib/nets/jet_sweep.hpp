@@ -76,7 +76,7 @@ struct KnownShape {
 };
 
 struct AnyShape {
-  static constexpr const JetShape& of(const JetShape& shape) { return shape; }
+  static constexpr JetShape of(const JetShape& shape) { return shape; }
 };
 
 /// Calls `use` with the one of these types that knows most about a shape. They cover values alone;

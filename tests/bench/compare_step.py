@@ -1,7 +1,7 @@
 """Times one Adam step in residua, in PyTorch and perhaps in JAX, side by side.
 
 All train the same network in float32 on the same causally weighted objective, and take turns step
-by step. Each baseline first checks its gradient against residua's, at the same parameters and points.
+by step. Each baseline first checks its gradient against residua's, on the same points.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""jax_step.py nested|taylor PROBLEM DEVICE THREADS FOLDER: Adam steps in JAX, each one jitted whole.
+"""jax_step.py nested|taylor PROBLEM DEVICE THREADS FOLDER: Adam steps in JAX, jitted whole.
 
 Derivatives go forwards, by nested jvp or in Taylor mode. The caller's affinity sets the threads.
 """

@@ -88,7 +88,7 @@ class PosedStep:
         return w[0] * (factors * chunks).mean() + w[1] * ((initial_u - start) ** 2).mean()
 
     def serve(self, gradients, step):
-        """Checks the gradients at bench_step's points against its own; then a step for each line."""
+        """Checks the gradients at bench_step's points against its own; then steps on request."""
         ours = self.read("gradient")
         found = np.concatenate([np.ravel(gradients[slot["name"]]) for slot in self.about["slots"]])
         difference = float(np.linalg.norm(found - ours) / np.linalg.norm(ours))

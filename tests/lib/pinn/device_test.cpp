@@ -53,7 +53,8 @@ TEST_P(Arm, StaysOnItsDeviceAndWaitsForItAtMostTwiceAStep) {
   for (int step = 1; step < steps; ++step) {
     trainer.step();
     const std::vector<std::string> waits = simulated.take_waits();
-    EXPECT_LE(waits.size(), step < 3 || GetParam().ends_with("polish") ? 0U : 2U) << testing::PrintToString(waits);
+    EXPECT_LE(waits.size(), step < 3 || GetParam().ends_with("polish") ? 0U : 2U)
+        << testing::PrintToString(waits);
     most = std::max(most, waits.size());
   }
   if (GetParam().ends_with("oracle")) {
