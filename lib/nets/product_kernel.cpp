@@ -19,6 +19,9 @@ constexpr int64_t panel_depth = 128;
 /// So many rows of A, one panel deep, stay in the second-level cache.
 constexpr int64_t band_rows = 64 * tile_rows;
 
+template <class T>
+constexpr int cache_line = 64 / sizeof(T);
+
 template <class T, int bytes>
 T sum_of_lanes(const typename Simd<T, bytes>::Vector& terms) {
   if constexpr (bytes == 2 * sizeof(T)) {
@@ -58,8 +61,9 @@ struct TileLoop {
     (by_rows ? t.a_column_stride : t.a_row_stride) = 1;
     for (; t.count > 0; --t.count) {
       for (int i = 0; i < 3; ++i, t.next_b += t.stride) {
-        for (int j = 0; j < vectors * bytes; j += 64)
-          __builtin_prefetch(t.next_b + j / sizeof(T), 0, 2);
+        for (int j = 0; j < vectors * Simd<T, bytes>::lanes; j += cache_line<T>) {
+          __builtin_prefetch(t.next_b + j, 0, 2);
+        }
       }
       tile<bytes>(t);
       t.a += tile_rows * t.a_row_stride;
@@ -83,7 +87,7 @@ struct TileLoop {
       __builtin_prefetch(needed_last + i * t.stride + v * lanes);
     }
     // Entries of A that later tiles need.
-    const T* ahead = t.a + (by_rows ? tile_rows * t.a_row_stride : 64 / sizeof(T));
+    const T* ahead = t.a + (by_rows ? tile_rows * t.a_row_stride : cache_line<T>);
     const int64_t ahead_step = by_rows ? t.ahead_step : t.a_column_stride;
 #pragma GCC unroll 2
     for (int64_t k = 0; k < t.depth; ++k) {
