@@ -12,8 +12,8 @@
 namespace residua {
 namespace {
 
-const at::Device simulated(at::kPrivateUse1, 0);
-constexpr c10::DispatchKeySet keys(c10::DispatchKey::PrivateUse1);
+const at::Device simulated(at::kIPU, 0);
+constexpr c10::DispatchKeySet keys(c10::DispatchKey::IPU);
 
 std::vector<std::string> waits;
 /// The copies that simulate an operation are not the program's.
@@ -79,6 +79,15 @@ void compute_on_host(const c10::OperatorHandle& operation, torch::jit::Stack* st
       return false;
     });
   }
+  if (name == "aten::native_batch_norm") {
+    // It updates the running statistics without declaring so, and copies would lose that.
+    for (const int statistic : {3, 4}) {
+      c10::IValue& argument =
+          torch::jit::peek(stack, statistic, operation.schema().arguments().size());
+      if (argument.isTensor() && argument.toTensor().defined())
+        argument = on_host(argument.toTensor());
+    }
+  }
   is_simulating = true;
   at::native::cpu_fallback(operation, stack);
   is_simulating = false;
@@ -94,14 +103,13 @@ void view_as_on_host(const c10::OperatorHandle& operation, torch::jit::Stack* st
 }
 
 struct Backend {
-  c10::impl::NoOpDeviceGuardImpl<at::kPrivateUse1> guard;
-  c10::impl::DeviceGuardImplRegistrar registrar{at::kPrivateUse1, &guard};
-  torch::Library aten{torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__,
-                      __LINE__};
-  torch::Library any{torch::Library::IMPL, "_", c10::DispatchKey::PrivateUse1, __FILE__, __LINE__};
+  c10::impl::NoOpDeviceGuardImpl<at::kIPU> guard;
+  c10::impl::DeviceGuardImplRegistrar registrar{at::kIPU, &guard};
+  torch::Library aten{torch::Library::IMPL, "aten", c10::DispatchKey::IPU, __FILE__, __LINE__};
+  torch::Library any{torch::Library::IMPL, "_", c10::DispatchKey::IPU, __FILE__, __LINE__};
 
   Backend() {
-    c10::SetAllocator(at::kPrivateUse1, &allocator);
+    c10::SetAllocator(at::kIPU, &allocator);
     aten.impl("empty.memory_format", empty);
     aten.impl("empty_strided", empty_strided);
     aten.impl("_copy_from", copy_from);

@@ -14,7 +14,8 @@ class SimulatedDevice {
  public:
   SimulatedDevice();
 
-  at::Device device() const { return {at::kPrivateUse1, 0}; }
+  /// It borrows a type that LibTorch has no kernels for, and that autograd expects no streams of.
+  at::Device device() const { return {at::kIPU, 0}; }
   /// The operations that would have waited, since the last call.
   std::vector<std::string> take_waits() const;
 };

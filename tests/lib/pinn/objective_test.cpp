@@ -11,7 +11,7 @@ namespace {
 class OnBothNetworks : public testing::TestWithParam<std::string> {
  protected:
   // Enough points for several blocks, so that the causal sums are carried between them.
-  CoupledProblem coupled{{"model.kind=" + GetParam(), "train.causal=true", "train.batch=4000"}};
+  CoupledProblem coupled{{"model.kind=" + GetParam(), "train.causal=true", "train.batch=8400"}};
   const Network& network = coupled.recipe.network;
   RandomStream random{8};
   Tensor theta = generic_parameters(network, random.child("theta"));
@@ -22,7 +22,8 @@ class OnBothNetworks : public testing::TestWithParam<std::string> {
 TEST_P(OnBothNetworks, CausalObjectiveAndItsGradientsMatchAutograd) {
   PinnObjective objective(coupled.problem, network, coupled.recipe.batch, theta.options());
   objective.draw(random);
-  ASSERT_LT(block_points({network, theta}, jet_shape({{1, 1}, {0, 3}})), 4000);
+  ASSERT_LT(block_points({network, theta}, jet_shape({{1, 1}, {0, 3}})),
+            4200);  // Blocks end in chunks.
   const Tensor times = objective.points(0).select(1, 0);
   ASSERT_TRUE((times.diff() >= 0).all().item<bool>());
 
