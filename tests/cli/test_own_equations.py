@@ -139,7 +139,10 @@ def test_a_long_domain_trains_as_well_as_the_unit_one(residua, tmp_path):
     unit, scaled = residua.json(*command), residua.json(*command, *long)
     unscaled = residua.json(*command, *long, "--set", "sizes.auto=false", "--out", "run.h5")
     assert max(unit["rel_l2"], scaled["rel_l2"]) < 1e-2 < unscaled["rel_l2"]
-    assert scaled["residuals"]["pde"] == pytest.approx(1e-6 * unit["residuals"]["pde"], rel=0.9)
+    # Residuals are in the file's units. Before training has parted them, the networks are the same.
+    start = [*command, "--steps", 1, "--set", "train.lr=1e-9"]
+    at_unit, at_long = (residua.json(*start, *more)["residuals"]["pde"] for more in ([], long))
+    assert at_long == pytest.approx(1e-6 * at_unit, rel=1e-3)
     # A run that was stored without sizes is still the run of its command.
     assert "already holds" in residua(*command, *long, "--out", "run.h5").stderr
 
