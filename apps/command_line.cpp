@@ -105,14 +105,18 @@ CommandLine::CommandLine(const Command& command, const std::vector<std::string>&
   petsc_options_ = take_petsc_options(command, ours);
   for (const po::option& option : parse(command, ours)) {
     const std::string value = option.value.empty() ? "" : option.value.front();
-    if (option.position_key > 0) throw misuse(command, "unexpected argument `" + value + "`");
-    if (option.position_key == 0) {
-      operand_ = value;
+    if (option.position_key > 0 && !command.operand.ends_with("...")) {
+      throw misuse(command, "unexpected argument `" + value + "`");
+    }
+    if (option.position_key >= 0) {
+      operands_.push_back(value);
     } else {
       values_[option.string_key].push_back(value);
     }
   }
-  if (operand_.empty()) throw misuse(command, command.operand + " is missing");
+  if (operands_.empty() || std::ranges::count(operands_, "") > 0) {
+    throw misuse(command, command.operand.substr(0, command.operand.find("...")) + " is missing");
+  }
 
   if (has("set")) {
     for (const std::string& text : values_.at("set")) overrides_.merge(parse_assignment(text));

@@ -26,7 +26,7 @@ class CommandLine;
 struct Command {
   std::string name{};
   std::string summary{};
-  /// What the one positional argument is called: "PROBLEM".
+  /// What the positional argument is called: "PROBLEM", or "DIR..." if there may be several.
   std::string operand{};
   std::vector<Flag> flags{};
   std::string example{};
@@ -43,7 +43,8 @@ class CommandLine {
  public:
   CommandLine(const Command& command, const std::vector<std::string>& words);
 
-  const std::string& operand() const { return operand_; }
+  const std::string& operand() const { return operands_.front(); }
+  const std::vector<std::string>& operands() const { return operands_; }
   bool has(const std::string& flag) const { return values_.contains(flag); }
   std::string text(const std::string& flag, const std::string& fallback = "") const;
   /// Every value of a repeatable flag, in order.
@@ -59,7 +60,7 @@ class CommandLine {
  private:
   Settings as_settings(const std::string& flag) const;
 
-  std::string operand_;
+  std::vector<std::string> operands_;
   std::map<std::string, std::vector<std::string>> values_;
   Value overrides_ = Value::Table{};
   std::vector<std::string> petsc_options_;

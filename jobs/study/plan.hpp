@@ -24,11 +24,14 @@ class Plan {
   /// number, so they are part of every identity.
   explicit Plan(std::vector<std::string> solver_options = {});
 
-  /// Opens the study to which the next three calls add.
+  /// Opens the study to which the next four calls add.
   void begin_study(std::string name, std::string kind, std::string scale);
 
   /// Gives the study's main settings, for people, and whatever its section of the report needs.
   void describe_study(std::string summary, Value report = Value::Table{});
+
+  /// As StudyRecord::design.
+  void set_design(std::string design) { open_study().design = std::move(design); }
 
   /// A task with the identity of an earlier one is that one.
   TaskIndex add(Task task);
@@ -38,6 +41,7 @@ class Plan {
   /// {"truth", j}).
   void report(Value cell, const std::vector<std::pair<std::string, TaskIndex>>& results);
 
+  const std::vector<std::string>& solver_options() const { return solver_options_; }
   const std::vector<Task>& tasks() const { return tasks_; }
   /// A task's kind and 20 digits of its identity: "training-3fa2c0d41b7e95a86c10".
   const std::string& id(TaskIndex task) const { return ids_.at(task); }

@@ -83,6 +83,27 @@ StudyFile read_file(const Path& path, const std::string& scale, std::vector<Path
   return study;
 }
 
+void plan_alone(const StudyFile& study, Plan& plan) {
+  plan.begin_study(study.name, study.kind, study.scale);
+  std::ranges::find(study_kinds, study.kind, &StudyKind::name)->plan(study, plan);
+}
+
+/// The variant that the study, which is open in the plan, would be with seed 0 alone.
+std::string design_of(StudyFile study, const Plan& plan) {
+  bool has_other_seeds = false;
+  for (Value* settings : {&study.settings, &study.overrides}) {
+    for (const char* key : {"seeds", "grid.seeds", "train.seed"}) {
+      const Value* seeds = settings->find(key);
+      has_other_seeds = has_other_seeds || (seeds && describe(*seeds) != "[0]");
+      settings->erase(key);
+    }
+  }
+  if (!has_other_seeds) return variant_of(plan.studies().back());
+  Plan unseeded(plan.solver_options());
+  plan_alone(study, unseeded);
+  return variant_of(unseeded.studies().back());
+}
+
 }  // namespace
 
 StudyFile read_study(const Value& name, const std::string& scale, Value overrides) {
@@ -96,8 +117,8 @@ void plan_study(const StudyFile& study, Plan& plan) {
     for (const StudyFile& part : parts_of(study)) plan_study(part, plan);
     return;
   }
-  plan.begin_study(study.name, study.kind, study.scale);
-  std::ranges::find(study_kinds, study.kind, &StudyKind::name)->plan(study, plan);
+  plan_alone(study, plan);
+  plan.set_design(design_of(study, plan));
 }
 
 }  // namespace residua

@@ -42,6 +42,8 @@ struct StudyRecord {
   std::vector<Observation> observations{};
   /// By a task's identity. The records of earlier releases have none.
   std::unordered_map<std::string, Effort> work{};
+  /// Equal for the plans of a study that differ in nothing but seeds. Empty in earlier releases.
+  std::string design{};
 };
 
 /// Eight digits that tell apart the plans of one study: they change with its tasks.

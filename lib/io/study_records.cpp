@@ -44,6 +44,7 @@ Value encode(const StudyRecord& study) {
                       {"kind", study.kind},
                       {"scale", study.scale},
                       {"summary", study.summary},
+                      {"design", study.design},
                       {"report", study.report},
                       {"tasks", std::move(tasks)},
                       {"observations", std::move(observations)}};
@@ -58,6 +59,7 @@ DatedRecord decode(const Value& json) {
                     .scale = text(json, "scale"),
                     .summary = text(json, "summary"),
                     .report = json.at("report")};
+  if (json.find("design")) study.design = text(json, "design");
   for (const Value& task : json.at("tasks").as<Value::Array>()) {
     study.tasks.push_back({.id = text(task, "id"), .label = text(task, "label")});
     if (!task.find("needs")) continue;
