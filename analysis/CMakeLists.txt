@@ -1,2 +1,2 @@
-residua_library(analysis . PUBLIC residua::io residua::rank)
+residua_library(analysis . PUBLIC residua::io residua::rank PRIVATE Boost::headers)
 residua_ship(figures)

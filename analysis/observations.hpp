@@ -17,6 +17,8 @@ struct Observation {
   std::string cause{};
   /// By role: "run".
   std::map<std::string, Path> files{};
+  /// The finished reference that a training run is scored against, or empty.
+  Path reference{};
 
   /// Throws std::out_of_range for an axis that the study lacks.
   const Value& coordinate(const std::string& axis) const;
@@ -38,6 +40,10 @@ struct StudyResults {
 /// The studies in an output folder, finished or not. Throws InputError if there is none.
 std::vector<StudyResults> read_studies(const Path& folder);
 
+/// The same for several folders, whose plans merge as in `merged_plans`. A task's result may lie in
+/// any of them; one in its plan's own folders is preferred, and then the earliest.
+std::vector<StudyResults> read_merged_studies(const std::vector<Path>& folders);
+
 /// Counts observations by state, so that none is dropped in silence.
 struct Tally {
   int64_t done = 0;
@@ -49,6 +55,10 @@ struct Tally {
   int64_t total() const { return done + diverged + failed + missing; }
   /// "1 diverged, 2 missing"; empty if all are done.
   std::string shortfall() const;
+  /// "9 of 12 results are done; 1 diverged, 2 missing".
+  std::string sentence() const;
 };
+
+Tally tally_of(const StudyResults& study);
 
 }  // namespace residua

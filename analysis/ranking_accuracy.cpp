@@ -4,17 +4,12 @@
 #include <map>
 
 #include "analysis/ranking_corrections.hpp"
+#include "analysis/ranking_margins.hpp"
 #include "analysis/ranking_sample.hpp"
 #include "io/result_file.hpp"
 
 namespace residua {
 namespace {
-
-/// A way to score the models, and where a ranking holds its scores.
-struct Scoring {
-  std::string name;
-  std::string dataset;
-};
 
 /// The places of the scorings among a sample's methods.
 constexpr std::size_t shared = 0;
@@ -132,12 +127,16 @@ Section accuracy_section(const StudyResults& study) {
   MethodSample unshifted(methods.size());
   SamplesByName strata;
   SamplesByName libraries;
+  std::vector<const Observation*> pooled;
   for (const Observation& batch : study.observations) {
     const auto among = [&](SamplesByName& samples, const char* axis) {
       return &samples.try_emplace(text_at(batch, axis), methods.size()).first->second;
     };
     std::vector samples = {among(strata, "stratum"), is_shifted(batch) ? &shifted : &unshifted};
-    if (is_shifted(batch) == has_shifts) samples.push_back(among(libraries, "library"));
+    if (is_shifted(batch) == has_shifts) {
+      samples.push_back(among(libraries, "library"));
+      pooled.push_back(&batch);
+    }
     add_batch(batch, methods, samples);
   }
 
@@ -167,6 +166,7 @@ Section accuracy_section(const StudyResults& study) {
     add_pair_rows(libraries,
                   add_table("libraries", "Non-tie pairs by library" + inputs, "library"));
   }
+  section.tables.push_back(margin_table(pooled, methods));
   if (asks_for(study, "baselines")) section.tables.push_back(baselines_table(study, has_shifts));
   for (Table& table : correction_tables(study)) section.tables.push_back(std::move(table));
 

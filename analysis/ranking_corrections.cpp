@@ -11,7 +11,7 @@ namespace {
 /// One library's cases that have a proxy, each a row of the columns below.
 using CorrectedCases = std::vector<Tensor>;
 
-enum Column : int8_t { proxy_loss, best_loss, error_cut, inside_cut, alpha, columns };
+enum Column : int8_t { proxy_loss, best_loss, error_cut, inside_cut, alpha, best_model, columns };
 
 Tensor read_cases(const Observation& batch) {
   const Hdf5Reader errors = open_result(batch.files.at("errors"), "proxy-errors");
@@ -23,7 +23,8 @@ Tensor read_cases(const Observation& batch) {
   const Tensor rows =
       at::stack({proxy.square(), losses.nan_to_num(INFINITY).amin(1), norm_of("anchor") / proxy,
                  errors.read("anchor/inside") / errors.read("proxy/inside"),
-                 open_result(batch.files.at("ranking"), "ranking").read("correction/alpha")},
+                 open_result(batch.files.at("ranking"), "ranking").read("correction/alpha"),
+                 losses.nan_to_num(INFINITY).argmin(1).to(at::kDouble)},
                 1);
   return rows.index({proxy.isnan().logical_not()});
 }
@@ -34,6 +35,11 @@ Entry mean_of(const Tensor& values) { return {values.mean().item<double>(), Digi
 
 Entry median_of(const Tensor& values) {
   return {values.numel() > 0 ? values.nanquantile(0.5).item<double>() : undefined, Digits::general};
+}
+
+Entry commonest_share(const Tensor& models) {
+  if (models.numel() == 0) return {undefined, Digits::percent};
+  return {models.to(at::kLong).bincount().max().item<double>() / models.numel(), Digits::percent};
 }
 
 }  // namespace
@@ -55,11 +61,13 @@ std::vector<Table> correction_tables(const StudyResults& study) {
       .name = "proxy",
       .title = "The proxy as a solution, against the finer reference",
       .header = {"library", "cases", "proxy loss", "best loss", "proxy is best", "error cut",
-                 "D-error cut"},
-      .notes = {"Losses are means over the scored cases of all strata, the best being that "
-                "of each case's best model. A cut is the median of the anchor's error "
-                "over the proxy's. The D-error lies in the span of the models' "
-                "differences, and alone can change a decision."}};
+                 "D-error cut", "best fixed model"},
+      .notes = {
+          "Losses are means over the scored cases of all strata, the best being that "
+          "of each case's best model. A cut is the median of the anchor's error "
+          "over the proxy's. The D-error lies in the span of the models' "
+          "differences, and alone can change a decision. The best fixed model's top-1 is that "
+          "of always choosing the one that, in hindsight, wins most often."}};
   Table steps{.name = "backtracking",
               .title = "How much of the correction was admissible",
               .header = {"library", "cases", "full step", "shortened", "uncorrected"},
@@ -70,7 +78,8 @@ std::vector<Table> correction_tables(const StudyResults& study) {
     const int64_t cases = table.size(1);
     errors.rows.push_back({name, cases, mean_of(table[proxy_loss]), mean_of(table[best_loss]),
                            count_of(table[proxy_loss] <= table[best_loss]),
-                           median_of(table[error_cut]), median_of(table[inside_cut])});
+                           median_of(table[error_cut]), median_of(table[inside_cut]),
+                           commonest_share(table[best_model])});
     const int64_t full = count_of(table[alpha] == 1);
     const int64_t none = count_of(table[alpha] == 0);
     steps.rows.push_back({name, cases, full, cases - full - none, none});

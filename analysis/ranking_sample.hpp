@@ -18,6 +18,12 @@ bool is_readable(const Observation& batch);
 std::string text_at(const Observation& batch, const std::string& axis);
 int64_t count_at(const Observation& batch, const std::string& axis);
 
+/// A way to score the models, and where a ranking holds its scores.
+struct Scoring {
+  std::string name;
+  std::string dataset;
+};
+
 /// Any number of ratios, summed by input.
 class InputSample {
  public:

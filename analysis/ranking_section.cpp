@@ -1,6 +1,7 @@
 #include "analysis/ranking_section.hpp"
 
 #include <algorithm>
+#include <format>
 
 #include "analysis/experiments/sections.hpp"
 #include "analysis/ranking_accuracy.hpp"
@@ -43,6 +44,12 @@ Section tables_of(const StudyResults& study) {
 
 Section ranking_section(const StudyResults& study) {
   Section section = tables_of(study);
+  if (const Tally tally = tally_of(study); tally.done < tally.total()) {
+    for (Table& table : section.tables) {
+      table.notes.push_back(
+          std::format("Of this study's {} batches: {}.", tally.total(), tally.shortfall()));
+    }
+  }
   for (const Observation& batch : study.observations) {
     const bool has_ranking = batch.files.contains("ranking");
     section.runs.push_back(run_row(batch, has_ranking ? "ranking" : batch.files.begin()->first));

@@ -21,9 +21,13 @@ const std::vector<SectionKind> section_kinds = {
 
 }  // namespace
 
+std::string status_of(const Observation& observation) {
+  return observation.state == TaskState::pending ? "missing" : describe(observation.state);
+}
+
 Value run_row(const Observation& observation, const std::string& role) {
   Value row = observation.cell;
-  row["status"] = observation.state == TaskState::pending ? "missing" : describe(observation.state);
+  row["status"] = status_of(observation);
   row["task"] = observation.files.at(role).stem().string();
   row["cause"] = observation.cause;
   return row;

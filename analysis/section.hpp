@@ -15,6 +15,9 @@ struct Section {
   std::vector<Value> runs{};
 };
 
+/// "done", "diverged", "failed" or "missing".
+std::string status_of(const Observation& observation);
+
 /// The columns that every row of runs.csv has: the observation's coordinates, `status`, `task`
 /// (the one in that role) and `cause`.
 Value run_row(const Observation& observation, const std::string& role);

@@ -21,32 +21,13 @@ std::size_t width_of(const std::string& text) {
   return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xC0U) != 0x80U; });
 }
 
-/// Control characters would move a terminal's cursor, or break a row.
-std::string on_one_line(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < 0x20 || c == 0x7F; }, ' ');
-  return text;
-}
-
-/// The header, then the rows, as people read them.
-std::vector<Line> shown_lines(const Table& table) {
-  std::vector<Line> lines{table.header};
-  for (const auto& row : table.rows) {
-    Line& line = lines.emplace_back();
-    for (const Entry& entry : row) {
-      line.push_back(entry.remark.empty() ? entry.text : entry.text + " (" + entry.remark + ")");
-    }
-    line.resize(table.header.size());
-  }
-  return lines;
-}
-
 std::string text_block(const std::vector<Line>& lines, const std::vector<std::size_t>& widths,
                        const std::vector<std::size_t>& columns) {
   std::string block;
   for (const Line& line : lines) {
     std::string text;
     for (const std::size_t j : columns) {
-      text += on_one_line(line[j]) + std::string(widths[j] + column_gap - width_of(line[j]), ' ');
+      text += line[j] + std::string(widths[j] + column_gap - width_of(line[j]), ' ');
     }
     block += text.substr(0, text.find_last_not_of(' ') + 1) + "\n";
   }
@@ -65,7 +46,7 @@ Value number_or_null(double number) {
 Columns data_columns(const Table& table) {
   Columns columns;
   for (std::size_t j = 0; j < table.header.size(); ++j) {
-    Value::Array values, lows, highs, remarks;
+    Value::Array values, lows, highs, remarks, seeds;
     for (const auto& row : table.rows) {
       const Entry entry = j < row.size() ? row[j] : Entry();
       const Estimate figure = entry.figure.value_or(Estimate{});
@@ -74,6 +55,7 @@ Columns data_columns(const Table& table) {
       lows.push_back(number_or_null(figure.low));
       highs.push_back(number_or_null(figure.high));
       remarks.push_back(entry.remark.empty() ? Value() : Value(entry.remark));
+      seeds.push_back(entry.seeds.empty() ? Value() : Value(entry.seeds));
     }
     const std::string& name = table.header[j];
     columns.emplace_back(name, values);
@@ -84,6 +66,7 @@ Columns data_columns(const Table& table) {
     if (!std::ranges::all_of(remarks, &Value::is_null)) {
       columns.emplace_back(name + " remark", remarks);
     }
+    if (!std::ranges::all_of(seeds, &Value::is_null)) columns.emplace_back(name + " seeds", seeds);
   }
   return columns;
 }
@@ -103,12 +86,31 @@ std::string csv_field(const Value& value) {
 
 }  // namespace
 
+std::string on_one_line(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < 0x20 || c == 0x7F; }, ' ');
+  return text;
+}
+
+std::vector<Line> shown_lines(const Table& table) {
+  std::vector<Line> lines{table.header};
+  for (const auto& row : table.rows) {
+    Line& line = lines.emplace_back();
+    for (const Entry& entry : row) {
+      line.push_back(entry.remark.empty() ? entry.text : entry.text + " (" + entry.remark + ")");
+    }
+    line.resize(table.header.size());
+  }
+  for (Line& line : lines) std::ranges::transform(line, line.begin(), on_one_line);
+  return lines;
+}
+
 std::string rounded(double number, Digits digits) {
   if (std::isnan(number)) return "-";
   switch (digits) {
     case Digits::scientific:
       return std::format("{:.2e}", number);
     case Digits::percent:
+      if (number > 0.98 && number < 1) return std::format("{:.2f}%", std::min(100 * number, 99.99));
       return std::format("{:.1f}%", 100 * number);
     case Digits::whole:
       return std::format("{:.0f}", number);

@@ -80,11 +80,28 @@ Table group_table(const ArmComparison& comparison, const AxisNames& by) {
       .notes = {"Means of error ratios are geometric, and that of time ratios is arithmetic. The "
                 "last three columns count configurations."}};
   return by_group(table, comparison, by, [&](const Configurations& group) {
-    const Estimate time = arithmetic_mean(ratio_grid(group, "timing/ms_per_step"), RandomStream(0));
+    const SeedGrid times = ratio_grid(group, "timing/ms_per_step");
+    const Entry time = mean_entry(arithmetic_mean(times, RandomStream(0)), times, Digits::general);
     std::vector<Entry> row{ratio_entry(group, "rel_l2"), ratio_entry(group, "rel_l2_averaged"),
-                           with_shortfall({time, Digits::general}, runs_in(group))};
+                           with_shortfall(time, runs_in(group))};
     for (const std::string& verdict : verdicts) {
       row.emplace_back(int64_t{std::ranges::count(group, verdict, &RunPairs::verdict)});
+    }
+    return row;
+  });
+}
+
+Table gate_group_table(const ArmComparison& comparison, const AxisNames& by) {
+  const Table table{.name = "gate_groups",
+                    .title = "Gate rates by " + join(by) + ", over all their steps",
+                    .header = {"triggered", "accepted"}};
+  return by_group(table, comparison, by, [](const Configurations& group) {
+    SeedRuns runs;
+    for (const RunPairs& pairs : group) runs.insert(runs.end(), pairs.arm.begin(), pairs.arm.end());
+    std::vector<Entry> row;
+    for (const std::string gate : {"triggered", "accepted"}) {
+      const double share = gate_total(runs, gate) / gate_total(runs, "attempted");
+      row.push_back(with_shortfall({share, Digits::percent}, runs));
     }
     return row;
   });
@@ -107,8 +124,9 @@ Table win_table(const ArmComparison& comparison, const AxisNames& by) {
         shares.push_back(figures_of(wins, share));
         all.insert(all.end(), wins.begin(), wins.end());
       }
-      row.push_back(
-          with_shortfall({arithmetic_mean(shares, RandomStream(0)), Digits::percent}, all));
+      Estimate mean = arithmetic_mean(shares, RandomStream(0));
+      mean.high = std::min(mean.high, 1.0);
+      row.push_back(with_shortfall(mean_entry(mean, shares, Digits::percent), all));
     }
     return row;
   });
@@ -128,8 +146,9 @@ Table equal_time_table(const ArmComparison& comparison, const AxisNames& by) {
     for (RunPairs& pairs : stretched) {
       pairs.baseline = companions(comparison.runs(), pairs.arm, "stretched");
     }
+    const SeedGrid ratios = common_time_ratios(group);
     Entry common =
-        with_shortfall({mean_of(common_time_ratios(group)), Digits::general}, runs_in(group));
+        with_shortfall(mean_entry(mean_of(ratios), ratios, Digits::general), runs_in(group));
     if (const auto unread = std::ranges::count_if(runs_in(group), has_legs); unread > 0) {
       common.remark += std::format("{}without {} runs in windows or stages",
                                    common.remark.empty() ? "" : ", ", unread);

@@ -9,6 +9,9 @@ namespace residua {
 /// `groups`: the ratios of error and of time per step, and the verdicts.
 Table group_table(const ArmComparison& comparison, const AxisNames& by);
 
+/// `gate_groups`: the shares of the arm's steps that were triggered and accepted.
+Table gate_group_table(const ArmComparison& comparison, const AxisNames& by);
+
 /// `wins`: the shares of grid points and of time slices at which the arm is the more accurate. The
 /// study must have asked for `pointwise`.
 Table win_table(const ArmComparison& comparison, const AxisNames& by);

@@ -8,15 +8,6 @@
 namespace residua {
 namespace {
 
-/// Over the runs that are done.
-double total(const SeedRuns& runs, const std::string& gate) {
-  double sum = 0;
-  for (const double count : figures_of(runs, "gates/" + gate)) {
-    if (!std::isnan(count)) sum += count;
-  }
-  return sum;
-}
-
 int64_t count_done(const SeedRuns& runs) {
   return std::ranges::count(runs, TaskState::done, &ObservedRun::state);
 }
@@ -46,10 +37,10 @@ Table gate_table(const TrainingRuns& runs, const AxisNames& shown) {
               .label_columns = shown.size()};
   for (const Point& point : runs.points(shown)) {
     const SeedRuns cell = runs.at(shown, point);
-    if (total(cell, "attempted") == 0) continue;
+    if (gate_total(cell, "attempted") == 0) continue;
     auto& row = table.rows.emplace_back(labels(point));
     for (const std::string& gate : gates) {
-      row.emplace_back(total(cell, gate) / total(cell, "attempted"), Digits::percent);
+      row.emplace_back(gate_total(cell, gate) / gate_total(cell, "attempted"), Digits::percent);
     }
     row.push_back(with_shortfall(count_done(cell), cell));
   }
@@ -66,14 +57,14 @@ Table mechanism_table(const TrainingRuns& runs, const AxisNames& shown) {
               .label_columns = shown.size()};
   for (const Point& point : runs.points(shown)) {
     const SeedRuns cell = runs.at(shown, point);
-    if (total(cell, "attempted") == 0) continue;
+    if (gate_total(cell, "attempted") == 0) continue;
     const auto per_run = [&](const std::string& gate) {
-      return Entry(total(cell, gate) / count_done(cell), Digits::tenths);
+      return Entry(gate_total(cell, gate) / count_done(cell), Digits::tenths);
     };
     auto& row = table.rows.emplace_back(labels(point));
     row.insert(row.end(),
                {per_run("attempted"), per_run("accepted"),
-                Entry(total(cell, "at_bound") / total(cell, "accepted"), Digits::percent),
+                Entry(gate_total(cell, "at_bound") / gate_total(cell, "accepted"), Digits::percent),
                 per_run("audit_rejected"), with_shortfall(count_done(cell), cell)});
   }
   return table;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <set>
 
 #include "core/error.hpp"
 
@@ -38,10 +39,34 @@ std::string name_of(const AxisNames& axes, const Point& point) {
 
 Estimate mean_of(const SeedGrid& figures) { return geometric_mean(figures, RandomStream(0)); }
 
+Entry mean_entry(const Estimate& mean, const SeedGrid& figures, Digits digits) {
+  const auto count = [](const std::vector<double>& seeds) -> std::size_t {
+    return std::ranges::count_if(seeds, [](double x) { return !std::isnan(x); });
+  };
+  Entry entry(mean, digits);
+  if (std::isnan(mean.low) || std::ranges::count_if(figures, count) > 1) return entry;
+  const std::vector<double>& seeds = *std::ranges::find_if(figures, count);
+  if (count(seeds) >= fewest_seeds_for_interval) return entry;
+  std::vector<std::string> shown;
+  shown.reserve(seeds.size());
+  for (const double figure : seeds) shown.push_back(rounded(figure, digits));
+  entry.seeds = join(shown, " ");
+  entry.text = rounded(mean.value, digits) + " {" + entry.seeds + "}";
+  return entry;
+}
+
 std::vector<double> figures_of(const SeedRuns& runs, const std::string& name) {
   std::vector<double> figures;
   for (const ObservedRun* run : runs) figures.push_back(run->figure(name));
   return figures;
+}
+
+double gate_total(const SeedRuns& runs, const std::string& gate) {
+  double sum = 0;
+  for (const double count : figures_of(runs, "gates/" + gate)) {
+    if (!std::isnan(count)) sum += count;
+  }
+  return sum;
 }
 
 Entry with_shortfall(Entry entry, const SeedRuns& runs) {
@@ -57,6 +82,10 @@ std::vector<double> RunPairs::ratios(const std::string& name) const {
   return figures;
 }
 
+double RunPairs::error_ratio() const {
+  return geometric_mean({ratios("rel_l2")}, RandomStream(0), /*replicates=*/0).value;
+}
+
 std::string RunPairs::verdict() const {
   // A mean over the surviving pairs would flatter the side that diverges, so divergence comes
   // first.
@@ -67,7 +96,7 @@ std::string RunPairs::verdict() const {
     excess -= states == std::pair(TaskState::done, TaskState::diverged);
   }
   if (excess != 0) return excess > 0 ? "degrade" : "improve";
-  const double ratio = geometric_mean({ratios("rel_l2")}, RandomStream(0), /*replicates=*/0).value;
+  const double ratio = error_ratio();
   if (std::isnan(ratio)) return "-";
   if (std::abs(ratio - 1) <= match_margin) return "match";
   return ratio > 1 ? "degrade" : "improve";
@@ -90,7 +119,8 @@ SeedGrid ratio_grid(const std::vector<RunPairs>& configurations, const std::stri
 }
 
 Entry ratio_entry(const std::vector<RunPairs>& configurations, const std::string& name) {
-  return with_shortfall({mean_of(ratio_grid(configurations, name)), Digits::general},
+  const SeedGrid ratios = ratio_grid(configurations, name);
+  return with_shortfall(mean_entry(mean_of(ratios), ratios, Digits::general),
                         runs_in(configurations));
 }
 
@@ -115,10 +145,17 @@ std::vector<RunPairs> ArmComparison::pairs(const Point& arm, const AxisNames& ax
   for (const std::string& axis : axes) std::erase(free, axis);
   const AxisNames all = joined(axes, free);
   std::vector<RunPairs> configurations;
+  std::set<std::pair<Path, Path>> seen;
+  const auto task_of = [](const SeedRuns& seeds) {
+    return seeds.front()->observation->files.at("run").stem();
+  };
   for (const Point& rest : runs_.points(free)) {
     const Point configuration = joined(point, rest);
-    configurations.push_back({.arm = runs_.at(all, configuration, arm_axes_, arm),
-                              .baseline = runs_.at(all, configuration, arm_axes_, base_)});
+    RunPairs pairs{.arm = runs_.at(all, configuration, arm_axes_, arm),
+                   .baseline = runs_.at(all, configuration, arm_axes_, base_)};
+    if (seen.emplace(task_of(pairs.arm), task_of(pairs.baseline)).second) {
+      configurations.push_back(std::move(pairs));
+    }
   }
   return configurations;
 }

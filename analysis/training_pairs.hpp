@@ -14,7 +14,7 @@ using AxisNames = std::vector<std::string>;
 /// One for each seed.
 using SeedRuns = std::vector<const ObservedRun*>;
 
-/// With fewer seeds, a percentile interval is clearly too narrow.
+/// With fewer seeds, an interval leans on their figures being about log-normal.
 inline constexpr std::size_t enough_seeds = 10;
 
 std::vector<std::string> joined(std::vector<std::string> first,
@@ -30,7 +30,13 @@ std::string name_of(const AxisNames& axes, const Point& point);
 /// report holds.
 Estimate mean_of(const SeedGrid& figures);
 
+/// A mean with its interval, or with the seeds themselves where they are too few for one.
+Entry mean_entry(const Estimate& mean, const SeedGrid& figures, Digits digits);
+
 std::vector<double> figures_of(const SeedRuns& runs, const std::string& name);
+
+/// A gate's count, summed over the runs that are done.
+double gate_total(const SeedRuns& runs, const std::string& gate);
 
 /// The entry, beside a count of those runs that are not done.
 Entry with_shortfall(Entry entry, const SeedRuns& runs);
@@ -41,6 +47,8 @@ struct RunPairs {
   SeedRuns baseline;
 
   std::vector<double> ratios(const std::string& name) const;
+  /// The geometric mean of the ratios of rel-L2.
+  double error_ratio() const;
   /// "improve", "match", "degrade", or "-" if no pair is finished.
   std::string verdict() const;
 };
@@ -66,7 +74,8 @@ class ArmComparison {
 
   /// The baseline is not among them.
   std::vector<Point> arms() const;
-  /// The arm's pairs in each configuration where `axes` are at `point`.
+  /// The arm's pairs in each configuration where `axes` are at `point`. Configurations with the
+  /// same tasks, which differ on an axis that has no effect on them, count once.
   std::vector<RunPairs> pairs(const Point& arm, const AxisNames& axes = {},
                               const Point& point = {}) const;
 

@@ -29,6 +29,11 @@ ObservedRun read_run(const Observation& observation) {
   if (const Value* error = attributes.find("reference_error")) {
     run.figures["reference_error"] = error->number();
   }
+  if (is_run && attributes.find("device") && attributes.find("threads")) {
+    const std::string device = describe(attributes.at("device"));
+    run.hardware =
+        device.substr(0, device.find(':')) + ", threads " + describe(attributes.at("threads"));
+  }
 
   const auto read_series = [&](const std::string& name, const std::string& dataset) {
     if (file.has_dataset(dataset)) run.history[name] = read_back(file.read(dataset));
@@ -80,6 +85,10 @@ std::vector<const ObservedRun*> TrainingRuns::companions(const std::string& role
     if (role_of(*run.observation) == role) found.push_back(&run);
   }
   return found;
+}
+
+bool TrainingRuns::has_beside(const ObservedRun& arm, const std::string& role) const {
+  return by_arm_.contains({role, arm.observation->files.at("run").stem()});
 }
 
 const ObservedRun& TrainingRuns::beside(const ObservedRun& arm, const std::string& role) const {

@@ -30,6 +30,8 @@ struct ObservedRun {
   std::map<std::string, double> figures{};
   /// An entry for each milestone, by the names under `history/`, and `seconds`.
   std::map<std::string, std::vector<double>> history{};
+  /// Its device and threads, if it is a finished run.
+  std::string hardware{};
 
   TaskState state() const { return observation->state; }
   /// NaN unless the run is done and has that figure.
@@ -53,6 +55,7 @@ class TrainingRuns {
 
   /// What was planned beside the arms in one role: "stretched" baselines, or "wins".
   std::vector<const ObservedRun*> companions(const std::string& role) const;
+  bool has_beside(const ObservedRun& arm, const std::string& role) const;
   /// Throws std::out_of_range if the arm has none in that role.
   const ObservedRun& beside(const ObservedRun& arm, const std::string& role) const;
 

@@ -1,10 +1,14 @@
 #include "analysis/training_section.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <format>
+#include <set>
 
 #include "analysis/training_benefit.hpp"
 #include "analysis/training_course.hpp"
+#include "analysis/training_curves.hpp"
+#include "core/error.hpp"
 #include "core/settings.hpp"
 
 namespace residua {
@@ -16,7 +20,24 @@ using Names = std::vector<std::string>;
 Names caveat(std::size_t seeds) {
   if (seeds >= enough_seeds) return {};
   if (seeds == 1) return {"One seed gives no interval over seeds: another may come out otherwise."};
-  return {std::format("Only {} seeds: so few support these intervals only weakly.", seeds)};
+  if (seeds >= fewest_seeds_for_interval) {
+    return {std::format("Only {} seeds: so few support these intervals only weakly.", seeds)};
+  }
+  return {
+      std::format("Only {} seeds: too few for an interval in one configuration, so each seed's own "
+                  "figure is shown. They support an interval over several only weakly.",
+                  seeds)};
+}
+
+/// What must be said under any ratio of times.
+Names hardware_caveat(const TrainingRuns& runs) {
+  std::set<std::string> kinds;
+  for (const ObservedRun& run : runs.all()) kinds.insert(run.hardware);
+  for (const ObservedRun* run : runs.companions("stretched")) kinds.insert(run->hardware);
+  kinds.erase("");
+  if (kinds.size() < 2) return {};
+  return {"These runs had unlike hardware, so their times may not compare: " +
+          join(Names(kinds.begin(), kinds.end()), "; ") + "."};
 }
 
 Table error_table(const TrainingRuns& runs, const Names& rows, const Names& columns) {
@@ -35,8 +56,9 @@ Table error_table(const TrainingRuns& runs, const Names& rows, const Names& colu
       auto& entries = table.rows.emplace_back(labels(row, {label}));
       for (const Point& column : runs.points(columns)) {
         const SeedRuns cell = runs.at(rows, row, columns, column);
-        const Estimate error = mean_of({figures_of(cell, figure)});
-        entries.push_back(with_shortfall({error, Digits::scientific}, cell));
+        const SeedGrid errors = {figures_of(cell, figure)};
+        entries.push_back(
+            with_shortfall(mean_entry(mean_of(errors), errors, Digits::scientific), cell));
       }
     }
   }
@@ -71,9 +93,21 @@ std::string seed_ratios(const std::vector<RunPairs>& configurations) {
   return join(shown, " ");
 }
 
+/// Where these pairs' mean ratio comes among those of all arms in their configuration.
+Entry place_of(const RunPairs& pairs, const ArmComparison& comparison, const Point& configuration) {
+  const double own = pairs.error_ratio();
+  if (std::isnan(own)) return {undefined, Digits::whole};
+  int64_t place = own > 1 ? 2 : 1;
+  for (const Point& arm : comparison.arms()) {
+    const auto rival = comparison.pairs(arm, comparison.configuration_axes(), configuration);
+    place += rival.front().error_ratio() < own;
+  }
+  return place;
+}
+
 /// Appends an arm's column to the table of figures over all configurations.
-void add_overall(Table& table, const std::string& arm, const std::vector<RunPairs>& configurations,
-                 const Names& verdicts) {
+void add_overall(Table& table, const std::string& arm,
+                 const std::vector<RunPairs>& configurations) {
   std::vector<std::pair<std::string, Entry>> figures = {
       {"rel-L2 ratio", ratio_entry(configurations, "rel_l2")},
       {"averaged rel-L2 ratio", ratio_entry(configurations, "rel_l2_averaged")},
@@ -83,7 +117,7 @@ void add_overall(Table& table, const std::string& arm, const std::vector<RunPair
   }
   for (const char* outcome : {"improve", "match", "degrade"}) {
     figures.emplace_back(std::format("configurations that {}", outcome),
-                         int64_t{std::ranges::count(verdicts, outcome)});
+                         int64_t{std::ranges::count(configurations, outcome, &RunPairs::verdict)});
   }
   table.header.push_back(arm);
   table.rows.resize(figures.size());
@@ -104,12 +138,10 @@ std::vector<Table> ratio_tables(const ArmComparison& comparison, std::size_t see
                          "more often than the other, that decides."},
                .label_columns = header.size()};
   if (seeds < enough_seeds) ratios.header.emplace_back("by seed");
-  if (seeds == 2 || seeds == 3) {
-    // The range of n draws misses their median with probability 2^(1 - n).
-    ratios.notes.insert(ratios.notes.begin(),
-                        std::format("Each is just the range of its seeds, which covers the true "
-                                    "ratio about {}% of the time, not 95%.",
-                                    seeds == 2 ? 50 : 75));
+  const bool has_rivals = comparison.arms().size() > 1;
+  if (has_rivals) {
+    ratios.header.emplace_back("place");
+    ratios.notes.emplace_back("Place 1 has the least ratio, the baseline's being 1.");
   }
   Table controls{.name = "controls",
                  .title = "Control and cost " + over + ", paired by seed",
@@ -123,22 +155,22 @@ std::vector<Table> ratio_tables(const ArmComparison& comparison, std::size_t see
       .header = {"figure"}};
 
   for (const Point& arm : comparison.arms()) {
-    std::vector<RunPairs> configurations;
-    Names verdicts;
     for (const Point& point : comparison.runs().points(shown)) {
       const RunPairs pairs = comparison.pairs(arm, shown, point).front();
-      configurations.push_back(pairs);
-      const Entry ratio = ratio_entry({pairs}, "rel_l2");
-      verdicts.push_back(pairs.verdict());
+      Entry ratio = ratio_entry({pairs}, "rel_l2");
+      if (seeds < enough_seeds && !ratio.seeds.empty()) {
+        ratio.text = rounded(ratio.figure->value, Digits::general);  // They have a column.
+      }
 
       auto& row = ratios.rows.emplace_back(labels(point, arm));
-      row.insert(row.end(), {ratio, verdicts.back()});
+      row.insert(row.end(), {ratio, pairs.verdict()});
       if (seeds < enough_seeds) row.emplace_back(seed_ratios({pairs}));
+      if (has_rivals) row.push_back(place_of(pairs, comparison, point));
       auto& control = controls.rows.emplace_back(labels(point, arm));
       control.push_back(ratio_entry({pairs}, "rel_l2_averaged"));
       control.push_back(ratio_entry({pairs}, "timing/ms_per_step"));
     }
-    add_overall(overall, name_of(comparison.arm_axes(), arm), configurations, verdicts);
+    add_overall(overall, name_of(comparison.arm_axes(), arm), comparison.pairs(arm));
   }
   return {ratios, controls, overall};
 }
@@ -155,6 +187,10 @@ std::vector<Table> comparison_tables(const ArmComparison& comparison, const Name
     each.title = "The same in each configuration";
     each.notes.clear();
     if (each.rows.size() > tables.back().rows.size()) tables.push_back(std::move(each));
+  }
+  for (Table& table : tables) {
+    if (table.name == "ratios" || table.name == "wins") continue;
+    table.notes = joined(table.notes, hardware_caveat(comparison.runs()));
   }
   return tables;
 }
@@ -179,14 +215,22 @@ Section training_section(const StudyResults& study) {
   const Names shown = joined(rows, columns);
   const std::size_t seeds = runs.at({}, {}).size();
 
+  const Names by = report.texts("by", {});
+  const ArmComparison comparison(runs, shown, study.report.at("baseline"));
+  const bool has_baseline = !comparison.arm_axes().empty();
+
   Section section{.tables = {error_table(runs, rows, columns)}};
-  if (const Value& baseline = study.report.at("baseline"); !baseline.as<Value::Table>().empty()) {
-    const ArmComparison comparison(runs, shown, baseline);
-    for (Table& table : comparison_tables(comparison, report.texts("by", {}), seeds)) {
+  if (has_baseline) {
+    for (Table& table : comparison_tables(comparison, by, seeds)) {
       section.tables.push_back(std::move(table));
     }
   }
   for (Table& table : section.tables) table.notes = joined(caveat(seeds), table.notes);
+
+  const auto has_gates = [](const ObservedRun& run) { return run.figure("gates/attempted") > 0; };
+  if (has_baseline && !by.empty() && std::ranges::any_of(runs.all(), has_gates)) {
+    section.tables.push_back(gate_group_table(comparison, by));
+  }
 
   const Names wanted = joined({"gates"}, report.texts("extra", {}));
   for (const auto& [name, make] :
@@ -197,6 +241,8 @@ Section training_section(const StudyResults& study) {
       section.tables.push_back(std::move(table));
     }
   }
+  section.tables.push_back(
+      curve_table(runs, shown, has_baseline ? comparison.arm_axes() : columns));
   for (const ObservedRun& run : runs.all()) section.runs.push_back(row_of(run, "run"));
   for (const ObservedRun* run : runs.companions("stretched")) {
     section.runs.push_back(row_of(*run, "stretched"));

@@ -5,8 +5,8 @@
 namespace residua {
 
 /// The tables of a training study: `errors`; with a baseline `ratios`, `controls` and `overall`;
-/// `gates` where a method has them; and those of training_benefit.hpp and training_course.hpp for
-/// which the study asks.
+/// `curves`; `gates` where a method has them; and those of training_benefit.hpp and
+/// training_course.hpp for which the study asks.
 ///
 /// The study's `report` holds `rows` and `columns`, which between them name every axis that has
 /// several values, and `baseline`, a table from axes to values that may be empty. It may hold `by`,

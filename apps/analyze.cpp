@@ -3,19 +3,27 @@
 #include "analysis/report.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
+#include "apps/report_pictures.hpp"
 #include "io/json.hpp"
 
 namespace residua {
 namespace {
 
 int analyze(const CommandLine& line) {
-  const Path folder = line.operand();
-  const std::vector<Chapter> report = make_report(folder);
+  const std::vector<Path> folders(line.operands().begin(), line.operands().end());
+  const Path out = line.text("out", folders.front() / "report");
+  if (out.empty() || (exists(out) && !is_directory(out))) {
+    throw InputError({.file = out,
+                      .cause = "is no folder, but a report is several files",
+                      .remedy = "give --out a folder"});
+  }
+  const std::vector<Chapter> report = make_merged_report(folders);
   // Printed first, so that a folder that cannot be written still gives its tables.
   std::cout << (line.has("json") ? to_json(to_value(report)) + "\n" : to_text(report))
             << std::flush;
-  write_report(report, folder / "report");
-  std::cerr << "\nwrote " << (folder / "report").string() << '\n';
+  const Illustrator draw = [&](const Path& json) { return draw_pictures(report, json); };
+  write_report(report, out, line.has("no-figures") ? Illustrator() : draw);
+  std::cerr << "\nwrote " << out.string() << "; open report.html there\n";
   return 0;
 }
 
@@ -23,10 +31,14 @@ int analyze(const CommandLine& line) {
 
 Command analyze_command() {
   return {.name = "analyze",
-          .summary = "Print the tables of a study's folder, finished or not, and write DIR/report.",
-          .operand = "DIR",
-          .flags = {json_flag},
-          .example = "residua analyze results/demo",
+          .summary = "Print the tables of studies' folders, finished or not, and write a report.",
+          .operand = "DIR...",
+          .flags = {{.name = "out",
+                     .value = "FOLDER",
+                     .help = "where the report goes (default: report/ in the first DIR)"},
+                    {.name = "no-figures", .help = "write the tables alone, which needs no Python"},
+                    json_flag},
+          .example = "residua analyze results/laptop results/cluster --out report",
           .run = analyze};
 }
 

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 #include <format>
 
 #include "analysis/experiments/certificate_counts.hpp"
@@ -71,9 +72,7 @@ Table decisions_table(const CountsByInterval& counts, double tolerance) {
                             "centred intervals from the mean, the medoid and the second step. "
                             "Bound/margin is the largest half width of an interval over its "
                             "centre's distance from zero; below 1, every pair is decided.",
-                            tolerance),
-                "The paper, with symmetric intervals on 24 cases: all 672 pairs, and a "
-                "bound/margin of at most 0.09494."}};
+                            tolerance)}};
   for (std::size_t k = 0; k < counts.size(); ++k) {
     const CertificateCounts& each = counts[k];
     table.rows.push_back({interval_names[k],
@@ -83,6 +82,22 @@ Table decisions_table(const CountsByInterval& counts, double tolerance) {
                           each.pairs,
                           each.certified_pairs,
                           {each.largest_ratio, Digits::general}});
+  }
+  return table;
+}
+
+Table margins_table(const CountsByInterval& counts) {
+  Table table{.name = "bound_margins",
+              .title = "Share of pairs whose bound over margin is at most a given ratio",
+              .header = {"ratio"},
+              .notes = {"A pair is certified below 1."}};
+  table.header.insert(table.header.end(), interval_names.begin(), interval_names.end());
+  for (int k = 0; k < std::ssize(counts.front().ratios_up_to); ++k) {
+    auto& row =
+        table.rows.emplace_back(1, Entry(std::pow(10, least_exponent + k), Digits::scientific));
+    for (const CertificateCounts& each : counts) {
+      row.emplace_back(static_cast<double>(each.ratios_up_to.at(k)) / each.pairs, Digits::percent);
+    }
   }
   return table;
 }
@@ -112,8 +127,7 @@ Table discrepancy_table(const StudyResults& study) {
               .title = "Distance from the same-grid solution to the finer reference",
               .header = {"part", "least", "median", "largest"},
               .notes = {"Only the part within D, the span of the models' differences, can "
-                        "overturn a certified decision.",
-                        "The paper, on 128 x 128 interior nodes: 4e-6 to 1e-5."}};
+                        "overturn a certified decision."}};
   for (const auto& [part, name] : discrepancy_parts) {
     std::vector<Tensor> norms = {at::full({1}, undefined, at::kDouble)};
     for (const Observation& batch : study.observations) {
@@ -146,8 +160,8 @@ Section certificate_section(const StudyResults& study) {
       }
     }
   }
-  return {.tables = {decisions_table(counts, tolerance), checks_table(counts),
-                     discrepancy_table(study), scores.cases()}};
+  return {.tables = {decisions_table(counts, tolerance), margins_table(counts),
+                     checks_table(counts), discrepancy_table(study), scores.cases()}};
 }
 
 }  // namespace residua

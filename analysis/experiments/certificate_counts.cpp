@@ -49,6 +49,14 @@ void CertificateCounts::add(const GapBounds& bounds, const TrueGaps& truth, doub
   if (const Tensor known = ratios.masked_select(width > 0); known.numel() > 0) {
     largest_ratio = std::fmax(largest_ratio, known.max().item<double>());
   }
+  const auto ratio = ratios.accessor<const double, 2>();
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < i; ++j) {
+      for (int k = 0; k < std::ssize(ratios_up_to); ++k) {
+        ratios_up_to.at(k) += ratio[i][j] <= std::pow(10, least_exponent + k);
+      }
+    }
+  }
   judge(bounds, choice, tolerance, truth.same_grid, truth.same_grid, same_grid);
   judge(bounds, choice, tolerance, truth.fine, truth.coarse, reference);
 }

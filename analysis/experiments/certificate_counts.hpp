@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "analysis/bootstrap.hpp"
 #include "rank/certifier.hpp"
 
@@ -21,6 +23,9 @@ struct TrueGaps {
   Tensor coarse;
 };
 
+/// Bound over margin is counted up to 10^k, for k from `least_exponent` to 1.
+inline constexpr int least_exponent = -8;
+
 /// What one kind of interval proves over many cases.
 struct CertificateCounts {
   int64_t cases = 0;
@@ -32,6 +37,8 @@ struct CertificateCounts {
   double largest_ratio = undefined;
   Verdicts same_grid{};
   Verdicts reference{};
+  /// The pairs whose ratio is at most 10^(least_exponent + k).
+  std::array<int64_t, 2 - least_exponent> ratios_up_to{};
 
   /// Bounds that are NaN, as those of a failed case, prove nothing.
   void add(const GapBounds& bounds, const TrueGaps& truth, double tolerance);

@@ -35,15 +35,11 @@ Section composition_section(const StudyResults& study) {
       .title =
           std::format("Anchors for a library with {} outliers, judged on all its models", outliers),
       .notes = {"Only the mean of clustered is told which models are the outliers. Same winner "
-                "counts agreement with the medoid.",
-                "The paper, on one reaction-diffusion library with two outliers: exact top-1 in "
-                "240 of 240 cases from the medoid, and in 67 from the mean."}};
+                "counts agreement with the medoid."}};
   const Table without_outliers{
       .name = "clustered",
       .title = "The same scores, judged on the clustered models alone",
-      .notes = {"An outlier moves the mean, and so the order of pairs that it is no part of.",
-                "The paper: 54.5% of pairs from the mean of eight, and all 3,600 from the mean of "
-                "six."}};
+      .notes = {"An outlier moves the mean, and so the order of pairs that it is no part of."}};
   return {.tables = {all.fill(with_outliers, "anchor", metrics),
                      clustered.fill(without_outliers, "anchor", metrics), all.cases()}};
 }

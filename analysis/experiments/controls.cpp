@@ -8,20 +8,15 @@
 namespace residua {
 namespace {
 
-/// A way to score, and where a ranking holds it if it applies.
-struct Rival {
-  std::string name;
-  std::string dataset;
-};
-
-const std::vector<Rival> rivals = {{"shared response", "scores"},
-                                   {"candidate-specific", "baselines/candidate_correction"},
-                                   {"common energy", "baselines/variational_common"},
-                                   {"candidate-adapted", "baselines/variational_adapted"},
-                                   {"raw residual", "baselines/raw_residual"},
-                                   {"centrality, mean", "baselines/centrality_mean"},
-                                   {"centrality, medoid", "baselines/centrality_medoid"},
-                                   {"validation loss", "baselines/validation_loss"}};
+/// A ranking holds those that apply to its physics.
+const std::vector<Scoring> rivals = {{"shared response", "scores"},
+                                     {"candidate-specific", "baselines/candidate_correction"},
+                                     {"common energy", "baselines/variational_common"},
+                                     {"candidate-adapted", "baselines/variational_adapted"},
+                                     {"raw residual", "baselines/raw_residual"},
+                                     {"centrality, mean", "baselines/centrality_mean"},
+                                     {"centrality, medoid", "baselines/centrality_medoid"},
+                                     {"validation loss", "baselines/validation_loss"}};
 
 /// The accuracy of the rivals, and of the control proxies with their errors.
 class ControlResults {
@@ -59,10 +54,7 @@ class ControlResults {
         {.name = "methods",
          .title = "The shared response and other ways to rank",
          .notes = {"Same winner counts agreement with the shared response. Brackets are 95% "
-                   "intervals, from resampling whole inputs within each stratum.",
-                   "The paper: candidate-specific corrections chose the same winner in 191 of 192 "
-                   "cases. On reaction-diffusion the shared response ordered all 42,761 non-tie "
-                   "pairs, the variational estimators 82.7% and the raw residual 59.8%."}},
+                   "intervals, from resampling whole inputs within each stratum."}},
         "score", {&CaseMetrics::pairs, &CaseMetrics::tolerant_top1, &CaseMetrics::regret});
   }
 
@@ -73,9 +65,7 @@ class ControlResults {
          .notes = {"Reversed is alpha = -1, and shuffled takes the delta of the stratum's next "
                    "input. Same winner counts agreement with the uncorrected anchor. The errors "
                    "are the proxy's medians against the finer reference; the D-error lies in the "
-                   "span of the models' differences.",
-                   "The paper's pairs at alpha = 0, 1 and 1.25: 51.9, 98.1 and 96.9% on "
-                   "Sine-Gordon; 54.9, 98.9 and 93.5% on PDEBench's two fields."}},
+                   "span of the models' differences."}},
         "correction", {&CaseMetrics::strict_pairs, &CaseMetrics::exact_top1});
     table.header.insert(table.header.end(), {"error", "D-error"});
     for (std::vector<Entry>& row : table.rows) {
@@ -148,9 +138,7 @@ Table times_table(const StudyResults& study) {
                          "direct solve"},
               .notes = {"Medians on one thread, after inference. A library is brought to each size "
                         "by taking its models in turn, again if need be. The direct solve is on "
-                        "the task grid, and needs no model.",
-                        "The paper's ratio at 16 models: 16.0 for Burgers, and 15.3 for "
-                        "reaction-diffusion."},
+                        "the task grid, and needs no model."},
               .label_columns = 2};
   for (const auto& [key, each] : times) {
     Entry cases(each.timed);

@@ -64,16 +64,12 @@ class ObjectiveResults {
                             "new solve, and medoid from the uncorrected medoid. The terminal score "
                             "and the raw residual make one choice for all objectives. True values "
                             "come from the finer reference alone. A dash marks an objective with "
-                            "nothing to measure.",
-                            "The paper, on PDEBench's two fields: 979 of 990 over ten objectives; "
-                            "in the high band 88 of 99, against 69 for the terminal score, 23 for "
-                            "the medoid and 7 for the raw residual."},
+                            "nothing to measure."},
                   .label_columns = 2};
     winners.header.insert(winners.header.end(), choosers.begin(), choosers.end());
     Table pairs{.name = "pairs",
                 .title = "Strict pairs under each objective",
                 .header = winners.header,
-                .notes = {"The paper, rescored: 2,938 of 2,970."},
                 .label_columns = 2};
     std::vector<std::string> names = error_measure_names();
     names.push_back(pooled);

@@ -106,15 +106,12 @@ std::vector<Table> choice_tables(const DeployedByName& libraries, const Clusters
                .header = {"physics", "B"},
                .notes = {"Means over libraries and panels, from each model's mean loss on the "
                          "deployment inputs. Brackets are 95% intervals, from resampling panels, "
-                         "and those inputs within each stratum; the gain is paired.",
-                         "The paper's shared response: 0.0351, 0.0049 and 0.0030 at B = 24, 144 "
-                         "and 192, with no gain over the raw residual for Burgers at 24."},
+                         "and those inputs within each stratum; the gain is paired."},
                .label_columns = 2};
   for (const auto& [name, dataset] : panel_scores) regret.header.emplace_back(name);
   Table tolerant{.name = "within_tolerance",
                  .title = "Choices whose mean loss is within 1e-6 of the best model's",
                  .header = regret.header,
-                 .notes = {"The paper's shared response: 122 of 128 at B = 144."},
                  .label_columns = 2};
   regret.header.emplace_back("gain over raw");
 

@@ -107,8 +107,7 @@ Section resolution_section(const StudyResults& study) {
       .header = {"physics", "screen", "pairs", "order changed", "covered", "violations"},
       .notes = {"A violation is a covered pair whose order changed. The whole screen allows none; "
                 "without the drift of the proxy q it proves nothing. A failed case's pairs are "
-                "uncovered.",
-                "The paper: about 65% of pairs covered, and no violation."},
+                "uncovered."},
       .label_columns = 2};
   Table accuracy{.name = "accuracy",
                  .title = "Strict pairs in the right order, by what the whole screen covers",

@@ -1,5 +1,6 @@
 """A figure as rows of panels."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -19,8 +20,12 @@ class Row:
     stretch: float = 1  # Of its panels in width.
 
 
-def side_by_side(panels: Sequence[Panel]) -> list[Row]:
-    return [Row(panels[i : i + PANELS_PER_ROW]) for i in range(0, len(panels), PANELS_PER_ROW)]
+def side_by_side(panels: Sequence[Panel], height: float = PANEL_HEIGHT) -> list[Row]:
+    """In as few rows as hold them, with all panels equally wide."""
+    rows = math.ceil(len(panels) / PANELS_PER_ROW)
+    columns = math.ceil(len(panels) / max(rows, 1))
+    padded = [*panels, *[Axes.set_axis_off] * (rows * columns - len(panels))]
+    return [Row(padded[i * columns : (i + 1) * columns], height) for i in range(rows)]
 
 
 def compose(title: str, rows: Sequence[Row]) -> Figure:

@@ -46,9 +46,15 @@ def label(name: str, longest: int = 36) -> str:
     return text[: longest // 2] + "…" + text[-(longest // 2 - 1) :]
 
 
-def legend(axes: Axes, artists: Sequence[Artist], names: Sequence[str]) -> None:
+def legend(
+    axes: Axes, artists: Sequence[Artist], names: Sequence[str], is_outside: bool = False
+) -> None:
     """Left to itself, matplotlib would omit a name that starts with an underscore."""
-    axes.legend(artists, [label(name) for name in names], ncols=1 + len(names) // 7)
+    labels = [label(name) for name in names]
+    if is_outside:
+        axes.legend(artists, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        axes.legend(artists, labels, ncols=1 + len(names) // 7)
 
 
 class _PlainLogFormatter(LogFormatter):
@@ -68,7 +74,11 @@ def log_scale(axes: Axes, name: str, values: Array) -> None:
     if not (np.isfinite(values) & (values > 0)).any():
         return
     axes.set(**{f"{name}scale": "log"})
-    axis: Axis = axes.xaxis if name == "x" else axes.yaxis
+    log_axis(axes.xaxis if name == "x" else axes.yaxis)
+
+
+def log_axis(axis: Axis) -> None:
+    """Labels a logarithmic axis without mathematics."""
     axis.set_major_formatter(_PlainLogFormatter())
     axis.set_minor_formatter(_PlainLogFormatter(labelOnlyBase=False))
 
