@@ -112,7 +112,7 @@ void add_missing_initial(const Problem& problem, std::vector<std::string>& found
   if (bounds_time && conditions_along(problem, 0) >= total(orders)) return;
   for (int field = 0; field < std::ssize(orders); ++field) {
     for (int order = 0; order < orders[field]; ++order) {
-      const std::string name = written(Expression::of(along_axis(field, 0, order)), problem);
+      const std::string name = written(along_axis(field, 0, order), problem);
       if (std::ranges::count(problem.families, "initial_" + name, &Family::name) > 0) continue;
       found.push_back(
           std::format("there is no initial condition for {0}\n  fix: give {0} in [initial]", name));
@@ -184,11 +184,10 @@ void add_backward_diffusion(const Problem& problem, std::vector<std::string>& fo
     for (int field = 0; field < std::ssize(problem.fields); ++field) {
       for (int axis = 1; axis < std::ssize(problem.axes); ++axis) {
         if (!diffuses_backwards(problem, family, field, axis)) continue;
-        found.push_back(
-            std::format("in {}, {} diffuses backwards in time, so the least error explodes\n  fix: "
-                        "check the sign of {}",
-                        family.name, problem.fields[field],
-                        written(Expression::of(along_axis(field, axis, 2)), problem)));
+        found.push_back(std::format(
+            "in {}, {} diffuses backwards in time, so the least error explodes\n  fix: "
+            "check the sign of {}",
+            family.name, problem.fields[field], written(along_axis(field, axis, 2), problem)));
       }
     }
   }

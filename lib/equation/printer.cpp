@@ -66,13 +66,7 @@ class Printer {
   std::string name(const Meaning& meaning) const {
     if (const auto* parameter = std::get_if<std::string>(&meaning)) return *parameter;
     if (const int* axis = std::get_if<int>(&meaning)) return problem_.axes.at(*axis).name;
-    const auto& derivative = std::get<Derivative>(meaning);
-    std::string text = problem_.fields.at(derivative.field) + "_";
-    for (std::size_t axis = 0; axis < problem_.axes.size(); ++axis) {
-      text.append(derivative.orders.at(axis), problem_.axes[axis].name.front());
-    }
-    if (total_order(derivative.orders) == 0) text.pop_back();
-    return text;
+    return written(std::get<Derivative>(meaning), problem_);
   }
 
   Contents contents_of(const Symbolic& tree) const {
@@ -147,6 +141,14 @@ class Printer {
 
 std::string written(const Expression& expression, const Problem& problem) {
   return Printer(problem).print(expression.tree().root).text;
+}
+
+std::string written(const Derivative& derivative, const Problem& problem) {
+  std::string suffix;
+  for (std::size_t axis = 0; axis < problem.axes.size(); ++axis) {
+    suffix.append(derivative.orders.at(axis), problem.axes[axis].name.front());
+  }
+  return problem.fields.at(derivative.field) + (suffix.empty() ? "" : "_" + suffix);
 }
 
 std::string written(const Side& side, const Problem& problem) {

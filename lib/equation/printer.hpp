@@ -11,6 +11,9 @@ namespace residua {
 /// digits: "u_t + u*u_x - nu*u_xx".
 std::string written(const Expression& expression, const Problem& problem);
 
+/// "u_xx".
+std::string written(const Derivative& derivative, const Problem& problem);
+
 /// "x_min".
 std::string written(const Side& side, const Problem& problem);
 

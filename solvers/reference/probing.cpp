@@ -1,6 +1,7 @@
 #include "solvers/reference/probing.hpp"
 
 #include "core/random.hpp"
+#include "equation/printer.hpp"
 
 namespace residua {
 namespace {
@@ -23,9 +24,7 @@ double position_of(const Problem& problem, const Side& side) {
   return side.at_max ? problem.axes[side.axis].max : problem.axes[side.axis].min;
 }
 
-std::string name_of(const Problem& problem, const Side& side) {
-  return problem.axes[side.axis].name + (side.at_max ? "_max" : "_min");
-}
+std::string name_of(const Problem& problem, const Side& side) { return written(side, problem); }
 
 Tensor moved_to(const Problem& problem, const Side& side, const Tensor& points) {
   Tensor moved = points.clone();

@@ -4,6 +4,7 @@
 #include <format>
 #include <numeric>
 
+#include "equation/printer.hpp"
 #include "equation/program.hpp"
 #include "solvers/reference/differences/assignment.hpp"
 #include "solvers/reference/evolution.hpp"
@@ -18,10 +19,6 @@ struct Vacancy {
   std::optional<Side> side{};  ///< None: beside whichever side has a condition for it.
   bool is_required = false;
 };
-
-std::string side_name(const Problem& problem, const Side& side) {
-  return problem.axes[side.axis].name + (side.at_max ? "_max" : "_min");
-}
 
 std::vector<Vacancy> vacancies_of(const Unknowns& unknowns, int axis,
                                   const std::vector<int>& orders) {
@@ -45,7 +42,7 @@ void require_count(const Problem& problem, int axis, const std::vector<SideCondi
   const auto on = [&](bool at_max) {
     const Side side{axis, at_max};
     return std::format("{} on {}", std::ranges::count(conditions, side, &SideCondition::side),
-                       side_name(problem, side));
+                       written(side, problem));
   };
   throw NotCovered(
       std::format("the equations need {} side condition{} along {}, but have {} and {}", needed,
@@ -83,7 +80,7 @@ void require_inflow_condition(const Problem& problem, const Unknowns& unknowns, 
   constexpr double rounding = 1e-12;
   if (inwards.max().item<double>() > rounding * std::max(inwards.abs().max().item<double>(), 1.0)) {
     throw NotCovered(std::format("{} flows in through {}, which lacks a condition for it",
-                                 problem.fields[field], side_name(problem, side)));
+                                 problem.fields[field], written(side, problem)));
   }
 }
 
@@ -122,7 +119,7 @@ std::vector<SideCondition> place_conditions(const Problem& problem, const Unknow
     throw NotCovered(std::format(
         "the conditions on {} and {} do not give each field its share on each side, which is one "
         "for an equation of second order and two for one of fourth",
-        side_name(problem, {axis, false}), side_name(problem, {axis, true})));
+        written(Side{axis, false}, problem), written(Side{axis, true}, problem)));
   }
   for (std::size_t c = 0; c < conditions.size(); ++c) {
     const Vacancy& vacancy = vacancies[(*taken)[c]];

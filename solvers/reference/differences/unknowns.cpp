@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "equation/printer.hpp"
 #include "equation/program.hpp"
 #include "solvers/reference/differences/assignment.hpp"
 #include "solvers/reference/evolution.hpp"
@@ -115,11 +116,7 @@ Derivative pure_derivative(int field, int axis, int order) {
 }
 
 std::string name_of(const Problem& problem, const Derivative& derivative) {
-  std::string suffix;
-  for (std::size_t axis = 0; axis < problem.axes.size(); ++axis) {
-    suffix.append(derivative.orders[axis], problem.axes[axis].name.front());
-  }
-  return problem.fields[derivative.field] + (suffix.empty() ? "" : "_" + suffix);
+  return written(derivative, problem);
 }
 
 std::vector<Derivative> active_derivatives(const Expression& expression,
