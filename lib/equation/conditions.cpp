@@ -32,18 +32,6 @@ bool holds_on(const Family& family, const Side& side) {
   return std::ranges::count(family.sides, side) > 0;
 }
 
-/// Each field's highest order along an axis in the equations.
-std::vector<int> equation_orders(const Problem& problem, int axis) {
-  std::vector<int> orders(problem.fields.size());
-  for (const Family& family : problem.families) {
-    if (family.role != Role::equation) continue;
-    for (const Derivative& derivative : family.residual.derivatives()) {
-      orders[derivative.field] = std::max(orders[derivative.field], derivative.orders.at(axis));
-    }
-  }
-  return orders;
-}
-
 /// Outputs of a network that vary along no axis in particular.
 Tensor any_output(const Derivative& /*derivative*/, const Tensor& points) {
   return at::linspace(0.1, 0.9, points.size(0), at::kDouble);
@@ -225,6 +213,17 @@ void add_undetermined(const Problem& problem, std::vector<std::string>& found) {
 }
 
 }  // namespace
+
+std::vector<int> equation_orders(const Problem& problem, int axis) {
+  std::vector<int> orders(problem.fields.size());
+  for (const Family& family : problem.families) {
+    if (family.role != Role::equation) continue;
+    for (const Derivative& derivative : family.residual.derivatives()) {
+      orders[derivative.field] = std::max(orders[derivative.field], derivative.orders.at(axis));
+    }
+  }
+  return orders;
+}
 
 std::vector<Family> imposed_conditions(const Problem& problem) {
   std::vector<Family> found;

@@ -8,6 +8,9 @@
 
 namespace residua {
 
+/// Each field's highest order along an axis in the equations.
+std::vector<int> equation_orders(const Problem& problem, int axis);
+
 /// The conditions that hold whatever the network: where a transform does not depend on the output
 /// on a side, it gives the field there, and perhaps derivatives across the side too.
 std::vector<Family> imposed_conditions(const Problem& problem);

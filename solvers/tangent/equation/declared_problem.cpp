@@ -102,13 +102,8 @@ void DeclaredProblem::require_rankable() const {
 }
 
 void DeclaredProblem::find_components() {
-  time_orders_.resize(written_.fields.size());
-  for (const Family& family : written_.families) {
-    if (family.role != Role::equation || !written_.has_time()) continue;
-    for (const Derivative& d : family.residual.derivatives()) {
-      time_orders_[d.field] = std::max(time_orders_[d.field], d.orders[0]);
-    }
-  }
+  time_orders_ =
+      written_.has_time() ? equation_orders(written_, 0) : std::vector<int>(written_.fields.size());
   for (int field = 0; field < std::ssize(time_orders_); ++field) {
     for (int order = 0; order < std::max(time_orders_[field], 1); ++order) {
       components_.push_back(differences::pure_derivative(field, 0, order));
