@@ -4,7 +4,10 @@
 
 #include <highfive/highfive.hpp>
 
+#include <cerrno>
+
 #include "core/tensor.hpp"
+#include "io/disk.hpp"
 
 namespace residua {
 
@@ -35,6 +38,18 @@ inline HighFive::Selection hdf5_rows(const HighFive::DataSet& dataset, int64_t f
   offsets.at(0) = first;
   extents.at(0) = count;
   return dataset.select(offsets, extents);
+}
+
+/// Does `write`, and throws a std::system_error in place of HDF5's failure if the disk is full.
+template <class Write>
+auto writing(const Path& path, Write write) {
+  errno = 0;
+  try {
+    return write();
+  } catch (const HighFive::Exception&) {
+    if (is_out_of_space({errno, std::generic_category()})) throw write_failure(path);
+    throw;
+  }
 }
 
 }  // namespace residua

@@ -3,7 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include "core/settings.hpp"
-#include "io/hdf5_writing.hpp"
+#include "io/hdf5_support.hpp"
 #include "io/json.hpp"
 
 namespace residua {

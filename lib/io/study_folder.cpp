@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "core/settings.hpp"
-#include "io/hdf5_writing.hpp"
+#include "io/hdf5_support.hpp"
 #include "io/result_file.hpp"
 
 namespace residua {
