@@ -122,6 +122,41 @@ std::vector<std::string> read_launcher(const Settings& settings, const Site& sit
   return {};
 }
 
+/// Splits a directive where sbatch does: at blanks that are neither quoted nor escaped, and up to a
+/// comment. The words keep their quotes, so a quoted value never looks like an option.
+std::vector<std::string> sbatch_words(const std::string& directive) {
+  std::vector<std::string> words(1);
+  char quote = '\0';
+  bool is_escaped = false;
+  for (const char c : directive) {
+    const bool is_bare = quote == '\0' && !is_escaped;
+    if (is_bare && c == '#') break;
+    if (is_bare && (c == ' ' || c == '\t')) {
+      words.emplace_back();
+      continue;
+    }
+    words.back() += c;
+    if (is_bare && (c == '"' || c == '\'')) {
+      quote = c;
+    } else if (!is_escaped && c == quote) {
+      quote = '\0';
+    }
+    is_escaped = !is_escaped && c == '\\';
+  }
+  return words;
+}
+
+void refuse_own_option(const Settings& settings, const std::string& word) {
+  if (!word.starts_with('-')) return;
+  const std::string name = word.substr(0, word.find('='));
+  for (const OwnOption& own : own_options) {
+    if (name == own.name || name.substr(0, 2) == own.letter) {
+      throw settings.error("directives", std::format("{} is not for a directive", own.name),
+                           std::string(own.remedy));
+    }
+  }
+}
+
 std::vector<std::string> read_directives(const Settings& settings) {
   std::vector<std::string> directives = settings.texts("directives", {});
   for (std::string& directive : directives) {
@@ -131,13 +166,7 @@ std::vector<std::string> read_directives(const Settings& settings) {
       throw settings.error("directives", "\"" + directive + "\" is no option of sbatch",
                            "begin it with its dashes, as in \"--qos=long\"");
     }
-    const std::string name = directive.substr(0, directive.find_first_of("= \t"));
-    for (const OwnOption& own : own_options) {
-      if (name == own.name || name.substr(0, 2) == own.letter) {
-        throw settings.error("directives", std::format("{} is not for a directive", own.name),
-                             std::string(own.remedy));
-      }
-    }
+    for (const std::string& word : sbatch_words(directive)) refuse_own_option(settings, word);
   }
   return directives;
 }

@@ -45,6 +45,19 @@ TEST(Site, TheWarningComesWithinTheTimeLimit) {
   EXPECT_THAT(refusal("time = '0-1'\nsignal_lead = 3600"), HasSubstr("a job of 3600 s"));
 }
 
+TEST(Site, EveryOptionOfADirectiveIsChecked) {
+  const auto outcome = [](const std::string& directive) {
+    return input_error([&] { read_site(Value::Table{{"directives", directive}}); });
+  };
+  EXPECT_THAT(outcome("--qos=long --array=1-2"), HasSubstr("--array is not"));
+  EXPECT_THAT(outcome("-C a \t-t 5"), HasSubstr("--time is not"));
+  EXPECT_THAT(outcome("--comment=\"it's #1\" -N2"), HasSubstr("--nodes is not"));
+  for (const char* harmless : {"--qos=long  -C a", "--comment=\"a \\\" -t b\"", "--comment '-n 2'",
+                               "--comment=a\\ -t", "--qos=long # not --time"}) {
+    EXPECT_EQ(outcome(harmless), "no error") << harmless;
+  }
+}
+
 TEST(Site, TheShippedExampleIsValid) {
   const Site site = site_of(read_text("jobs/slurm/site.toml"));
   EXPECT_EQ(site.ranks(), 2);
