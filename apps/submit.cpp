@@ -51,6 +51,22 @@ std::vector<Flag> site_flags() {
       {.name = "max-restarts", .value = "N", .help = "per job, after crashes (default 10)"}};
 }
 
+/// Checked without writing, so that a dry run refuses these too.
+StudyFolder chosen_folder(const CommandLine& line) {
+  const Path root = line.text("out");
+  if (root.empty()) {
+    throw InputError({.cause = "the output folder has no name", .remedy = "give --out a folder"});
+  }
+  for (Path part = root; part.has_relative_path(); part = part.parent_path()) {
+    if (std::error_code absent; exists(part, absent) && !is_directory(part, absent)) {
+      throw InputError({.file = part,
+                        .cause = "is a file, but a study's results go to a folder",
+                        .remedy = "give --out a folder"});
+    }
+  }
+  return StudyFolder(root);
+}
+
 Site chosen_site(const CommandLine& line) {
   Value table = Value::Table{};
   if (line.has("site")) table = read_settings_file(line.text("site"), chosen_scale(line));
@@ -240,10 +256,7 @@ std::string send(Submission& submission, const SlurmClient& slurm) {
 int submit(const CommandLine& line) {
   const SlurmClient slurm;
   const bool is_dry_run = line.has("dry-run");
-  if (line.text("out").empty()) {
-    throw InputError({.cause = "the output folder has no name", .remedy = "give --out a folder"});
-  }
-  const StudyFolder folder(line.text("out"));
+  const StudyFolder folder = chosen_folder(line);
   Site site = chosen_site(line);
   line.choice("device", "auto", {"auto", "cpu", "cuda"});  // This machine need not have it.
   line.integer(checkpoint_flag.name, 0, {.min = 0});

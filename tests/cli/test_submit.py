@@ -106,6 +106,12 @@ def test_a_bad_study_submits_nothing(residua, slurm, tmp_path):
     assert not (tmp_path / "out").exists() and not slurm.jobs()
 
 
+@pytest.mark.parametrize("out", ["notes", "notes/results"])
+def test_a_dry_run_refuses_a_file_as_the_folder(residua, slurm, tmp_path, out):
+    (tmp_path / "notes").write_text("mine")
+    assert "notes: is a file" in residua.refusal("submit", "pairs.toml", "--out", out, "--dry-run")
+
+
 def test_submitting_again_adds_only_what_no_job_holds(residua, slurm, tmp_path):
     # With these costs, the reference is one stage, and each seed is a shard of the next.
     (tmp_path / "pairs.toml").write_text(STUDY.replace("60", "60000").replace("30", "59000"))
