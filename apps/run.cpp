@@ -217,7 +217,9 @@ Command run_command() {
                 {.name = "retry", .help = "try again the tasks that were set aside after crashes"},
                 {.name = "dry-run", .help = "check the study and list its tasks, but run none"},
                 json_flag},
-      .example = "mpirun -n 2 residua run demo --out results/demo",
+      .example =
+          "residua run demo --out results/demo\n"
+          "         mpirun -n 2 residua run demo --out results/demo",
       .uses_petsc = true,
       .run = run};
 }
