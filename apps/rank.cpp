@@ -113,7 +113,9 @@ int print_outcome(const CommandLine& line, const LibraryFile& library, double se
   return 1;
 }
 
-int rank_together(const CommandLine& line, const Runtime& runtime, const Ranks& ranks) {
+int rank(const CommandLine& line) {
+  const Runtime runtime(line.petsc_options());
+  const Ranks ranks(MPI_COMM_WORLD);
   const Stopwatch clock;
   const bool leads = ranks.rank() == 0;
   RankOptions options;
@@ -153,16 +155,6 @@ int rank_together(const CommandLine& line, const Runtime& runtime, const Ranks& 
     writer->write("truth/coarse_loss", truth->coarse_losses(*library));
   writer->commit();
   return print_outcome(line, *library, clock.seconds());
-}
-
-int rank(const CommandLine& line) {
-  const Runtime runtime(line.petsc_options());
-  const Ranks ranks(MPI_COMM_WORLD);
-  try {
-    return rank_together(line, runtime, ranks);
-  } catch (const Dismissed&) {
-    return 0;  // A failure here could end rank zero before it has said why.
-  }
 }
 
 }  // namespace

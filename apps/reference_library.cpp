@@ -95,7 +95,11 @@ int print_outcome(const CommandLine& line, const CaseReference& reference, doubl
   return 1;
 }
 
-int solve_together(const CommandLine& line, const Runtime& runtime, const Ranks& ranks) {
+}  // namespace
+
+int reference_library(const CommandLine& line) {
+  const Runtime runtime(line.petsc_options());
+  const Ranks ranks(MPI_COMM_WORLD);
   const Stopwatch clock;
   std::optional<LibraryFile> library;
   std::optional<CaseReference> reference;
@@ -120,18 +124,6 @@ int solve_together(const CommandLine& line, const Runtime& runtime, const Ranks&
                 ProgressDisplay("reference").sink());
   writer->commit();
   return print_outcome(line, *reference, clock.seconds());
-}
-
-}  // namespace
-
-int reference_library(const CommandLine& line) {
-  const Runtime runtime(line.petsc_options());
-  const Ranks ranks(MPI_COMM_WORLD);
-  try {
-    return solve_together(line, runtime, ranks);
-  } catch (const Dismissed&) {
-    return 0;  // Rank zero says why.
-  }
 }
 
 }  // namespace residua
