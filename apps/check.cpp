@@ -6,8 +6,6 @@
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
-#include "io/file_names.hpp"
-#include "io/hdf5_reader.hpp"
 #include "io/json.hpp"
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
@@ -76,8 +74,7 @@ void refuse_flags(const CommandLine& line, const std::vector<std::string>& flags
 }
 
 Findings examine(const CommandLine& line) {
-  const Path given = line.operand();
-  if (has_extension(given, {".h5", ".hdf5", ".nc"}) || is_hdf5(given)) {
+  if (names_a_library(line)) {
     refuse_flags(line, {"scale", "set"}, "library");
     return check_library(line);
   }

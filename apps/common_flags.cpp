@@ -9,6 +9,8 @@
 #include "core/device.hpp"
 #include "core/placement.hpp"
 #include "dispatch/launch.hpp"
+#include "io/file_names.hpp"
+#include "io/hdf5_reader.hpp"
 #include "io/machine.hpp"
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
@@ -26,8 +28,7 @@ at::Device take_share(const CommandLine& line, int local_rank, int local_size, d
                                  .quota = cpu_quota()});
   const int threads = std::getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : share;
   prepare_process(static_cast<int>(line.integer("threads", threads, {.min = 1, .max = 1024})));
-  const at::Device device =
-      choose_device(line.choice("device", "auto", {"auto", "cpu", "cuda"}), local_rank);
+  const at::Device device = choose_device(chosen_device(line), local_rank);
   if (!device.is_cpu()) require_sound_device(device);
   return device;
 }
@@ -35,6 +36,15 @@ at::Device take_share(const CommandLine& line, int local_rank, int local_size, d
 }  // namespace
 
 std::string chosen_scale(const CommandLine& line) { return line.choice("scale", "desk", scales); }
+
+std::string chosen_device(const CommandLine& line) {
+  return line.choice("device", "auto", {"auto", "cpu", "cuda"});
+}
+
+bool names_a_library(const CommandLine& line) {
+  const Path given = line.operand();
+  return has_extension(given, {".h5", ".hdf5", ".nc"}) || is_hdf5(given);
+}
 
 Value chosen_problem(const CommandLine& line) {
   Value settings = read_settings_file(find_problem(line.operand()), chosen_scale(line));

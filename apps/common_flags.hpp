@@ -35,6 +35,12 @@ inline const Flag json_flag{.name = "json", .help = "print the result as one JSO
 
 std::string chosen_scale(const CommandLine& line);
 
+/// "auto", "cpu" or "cuda", whether or not this machine has it.
+std::string chosen_device(const CommandLine& line);
+
+/// Whether the operand is to be read as a library, and not as a problem or a study.
+bool names_a_library(const CommandLine& line);
+
 /// The operand as a problem: its file at the chosen scale, with the flags laid over it.
 Value chosen_problem(const CommandLine& line);
 

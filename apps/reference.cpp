@@ -8,7 +8,6 @@
 #include "apps/progress_display.hpp"
 #include "apps/reference_library.hpp"
 #include "dispatch/ranks.hpp"
-#include "io/file_names.hpp"
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "jobs/reference/reference_cache.hpp"
@@ -87,9 +86,7 @@ void make_reference(
 }
 
 int run_reference(const CommandLine& line) {
-  const Path given = line.operand();
-  if (has_extension(given, {".h5", ".hdf5", ".nc"}) || is_hdf5(given))
-    return reference_library(line);
+  if (names_a_library(line)) return reference_library(line);
   const Runtime runtime(line.petsc_options());
   const Ranks ranks(MPI_COMM_WORLD);
   if (runtime.rank() > 0) {

@@ -37,13 +37,8 @@ void require_one_plan(const Ranks& ranks, const Plan& plan) {
 }
 
 std::string heading(const Plan& plan, const Ranks& ranks, at::Device device) {
-  std::string text;
-  for (const StudyRecord& study : plan.studies()) {
-    text += std::format("{}: {} study at {} scale\n{}", study.name, study.kind, study.scale,
-                        wrapped(study.summary, "  "));
-  }
-  return text + std::format("ranks: {}, threads on each: {}, device: {}\n", ranks.size(),
-                            at::get_num_threads(), device.str());
+  return describe_studies(plan) + std::format("ranks: {}, threads on each: {}, device: {}\n",
+                                              ranks.size(), at::get_num_threads(), device.str());
 }
 
 /// What a run would compute.

@@ -2,9 +2,19 @@
 
 #include <format>
 
+#include "analysis/table.hpp"
 #include "jobs/study/worker.hpp"
 
 namespace residua {
+
+std::string describe_studies(const Plan& plan) {
+  std::string text;
+  for (const StudyRecord& study : plan.studies()) {
+    text += std::format("{}: {} study at {} scale\n{}", study.name, study.kind, study.scale,
+                        wrapped(study.summary, "  "));
+  }
+  return text;
+}
 
 StudyDisplay::StudyDisplay(std::string label, const Plan& plan, const std::vector<TaskNode>& graph)
     : plan_(plan), display_(std::move(label)) {

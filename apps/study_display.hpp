@@ -12,6 +12,9 @@
 
 namespace residua {
 
+/// Each study's name, kind and scale, with its summary below.
+std::string describe_studies(const Plan& plan);
+
 /// What one `residua run` has done to the tasks that were not finished before.
 struct RunCounts {
   int64_t computed = 0;

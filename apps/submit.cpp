@@ -8,6 +8,7 @@
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "apps/study_display.hpp"
 #include "core/device.hpp"
 #include "io/attempts.hpp"
 #include "io/json.hpp"
@@ -258,7 +259,8 @@ int submit(const CommandLine& line) {
   const bool is_dry_run = line.has("dry-run");
   const StudyFolder folder = chosen_folder(line);
   Site site = chosen_site(line);
-  line.choice("device", "auto", {"auto", "cpu", "cuda"});  // This machine need not have it.
+  // The jobs read these two, and would refuse them only after their wait in the queue.
+  chosen_device(line);
   line.integer(checkpoint_flag.name, 0, {.min = 0});
 
   const Runtime runtime(line.petsc_options());
@@ -266,10 +268,7 @@ int submit(const CommandLine& line) {
   Plan plan(numerical_petsc_options());
   const StudyFile study = read_study(line.operand(), chosen_scale(line), line.overrides());
   plan_study(study, plan);
-  for (const StudyRecord& part : plan.studies()) {
-    std::cerr << std::format("{}: {} study at {} scale\n{}", part.name, part.kind, part.scale,
-                             wrapped(part.summary, "  "));
-  }
+  std::cerr << describe_studies(plan);
 
   if (!is_dry_run) {
     SlurmClient::require_sbatch();
