@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/settings.hpp"
+#include "jobs/study/grid_report.hpp"
 #include "jobs/study/leaves.hpp"
 
 namespace residua {
@@ -14,9 +15,6 @@ namespace {
 using Names = std::vector<std::string>;
 
 constexpr double max_runs = 1e6;
-
-/// The tables that `report.extra` can ask for.
-const Names extra_tables = {"milestones", "mechanisms", "anisotropy"};
 
 InputError error_at(const Value& value, const std::string& key, std::string cause,
                     std::string remedy) {
@@ -174,67 +172,6 @@ void require_disjoint(const std::vector<GridAxis>& axes) {
   }
 }
 
-const GridAxis& find_axis(const Grid& grid, const std::string& name, const Settings& report,
-                          const char* key) {
-  const auto axis = std::ranges::find(grid.axes, name, &GridAxis::name);
-  if (axis == grid.axes.end()) {
-    throw report.error(key, "`" + name + "` is not an axis of [grid]",
-                       suggest(name, names_of(grid.axes)));
-  }
-  return *axis;
-}
-
-/// By default the native method. Empty where there is nothing to compare with it, as when a flag
-/// has narrowed its axis; `narrowed` names such axes.
-Value::Table read_baseline(const Grid& grid, const Settings& report, const Names& narrowed) {
-  const Value* given = report.raw("baseline");
-  const bool has_methods =
-      std::ranges::find(grid.axes, "train.method", &GridAxis::name) != grid.axes.end();
-  if (!given && !has_methods) return {};
-
-  Value::Table baseline = {{"train.method", "native"}};
-  if (given) baseline = given->as<Value::Table>();
-  std::size_t arms = 1;
-  for (auto& [name, value] : baseline) {
-    const GridAxis& axis = find_axis(grid, name, report, "baseline");
-    const auto found =
-        std::ranges::find_if(axis.values, [&](const Value& v) { return is_same_value(v, value); });
-    if (found == axis.values.end()) {
-      if (!given || std::ranges::count(narrowed, name) > 0) return {};
-      throw report.error("baseline", describe(value) + " is not a value of `" + name + "`",
-                         "use one of " + describe(axis.values));
-    }
-    value = *found;
-    arms *= axis.values.size();
-  }
-  return arms > 1 ? baseline : Value::Table{};
-}
-
-/// The axes by whose values ratios are averaged. Without a baseline there are no ratios.
-Names read_groups(const Grid& grid, const Settings& report, const Value::Table& baseline) {
-  Names by = report.texts("by", {});
-  for (const std::string& name : by) {
-    find_axis(grid, name, report, "by");
-    if (std::ranges::count(by, name) > 1) {
-      throw report.error("by", "`" + name + "` is listed twice", "list it once");
-    }
-    if (std::ranges::count(baseline, name, &Value::Table::value_type::first) > 0) {
-      throw report.error("by", "`" + name + "` tells the arms apart, which are never averaged",
-                         "name an axis that the baseline does not");
-    }
-  }
-  return by;
-}
-
-Names read_extra_tables(const Settings& report) {
-  Names extra = report.texts("extra", {});
-  for (const std::string& name : extra) {
-    if (std::ranges::count(extra_tables, name) > 0) continue;
-    throw report.error("extra", "`" + name + "` is not known", suggest(name, extra_tables));
-  }
-  return extra;
-}
-
 /// Whether the study asks for that comparison of arms with their baseline, and has any arms.
 bool is_compared(const Grid& grid, const Settings& given, const char* key, const Names& narrowed) {
   if (!given.flag(key, false)) return false;
@@ -243,41 +180,6 @@ bool is_compared(const Grid& grid, const Settings& given, const char* key, const
   throw given.error(
       key, "the study has no baseline to compare with",
       R"(add "train.method" = ["native", "oracle"] to [grid], or give report.baseline)");
-}
-
-Value read_report(const Grid& grid, const Value& given, const Names& narrowed) {
-  const Settings report = Settings(Value::Table{{"report", given}}).table("report");
-  const Value::Table baseline = read_baseline(grid, report, narrowed);
-  Names rows = report.texts("rows", {});
-  Names columns = report.texts("columns", {});
-  const Names by = read_groups(grid, report, baseline);
-  const Names extra = read_extra_tables(report);
-  report.refuse_unread();
-
-  std::set<std::string> placed;
-  for (const auto& [key, names] : {std::pair{"rows", rows}, std::pair{"columns", columns}}) {
-    for (const std::string& name : names) {
-      find_axis(grid, name, report, key);
-      if (!placed.insert(name).second) {
-        throw report.error(key, "`" + name + "` is placed twice", "make it a row or a column");
-      }
-    }
-  }
-  // Runs with different settings are never pooled, so every axis that varies needs a place.
-  for (const GridAxis& axis : grid.axes) {
-    const bool is_problem = axis.name == "problem";
-    if (placed.contains(axis.name) || (axis.values.size() == 1 && !is_problem)) continue;
-    const bool is_arm =
-        std::ranges::count(baseline, axis.name, &Value::Table::value_type::first) > 0;
-    const bool suits_columns = baseline.empty() ? !is_problem && columns.empty() : is_arm;
-    (suits_columns && !report.has("columns") ? columns : rows).push_back(axis.name);
-  }
-  Value checked = Value::Table{{"rows", Value::array_of(rows)},
-                               {"columns", Value::array_of(columns)},
-                               {"baseline", baseline}};
-  if (!by.empty()) checked["by"] = Value::array_of(by);
-  if (!extra.empty()) checked["extra"] = Value::array_of(extra);
-  return checked;
 }
 
 /// The axes, seeds, settings and rules. `narrowed` gets the axes that flags have set.
@@ -375,7 +277,7 @@ Grid read_grid(const StudyFile& study) {
   Grid grid = read_cells(study, training_grid, narrowed);
   const Layer file = split(study.settings, training_grid);
   const Layer flags = split(study.overrides, training_grid);
-  grid.report = read_report(grid, merged(file.report, flags.report), narrowed);
+  grid.report = read_grid_report(grid, merged(file.report, flags.report), narrowed);
   const Settings comparisons(merged(file.comparisons, flags.comparisons));
   grid.equal_time = is_compared(grid, comparisons, "equal_time", narrowed);
   grid.pointwise = is_compared(grid, comparisons, "pointwise", narrowed);
