@@ -1,7 +1,8 @@
 #include "jobs/ranking/library_coordinates.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <set>
 
@@ -9,9 +10,9 @@ namespace residua {
 namespace {
 
 /// `steps`, `Frames` or `nt`, but not `time`.
-bool names_a_count(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return name.starts_with('n') || name.starts_with("step") || name.starts_with("frame");
+bool names_a_count(const std::string& name) {
+  return boost::istarts_with(name, "n") || boost::istarts_with(name, "step") ||
+         boost::istarts_with(name, "frame");
 }
 
 /// netCDF attaches a vector of zeros to a dimension that has no coordinates.

@@ -106,10 +106,6 @@ Layer split(Value given, const GridKind& kind) {
   return layer;
 }
 
-Value::Array as_list(const Value& given) {
-  return given.is<Value::Array>() ? given.as<Value::Array>() : Value::Array(1, given);
-}
-
 GridAxis read_axis(const std::string& name, const Value& given) {
   GridAxis axis{.name = name, .values = as_list(given)};
   if (axis.values.empty()) throw error_at(given, name, "has no values", "list at least one");

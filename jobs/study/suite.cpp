@@ -14,11 +14,8 @@ std::vector<StudyFile> read_parts(const Settings& suite, const std::string& scal
   if (suite.texts("studies", {}).empty()) {
     throw suite.error("studies", "names no study", R"(write studies = ["a.toml", "b.toml"])");
   }
-  const Value& listed = *suite.raw("studies");
-  const Value::Array names =
-      listed.is<Value::Array>() ? listed.as<Value::Array>() : Value::Array(1, listed);
   std::vector<StudyFile> parts;
-  for (const Value& name : names) {
+  for (const Value& name : as_list(*suite.raw("studies"))) {
     StudyFile part = read_study(name, scale, Value::Table{});
     if (part.kind == "suite") {
       throw suite.error("studies", "`" + part.name + "` is a suite itself",
