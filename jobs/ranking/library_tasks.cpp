@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "jobs/ranking/writing_task.hpp"
 #include "jobs/study/task_checkpoints.hpp"
+#include "jobs/study/writing_task.hpp"
 #include "rank/scores.hpp"
 
 namespace residua {

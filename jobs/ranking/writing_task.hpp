@@ -1,33 +1,10 @@
 #pragma once
 
-#include "io/result_file.hpp"
-#include "jobs/study/task.hpp"
+#include "jobs/study/writing_task.hpp"  // This path is public, and must still give it.
 
 namespace residua {
 
 /// A typical direct solve on a task grid, for the tasks' costs.
 inline constexpr double solve_seconds = 0.005;
-
-/// Completes a task: it opens its result with its own kind, settings and inputs as the provenance,
-/// calls `write(context, out)`, and commits.
-template <class Write>
-Task writing_task(Task task, const Write& write) {
-  task.run = [write, stored = Provenance{.kind = task.kind,
-                                         .settings = task.settings,
-                                         .inputs = task.inputs}](const TaskContext& context) {
-    Provenance provenance = stored;
-    provenance.device = context.device;
-    ResultWriter out(context.out, provenance);
-    write(context, out);
-    out.commit();
-  };
-  return task;
-}
-
-/// Tells the study that a result, though complete, holds numbers that blew up.
-inline void mark_diverged(ResultWriter& out, const std::string& cause) {
-  out.set_attribute("status", "diverged");
-  out.set_attribute("cause", cause);
-}
 
 }  // namespace residua

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jobs/ranking/writing_task.hpp"
+#include "jobs/study/writing_task.hpp"
 #include "jobs/training/scorer.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/trained_model.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <format>
 
-#include "jobs/ranking/writing_task.hpp"
+#include "jobs/study/writing_task.hpp"
 #include "jobs/training/data_files.hpp"
 #include "jobs/training/stored_run.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "jobs/ranking/rank_library.hpp"
 #include "jobs/ranking/scoring_tasks.hpp"
-#include "jobs/ranking/writing_task.hpp"
+#include "jobs/study/writing_task.hpp"
 #include "rank/scores.hpp"
 
 namespace residua {

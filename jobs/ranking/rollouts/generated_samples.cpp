@@ -3,7 +3,7 @@
 #include <array>
 #include <format>
 
-#include "jobs/ranking/writing_task.hpp"
+#include "jobs/study/writing_task.hpp"
 
 namespace residua {
 namespace {

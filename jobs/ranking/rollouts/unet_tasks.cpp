@@ -3,8 +3,8 @@
 #include <format>
 
 #include "io/torch_file.hpp"
-#include "jobs/ranking/writing_task.hpp"
 #include "jobs/study/task_checkpoints.hpp"
+#include "jobs/study/writing_task.hpp"
 
 namespace residua {
 namespace {
