@@ -131,8 +131,7 @@ void test_truth(const LibraryFile& library, const TruthFile& truth, double toler
       "{}: in {} the known solution differs from that of the equation declared in {} by more than "
       "{:g}\n"
       "  fix: check the viscosity or other coefficients, `duration`, the lengths, the units and "
-      "the order "
-      "of cases; if only the grid is coarse, raise --tolerance",
+      "the order of cases; if only the grid is coarse, raise --tolerance",
       truth.path().string(), describe_cases(missed), library.path().string(), tolerance);
 }
 

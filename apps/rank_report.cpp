@@ -234,8 +234,7 @@ class Reporter {
                                         {"pairs", scored_pairs()}};
     std::string text = std::format(
         "Second step: {} of {} pairs and {} of {} winners are trusted, and /refined/scores changes "
-        "{} "
-        "of the winners.",
+        "{} of the winners.",
         trusted, scored_pairs(), count_of(trusted_winners >= 0), ranked_, changed);
     if (const Tensor doubtful = ((trusted_winners < 0) & (winners_ >= 0)).nonzero();
         doubtful.numel() > 0) {
@@ -275,8 +274,7 @@ class Reporter {
     if (!table.rows.empty()) show(table);
     std::string text = std::format(
         "The certificate decides {} of {} pairs. It proves the winner in {} of {} cases, and a "
-        "regret "
-        "within {} in {}; it abstains in {}.",
+        "regret within {} in {}; it abstains in {}.",
         decided, scored_pairs(), count_of(strict >= 0), ranked_,
         describe(settings_.at("certify.tolerance")), count_of(tolerant >= 0),
         ranked_ - count_of(tolerant >= 0));

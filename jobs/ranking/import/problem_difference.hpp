@@ -8,7 +8,7 @@
 namespace residua {
 
 /// The first way in which a run was trained on something other than the `wanted` problem, as a
-/// clause: "nu is 0.02 there, and 0.01 in the problem". Weights, names, observations, constant
+/// clause: "its nu is 0.02, and the problem's 0.01". Weights, names, observations, constant
 /// factors and the way of writing do not count, nor do the values that the run learned, nor
 /// conditions that it may have left to its [transform].
 std::optional<std::string> problem_difference(const Problem& run, const Problem& wanted);
