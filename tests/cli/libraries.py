@@ -4,17 +4,10 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from hdf5_files import attributes_of, read
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 RANK = ("rank", "library.h5", "--out", "ranking.h5")
-
-
-def read(path):
-    """Every dataset of a file, by name."""
-    with h5py.File(path) as file:
-        names = []
-        file.visit(names.append)
-        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
 
 
 GIVEN = read(DATA / "burgers.h5")
@@ -25,13 +18,17 @@ ATTRIBUTES = dict(
 )
 
 
-def write(folder, datasets=GIVEN, **attributes):
+def write_library(folder, datasets, attributes):
     """Writes library.h5. None leaves a dataset or an attribute out."""
+    attributes = {"format_version": 1} | attributes
     with h5py.File(folder / "library.h5", "w") as file:
-        file.attrs.update({k: v for k, v in (ATTRIBUTES | attributes).items() if v is not None})
-        for name, values in datasets.items():
-            if values is not None:
-                file[name] = values
+        file.attrs.update({k: v for k, v in attributes.items() if v is not None})
+        file.update({k: v for k, v in datasets.items() if v is not None})
+
+
+def write(folder, datasets=GIVEN, **attributes):
+    """The same, with attributes laid over those of the Burgers library."""
+    write_library(folder, datasets, ATTRIBUTES | attributes)
 
 
 def with_entry(name, index, value):
@@ -41,8 +38,7 @@ def with_entry(name, index, value):
 
 
 def result_hash(path):
-    with h5py.File(path) as file:
-        return file.attrs["result_hash"]
+    return attributes_of(path)["result_hash"]
 
 
 def assert_agrees(found, expected, tolerance=1e-8):

@@ -1,20 +1,16 @@
 """Reads solutions with plain h5py."""
 
-import h5py
 import numpy as np
 import pytest
 from conftest import ROOT
+from hdf5_files import attributes_of, read
 
 PUBLIC = ROOT.parent / "shared" / "data" / "reference"
 
 
 def load(path):
     """Every dataset and attribute, by name."""
-    with h5py.File(path) as file:
-        names = []
-        file.visit(names.append)
-        datasets = {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
-        return datasets | dict(file.attrs)
+    return read(path) | attributes_of(path)
 
 
 def rel_l2(found, expected):

@@ -6,6 +6,8 @@ import h5py
 import numpy as np
 import pytest
 from cole_hopf import cole_hopf
+from hdf5_files import attributes_of, read
+from solutions import rel_l2
 
 # A slab, insulated on the left and cooled on the right at a Biot number of pi/4.
 SLAB = """
@@ -70,27 +72,16 @@ def solve(residua, text, *words, out="r.h5", **options):
     (residua.folder / "p.toml").write_text(text)
     report = residua.json("reference", "p.toml", "--out", out, *words, **options)
     assert report["source"] == "differences"
-    with h5py.File(residua.folder / out) as file:
-        assert file.attrs["estimated_error"] == report["estimated_error"]
-        return report, datasets(file)
-
-
-def datasets(file):
-    names = []
-    file.visit(names.append)
-    return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
-
-
-def distance(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+    assert attributes_of(residua.folder / out)["estimated_error"] == report["estimated_error"]
+    return report, read(residua.folder / out)
 
 
 def test_a_cooled_slab_and_its_flux(residua):
     report, found = solve(residua, SLAB)
     k, t, x = np.pi / 4, found["t"][:, None], found["x"]
     amplitude = 80 * np.exp(-k * k * t)
-    assert distance(found["T"], 20 + amplitude * np.cos(k * x)) < report["estimated_error"] <= 1e-5
-    assert distance(found["scores/flux"], amplitude * k * np.sin(k * x)) < report["estimated_error"]
+    assert rel_l2(found["T"], 20 + amplitude * np.cos(k * x)) < report["estimated_error"] <= 1e-5
+    assert rel_l2(found["scores/flux"], amplitude * k * np.sin(k * x)) < report["estimated_error"]
 
 
 def test_blasius_wall_shear(residua):
@@ -104,7 +95,7 @@ def test_flow_in_a_square_duct_despite_its_corners(residua):
     k = (np.arange(2000)[:, None, None] + 0.5) * np.pi
     decay = (np.exp(k * (y - 1)) + np.exp(-k * (y + 1))) / (1 + np.exp(-2 * k))
     series = (1 - x**2) / 2 - (2 * np.sin(k) / k**3 * np.cos(k * x) * decay).sum(axis=0)
-    assert distance(found["u"], series) < report["estimated_error"] <= 1e-5
+    assert rel_l2(found["u"], series) < report["estimated_error"] <= 1e-5
 
 
 def test_burgers_against_cole_hopf(residua, tmp_path):
@@ -113,7 +104,7 @@ def test_burgers_against_cole_hopf(residua, tmp_path):
     assert report["source"] == "differences"
     with h5py.File(tmp_path / "r.h5") as file:
         exact = cole_hopf(file["t"][:], file["x"][:], 0.02)
-        assert distance(file["u"][:], exact) < report["estimated_error"] <= 1e-5
+        assert rel_l2(file["u"][:], exact) < report["estimated_error"] <= 1e-5
 
 
 @pytest.mark.parametrize("text, ranks", [(DUCT, 3), (STRIP, 2)], ids=["steady", "in time"])
@@ -123,7 +114,7 @@ def test_several_ranks_agree_with_one(residua, text, ranks):
     _, spread = solve(residua, text, *words, ranks=ranks, out="spread.h5")
     residua.cache = residua.cache / "other"
     _, alone = solve(residua, text, *words)
-    assert distance(spread["u"], alone["u"]) < 1e-9
+    assert rel_l2(spread["u"], alone["u"]) < 1e-9
 
 
 def test_a_singular_corner_fails_with_a_tolerance_that_works(residua, tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import ROOT
+from hdf5_files import attributes_of, read
 from pdebench_files import (
     random_unet,
     roll_out,
@@ -24,14 +25,6 @@ torch.set_num_threads(1)
 
 DATA = ROOT / "tests" / "data"
 BURGERS = ["library", "burgers", "--inputs", DATA / "burgers.h5", "--out", "out.h5"]
-
-
-def contents(path):
-    """A file's datasets by name, and its root attributes."""
-    found = {}
-    with h5py.File(path) as f:
-        f.visititems(lambda name, x: found.update({name: x[()]} if hasattr(x, "shape") else {}))
-        return found, dict(f.attrs)
 
 
 def models(**files):
@@ -48,7 +41,7 @@ def assert_refusals(residua, expected):
 
 
 def test_arrays_as_people_save_them_rank_like_the_library(residua, tmp_path):
-    library, _ = contents(DATA / "burgers.h5")
+    library = read(DATA / "burgers.h5")
     names = sorted(name.removeprefix("candidates/") for name in library if "candidates" in name)
     a, b, c, d, e, f, g, h = (library[f"candidates/{name}"] for name in names)
     np.save(tmp_path / "lr=0.1: best.npy", np.asfortranarray(a.astype(">f8")))
@@ -69,15 +62,15 @@ def test_arrays_as_people_save_them_rank_like_the_library(residua, tmp_path):
         *models(**dict(zip(names, files, strict=True))),
         *("--axes", f"{names[2]}=t,x,batch", "--initial-frame", f"{names[6]}=2", "--batch", 4),
     )
-    written, _ = contents(tmp_path / "out.h5")
+    written = read(tmp_path / "out.h5")
     assert written.keys() == library.keys()
     for name, values in library.items():
         np.testing.assert_array_equal(written[name], values, err_msg=name)
     assert h.dtype == written[f"candidates/{names[7]}"].dtype
 
     residua("rank", "out.h5", "--out", "ranking.h5")
-    expected = contents(DATA / "burgers.expected.h5")[0]["mean/scores"]
-    np.testing.assert_allclose(contents(tmp_path / "ranking.h5")[0]["scores"], expected, rtol=1e-7)
+    expected = read(DATA / "burgers.expected.h5")["mean/scores"]
+    np.testing.assert_allclose(read(tmp_path / "ranking.h5")["scores"], expected, rtol=1e-7)
 
 
 def test_channels_first_missing_frames_some_cases_and_nan(residua, tmp_path):
@@ -95,7 +88,7 @@ def test_channels_first_missing_frames_some_cases_and_nan(residua, tmp_path):
         *("--axes", "inputs.initial=case,channel,x", "--axes", "FNO ü.1=case,channel,t,x"),
         *("--initial-frame", "FNO ü.1=none"),
     )
-    written, attributes = contents(tmp_path / "out.h5")
+    written, attributes = read(tmp_path / "out.h5"), attributes_of(tmp_path / "out.h5")
     np.testing.assert_array_equal(written["inputs/initial"], initial[1:4])
     assert list(written["inputs/mu"]) == [1, 2, 3] and list(written["inputs/wave_speed"]) == [2] * 3
     whole = np.concatenate([initial[:, None], later], axis=1)
@@ -169,7 +162,7 @@ def test_one_forcing_serves_every_medium(residua, tmp_path, form):
     np.save(tmp_path / "m.npy", diffusion)
     flags = ["--set", "inputs.forcing=2"] if form == "flag" else []
     residua("library", "darcy", "--inputs", "in.npz", "--out", "out.h5", *models(m="m.npy"), *flags)
-    written, _ = contents(tmp_path / "out.h5")
+    written = read(tmp_path / "out.h5")
     np.testing.assert_array_equal(written["inputs/diffusion"], diffusion)
     np.testing.assert_array_equal(written["inputs/forcing"], np.broadcast_to(forcing, (3, 9, 7)))
 
@@ -204,7 +197,7 @@ class Shuffled(torch.nn.Module):
 
 def test_torchscript_models_are_run_on_the_inputs(residua, tmp_path):
     source = DATA / "reaction_diffusion.h5"
-    inputs = {k[7:]: v.astype(float) for k, v in contents(source)[0].items() if "inputs" in k}
+    inputs = {k[7:]: v.astype(float) for k, v in read(source).items() if "inputs" in k}
     torch.jit.script(ByName().train()).save(tmp_path / "name.pt")
     example = (torch.ones(2, 3, 3), torch.ones(2, 3, 3), torch.ones(2))
     torch.jit.trace(ByPosition(), example).save(tmp_path / "position.pt")
@@ -213,7 +206,7 @@ def test_torchscript_models_are_run_on_the_inputs(residua, tmp_path):
         *models(name="name.pt", position="position.pt"),
         *("--axes", "position=case,y,x"),
     )
-    written, _ = contents(tmp_path / "out.h5")
+    written = read(tmp_path / "out.h5")
     by_name = inputs["forcing"] / 3 * inputs["gamma"][:, None, None] + 1
     np.testing.assert_allclose(written["candidates/name"], by_name, rtol=1e-12, atol=1e-12)
     by_position = inputs["diffusion"] - inputs["forcing"] * inputs["lambda"][:, None, None]
@@ -269,14 +262,14 @@ def test_diffusion_reaction_matches_pytorch_and_runs_nothing(residua, tmp_path):
     torch.load(tmp_path / "second.pt", weights_only=False)["extra"].close()
     assert marker.exists()
 
-    written, attributes = contents(tmp_path / "out.h5")
+    written, attributes = read(tmp_path / "out.h5"), attributes_of(tmp_path / "out.h5")
     for name, model in (("first", first), ("second", second)):
         expected = roll_out(model, data[18:]).swapaxes(2, 3)
         np.testing.assert_allclose(written[f"candidates/{name}"], expected, rtol=0, atol=1e-5)
     solution = data[18:, 9:].swapaxes(2, 3)
     np.testing.assert_array_equal(written["candidates/exact"], solution)
     np.testing.assert_array_equal(written["inputs/initial"], solution[:, 0])
-    np.testing.assert_array_equal(contents(tmp_path / "truth.h5")[0]["truth"], solution)
+    np.testing.assert_array_equal(read(tmp_path / "truth.h5")["truth"], solution)
     assert "truth" not in written
     assert [attributes[key] for key in ("length_x", "length_y", "duration")] == [2, 1.5, 0.15]
     assert [written[f"inputs/{k}"][1] for k in ("diffusion_u", "diffusion_v", "k")] == [
@@ -307,7 +300,7 @@ def test_flows_match_pytorch(residua, tmp_path, name, cells, frames, strides, bo
     torch.save(model.state_dict(), tmp_path / "unet.pt")
     residua("library", "compressible", "--inputs", name, "--out", "out.h5", *models(u="unet.pt"))
 
-    written, attributes = contents(tmp_path / "out.h5")
+    written, attributes = read(tmp_path / "out.h5"), attributes_of(tmp_path / "out.h5")
     seen = data[:2, :: strides[0], *(np.s_[:: strides[1]] for _ in cells)]
     np.testing.assert_allclose(written["candidates/u"], roll_out(model, seen), rtol=0, atol=1e-5)
     np.testing.assert_array_equal(written["inputs/initial"], seen[:, 9])
@@ -356,8 +349,8 @@ def test_the_manual_runs(residua, tmp_path, monkeypatch):
     for line in (blocks[2][1] + blocks[3][1]).replace("\\\n", "").splitlines():
         assert "warning" not in residua(*shlex.split(line)[1:]).stderr or " rank " in line
 
-    written, _ = contents("library.h5")
+    written = read("library.h5")
     later = (network((u0[:, None] - 0.1) / 0.2) * 0.2 + 0.1).detach().numpy()
     for name in ("saved", "scripted"):
         np.testing.assert_allclose(written[f"candidates/{name}"][:, 1:], later, atol=1e-6)
-    assert contents("ranking.h5")[0]["scores"].shape == (1, 2)
+    assert read("ranking.h5")["scores"].shape == (1, 2)

@@ -3,7 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from libraries import ATTRIBUTES, DATA, EXPECTED, GIVEN, MODELS, RANK, assert_agrees, read, write
+from hdf5_files import read
+from libraries import ATTRIBUTES, DATA, EXPECTED, GIVEN, MODELS, RANK, assert_agrees, write
 
 X, T = np.arange(64) / 64, np.linspace(0, 0.5, 9)
 

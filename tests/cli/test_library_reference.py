@@ -3,7 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from libraries import GIVEN, RANK, read, result_hash, with_entry, write
+from hdf5_files import read
+from libraries import GIVEN, RANK, result_hash, with_entry, write
 
 SOLVE = ("reference", "library.h5", "--out", "truth.h5")
 STEADY = dict.fromkeys(("length", "duration", "substeps")) | dict(physics="reaction_diffusion")

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from conftest import BIN
+from solutions import rel_l2
 
 SMOKE = ["--scale", "smoke"]
 FIXED_SCHEDULE = ["--fork", 20, "--set", "train.warmup=10", "--set", "train.decay_steps=100"]
@@ -31,10 +32,6 @@ soap = { b1 = 0.95, b2 = 0.99, refresh = 10 }
 def oscillator(tmp_path):
     (tmp_path / "p.toml").write_text(OSCILLATOR)
     return "p.toml"
-
-
-def rel_l2(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
 def predicted(residua, tmp_path, t):

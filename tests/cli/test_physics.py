@@ -1,23 +1,15 @@
 """The time-dependent physics of `residua rank`, on libraries written with plain h5py."""
 
-import h5py
 import numpy as np
 import pytest
-from libraries import DATA, RANK, assert_agrees, read, result_hash
+from hdf5_files import attributes_of, read
+from libraries import DATA, RANK, assert_agrees, result_hash, write_library
 
 HEAT = 5 / 3
 
 
-def write(folder, datasets, attributes):
-    """Writes library.h5. None leaves an attribute out."""
-    with h5py.File(folder / "library.h5", "w") as file:
-        file.attrs.update({k: v for k, v in attributes.items() if v is not None}, format_version=1)
-        file.update(datasets)
-
-
 def shipped(name):
-    with h5py.File(DATA / f"{name}.h5") as file:
-        return read(DATA / f"{name}.h5"), dict(file.attrs)
+    return read(DATA / f"{name}.h5"), attributes_of(DATA / f"{name}.h5")
 
 
 def each_model(datasets, change):
@@ -134,7 +126,7 @@ def test_flow_agrees_with_numpy_and_is_ranked_truly(
     residua, tmp_path, cells, boundary, viscosities
 ):
     flow, datasets, attributes = flow_library(cells, boundary, *viscosities)
-    write(tmp_path, datasets, attributes)
+    write_library(tmp_path, datasets, attributes)
     printed = residua.json(*RANK, "--truth", "library.h5", "--threads", 2)
     found = read(tmp_path / "ranking.h5")
     models = np.stack([datasets[f"candidates/{name}"] for name in "abc"], 1)
@@ -154,7 +146,7 @@ def test_a_negative_density_is_floored_and_reported(residua, tmp_path):
     for name in "abc":
         datasets[f"candidates/{name}"][0, -1, 9, 0] = -0.2
         datasets[f"candidates/{name}"][1, 1, 9, 0] = -0.2
-    write(tmp_path, datasets, attributes)
+    write_library(tmp_path, datasets, attributes)
     message = residua(*RANK).stderr
     found = read(tmp_path / "ranking.h5")
     assert "case 0: 1 of the anchor's densities" in message and "uncorrected" in message
@@ -165,7 +157,7 @@ def test_a_negative_density_is_floored_and_reported(residua, tmp_path):
 
 def test_final_frames_of_a_flow_are_compared_with_a_direct_solve(residua, tmp_path):
     _, datasets, attributes = flow_library((14, 11), "outflow")
-    write(tmp_path, each_model(datasets, lambda w: w[:, -1]), attributes)
+    write_library(tmp_path, each_model(datasets, lambda w: w[:, -1]), attributes)
     assert "direct solve" in residua(*RANK).stderr
     found = read(tmp_path / "ranking.h5")
     assert_agrees(found["proxy"], datasets["truth"][:, -1], 1e-3)
@@ -175,12 +167,16 @@ def test_final_frames_of_a_flow_are_compared_with_a_direct_solve(residua, tmp_pa
 @pytest.mark.parametrize("name", ["sine_gordon", "two_field"])
 def test_final_frames_get_an_accurate_direct_solve(residua, tmp_path, name):
     datasets, attributes = shipped(name)
-    write(tmp_path, each_model(datasets, lambda w: w[:, -1]), attributes | {"substeps": None})
+    write_library(
+        tmp_path, each_model(datasets, lambda w: w[:, -1]), attributes | {"substeps": None}
+    )
     assert "direct solve" in residua(*RANK).stderr
     direct = read(tmp_path / "ranking.h5")["proxy"]
     # A model that has diverged is no anchor here, and so changes nothing.
     datasets["candidates/wild"] = 1e20 * datasets["candidates/model_a"]
-    write(tmp_path, each_model(datasets, lambda w: w[:, -1:]), attributes | {"substeps": 4000})
+    write_library(
+        tmp_path, each_model(datasets, lambda w: w[:, -1:]), attributes | {"substeps": 4000}
+    )
     residua(*RANK)
     assert_agrees(direct, read(tmp_path / "ranking.h5")["proxy"], 2e-5)
     # The shipped truths carry the error of their own, longer steps.
@@ -190,14 +186,14 @@ def test_final_frames_get_an_accurate_direct_solve(residua, tmp_path, name):
 @pytest.mark.parametrize("name", ["sine_gordon", "two_field"])
 def test_automatic_substeps_are_accurate_and_threads_change_no_bit(residua, tmp_path, name):
     datasets, attributes = shipped(name)
-    write(tmp_path, datasets, attributes | {"substeps": None})
+    write_library(tmp_path, datasets, attributes | {"substeps": None})
     hashes = set()
     for threads in (1, 3):
         printed = residua.json(*RANK, "--threads", threads)
         hashes.add(result_hash(tmp_path / "ranking.h5"))
     assert len(hashes) == 1
     automatic = read(tmp_path / "ranking.h5")["proxy"]
-    write(tmp_path, datasets, attributes | {"substeps": 1000})
+    write_library(tmp_path, datasets, attributes | {"substeps": 1000})
     assert residua.json(*RANK)["winner"] == printed["winner"]
     assert_agrees(automatic, read(tmp_path / "ranking.h5")["proxy"], 2e-5)
 
@@ -210,7 +206,7 @@ def test_unconverged_gmres_fails_its_case_alone(residua, tmp_path):
         if name.startswith("candidates/"):
             datasets[name][2] = rough
     datasets |= {"inputs/diffusion_u": 1e-6, "inputs/diffusion_v": 1e-6}
-    write(tmp_path, datasets, attributes | {"duration": 100.0})
+    write_library(tmp_path, datasets, attributes | {"duration": 100.0})
     message = residua(*RANK, code=1).stderr
     assert "case 2: GMRES" in message and "100 iterations" in message and "10 apart" in message
     assert list(read(tmp_path / "ranking.h5")["winner"]) == [0, 0, -1, 0]
@@ -245,7 +241,7 @@ REFUSALS = [
 @pytest.mark.parametrize("name, spoil, changes, phrases", REFUSALS)
 def test_refuses_an_ill_posed_library(residua, tmp_path, name, spoil, changes, phrases):
     datasets, attributes = flow_library((6, 5), "periodic")[1:] if name == "flow" else shipped(name)
-    write(tmp_path, spoil(datasets), attributes | changes)
+    write_library(tmp_path, spoil(datasets), attributes | changes)
     message = residua.refusal(*RANK)
     assert all(phrase in message for phrase in ["library.h5", *phrases]), message
     assert not (tmp_path / "ranking.h5").exists()

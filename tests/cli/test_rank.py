@@ -5,6 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from hdf5_files import read
 from libraries import (
     ATTRIBUTES,
     DATA,
@@ -13,7 +14,6 @@ from libraries import (
     MODELS,
     RANK,
     assert_agrees,
-    read,
     result_hash,
     with_entry,
     write,

@@ -4,7 +4,8 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from libraries import EXPECTED, GIVEN, RANK, assert_agrees, read, result_hash, write
+from hdf5_files import read
+from libraries import EXPECTED, GIVEN, RANK, assert_agrees, result_hash, write
 
 BURGERS = """
 fields = ["u"]

@@ -3,7 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from libraries import DATA, assert_agrees, read
+from hdf5_files import read
+from libraries import DATA, assert_agrees
 
 # Correct pairs by the shared response and by the raw residual, all pairs, and correct winners.
 COUNTS = {

@@ -1,9 +1,9 @@
 """Reaction-diffusion and Darcy libraries, written with h5py and ranked from the command line."""
 
-import h5py
 import numpy as np
 import pytest
-from libraries import RANK, read, result_hash
+from hdf5_files import read
+from libraries import RANK, result_hash, write_library
 
 NX, NY, CASES = 13, 10, 2
 MODELS = {"cno": 0.05, "fno": 0.01, "unet": 0.2}  # By the size of their errors.
@@ -46,10 +46,7 @@ def darcy(grid="nodes", harmonic=True):
 
 
 def write(folder, datasets, **attributes):
-    with h5py.File(folder / "library.h5", "w") as file:
-        file.attrs.update({"physics": "darcy", "format_version": 1} | attributes)
-        for name, values in datasets.items():
-            file[name] = values
+    write_library(folder, datasets, {"physics": "darcy"} | attributes)
 
 
 @pytest.mark.parametrize(
