@@ -1,5 +1,5 @@
 // Tensor operations and solves only propose vectors x. Whatever a bound rests on is evaluated in
-// enclosures, from the equation's own doubles. docs/certificate.md has the proof.
+// enclosures, from the equation's own doubles. docs/reference/certificate.md has the proof.
 
 #include "solvers/certificate/steady_certifier.hpp"
 

@@ -341,7 +341,8 @@ def test_the_manual_runs(residua, tmp_path, monkeypatch):
     network = torch.nn.Conv1d(1, 4, 3, padding=1)
     given = {"network": network, "mean": np.float64(0.1), "std": np.float64(0.2), "u0": u0}
 
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/own-models.md").read_text(), re.DOTALL)
+    page = (ROOT / "docs/reference/own-models.md").read_text()
+    blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
     assert [language for language, _ in blocks] == ["text", "python", "sh", "sh"]
     script = tmp_path / "export.py"  # TorchScript reads a class's source from its file.
     script.write_text(blocks[1][1])

@@ -17,8 +17,8 @@ def each_model(datasets, change):
 
 
 class Flow:
-    """The scheme of docs/physics.md on whole arrays. Branches follow the real part, so a complex
-    step gives its tangent."""
+    """The scheme of docs/reference/physics.md on whole arrays. Branches follow the real part, so
+    a complex step gives its tangent."""
 
     def __init__(self, widths, boundary, eta, zeta):
         self.widths, self.eta, self.normal = widths, eta, 4 * eta / 3 + zeta
