@@ -1,4 +1,4 @@
-"""Other projects, built on residua as docs/install.md says. `./run test-package` runs these."""
+"""Other projects, built as docs/reference/embedding.md says. `./run test-package` runs these."""
 
 import re
 import shutil
@@ -72,7 +72,7 @@ def test_fetch_content_takes_a_git_url(tmp_path):
     call("git", "add", ".", cwd=origin)
     call("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Copy", cwd=origin)
 
-    page = (ROOT / "docs/install.md").read_text()
+    page = (ROOT / "docs/reference/embedding.md").read_text()
     fetching = re.search(r"```cmake\n(include\(FetchContent\).*?)```", page, re.DOTALL)[1]
     source = """
         #include <iostream>
