@@ -71,9 +71,9 @@ Charges judge(const Plan& plan, const StudyFolder& folder, bool forgives,
     if (graph[i].is_finished || !troubled.contains(id)) continue;
     if (forgives) attempts.forget_deaths(id);
     const std::string checkpoint = folder.checkpoint_hash(id);
-    const Verdict verdict = verdict_on(attempts.deaths(id), checkpoint);
-    if (verdict.standing == Verdict::Standing::clear) continue;
-    graph[i].is_suspect = verdict.standing == Verdict::Standing::suspect;
+    const Judgement verdict = verdict_on(attempts.deaths(id), checkpoint);
+    if (verdict.standing == Judgement::Standing::clear) continue;
+    graph[i].is_suspect = verdict.standing == Judgement::Standing::suspect;
     charges[i] = {.verdict = verdict, .checkpoint = checkpoint};
   }
   return charges;
@@ -95,7 +95,8 @@ Charges decode_charges(const std::string& text) {
   Charges charges;
   for (const Value& entry : list.as<Value::Array>()) {
     charges[entry.at("task").as<int64_t>()] = {
-        .verdict = {.standing = static_cast<Verdict::Standing>(entry.at("standing").as<int64_t>()),
+        .verdict = {.standing =
+                        static_cast<Judgement::Standing>(entry.at("standing").as<int64_t>()),
                     .cause = entry.at("cause").as<std::string>()},
         .checkpoint = entry.at("checkpoint").as<std::string>()};
   }

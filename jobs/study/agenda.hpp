@@ -31,7 +31,7 @@ Agenda agenda_of(const Plan& plan, const StudyFolder& folder, const std::vector<
 
 /// A task that earlier crashes speak against.
 struct Charge {
-  Verdict verdict{};
+  Judgement verdict{};
   /// The hash of the checkpoint beyond which it has not come.
   std::string checkpoint{};
 };

@@ -31,8 +31,8 @@ class Activity {
         task.headway = run->second.tasks.at(id);
       }
     } else if (troubled_.contains(id)) {
-      const Verdict verdict = verdict_on(attempts_.deaths(id), folder_.checkpoint_hash(id));
-      if (verdict.standing == Verdict::Standing::set_aside) {
+      const Judgement verdict = verdict_on(attempts_.deaths(id), folder_.checkpoint_hash(id));
+      if (verdict.standing == Judgement::Standing::set_aside) {
         task.status = {.state = TaskState::failed, .cause = verdict.cause};
       } else if (task.status.cause.empty()) {
         task.status.cause = verdict.cause;

@@ -57,7 +57,7 @@ std::string Worker::attempt(TaskIndex task, const Progress& progress) {
   if (!plan_.tasks()[task].calibration && folder_.status(id).is_finished()) {
     return std::string(found_finished);
   }
-  if (is_charged && charge->second.verdict.standing == Verdict::Standing::set_aside) {
+  if (is_charged && charge->second.verdict.standing == Judgement::Standing::set_aside) {
     folder_.store_failure(id, charge->second.verdict.cause);
     throw std::runtime_error(charge->second.verdict.cause);
   }

@@ -27,7 +27,7 @@ std::string times(int count) { return count == 1 ? "once" : std::format("{} time
 
 }  // namespace
 
-Verdict verdict_on(const std::vector<Death>& deaths, const std::string& checkpoint) {
+Judgement verdict_on(const std::vector<Death>& deaths, const std::string& checkpoint) {
   int suspicion = 0;
   int blame = 0;
   int count = 0;
@@ -43,7 +43,7 @@ Verdict verdict_on(const std::vector<Death>& deaths, const std::string& checkpoi
     latest = against.words + death.signal;
   }
   if (blame >= full_blame) {
-    return {.standing = Verdict::Standing::set_aside,
+    return {.standing = Judgement::Standing::set_aside,
             .cause = std::format(
                 "set aside: it died {} running alone, without progress; the last time its process "
                 "{}\n  fix: remove the cause, then run once with --retry, or "
@@ -51,7 +51,7 @@ Verdict verdict_on(const std::vector<Death>& deaths, const std::string& checkpoi
                 times(count_alone), latest)};
   }
   if (suspicion < 2) return {};
-  return {.standing = Verdict::Standing::suspect,
+  return {.standing = Judgement::Standing::suspect,
           .cause = std::format("it died {} without progress, so it is tried last, and alone; the "
                                "last time its process {}",
                                times(count), latest)};

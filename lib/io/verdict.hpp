@@ -26,7 +26,7 @@ struct Death {
   std::string checkpoint{};
 };
 
-struct Verdict {
+struct Judgement {
   enum class Standing { clear, suspect, set_aside };
 
   Standing standing = Standing::clear;
@@ -39,6 +39,6 @@ struct Verdict {
 /// One death with evidence against the task, or two without, make it a suspect. It is set aside
 /// after dying alone twice with evidence, 5 times by vanishing or 25 times by being killed, and a
 /// mixture counts in proportion. Those numbers lie above what chance does to a sound task.
-Verdict verdict_on(const std::vector<Death>& deaths, const std::string& checkpoint);
+Judgement verdict_on(const std::vector<Death>& deaths, const std::string& checkpoint);
 
 }  // namespace residua

@@ -42,7 +42,7 @@ struct StudyOnDisk : testing::Test {
 
 TEST_F(StudyOnDisk, ASuspectIsAcquittedOnceItHasSavedProgress) {
   plan.add(saving_task(0));
-  const Charges charges{{0, {.verdict = {.standing = Verdict::Standing::suspect}}}};
+  const Charges charges{{0, {.verdict = {.standing = Judgement::Standing::suspect}}}};
   Worker worker(plan, folder, at::kCPU,
                 {.run = "r",
                  .ranks = 2,

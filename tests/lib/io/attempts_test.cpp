@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Manner = Death::Manner;
-using Standing = Verdict::Standing;
+using Standing = Judgement::Standing;
 
 /// An earlier holder of this process's number.
 ProcessMark dead_process() {
@@ -28,7 +28,7 @@ Standing standing_after(int count, Manner manner, bool was_alone, const std::str
   return verdict_on(std::vector(count, death), "").standing;
 }
 
-TEST(Verdict, SetsAsideOnlyWhatDiedAloneWithoutProgress) {
+TEST(Judgement, SetsAsideOnlyWhatDiedAloneWithoutProgress) {
   EXPECT_EQ(standing_after(1, Manner::killed, true), Standing::clear);
   EXPECT_EQ(standing_after(1, Manner::crashed, true), Standing::suspect);
   EXPECT_EQ(standing_after(2, Manner::crashed, true), Standing::set_aside);
