@@ -31,7 +31,7 @@ Tensor read_cases(const Observation& batch) {
 
 int64_t count_of(const Tensor& mask) { return mask.sum().item<int64_t>(); }
 
-Entry mean_of(const Tensor& values) { return {values.mean().item<double>(), Digits::scientific}; }
+Entry mean_loss(const Tensor& values) { return {values.mean().item<double>(), Digits::scientific}; }
 
 Entry median_of(const Tensor& values) {
   return {values.numel() > 0 ? values.nanquantile(0.5).item<double>() : undefined, Digits::general};
@@ -76,7 +76,7 @@ std::vector<Table> correction_tables(const StudyResults& study) {
   for (const auto& [name, batches] : libraries) {
     const Tensor table = at::cat(batches).t();
     const int64_t cases = table.size(1);
-    errors.rows.push_back({name, cases, mean_of(table[proxy_loss]), mean_of(table[best_loss]),
+    errors.rows.push_back({name, cases, mean_loss(table[proxy_loss]), mean_loss(table[best_loss]),
                            count_of(table[proxy_loss] <= table[best_loss]),
                            median_of(table[error_cut]), median_of(table[inside_cut]),
                            commonest_share(table[best_model])});

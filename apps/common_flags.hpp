@@ -33,6 +33,11 @@ inline const Flag checkpoint_flag{.name = "checkpoint-seconds",
                                   .help = "the time between a task's checkpoints (default 30)"};
 inline const Flag json_flag{.name = "json", .help = "print the result as one JSON object"};
 
+/// For that object.
+inline Value or_null(const std::optional<double>& number) {
+  return number ? Value(*number) : Value();
+}
+
 std::string chosen_scale(const CommandLine& line);
 
 /// "auto", "cpu" or "cuda", whether or not this machine has it.

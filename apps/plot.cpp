@@ -124,7 +124,7 @@ Shown shown_of(const CommandLine& line, const Hdf5Reader& result, const std::str
   return {};
 }
 
-int run(const CommandLine& line) {
+int plot(const CommandLine& line) {
   const Path input = line.operand();
   const Hdf5Reader result = open_result(input, "");
   const std::string kind = kind_of(result);
@@ -186,7 +186,7 @@ Command plot_command() {
                     threads_flag,
                     json_flag},
           .example = "residua plot run.h5 --out run.png",
-          .run = run};
+          .run = plot};
 }
 
 }  // namespace residua

@@ -30,7 +30,7 @@ bool is_csv_output(const Path& out) {
   return false;
 }
 
-int run(const CommandLine& line) {
+int predict(const CommandLine& line) {
   const Path on = line.text("on");
   const Path out = line.text("out");
   require_distinct(out, line.operand());
@@ -116,7 +116,7 @@ Command predict_command() {
                     threads_flag,
                     json_flag},
           .example = "residua predict run.h5 --on points.csv --out values.csv",
-          .run = run};
+          .run = predict};
 }
 
 }  // namespace residua

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "analysis/shown_runs.hpp"
+#include "core/error.hpp"
 #include "io/json.hpp"
 #include "jobs/figures/error_fields.hpp"
 #include "jobs/figures/figure_scripts.hpp"

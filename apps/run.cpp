@@ -175,7 +175,7 @@ int run_together(const CommandLine& line, const Runtime& runtime, const Ranks& r
   return compute(line, ranks, plan, agenda, worker, terms.run);
 }
 
-int run(const CommandLine& line) {
+int run_study(const CommandLine& line) {
   stop_on_signals();
   const Runtime runtime(line.petsc_options());
   const Ranks ranks(MPI_COMM_WORLD);
@@ -216,7 +216,7 @@ Command run_command() {
           "residua run demo --out results/demo\n"
           "         mpirun -n 2 residua run demo --out results/demo",
       .uses_petsc = true,
-      .run = run};
+      .run = run_study};
 }
 
 }  // namespace residua

@@ -17,8 +17,6 @@ namespace {
 constexpr std::array states{"done", "diverged", "failed", "pending", "running"};
 
 Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-Value or_null(const std::optional<double>& number) { return number ? Value(*number) : Value(); }
-
 Value as_json(const Survey& survey) {
   Value::Array tasks;
   std::map<std::string, int64_t> counts;

@@ -21,8 +21,6 @@
 namespace residua {
 namespace {
 
-Value or_null(const std::optional<double>& number) { return number ? Value(*number) : Value(); }
-
 Value as_json(const TrainingSummary& run) {
   Value object = Value::Table{{"status", run.status()},
                               {"steps", run.steps},
@@ -216,7 +214,7 @@ int train_and_report(const CommandLine& line) {
   return 1;
 }
 
-int run(const CommandLine& line) {
+int train(const CommandLine& line) {
   stop_on_signals();
   try {
     return train_and_report(line);
@@ -269,7 +267,7 @@ Command train_command() {
            json_flag},
       .example = "residua train burgers --optimizer soap --method oracle --out run.h5",
       .uses_petsc = true,
-      .run = run};
+      .run = train};
 }
 
 }  // namespace residua

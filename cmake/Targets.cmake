@@ -20,10 +20,24 @@ if(RESIDUA_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 # Compiles TARGET from every .cpp file under FOLDER, with the one precompiled ATen header.
+#
+# The files of one folder are compiled as one unit, which is several times quicker: most of a small
+# file's time goes on the same templates. So their private names must differ. A file with options
+# of its own is compiled alone.
 function(residua_sources target folder)
   get_filename_component(folder "${folder}" ABSOLUTE)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   target_sources(${target} PRIVATE ${sources})
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH parent)
+    cmake_path(RELATIVE_PATH parent BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(MAKE_C_IDENTIFIER "${parent}" group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                                             UNITY_BUILD_RELOCATABLE ON)
+  # GCC takes an included .cpp file for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   residua_flags(${target})
   target_precompile_headers(${target} REUSE_FROM residua_pch)
 endfunction()

@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -32,8 +33,15 @@ def clang_flags(command: str) -> list[str]:
     return flags
 
 
+def included_by(path: Path) -> list[Path]:
+    """The project's files that one of them includes."""
+    names = re.findall(r'^#include "(.*)"', path.read_text(), re.MULTILINE)
+    places = [base / name for name in names for base in (ROOT, ROOT / "lib", path.parent)]
+    return [place.resolve() for place in places if place.exists()]
+
+
 class Tidy:
-    """clang-tidy, with ATen precompiled, skipping files that passed and have not changed."""
+    """clang-tidy on the build's units, with ATen precompiled. A unit that passed is skipped."""
 
     def __init__(self) -> None:
         entries = json.loads((ROOT / "build" / "compile_commands.json").read_text())
@@ -53,13 +61,15 @@ class Tidy:
         digest = hashlib.sha256(self.setup + " ".join(self.flags[source]).encode())
         seen = [source]
         for path in seen:
-            text = path.read_text()
-            digest.update(text.encode())
-            for line in text.splitlines():
-                if line.startswith('#include "'):
-                    options = [base / line.split('"')[1] for base in (ROOT, ROOT / "lib")]
-                    seen += [option for option in options if option.exists() and option not in seen]
+            digest.update(path.read_bytes())
+            seen += [included for included in included_by(path) if included not in seen]
         return digest.hexdigest()
+
+    def units_of(self, sources: list[Path]) -> list[Path]:
+        """Most sources are compiled in one unit with the rest of their folder."""
+        folders = [unit for unit in self.flags if unit.parent.name == "Unity"]
+        unit_of = {source: unit for unit in folders for source in included_by(unit)}
+        return list(dict.fromkeys(unit_of.get(source, source) for source in sources))
 
     def passes(self, source: Path) -> bool:
         if source not in self.flags:
@@ -102,9 +112,10 @@ def main() -> int:
         passed["mypy"] = succeeds("mypy", *typed)
     if cpp:
         passed["clang-format"] = succeeds("clang-format", "--dry-run", "--Werror", *cpp)
-        units = [file for file in cpp if file.suffix == ".cpp"]
+        tidy = Tidy()
+        units = tidy.units_of([file for file in cpp if file.suffix == ".cpp"])
         with ThreadPoolExecutor(options.jobs) as pool:
-            passed["clang-tidy"] = all(list(pool.map(Tidy().passes, units)))
+            passed["clang-tidy"] = all(list(pool.map(tidy.passes, units)))
     for tool, clean in passed.items():
         print(f"{tool}: {'clean' if clean else 'FAILED'}")
     return 0 if all(passed.values()) else 1

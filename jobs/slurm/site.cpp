@@ -98,23 +98,23 @@ std::vector<std::string> words_in(const std::string& text) {
 
 /// After the counts of nodes, tasks and CPUs.
 std::vector<std::string> read_launcher(const Settings& settings, const Site& site) {
-  using Words = std::vector<std::string>;
-  Words words = settings.texts("launcher", {site.ranks() > 1 ? "mpirun" : "none"});
+  using Launcher = std::vector<std::string>;
+  Launcher words = settings.texts("launcher", {site.ranks() > 1 ? "mpirun" : "none"});
   if (words.size() == 1) words = words_in(words.front());
   for (const char* known : {"mpirun", "srun", "none"}) {
     if (words.size() == 1 && boost::iequals(words.front(), known)) words = {known};
   }
-  if (words == Words{"mpirun"}) {
+  if (words == Launcher{"mpirun"}) {
     // Another library's mpirun cannot start our ranks.
     return {program_beside_mpi("mpirun"), "--bind-to", "none", "-n", std::to_string(site.ranks())};
   }
-  if (words == Words{"srun"} || words == Words{"srun", "--mpi=pmix"}) {
+  if (words == Launcher{"srun"} || words == Launcher{"srun", "--mpi=pmix"}) {
     // srun does not inherit the CPUs. A rank's exit code must not be replaced by that of a kill,
     // nor may the survivors of a crash wait for ever.
     return {"srun", "--mpi=pmix", std::format("--cpus-per-task={}", site.cpus_per_task),
             "--kill-on-bad-exit=0", "--wait=30"};
   }
-  if (!words.empty() && words != Words{"none"}) return words;
+  if (!words.empty() && words != Launcher{"none"}) return words;
   if (site.ranks() > 1) {
     throw settings.error("launcher", std::format("{} ranks need a launcher", site.ranks()),
                          "write mpirun or srun, or ask for one task on one node");

@@ -12,7 +12,7 @@ namespace residua {
 namespace {
 
 /// Below this share of its size in the domain, a quantity on a side is rounding.
-constexpr double rounding = 1e-10;
+constexpr double side_rounding = 1e-10;
 
 Derivative along_axis(int field, int axis, int order) {
   Derivative derivative{.field = field};
@@ -43,7 +43,7 @@ bool ignores_output(const Expression& transform, const Problem& problem, const S
       return values_at(transform.partial(derivative), problem.parameters,
                        probe_points(problem.axes, sides), any_output);
     };
-    return on({side}).abs().max().item<double>() <= rounding * root_mean_square(on({}));
+    return on({side}).abs().max().item<double>() <= side_rounding * root_mean_square(on({}));
   });
 }
 

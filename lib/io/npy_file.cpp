@@ -10,7 +10,7 @@ namespace residua {
 namespace {
 
 constexpr std::string_view npy_mark = "\x93NUMPY";
-constexpr std::size_t most_axes = 16;
+constexpr std::size_t most_npy_axes = 16;
 
 const std::map<std::string_view, at::ScalarType> npy_types = {
     {"f2", at::kHalf},   {"f4", at::kFloat},  {"f8", at::kDouble}, {"i1", at::kChar},
@@ -52,7 +52,7 @@ std::vector<int64_t> parse_shape(std::string_view text, const Path& path) {
   while (!opens || !skip(')')) {
     int64_t extent = -1;
     const char* end = std::from_chars(text.data(), text.data() + text.size(), extent).ptr;
-    if (!opens || extent < 0 || shape.size() == most_axes) {
+    if (!opens || extent < 0 || shape.size() == most_npy_axes) {
       throw damaged(path, "the .npy header has no valid shape");
     }
     shape.push_back(extent);

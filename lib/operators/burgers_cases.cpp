@@ -6,6 +6,7 @@
 #include "operators/trajectory_grids.hpp"
 
 namespace residua {
+namespace burgers_cases {
 namespace {
 
 struct Parameters {
@@ -62,9 +63,10 @@ class BurgersCases final : public CaseGenerator {
 };
 
 }  // namespace
+}  // namespace burgers_cases
 
 std::unique_ptr<CaseGenerator> read_burgers_cases(const Settings& grids) {
-  return std::make_unique<BurgersCases>(grids);
+  return std::make_unique<burgers_cases::BurgersCases>(grids);
 }
 
 }  // namespace residua

@@ -7,7 +7,7 @@
 namespace residua {
 namespace {
 
-struct Sizes {
+struct CnoSizes {
   std::vector<int64_t> widths;
   int64_t blocks;
   int64_t kernel;
@@ -46,7 +46,7 @@ std::string block_name(int64_t block, int64_t half) {
 
 class Cno final : public OperatorNetwork {
  public:
-  Cno(Signature signature, Sizes sizes)
+  Cno(Signature signature, CnoSizes sizes)
       : signature_(std::move(signature)), sizes_(std::move(sizes)) {
     std::vector<int64_t> grid = signature_.grid;
     for (int64_t level = 0; level <= sizes_.halvings(); ++level) {
@@ -108,14 +108,14 @@ class Cno final : public OperatorNetwork {
 
  private:
   Signature signature_;
-  Sizes sizes_;
+  CnoSizes sizes_;
   std::vector<Resampler> grids_;  // By level.
 };
 
-Sizes read_sizes(const Settings& settings, const Sizes& usual) {
-  Sizes sizes{.widths = settings.integers("widths", usual.widths, {.min = 1, .max = 1024}),
-              .blocks = settings.integer("blocks", usual.blocks, {.min = 0, .max = 64}),
-              .kernel = settings.integer("kernel", usual.kernel, {.min = 1, .max = 63})};
+CnoSizes read_sizes(const Settings& settings, const CnoSizes& usual) {
+  CnoSizes sizes{.widths = settings.integers("widths", usual.widths, {.min = 1, .max = 1024}),
+                 .blocks = settings.integer("blocks", usual.blocks, {.min = 0, .max = 64}),
+                 .kernel = settings.integer("kernel", usual.kernel, {.min = 1, .max = 63})};
   if (sizes.widths.size() < 2 || sizes.widths.size() > 12) {
     throw settings.error("widths", "found " + describe(Value::array_of(sizes.widths)),
                          "list the channels of 2 to 12 levels, from the finest: " +
@@ -131,10 +131,10 @@ Sizes read_sizes(const Settings& settings, const Sizes& usual) {
 }  // namespace
 
 std::unique_ptr<OperatorNetwork> read_cno(const Settings& settings, const Signature& signature) {
-  Sizes sizes =
+  CnoSizes sizes =
       read_sizes(settings, signature.grid.size() == 1
-                               ? Sizes{.widths = {16, 24, 32, 32}, .blocks = 2, .kernel = 5}
-                               : Sizes{.widths = {8, 16, 32, 32}, .blocks = 2, .kernel = 3});
+                               ? CnoSizes{.widths = {16, 24, 32, 32}, .blocks = 2, .kernel = 5}
+                               : CnoSizes{.widths = {8, 16, 32, 32}, .blocks = 2, .kernel = 3});
   const int64_t factor = int64_t{1} << sizes.halvings();
   for (const int64_t points : signature.grid) {
     if (points % factor == 0) continue;

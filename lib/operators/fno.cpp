@@ -8,15 +8,16 @@
 namespace residua {
 namespace {
 
-struct Sizes {
+struct FnoSizes {
   int64_t width;
   int64_t depth;
   int64_t modes;
   int64_t head_width;
 };
 
-constexpr std::array usual_sizes = {Sizes{.width = 32, .depth = 4, .modes = 16, .head_width = 64},
-                                    Sizes{.width = 16, .depth = 4, .modes = 8, .head_width = 64}};
+constexpr std::array usual_sizes = {
+    FnoSizes{.width = 32, .depth = 4, .modes = 16, .head_width = 64},
+    FnoSizes{.width = 16, .depth = 4, .modes = 8, .head_width = 64}};
 
 std::string layer_name(int64_t index) { return std::format("layer_{}", index); }
 
@@ -75,7 +76,7 @@ std::vector<Tensor> mix(const OperatorWeights& weights, const std::string& name,
 
 class Fno final : public OperatorNetwork {
  public:
-  Fno(Signature signature, const Sizes& sizes)
+  Fno(Signature signature, const FnoSizes& sizes)
       : signature_(std::move(signature)),
         sizes_(sizes),
         axes_{real_transform(signature_.grid.front(), sizes.modes, is_planar() ? 1 : 0)} {
@@ -157,15 +158,15 @@ class Fno final : public OperatorNetwork {
   }
 
   Signature signature_;
-  Sizes sizes_;
+  FnoSizes sizes_;
   std::vector<DenseTransform> axes_;
 };
 
 }  // namespace
 
 std::unique_ptr<OperatorNetwork> read_fno(const Settings& settings, const Signature& signature) {
-  const Sizes& usual = usual_sizes.at(signature.grid.size() - 1);
-  const Sizes sizes{
+  const FnoSizes& usual = usual_sizes.at(signature.grid.size() - 1);
+  const FnoSizes sizes{
       .width = settings.integer("width", usual.width, {.min = 1, .max = 1024}),
       .depth = settings.integer("depth", usual.depth, {.min = 1, .max = 64}),
       .modes = settings.integer("modes", usual.modes, {.min = 1}),

@@ -3,6 +3,7 @@
 #include "operators/random_fields.hpp"
 
 namespace residua {
+namespace reaction_diffusion_cases {
 namespace {
 
 struct Parameters {
@@ -84,9 +85,10 @@ class ReactionDiffusionCases final : public CaseGenerator {
 };
 
 }  // namespace
+}  // namespace reaction_diffusion_cases
 
 std::unique_ptr<CaseGenerator> read_reaction_diffusion_cases(const Settings& grids) {
-  return std::make_unique<ReactionDiffusionCases>(grids);
+  return std::make_unique<reaction_diffusion_cases::ReactionDiffusionCases>(grids);
 }
 
 }  // namespace residua

@@ -6,6 +6,7 @@
 #include "operators/trajectory_grids.hpp"
 
 namespace residua {
+namespace sine_gordon_cases {
 namespace {
 
 struct Parameters {
@@ -72,9 +73,10 @@ class SineGordonCases final : public CaseGenerator {
 };
 
 }  // namespace
+}  // namespace sine_gordon_cases
 
 std::unique_ptr<CaseGenerator> read_sine_gordon_cases(const Settings& grids) {
-  return std::make_unique<SineGordonCases>(grids);
+  return std::make_unique<sine_gordon_cases::SineGordonCases>(grids);
 }
 
 }  // namespace residua

@@ -85,6 +85,13 @@ TEST(Bootstrap, WeighsConfigurationsEquallyWhateverTheyLack) {
                    6);
 }
 
+TEST(Bootstrap, GivesAboutStudentsIntervalForOneConfiguration) {
+  // Mean 4.5 and standard error sqrt(6/8); t = 2.365 with 7 degrees of freedom.
+  const Estimate mean = arithmetic_mean({{1, 2, 3, 4, 5, 6, 7, 8}}, RandomStream(0));
+  EXPECT_NEAR(mean.low, 4.5 - 2.048, 0.15);
+  EXPECT_NEAR(mean.high, 4.5 + 2.048, 0.15);
+}
+
 TEST(Coverage, IsAbout95PercentForStratifiedClusters) {
   const double found = coverage(5, [](RandomStream& random) {
     std::vector<int64_t> strata;
@@ -103,15 +110,21 @@ TEST(Coverage, IsAbout95PercentForCrossedSeedsAndConfigurations) {
   EXPECT_NEAR(found, 0.95, 0.025);
 }
 
-TEST(Coverage, FallsShortAsStudentPredictsForTwentyOfEach) {
-  const double found = ratio_coverage(20, 20, 500);
-  // P(|t| < 1.96 sqrt(19/20)), with 38 degrees of freedom.
-  EXPECT_NEAR(found, 0.936, 0.025);
+TEST(Coverage, IsAbout95PercentForTwentyOfEach) {
+  EXPECT_NEAR(ratio_coverage(20, 20, 500), 0.95, 0.025);
 }
 
-TEST(Coverage, IsOnly75PercentForThreeSeeds) {
-  const double found = ratio_coverage(1, 3, 2000);
-  EXPECT_NEAR(found, 0.75, 0.04);
+TEST(Coverage, IsAbout95PercentForEightConfigurationsOfThreeSeeds) {
+  EXPECT_NEAR(ratio_coverage(8, 3, 500), 0.95, 0.025);
+}
+
+TEST(Coverage, IsAbout95PercentForFiveSeeds) {
+  EXPECT_NEAR(ratio_coverage(1, 5, 500), 0.95, 0.025);
+}
+
+// Which is why a report shows these seeds, and calls them no interval.
+TEST(Coverage, IsOnly75PercentForTheRangeOfThreeSeeds) {
+  EXPECT_NEAR(ratio_coverage(1, 3, 500), 0.75, 0.04);
 }
 
 }  // namespace

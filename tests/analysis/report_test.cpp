@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "analysis/latex.hpp"
 #include "io/result_file.hpp"
 #include "tests/support/testing.hpp"
 
@@ -18,6 +19,25 @@ TEST(Table, KeepsUsersTextAsText) {
   EXPECT_EQ(to_csv(table), "'=name,value\n'=SUM(A1),-0.5\n\"a,\"\"b\"\"\n\",<b>|*c*\033[2J\n");
   EXPECT_THAT(to_markdown(table), HasSubstr(R"(| a,"b"  | &lt;b\>\|\*c\* \[2J |)"));
   EXPECT_THAT(to_text(table), Not(HasSubstr("\033")));
+}
+
+TEST(Table, KeepsUsersTextAsTextInLatex) {
+  const Table table{.title = "50% & up",
+                    .header = {"a_b", "$"},
+                    .rows = {{"[1]", "\\input{x}~^#"}, {"*", "--out\n\n<|>"}}};
+  const std::string latex = to_latex(table);
+  EXPECT_THAT(latex, HasSubstr(R"(\caption{50\% \& up})"));
+  EXPECT_THAT(latex, HasSubstr(R"(a\_b & \$ \\
+\midrule
+{[}1{]} & \textbackslash{}input\{x\}\textasciitilde{}\textasciicircum{}\# \\
+{*} & -{}-out  \textless{}\textbar{}\textgreater{} \\
+\bottomrule)"));
+}
+
+TEST(Table, NeverRoundsAShareUpToAll) {
+  EXPECT_EQ(rounded(0.99999, Digits::percent), "99.99%");
+  EXPECT_EQ(rounded(0.9959, Digits::percent), "99.59%");
+  EXPECT_EQ(rounded(1, Digits::percent), "100.0%");
 }
 
 TEST(Table, GivesIntervalsAndRemarksTheirOwnColumns) {
@@ -108,7 +128,9 @@ TEST_F(TrainingReport, PairsRunsBySeed) {
   EXPECT_NEAR(found("overall", 0, "oracle").number(), std::sqrt(0.25 * 1.04), 1e-12);
   EXPECT_NEAR(found("controls", 1, "time per step ratio").number(), 4, 1e-12);
   EXPECT_NEAR(found("gates", 0, "accepted").number(), 0.1, 1e-12);
-  EXPECT_THAT(to_text(make_report(scratch.path())), HasSubstr("only weakly"));
+  const std::string text = to_text(make_report(scratch.path()));
+  EXPECT_THAT(text, HasSubstr("Only 3 seeds: too few for an interval"));
+  EXPECT_THAT(text, HasSubstr("1.00e+01 {1.00e+00 1.00e+01 1.00e+02}"));
 }
 
 TEST_F(TrainingReport, CountsWhatIsNotDoneBesideEachFigure) {

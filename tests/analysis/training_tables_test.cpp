@@ -140,6 +140,18 @@ TEST_F(TrainingTables, AveragesGainCostAndWinsOverAGroup) {
   EXPECT_EQ(found("wins", 1, "grid points won remark"), Value("2 missing"));
 }
 
+TEST_F(TrainingTables, GivesEachCurveAndItsStretchedBaseline) {
+  finish_adam();
+  EXPECT_EQ(found("curves", 6, "curve"), Value("oracle"));
+  EXPECT_EQ(found("curves", 6, "step"), Value(30));
+  EXPECT_NEAR(found("curves", 6, "seconds").number(), 6, 1e-12);
+  EXPECT_NEAR(found("curves", 6, "rel-L2").number(), 2, 1e-12);
+  EXPECT_EQ(found("curves", 11, "curve"), Value("stretched to oracle"));
+  EXPECT_NEAR(found("curves", 11, "rel-L2").number(), 0.25, 1e-12);
+  EXPECT_EQ(found("curves", 12, "rel-L2 remark"), Value("1 missing"));
+  EXPECT_NEAR(found("gate_groups", 0, "accepted").number(), 15.0 / 40, 1e-12);
+}
+
 TEST_F(TrainingTables, CountsTheRunsThatNearTheirReferencesError) {
   finish_adam();
   EXPECT_THAT(to_text(make_report(scratch.path())),

@@ -39,6 +39,14 @@ class Program:
     def json(self, *words, **options):
         return json.loads(self(*words, "--json", **options).stdout)
 
+    def studies(self, *folders):
+        """What `analyze` finds. Its figures take seconds, so none is drawn."""
+        return self.json("analyze", *folders, "--no-figures")["studies"]
+
+    def report(self, *folders):
+        """The same as text."""
+        return self("analyze", *folders, "--no-figures").stdout
+
     def refusal(self, *words):
         """The message with which bad input is refused."""
         message = self(*words, code=2).stderr

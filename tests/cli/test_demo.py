@@ -13,6 +13,6 @@ def test_one_two_and_three_ranks_give_the_same_numbers(residua):
         found.append({task["id"]: task["result_hash"] for task in tasks})
     assert found[0] == found[1] == found[2]
 
-    text = residua("analyze", out).stdout
+    text = residua.report(out)
     assert "training study" in text and "ranking study" in text
     assert max(map(len, text.splitlines())) <= 100

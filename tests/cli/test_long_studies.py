@@ -67,7 +67,7 @@ def test_a_run_that_diverges_says_where_and_the_study_goes_on(residua, study, fo
     outcome = residua.json(*RUN, *(word for flag in flags for word in ("--set", flag)))
     assert counts(outcome) == [13, 13, 0, 0, diverged + 2]
 
-    tables = residua.json("analyze", "out")["studies"][0]["tables"]
+    tables = residua.studies("out")[0]["tables"]
     assert [row["rel-L2 ratio remark"] for row in tables["ratios"]] == ["2 diverged", None]
     assert [row["stretched baseline remark"] for row in tables["equal_time_each"]][1] is None
     assert tables["wins"][0]["grid points won remark"] == "1 diverged"
@@ -120,7 +120,7 @@ def test_a_stretched_run_follows_its_calibration_and_no_other(residua, study, tm
     assert kept in [path.read_bytes() for path in stretched.parent.glob("*.invalid")]
 
     stretched.write_bytes(kept)  # As when two folders are copied into one.
-    (row,) = residua.json("analyze", "out")["studies"][0]["tables"]["equal_time"]
+    (row,) = residua.studies("out")[0]["tables"]["equal_time"]
     assert row["stretched baseline"] is None and row["stretched baseline remark"] == "1 missing"
     assert "calibration that the folder no longer holds" in residua("status", "out").stdout
 
@@ -134,7 +134,7 @@ def test_wins_are_those_of_the_predictions(residua, tmp_path):
         report.baseline = { "model.width" = 8 }"""
     )
     residua(*RUN, "--scale", "smoke")
-    (row,) = residua.json("analyze", "out")["studies"][0]["tables"]["wins"]
+    (row,) = residua.studies("out")[0]["tables"]["wins"]
     reference = task_file(residua, "reference")
     errors = []
     for run in read_runs(tmp_path / "out"):

@@ -1,6 +1,7 @@
 """The shipped studies q1 to q5."""
 
 import json
+import shutil
 from collections import Counter
 
 import h5py
@@ -20,7 +21,7 @@ def smoke(tmp_path_factory):
     residua = Program(tmp_path_factory.mktemp("smoke"))
     words = ("--scale", "smoke", "--threads", 1, "--out", "out")
     outcomes = {study: residua.json("run", study, *words, ranks=2) for study in STUDIES}
-    analysed = {study["name"]: study for study in residua.json("analyze", "out")["studies"]}
+    analysed = {study["name"]: study for study in residua.studies("out")}
     return residua, outcomes, analysed
 
 
@@ -66,9 +67,33 @@ def test_each_study_shows_what_it_is_for(smoke):
         row["max/min at end"] > row["p95/p05 at end"] > 1 for row in q5["tables"]["anisotropy"]
     )
 
-    text = residua("analyze", "out").stdout
+    text = residua.report("out")
     assert max(map(len, text.splitlines())) <= 100
     assert "left out of the paper scale: seeds [1, 2]" in text
+
+
+def test_each_of_the_papers_figures_has_ours_beside_it(smoke):
+    _, _, analysed = smoke
+    for study in analysed.values():
+        assert "not run" not in column(study, "paper", "ours"), study["name"]
+    beside = {row["figure"]: row for row in analysed["q3-benefit"]["tables"]["paper"]}
+    ours = column(analysed["q3-benefit"], "groups", "rel-L2 ratio")[2]
+    assert beside["error ratio, PirateNet"]["ours"] == ours
+    assert beside["error ratio, PirateNet"]["the paper"] == "0.379"
+    rows = [row for row in analysed["q4"]["tables"]["ratios"] if row["problem"] == "wave"]
+    for row in rows:
+        rivals = [1, *(rival["rel-L2 ratio"] for rival in rows)]
+        assert row["place"] == 1 + sum(ratio < row["rel-L2 ratio"] for ratio in rivals)
+
+
+def test_q4_and_q5_have_figures_of_their_own(smoke):
+    residua = smoke[0]
+    shutil.copytree(residua.folder / "out", residua.folder / "late")
+    for record in (residua.folder / "late" / "studies").glob("q[123]*"):
+        record.unlink()
+    assert "note:" not in residua("analyze", "late").stderr
+    drawn = {path.name for path in (residua.folder / "late" / "report").glob("*.png")}
+    assert {"q4.trajectories.png", "q5.mechanisms.png", "q4.fields-2.png"} <= drawn
 
 
 def test_the_three_models_are_the_papers(smoke):

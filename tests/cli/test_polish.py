@@ -70,6 +70,6 @@ def test_a_polished_run_extends_to_the_bits_of_a_longer_one(residua):
 
 def test_the_study_compares_each_method_with_native_at_equal_time(residua):
     assert residua.json("run", "polish", "--scale", "smoke", "--out", "out")["failed"] == 0
-    (study,) = residua.json("analyze", "out")["studies"]
+    (study,) = residua.studies("out")
     assert len(study["tables"]["equal_time"]) == 16
     assert residua("run", "polish", "--scale", "paper", "--out", "out", "--dry-run").stdout

@@ -92,12 +92,31 @@ class Folder:
 
 
 def tables_of(residua):
-    return {study["name"]: study["tables"] for study in residua.json("analyze", "out")["studies"]}
+    return {study["name"]: study["tables"] for study in residua.studies("out")}
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return Folder(tmp_path_factory.mktemp("experiments"))
+
+
+def test_the_report_has_the_papers_figures_and_draws_ours(folder):
+    # Smoke scale has no panels as large as the paper's.
+    for name, tables in folder.tables.items():
+        lacking = [row["figure"] for row in tables.get("paper", []) if row["ours"] == "not run"]
+        assert all("B = " in figure for figure in lacking), (name, lacking)
+    ours = folder.row("rank-controls-sine-gordon", "paper", figure="strict pairs at alpha 1.25")
+    theirs = folder.row("rank-controls-sine-gordon", "path", correction="alpha 1.25")
+    assert (ours["ours"], ours["the paper"]) == (theirs["strict pairs"], "96.9%")
+
+    assert "note:" not in folder.residua("analyze", "out").stderr
+    drawn = {path.name for path in (folder.residua.folder / "out" / "report").glob("*.png")}
+    assert drawn >= {
+        "rank-eight.margins.png",
+        "rank-panels.regret.png",
+        "rank-controls-eight.path.png",
+        "rank-certificate.certificate.png",
+    }
 
 
 def gaps(values):

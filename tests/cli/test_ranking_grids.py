@@ -21,7 +21,7 @@ def eight(tmp_path_factory):
 
 
 def study_of(program, name):
-    (found,) = [s for s in program.json("analyze", "out")["studies"] if s["name"] == name]
+    (found,) = [s for s in program.studies("out") if s["name"] == name]
     return found["tables"]
 
 
@@ -72,6 +72,28 @@ def test_the_report_counts_the_pairs_of_every_library(eight):
     baselines = {row["score"]: row["non-tie pairs"] for row in tables["baselines"]}
     assert baselines["raw residual"] == pytest.approx(rows["all"]["raw residual"])
     assert {"validation loss", "candidate correction", "centrality medoid"} <= baselines.keys()
+
+
+def test_margin_deciles_are_those_of_the_sorted_pairs(eight):
+    margins, right = [], []
+    for at, files in batches(eight, "rank-eight"):
+        if at["stratum"] == "in_distribution":
+            continue
+        fine, coarse, scores = (
+            np.array([x[:, i] - x[:, j] for i, j in itertools.combinations(range(8), 2)]).ravel()
+            for x in (files["truth"]["fine"], files["truth"]["coarse"], files["ranking"]["scores"])
+        )
+        doubt = np.abs(fine - coarse)
+        counted = np.abs(fine) + doubt > 1e-6
+        margins += list(np.abs(fine)[counted])
+        right += list(((np.sign(scores) == np.sign(fine)) & (np.abs(fine) - doubt > 1e-6))[counted])
+    right = np.array(right)[np.argsort(margins)]
+    rows = study_of(eight, "rank-eight")["margins"]
+    ends = np.cumsum([row["pairs"] for row in rows])
+    assert ends[-1] == len(right)
+    assert ends == pytest.approx(np.arange(1, 11) * len(right) / 10, abs=4)
+    shares = [part.mean() for part in np.split(right, ends[:-1])]
+    assert [row["shared response"] for row in rows] == pytest.approx(shares)
 
 
 def test_the_proxy_is_judged_by_the_finer_reference(eight):

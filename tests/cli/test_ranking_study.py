@@ -27,7 +27,7 @@ def hashes(folder):
 
 
 def tables(residua, folder):
-    return residua.json("analyze", folder)["studies"][0]["tables"]
+    return residua.studies(folder)[0]["tables"]
 
 
 def test_trains_ranks_and_judges_a_library(residua, tmp_path):

@@ -84,7 +84,7 @@ def test_only_what_is_new_is_computed_and_nothing_is_pooled(residua, study, tmp_
     assert counts(residua.json(*RUN, "--set", "train.lr=0.02")) == [7, 6, 1, 0, 0]
     assert first.items() < snapshot(out).items()
 
-    plans = residua.json("analyze", out)["studies"]
+    plans = residua.studies(out)
     assert [plan["done"] for plan in plans] == [6, 4]
     runs = [run for run in read_runs(out) if run["variant"] == plans[0]["variant"]]
     errors = {"native": 1.0, "oracle": 1.0}
@@ -114,11 +114,11 @@ def test_damage_is_counted_and_mended(residua, study, tmp_path):
     out = tmp_path / "my results"
     residua(*RUN)
     before = hashes(residua)
-    residua("analyze", out)
+    residua.report(out)
     torn = out / "tasks" / f"{read_runs(out)[-1]['task']}.h5"
     torn.write_bytes(torn.read_bytes()[:5000])
 
-    text = residua("analyze", out).stdout
+    text = residua.report(out)
     assert "(1 missing)" in text and "only weakly" in text
     assert [run["status"] for run in read_runs(out)] == ["done"] * 3 + ["missing"]
     assert counts(residua.json(*RUN)) == [7, 1, 6, 0, 0]
@@ -138,7 +138,7 @@ def test_divergence_is_a_result_and_failure_blocks_only_dependants(residua, stud
     tasks = residua.json("status", "my results")["tasks"]
     (failed,) = [task for task in tasks if task["state"] == "failed"]
     assert failed["label"] == "burgers, reference" and "max_steps" in failed["cause"]
-    text = residua("analyze", "my results").stdout
+    text = residua.report("my results")
     assert "(1 diverged)" in text and "(1 missing)" in text
 
 

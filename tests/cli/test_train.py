@@ -191,5 +191,5 @@ def test_every_optimizer_and_method_runs_in_a_study(residua, tmp_path):
     counts = residua.json("run", "all.toml", *SMOKE, "--out", "out")
     # One reference, and for each optimizer one prefix and thirteen arms.
     assert (counts["computed"], counts["diverged"]) == (1 + 2 * 14, 0)
-    gates = residua.json("analyze", "out")["studies"][0]["tables"]["gates"]
+    gates = residua.studies("out")[0]["tables"]["gates"]
     assert [row["certified"] for row in gates] == [1] * 10

@@ -38,6 +38,9 @@ TEST(CertificateCounts, JudgesEachDecisionByEachTruth) {
   EXPECT_EQ(counts.certified_pairs, 3);
   EXPECT_EQ(counts.strict_winners, 1);
   EXPECT_EQ(counts.largest_ratio, 0.5);
+  // The ratios are 1/2, 1/6 and 1/8.
+  EXPECT_EQ(counts.ratios_up_to.at(-1 - least_exponent), 0);
+  EXPECT_EQ(counts.ratios_up_to.at(0 - least_exponent), 3);
   EXPECT_THAT(listed(counts.same_grid), ElementsAre(0, 0, 0));
   EXPECT_THAT(listed(counts.reference), ElementsAre(1, 0, 1));
 

@@ -8,7 +8,7 @@
 #include "io/toml.hpp"
 #include "tests/support/testing.hpp"
 
-namespace residua {
+namespace residua::expression_test {
 namespace {
 
 const Parameters parameters = {{"nu", 0.7}};
@@ -280,4 +280,4 @@ TEST(Program, RoundsTheSameWhateverTheOrderOfTerms) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::expression_test

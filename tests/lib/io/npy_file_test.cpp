@@ -3,7 +3,7 @@
 #include "io/zip_archive.hpp"
 #include "tests/lib/io/saved_files.hpp"
 
-namespace residua {
+namespace residua::npy_file_test {
 namespace {
 
 using namespace std::string_literals;
@@ -65,4 +65,4 @@ TEST(NpyFile, RefusesDamagedFilesCleanly) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::npy_file_test

@@ -5,7 +5,7 @@
 #include "tests/lib/methods/dense_problem.hpp"
 #include "tests/support/testing.hpp"
 
-namespace residua {
+namespace residua::oracle_test {
 namespace {
 
 constexpr int64_t m = 6;
@@ -262,4 +262,4 @@ TEST(OracleMethod, AClosedGateLeavesParametersAndOptimizerAsNativeDoes) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::oracle_test

@@ -4,7 +4,7 @@
 #include "tests/lib/nets/autograd_network.hpp"
 #include "tests/support/testing.hpp"
 
-namespace residua {
+namespace residua::jet_pass_test {
 namespace {
 
 constexpr int fields = 2;
@@ -117,4 +117,4 @@ TEST(Architectures, FactorisedWeightsStartAsCutGlorotNormals) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::jet_pass_test

@@ -8,7 +8,7 @@
 #include "tests/support/simulated_device.hpp"
 #include "tests/support/testing.hpp"
 
-namespace residua {
+namespace residua::device_test {
 namespace {
 
 constexpr int steps = 6;
@@ -150,4 +150,4 @@ TEST(ClosedFormGram, GivesOracleTheDirectionThatProductsGive) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::device_test

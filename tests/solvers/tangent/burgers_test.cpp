@@ -5,7 +5,7 @@
 #include "solvers/tangent/resample.hpp"
 #include "tests/solvers/tangent/checks.hpp"
 
-namespace residua {
+namespace residua::burgers_test {
 namespace {
 
 using namespace checks;
@@ -150,4 +150,4 @@ TEST(Resample, SplitsTheNyquistModeAndTruncationUndoesPadding) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::burgers_test

@@ -3,7 +3,7 @@
 
 #include "tests/solvers/tangent/checks.hpp"
 
-namespace residua {
+namespace residua::compressible_test {
 namespace {
 
 using namespace checks;
@@ -217,4 +217,4 @@ TEST(Compressible, AnEmptyCellIsSteppedAndAWildFrameGivenUp) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::compressible_test

@@ -4,7 +4,7 @@
 #include "io/toml.hpp"
 #include "tests/solvers/tangent/checks.hpp"
 
-namespace residua {
+namespace residua::equation_test {
 namespace {
 
 using namespace checks;
@@ -268,4 +268,4 @@ TEST(EquationPhysics, RefusesWhatItDoesNotCover) {
 }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::equation_test

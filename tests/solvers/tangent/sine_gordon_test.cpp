@@ -3,7 +3,7 @@
 
 #include "tests/solvers/tangent/checks.hpp"
 
-namespace residua {
+namespace residua::sine_gordon_test {
 namespace {
 
 using namespace checks;
@@ -110,4 +110,4 @@ TEST(SineGordon, AutomaticSubstepsFailClosedOnChaos) {
 TEST(SineGordon, ReproducesTheTestLibrary) { expect_test_library("sine_gordon"); }
 
 }  // namespace
-}  // namespace residua
+}  // namespace residua::sine_gordon_test
