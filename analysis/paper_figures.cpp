@@ -47,7 +47,7 @@ Table paper_table(const StudyResults& study, const std::vector<Table>& tables) {
   }
   table.notes = {published->source + " Brackets hold 95% intervals, and braces single seeds."};
   if (const Tally tally = tally_of(study); tally.done < tally.total()) {
-    table.notes.push_back("Only " + tally.sentence() + ".");
+    table.notes.push_back(tally.sentence() + ".");
   }
   return table;
 }

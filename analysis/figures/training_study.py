@@ -55,10 +55,10 @@ def _plain_dots(axes: Axes, table: Table, columns: Sequence[str], title: str, ti
 
 
 def _errors(errors: Table) -> Drawing:
+    columns = errors.figure_columns()
     last = errors.where(lambda row: row["parameters"] == "last")
     last = Table(last.rows, last.labels[:-1])
     facets, omitted = first_panels(last.split(last.labels[:1] if len(last.labels) > 1 else []))
-    columns = last.figure_columns()
     panels: list[Panel] = [
         partial(_log_dots, table=table, columns=columns, title=name, quantity="rel-L2")
         for name, table in facets.items()
