@@ -5,6 +5,7 @@ option(RESIDUA_WERROR "Treat compiler warnings as errors" OFF)
 option(RESIDUA_TESTS "Define the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_INSTALL "Define the install rules and the archive" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_TORCH_ONLY "Build core, optim, methods and nets, which need LibTorch alone" OFF)
+option(RESIDUA_UNITY "Compile the files of each folder as one unit" ON)
 option(RESIDUA_CUDA "Compile the CUDA kernels; LibTorch must be a CUDA build" OFF)
 
 include(cmake/Targets.cmake)

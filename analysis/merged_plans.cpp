@@ -38,6 +38,10 @@ void add_seeds(StudyRecord& study, const StudyRecord& more) {
   for (const auto& task : more.tasks) {
     if (study.work.emplace(task.id, more.work.at(task.id)).second) study.tasks.push_back(task);
   }
+  const std::string_view omitted = "left out of the paper scale";
+  if (const std::size_t at = study.summary.find(std::string(omitted) + ":"); at != omitted.npos) {
+    study.summary.insert(at + omitted.size(), " before merging");
+  }
   // The first line of a summary names the seeds.
   study.summary += "\nmerged with: " + more.summary.substr(0, more.summary.find('\n'));
 }
@@ -60,15 +64,16 @@ bool absorb(StudyRecord& study, const StudyRecord& later) {
 std::vector<MergedPlan> merged_plans(const std::vector<StudyFolder>& folders) {
   std::vector<MergedPlan> plans;
   for (std::size_t home = 0; home < folders.size(); ++home) {
-    const auto earlier = std::ssize(plans);
-    for (StudyRecord& record : folders[home].studies()) {
-      auto plan = plans.begin();
-      while (plan != plans.begin() + earlier && !absorb(plan->record, record)) ++plan;
-      if (plan != plans.begin() + earlier) {
-        plan->homes.push_back(home);
-      } else {
-        plans.push_back({std::move(record), {home}});
-      }
+    for (StudyRecord& record : folders[home].studies())
+      plans.push_back({std::move(record), {home}});
+  }
+  if (folders.size() == 1) return plans;
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    for (std::size_t j = i + 1; j < plans.size(); ++j) {
+      if (!absorb(plans[i].record, plans[j].record)) continue;
+      std::ranges::copy(plans[j].homes, std::back_inserter(plans[i].homes));
+      plans.erase(plans.begin() + j);
+      j = i;  // Having grown, it may hold a plan that it has passed.
     }
   }
   return plans;

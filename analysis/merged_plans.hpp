@@ -12,9 +12,9 @@ struct MergedPlan {
   std::vector<std::size_t> homes;
 };
 
-/// The plans of all folders, in their order. A plan joins one of an earlier folder if the two
-/// differ only in seeds, or if one holds the other. Any other difference keeps them apart. Throws
-/// InputError if a folder holds no study.
+/// The plans of all folders, in their order. If there are several folders, two plans become one
+/// where they differ only in seeds, or one holds the other. Throws InputError if a folder holds no
+/// study.
 std::vector<MergedPlan> merged_plans(const std::vector<StudyFolder>& folders);
 
 }  // namespace residua

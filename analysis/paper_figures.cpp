@@ -8,6 +8,20 @@
 namespace residua {
 namespace {
 
+/// Without the labels that are true of the whole study, and so in no row.
+PublishedFigure narrowed(PublishedFigure figure, const StudyResults& study) {
+  for (const auto& [axis, value] : study.observations.at(0).cell.as<Value::Table>()) {
+    const auto agrees = [&](const Observation& other) {
+      const auto& cell = other.cell.as<Value::Table>();
+      return std::ranges::count(cell, std::pair(axis, value)) > 0;
+    };
+    if (value.is<std::string>() && std::ranges::all_of(study.observations, agrees)) {
+      std::erase(figure.row, describe(value));
+    }
+  }
+  return figure;
+}
+
 bool has_labels(const std::vector<Entry>& row, const Table& table, const PublishedFigure& figure) {
   const auto labels = std::span(row).first(table.label_columns);
   return std::ranges::all_of(figure.row, [&](const std::string& label) {
@@ -42,8 +56,9 @@ Table paper_table(const StudyResults& study, const std::vector<Table>& tables) {
   const auto published = std::ranges::find(published_studies(), study.name, &PublishedStudy::name);
   if (published == published_studies().end()) return table;
   for (const PublishedFigure& figure : published->figures) {
-    table.rows.push_back(
-        {figure.name, find_ours(figure, tables).value_or("not run"), figure.value});
+    table.rows.push_back({figure.name,
+                          find_ours(narrowed(figure, study), tables).value_or("not run"),
+                          figure.value});
   }
   table.notes = {published->source + " Brackets hold 95% intervals, and braces single seeds."};
   if (const Tally tally = tally_of(study); tally.done < tally.total()) {

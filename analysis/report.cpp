@@ -1,5 +1,6 @@
 #include "analysis/report.hpp"
 
+#include <algorithm>
 #include <format>
 #include <set>
 #include <sstream>
@@ -8,6 +9,17 @@
 #include "core/error.hpp"
 
 namespace residua {
+namespace {
+
+/// A user's axis may have the name of one of our columns.
+void tell_axes_from_figures(Table& table) {
+  for (auto label = table.header.begin(); label != table.header.begin() + table.label_columns;
+       ++label) {
+    if (std::find(label + 1, table.header.end(), *label) != table.header.end()) *label += " (axis)";
+  }
+}
+
+}  // namespace
 
 std::string Chapter::title() const {
   return std::format("{}: {} study at {} scale (variant {})", study.name, study.kind, study.scale,
@@ -43,10 +55,13 @@ std::vector<Chapter> make_merged_report(const std::vector<Path>& folders) {
   for (StudyResults& study : studies) {
     std::string stem = file_stem(study.name);
     if (stems.count(stem) > 1) stem += "-" + file_stem(study.scale) + "-" + study.variant;
+    // Two folders may give the same tasks to different cells.
+    while (std::ranges::count(report, stem, &Chapter::stem) > 0) stem += "-other";
     Section section = section_for(study);
     if (Table paper = paper_table(study, section.tables); !paper.rows.empty()) {
       section.tables.insert(section.tables.begin(), std::move(paper));
     }
+    std::ranges::for_each(section.tables, tell_axes_from_figures);
     report.push_back({std::move(study), std::move(section), std::move(stem)});
   }
   return report;

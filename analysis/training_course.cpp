@@ -12,6 +12,17 @@ int64_t count_done(const SeedRuns& runs) {
   return std::ranges::count(runs, TaskState::done, &ObservedRun::state);
 }
 
+/// Whether these runs passed through gates, or may be meant to but none is done.
+bool shows_gates(const SeedRuns& cell, const TrainingRuns& runs) {
+  if (count_done(cell) > 0) return gate_total(cell, "attempted") > 0;
+  const auto is_native = [](const auto& coordinate) {
+    return coordinate.second == Value("native");
+  };
+  const auto has_gates = [](const ObservedRun& run) { return run.figure("gates/attempted") > 0; };
+  return std::ranges::none_of(cell.front()->observation->cell.as<Value::Table>(), is_native) &&
+         std::ranges::any_of(runs.all(), has_gates);
+}
+
 /// An entry of the history, or NaN if the run has none at that step.
 double at_step(const ObservedRun& run, const std::string& name, double step) {
   const std::vector<double> steps = run.series("step");
@@ -37,10 +48,11 @@ Table gate_table(const TrainingRuns& runs, const AxisNames& shown) {
               .label_columns = shown.size()};
   for (const Point& point : runs.points(shown)) {
     const SeedRuns cell = runs.at(shown, point);
-    if (gate_total(cell, "attempted") == 0) continue;
+    if (!shows_gates(cell, runs)) continue;
     auto& row = table.rows.emplace_back(labels(point));
     for (const std::string& gate : gates) {
-      row.emplace_back(gate_total(cell, gate) / gate_total(cell, "attempted"), Digits::percent);
+      const double share = gate_total(cell, gate) / gate_total(cell, "attempted");
+      row.push_back(with_shortfall({share, Digits::percent}, cell));
     }
     row.push_back(with_shortfall(count_done(cell), cell));
   }
@@ -57,15 +69,17 @@ Table mechanism_table(const TrainingRuns& runs, const AxisNames& shown) {
               .label_columns = shown.size()};
   for (const Point& point : runs.points(shown)) {
     const SeedRuns cell = runs.at(shown, point);
-    if (gate_total(cell, "attempted") == 0) continue;
+    if (!shows_gates(cell, runs)) continue;
     const auto per_run = [&](const std::string& gate) {
       return Entry(gate_total(cell, gate) / count_done(cell), Digits::tenths);
     };
     auto& row = table.rows.emplace_back(labels(point));
-    row.insert(row.end(),
-               {per_run("attempted"), per_run("accepted"),
-                Entry(gate_total(cell, "at_bound") / gate_total(cell, "accepted"), Digits::percent),
-                per_run("audit_rejected"), with_shortfall(count_done(cell), cell)});
+    const double at_bound = gate_total(cell, "at_bound") / gate_total(cell, "accepted");
+    for (const Entry& entry :
+         {per_run("attempted"), per_run("accepted"), Entry(at_bound, Digits::percent),
+          per_run("audit_rejected"), Entry(count_done(cell))}) {
+      row.push_back(with_shortfall(entry, cell));
+    }
   }
   return table;
 }

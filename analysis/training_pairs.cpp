@@ -86,16 +86,21 @@ double RunPairs::error_ratio() const {
   return geometric_mean({ratios("rel_l2")}, RandomStream(0), /*replicates=*/0).value;
 }
 
-std::string RunPairs::verdict() const {
-  // A mean over the surviving pairs would flatter the side that diverges, so divergence comes
-  // first.
+int RunPairs::excess_divergence() const {
   int excess = 0;
   for (std::size_t s = 0; s < arm.size(); ++s) {
     const auto states = std::pair(arm[s]->state(), baseline[s]->state());
     excess += states == std::pair(TaskState::diverged, TaskState::done);
     excess -= states == std::pair(TaskState::done, TaskState::diverged);
   }
-  if (excess != 0) return excess > 0 ? "degrade" : "improve";
+  return excess;
+}
+
+std::string RunPairs::verdict() const {
+  // A mean over the surviving pairs would flatter the side that diverges, so divergence comes
+  // first.
+  if (const int excess = excess_divergence(); excess != 0)
+    return excess > 0 ? "degrade" : "improve";
   const double ratio = error_ratio();
   if (std::isnan(ratio)) return "-";
   if (std::abs(ratio - 1) <= match_margin) return "match";

@@ -47,6 +47,8 @@ struct RunPairs {
   SeedRuns baseline;
 
   std::vector<double> ratios(const std::string& name) const;
+  /// The seeds on which only the arm diverged, less those on which only the baseline did.
+  int excess_divergence() const;
   /// The geometric mean of the ratios of rel-L2.
   double error_ratio() const;
   /// "improve", "match", "degrade", or "-" if no pair is finished.

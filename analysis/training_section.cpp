@@ -19,7 +19,11 @@ using Names = std::vector<std::string>;
 /// What must be said under any interval over this many seeds.
 Names caveat(std::size_t seeds) {
   if (seeds >= enough_seeds) return {};
-  if (seeds == 1) return {"One seed gives no interval over seeds: another may come out otherwise."};
+  if (seeds == 1) {
+    return {
+        "One seed gives no interval over seeds: another may come out otherwise. An interval here "
+        "covers the choice of configurations alone."};
+  }
   if (seeds >= fewest_seeds_for_interval) {
     return {std::format("Only {} seeds: so few support these intervals only weakly.", seeds)};
   }
@@ -93,16 +97,21 @@ std::string seed_ratios(const std::vector<RunPairs>& configurations) {
   return join(shown, " ");
 }
 
-/// Where these pairs' mean ratio comes among those of all arms in their configuration.
+/// Where these pairs come among the baseline and all arms in their configuration.
 Entry place_of(const RunPairs& pairs, const ArmComparison& comparison, const Point& configuration) {
-  const double own = pairs.error_ratio();
-  if (std::isnan(own)) return {undefined, Digits::whole};
-  int64_t place = own > 1 ? 2 : 1;
+  const auto standing = [](const RunPairs& each) {
+    return std::pair(each.excess_divergence(), each.error_ratio());
+  };
+  const auto own = standing(pairs);
+  int64_t place = std::pair(0, 1.0) < own ? 2 : 1;
+  SeedRuns runs = pairs.baseline;
   for (const Point& arm : comparison.arms()) {
-    const auto rival = comparison.pairs(arm, comparison.configuration_axes(), configuration);
-    place += rival.front().error_ratio() < own;
+    const auto rival =
+        comparison.pairs(arm, comparison.configuration_axes(), configuration).front();
+    place += standing(rival) < own;
+    runs.insert(runs.end(), rival.arm.begin(), rival.arm.end());
   }
-  return place;
+  return with_shortfall(pairs.verdict() == "-" ? Entry(undefined, Digits::whole) : place, runs);
 }
 
 /// Appends an arm's column to the table of figures over all configurations.
@@ -119,6 +128,7 @@ void add_overall(Table& table, const std::string& arm,
     figures.emplace_back(std::format("configurations that {}", outcome),
                          int64_t{std::ranges::count(configurations, outcome, &RunPairs::verdict)});
   }
+  figures.emplace_back("configurations", int64_t{std::ssize(configurations)});
   table.header.push_back(arm);
   table.rows.resize(figures.size());
   for (std::size_t i = 0; i < figures.size(); ++i) {
@@ -141,7 +151,8 @@ std::vector<Table> ratio_tables(const ArmComparison& comparison, std::size_t see
   const bool has_rivals = comparison.arms().size() > 1;
   if (has_rivals) {
     ratios.header.emplace_back("place");
-    ratios.notes.emplace_back("Place 1 has the least ratio, the baseline's being 1.");
+    ratios.notes.emplace_back(
+        "Places go by divergence and then by the ratio, and the baseline has one too.");
   }
   Table controls{.name = "controls",
                  .title = "Control and cost " + over + ", paired by seed",

@@ -34,8 +34,8 @@ function(residua_sources target folder)
     string(MAKE_C_IDENTIFIER "${parent}" group)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
   endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-                                             UNITY_BUILD_RELOCATABLE ON)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${RESIDUA_UNITY}
+                                             UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
   # GCC takes an included .cpp file for a header.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   residua_flags(${target})

@@ -15,7 +15,7 @@ DECADES = 4
 HEIGHT = 2.3
 
 
-def drawing(request: Record, name: str) -> Drawing:
+def drawing(request: Record) -> Drawing:
     with h5py.File(request["data"], locking=False) as file:
         coordinates = {axis: file[axis][()] for axis in file.attrs["axes"]}
         what = ", ".join(filter(None, [label(file.attrs["field"]), file.attrs["slice"]]))
@@ -27,7 +27,7 @@ def drawing(request: Record, name: str) -> Drawing:
     ]
     rows = (_maps if len(coordinates) == 2 else _lines)(reference, errors, names)
     caption = f"{request['title']}: the reference, and each run's absolute error in {what}."
-    return Drawing(name, label(request["title"], 60), caption, rows)
+    return Drawing(label(request["title"], 60), caption, rows)
 
 
 def _maps(reference: Field, errors: dict[int, Array], names: list[str]) -> list[Row]:

@@ -1,6 +1,5 @@
 """The figures of a ranking study."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -8,21 +7,23 @@ from layout import Panel, Row, side_by_side
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from style import label, legend, log_scale
-from tables import Drawing, Study, Table, colour, curve, marker
+from tables import Drawing, Drawings, Study, Table, colour, curve, marker
 
 BANDS = "Bands are 95% intervals."
 ALPHA = "alpha "
 
 
-def drawings(study: Study) -> Iterator[Drawing]:
-    for name, column, draw in [
-        ("margins", "shared response", _margins),
-        ("regret", "shared response", _regret),
-        ("path", "strict pairs", _path),
-        ("bound_margins", "centred", _certificate),
-    ]:
-        if name in study.tables and np.isfinite(study.tables[name].numbers(column)).any():
-            yield draw(study.tables[name])
+def drawings(study: Study) -> Drawings:
+    return {
+        name: partial(draw, study.tables[table])
+        for name, table, column, draw in [
+            ("margins", "margins", "shared response", _margins),
+            ("regret", "regret", "shared response", _regret),
+            ("path", "path", "strict pairs", _path),
+            ("certificate", "bound_margins", "centred", _certificate),
+        ]
+        if table in study.tables and np.isfinite(study.tables[table].numbers(column)).any()
+    }
 
 
 def _curves(axes: Axes, table: Table, across: str, columns: list[str], times: float = 1) -> None:
@@ -41,7 +42,7 @@ def _margins(table: Table) -> Drawing:
         axes.set_xticks(table.numbers("decile"))
 
     caption = f"Non-tie pairs, by how far apart their true losses are. {BANDS}"
-    return Drawing("margins", "accuracy by margin", caption, [Row([panel], 3.4)])
+    return Drawing("accuracy by margin", caption, [Row([panel], 3.4)])
 
 
 def _regret(regret: Table) -> Drawing:
@@ -56,7 +57,7 @@ def _regret(regret: Table) -> Drawing:
     facets = regret.split(["physics"])
     panels = [partial(panel, table=table, title=name) for name, table in facets.items()]
     caption = f"Regret of the one model that a panel of B inputs chooses. {BANDS}"
-    return Drawing("regret", "regret by panel size", caption, side_by_side(panels, 3.2))
+    return Drawing("regret by panel size", caption, side_by_side(panels, 3.2))
 
 
 def _path(path: Table) -> Drawing:
@@ -89,7 +90,7 @@ def _path(path: Table) -> Drawing:
         for draw in (accuracy, errors)
     ]
     caption = f"Ranking from a part of the correction, and from two wrong ones. {BANDS}"
-    return Drawing("path", "the alpha path", caption, side_by_side(panels))
+    return Drawing("the alpha path", caption, side_by_side(panels))
 
 
 def _certificate(table: Table) -> Drawing:
@@ -102,4 +103,4 @@ def _certificate(table: Table) -> Drawing:
     caption = (
         "An interval's half width over its centre's distance from zero. Below 1 it is a proof."
     )
-    return Drawing("certificate", "certificate margins", caption, [Row([panel], 3.4)])
+    return Drawing("certificate margins", caption, [Row([panel], 3.4)])

@@ -2,7 +2,8 @@
 
 import argparse
 import json
-from collections.abc import Iterator
+import sys
+from functools import partial
 from pathlib import Path
 
 import error_fields
@@ -10,16 +11,17 @@ import ranking_study
 import training_study
 from layout import compose
 from style import save, use_style
-from tables import Drawing, Record, Study
+from tables import Drawings, Record, Study
 
 KINDS = {"training": training_study.drawings, "ranking": ranking_study.drawings}
 
 
-def drawings(study: Study, fields: list[Record]) -> Iterator[Drawing]:
-    yield from KINDS[study.record["kind"]](study)
+def drawings(study: Study, fields: list[Record]) -> Drawings:
     own = [request for request in fields if request["stem"] == study.record["stem"]]
-    for number, request in enumerate(own, 1):
-        yield error_fields.drawing(request, f"fields-{number}")
+    return KINDS[study.record["kind"]](study) | {
+        f"fields-{number}": partial(error_fields.drawing, request)
+        for number, request in enumerate(own, 1)
+    }
 
 
 def main() -> None:
@@ -35,10 +37,15 @@ def main() -> None:
     listing = []
     for study in map(Study, json.loads(options.report.read_bytes())["studies"]):
         stem = study.record["stem"]
-        for drawing in drawings(study, fields):
-            file = f"{stem}.{drawing.name}.{options.format}"
-            figure = compose(f"{study.heading()}: {drawing.title}", drawing.rows)
-            save(figure, options.report.with_name(file), options.format)
+        for name, make in drawings(study, fields).items():
+            file = f"{stem}.{name}.{options.format}"
+            try:
+                drawing = make()
+                figure = compose(f"{study.heading()}: {drawing.title}", drawing.rows)
+                save(figure, options.report.with_name(file), options.format)
+            except Exception as failure:  # The other figures stand without this one.
+                print(f"note: {file} could not be drawn: {failure!r}", file=sys.stderr)
+                continue
             listing.append({"stem": stem, "file": file, "caption": drawing.caption})
     if options.listing:
         options.listing.write_text(json.dumps(listing))

@@ -40,10 +40,11 @@ class Table:
         return Table([row for row in self.rows if wanted(row)], self.labels)
 
     def split(self, columns: Sequence[str]) -> dict[str, "Table"]:
-        """By the values of some label columns, in their order."""
+        """By the values of some label columns, which the parts lack."""
         groups: dict[str, list[Record]] = {}
         for row in self.rows:
-            groups.setdefault(name_of(row, columns), []).append(row)
+            others = {column: value for column, value in row.items() if column not in columns}
+            groups.setdefault(name_of(row, columns), []).append(others)
         rest = [column for column in self.labels if column not in columns]
         return {name: Table(rows, rest) for name, rows in groups.items()}
 
@@ -56,10 +57,12 @@ class Table:
 
 @dataclass(frozen=True)
 class Drawing:
-    name: str  # In its file's.
     title: str
     caption: str
     rows: Sequence[Row]
+
+
+Drawings = dict[str, Callable[[], Drawing]]  # By the name in each one's file.
 
 
 class Study:

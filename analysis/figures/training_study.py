@@ -1,6 +1,6 @@
 """The figures of a training study."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from style import label, legend, log_scale
 from tables import (
     Drawing,
+    Drawings,
     Study,
     Table,
     colour,
@@ -26,18 +27,20 @@ BARS = (
 STRETCHED = "stretched to "
 
 
-def drawings(study: Study) -> Iterator[Drawing]:
+def drawings(study: Study) -> Drawings:
     tables = study.tables
+    found: Drawings = {}
     if np.isfinite(tables["curves"].numbers("rel-L2")).any():
-        yield _errors(tables["errors"])
-        yield _curves(tables["curves"], "steps", "step")
-        yield _curves(tables["curves"], "time", "seconds")
+        found["errors"] = partial(_errors, tables["errors"])
+        found["steps"] = partial(_curves, tables["curves"], "steps", "step")
+        found["time"] = partial(_curves, tables["curves"], "time", "seconds")
     if "ratios" in tables and np.isfinite(tables["ratios"].numbers("rel-L2 ratio")).any():
-        yield _cost_and_benefit(study)
+        found["cost"] = partial(_cost_and_benefit, study)
         if "mechanisms" in tables:
-            yield _mechanisms(study)
+            found["mechanisms"] = partial(_mechanisms, study)
     if "milestones" in tables:
-        yield _trajectories(study)
+        found["trajectories"] = partial(_trajectories, study)
+    return found
 
 
 def _log_dots(
@@ -65,7 +68,7 @@ def _errors(errors: Table) -> Drawing:
     ]
     height = dots_height(len(last.rows) // len(facets), len(columns))
     caption = f"Final error, as the geometric mean over seeds. {BARS}{omitted}"
-    return Drawing("errors", "final error", caption, side_by_side(panels, height))
+    return Drawing("final error", caption, side_by_side(panels, height))
 
 
 def _curve_panel(axes: Axes, table: Table, title: str, across: str, has_legend: bool) -> None:
@@ -99,14 +102,14 @@ def _curves(curves: Table, name: str, across: str) -> Drawing:
     caption = f"Error against {name}: the geometric mean over seeds, in the band of their range."
     if across == "seconds" and any(name.startswith(STRETCHED) for name in curves.names(["curve"])):
         caption += " A dashed curve is the baseline, with its schedule stretched to an arm's time."
-    return Drawing(name, f"error against {name}", caption + omitted, side_by_side(panels))
+    return Drawing(f"error against {name}", caption + omitted, side_by_side(panels))
 
 
 def _cost_and_benefit(study: Study) -> Drawing:
     ratios, controls = study.tables["ratios"], study.tables["controls"]
     both = Table([a | b for a, b in zip(ratios.rows, controls.rows, strict=True)], ratios.labels)
-    arms = study.arm_axes()
-    by = study.record["report"].get("by") or []
+    arms = [axis for axis in study.arm_axes() if axis in both.labels]
+    by = [axis for axis in study.record["report"].get("by") or [] if axis in both.labels]
     series = both.split(by if by and len(both.split(arms)) == 1 else arms)
 
     def scatter(axes: Axes) -> None:
@@ -141,7 +144,7 @@ def _cost_and_benefit(study: Study) -> Drawing:
         shares = ["grid points won", "time slices won"]
         panels.append(partial(_plain_dots, table=table, columns=shares, title="Won, %", times=100))
     caption = f"Ratios over the baseline; below 1 is better. Each configuration is a point. {BARS}"
-    return Drawing("cost", "cost and benefit", caption, [Row(panels, height, stretch=1.3)])
+    return Drawing("cost and benefit", caption, [Row(panels, height, stretch=1.3)])
 
 
 def _trajectories(study: Study) -> Drawing:
@@ -169,7 +172,7 @@ def _trajectories(study: Study) -> Drawing:
     panels = [partial(panel, table=table, title=name) for name, table in facets.items()]
     rows = [Row(panels[i : i + 2], 3.6, stretch=1.6) for i in range(0, len(panels), 2)]
     caption = f"Error from the fork on, as the geometric mean over seeds.{omitted}"
-    return Drawing("trajectories", "after the fork", caption, rows)
+    return Drawing("after the fork", caption, rows)
 
 
 def _mechanisms(study: Study) -> Drawing:
@@ -191,6 +194,4 @@ def _mechanisms(study: Study) -> Drawing:
         "The error at the end, the share of accepted corrections that the authority bound cut, "
         f"and the corrections per run that the audit rejected. {BARS}"
     )
-    return Drawing(
-        "mechanisms", "mechanisms", caption, [Row(panels, dots_height(len(ratios.rows)))]
-    )
+    return Drawing("mechanisms", caption, [Row(panels, dots_height(len(ratios.rows)))])

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/settings.hpp"
+#include "io/digest.hpp"
 #include "io/toml.hpp"
 #include "jobs/ranking/ranking_study.hpp"
 #include "jobs/shipped.hpp"
@@ -88,7 +89,17 @@ void plan_alone(const StudyFile& study, Plan& plan) {
   std::ranges::find(study_kinds, study.kind, &StudyKind::name)->plan(study, plan);
 }
 
-/// The variant that the study, which is open in the plan, would be with seed 0 alone.
+/// A digest of which cell holds which tasks.
+std::string layout_of(const StudyRecord& study) {
+  Digest digest;
+  for (const auto& [cell, results] : study.observations) {
+    digest.add(describe(cell));
+    for (const auto& [role, id] : results) digest.add(role).add(id);
+  }
+  return digest.hex().substr(0, 20);
+}
+
+/// The layout that the study, which is open in the plan, would have with seed 0 alone.
 std::string design_of(StudyFile study, const Plan& plan) {
   bool has_other_seeds = false;
   for (Value* settings : {&study.settings, &study.overrides}) {
@@ -98,10 +109,10 @@ std::string design_of(StudyFile study, const Plan& plan) {
       settings->erase(key);
     }
   }
-  if (!has_other_seeds) return variant_of(plan.studies().back());
+  if (!has_other_seeds) return layout_of(plan.studies().back());
   Plan unseeded(plan.solver_options());
   plan_alone(study, unseeded);
-  return variant_of(unseeded.studies().back());
+  return layout_of(unseeded.studies().back());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import json
 import re
 import shutil
 import sys
@@ -90,19 +91,30 @@ def test_other_settings_or_another_problem_file_are_never_pooled(split):
     assert len(list((split.folder / "apart").glob("pairs-desk-*.ratios.csv"))) == 3
 
 
+def test_cells_that_exchange_their_settings_are_not_merged(split):
+    for seed, widths in enumerate([(4, 6), (6, 4)]):
+        rules = "[when.step.a]\nmodel.width = {}\n[when.step.b]\nmodel.width = {}\n"
+        study = f'seeds = [{seed}]{STUDY}grid.step = ["a", "b"]\n{rules.format(*widths)}'
+        (split.folder / "sizes.toml").write_text(study)
+        split("run", "sizes.toml", "--out", f"sizes{seed}")
+    first, _ = split.studies("sizes0", "sizes1")
+    assert first["done"] == 4
+    assert {"step (axis)": "a", "step": 5}.items() <= first["tables"]["curves"][0].items()
+
+
 def test_an_axis_without_effect_adds_no_configuration(split):
     named = "".join(f"[when.label.{name}]\ntrain.lr = 0.01\n" for name in ("one", "two"))
     (split.folder / "twice.toml").write_text(STUDY + 'grid.label = ["one", "two"]\n' + named)
     assert split.json("run", "twice.toml", "--out", "twice")["tasks"] == 4
     tables = split.studies("twice")[0]["tables"]
     assert len(tables["ratios"]) == 2
-    counts = [row["oracle"] for row in tables["overall"] if "configurations" in row["figure"]]
+    counts = [row["oracle"] for row in tables["overall"] if "configurations that" in row["figure"]]
     assert sum(counts) == 1
 
 
 def test_the_page_holds_its_figures_and_keeps_names_as_text(split):
     rules = f'[when.size."{HOSTILE}"]\nmodel.width = 6\n[when.size.wild]\ntrain.lr = 1e30\n'
-    study = f'{STUDY}grid.size = ["{HOSTILE}", "wild"]\n{rules}'
+    study = f'{STUDY}grid.size = ["{HOSTILE}", "wild"]\nreport.by = ["problem"]\n{rules}'
     (split.folder / "<b>.toml").write_text(study)
     split("run", "<b>.toml", "--out", "named")
     assert "note:" not in split("analyze", "named").stderr
@@ -112,6 +124,10 @@ def test_the_page_holds_its_figures_and_keeps_names_as_text(split):
     name = HOSTILE.replace("\\\\", "\\")
     assert name in page.texts and not {"script", "b"} & {tag for tag, _ in page.tags}
     assert any("(1 diverged)" in text for text in page.texts)
+    (tables,) = (
+        study["tables"] for study in json.loads((report / "report.json").read_text())["studies"]
+    )
+    assert [row["accepted remark"] for row in tables["gates"]] == [None, "1 diverged"]
     assert {f"#{anchor}" for anchor in page.attributes("id")} == set(page.attributes("href"))
     embedded = {
         base64.b64decode(source.removeprefix("data:image/png;base64,"), validate=True)

@@ -134,13 +134,14 @@ def test_an_unknown_source_is_learned_in_any_units(residua, tmp_path):
 
 def test_a_long_domain_trains_as_well_as_the_unit_one(residua, tmp_path):
     (tmp_path / "rod.toml").write_text(ROD + SMALL)
-    command = ["train", "rod.toml", "--optimizer", "soap"]
+    brief = ["train", "rod.toml", "--optimizer", "soap"]
+    command = [*brief, "--steps", 1500]
     long = ["--set", "parameters.L=1000"]
     unit, scaled = residua.json(*command), residua.json(*command, *long)
     unscaled = residua.json(*command, *long, "--set", "sizes.auto=false", "--out", "run.h5")
     assert max(unit["rel_l2"], scaled["rel_l2"]) < 1e-2 < unscaled["rel_l2"]
     # Residuals are in the file's units. Before training has parted them, the networks are the same.
-    start = [*command, "--steps", 1, "--set", "train.lr=1e-9"]
+    start = [*brief, "--steps", 1, "--set", "train.lr=1e-9"]
     at_unit, at_long = (residua.json(*start, *more)["residuals"]["pde"] for more in ([], long))
     assert at_long == pytest.approx(1e-6 * at_unit, rel=1e-3)
     # A run that was stored without sizes is still the run of its command.
