@@ -43,7 +43,10 @@ std::optional<Entry> find_ours(const PublishedFigure& figure, const std::vector<
   std::optional<Entry> ours = entry_under(figure.column);
   if (!ours) return {};
   if (!ours->seeds.empty() && !ours->text.ends_with('}')) ours->text += " {" + ours->seeds + "}";
-  if (const auto whole = entry_under(figure.out_of)) ours->text += " of " + whole->text;
+  if (const auto whole = entry_under(figure.out_of)) {
+    ours->text += " of " + whole->text;
+    if (ours->remark.empty()) ours->remark = whole->remark;
+  }
   return ours;
 }
 

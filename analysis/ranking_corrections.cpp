@@ -1,5 +1,6 @@
 #include "analysis/ranking_corrections.hpp"
 
+#include <format>
 #include <map>
 
 #include "analysis/ranking_sample.hpp"
@@ -46,12 +47,14 @@ Entry commonest_share(const Tensor& models) {
 
 std::vector<Table> correction_tables(const StudyResults& study) {
   std::map<std::string, CorrectedCases> libraries;
+  std::map<std::string, int64_t> planned;
   bool backtracks = false;
   for (const Observation& batch : study.observations) {
     if (!batch.files.contains("errors")) continue;
     CorrectedCases& cases =
         libraries.try_emplace(text_at(batch, "library"), 1, at::empty({0, columns}, at::kDouble))
             .first->second;
+    planned[text_at(batch, "library")] += count_at(batch, "cases");
     if (is_readable(batch)) cases.push_back(read_cases(batch));
     backtracks = backtracks || text_at(batch, "physics") == "compressible";
   }
@@ -76,13 +79,17 @@ std::vector<Table> correction_tables(const StudyResults& study) {
   for (const auto& [name, batches] : libraries) {
     const Tensor table = at::cat(batches).t();
     const int64_t cases = table.size(1);
-    errors.rows.push_back({name, cases, mean_loss(table[proxy_loss]), mean_loss(table[best_loss]),
+    Entry counted(cases);
+    if (cases < planned.at(name)) {
+      counted.remark = std::format("{} more unscored or missing", planned.at(name) - cases);
+    }
+    errors.rows.push_back({name, counted, mean_loss(table[proxy_loss]), mean_loss(table[best_loss]),
                            count_of(table[proxy_loss] <= table[best_loss]),
                            median_of(table[error_cut]), median_of(table[inside_cut]),
                            commonest_share(table[best_model])});
     const int64_t full = count_of(table[alpha] == 1);
     const int64_t none = count_of(table[alpha] == 0);
-    steps.rows.push_back({name, cases, full, cases - full - none, none});
+    steps.rows.push_back({name, counted, full, cases - full - none, none});
   }
   if (backtracks) return {errors, steps};
   return {errors};

@@ -45,10 +45,10 @@ Section tables_of(const StudyResults& study) {
 Section ranking_section(const StudyResults& study) {
   Section section = tables_of(study);
   if (const Tally tally = tally_of(study); tally.done < tally.total()) {
-    for (Table& table : section.tables) {
-      table.notes.push_back(
-          std::format("Of this study's {} batches: {}.", tally.total(), tally.shortfall()));
-    }
+    std::string note = std::format("Batches of cases: {}.", tally.sentence());
+    if (tally.diverged > 0)
+      note += " A batch has diverged if any of its cases could not be ranked.";
+    for (Table& table : section.tables) table.notes.push_back(note);
   }
   for (const Observation& batch : study.observations) {
     const bool has_ranking = batch.files.contains("ranking");
