@@ -51,7 +51,7 @@ def _regret(regret: Table) -> Drawing:
         sizes = table.numbers("B")
         axes.set(xscale="log", title=label(title), ylabel="normalised regret")
         axes.set_xlabel("unlabelled inputs B")
-        axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
+        axes.set_xticks(sizes, [f"{size:g}" for size in sizes], rotation=60)
         axes.set_xticks([], minor=True)
 
     facets = regret.split(["physics"])

@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import h5py
@@ -18,7 +17,7 @@ STRATA = ["frequency", "parameter", "combined"]
 
 def store(folder, task, kind, datasets):
     with h5py.File(folder / "tasks" / f"{task}.h5", "w") as file:
-        file.attrs.update(format_version=1, kind=kind, task_id=task, settings="{}")
+        file.attrs.update(format_version=1, kind=kind, task_id=task, result_hash=task)
         for name, values in datasets.items():
             file[name] = values
 
@@ -53,19 +52,19 @@ def make_study(folder, libraries):
 
 
 def main():
-    print("libraries  pairs      seconds  peak MB")
+    print("libraries  non-tie pairs  CPU s    peak MB")
     for libraries in (16, 160):
         with tempfile.TemporaryDirectory() as folder:
             make_study(Path(folder), libraries)
-            start = time.perf_counter()
             words = ["residua", "analyze", folder, "--no-figures"]
             process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
             _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
+            seconds = usage.ru_utime + usage.ru_stime
             if status != 0:
                 raise SystemExit(process.stderr.read().decode())
-        pairs = libraries * 240 * MODELS * (MODELS - 1) // 2
-        print(f"{libraries:<10} {pairs:<10} {seconds:<8.1f} {usage.ru_maxrss / 1024:.0f}")
+            (study,) = json.loads(Path(folder, "report", "report.json").read_text())["studies"]
+        pairs = sum(row["non-tie pairs"] for row in study["tables"]["cases"])
+        print(f"{libraries:<10} {pairs:<14} {seconds:<8.1f} {usage.ru_maxrss / 1024:.0f}")
 
 
 if __name__ == "__main__":
