@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -46,15 +47,10 @@ def label(name: str, longest: int = 36) -> str:
     return text[: longest // 2] + "…" + text[-(longest // 2 - 1) :]
 
 
-def legend(
-    axes: Axes, artists: Sequence[Artist], names: Sequence[str], is_outside: bool = False
-) -> None:
+def legend(axes: Axes, artists: Sequence[Artist], names: Sequence[str], **layout: Any) -> None:
     """Left to itself, matplotlib would omit a name that starts with an underscore."""
-    labels = [label(name) for name in names]
-    if is_outside:
-        axes.legend(artists, labels, loc="upper left", bbox_to_anchor=(1, 1))
-    else:
-        axes.legend(artists, labels, ncols=1 + len(names) // 7)
+    layout = layout or {"ncols": 1 + len(names) // 7}
+    axes.legend(artists, [label(name) for name in names], **layout)
 
 
 class _PlainLogFormatter(LogFormatter):
@@ -64,7 +60,7 @@ class _PlainLogFormatter(LogFormatter):
         if not super().__call__(x, pos):
             return ""
         if 0.01 <= x <= 1000:
-            return f"{x:.3g}"
+            return f"{x:.5g}"
         digits, exponent = f"{x:.2e}".split("e")
         return f"{float(digits):g}e{int(exponent)}"
 

@@ -124,10 +124,11 @@ def dots(axes: Axes, table: Table, columns: Sequence[str], times: float = 1) -> 
             transform = axes.get_yaxis_transform()
             axes.text(0.01, place, remark, transform=transform, color=colour(k), fontsize=6)
     axes.set_yticks(range(len(table.rows)), [label(name) for name in table.names()])
-    axes.set_ylim(len(table.rows) - 0.5, -0.5)
+    headroom = 0.7 * ((len(columns) + 1) // 2) if len(columns) > 1 else 0
+    axes.set_ylim(len(table.rows) - 0.5, -0.5 - headroom)
     axes.grid(axis="x", alpha=0.3)
     if len(columns) > 1:
-        legend(axes, artists, columns)
+        legend(axes, artists, columns, loc="upper center", ncols=2)
     return times * np.concatenate([table.numbers(column) for column in columns])
 
 

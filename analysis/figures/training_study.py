@@ -164,7 +164,7 @@ def _trajectories(study: Study) -> Drawing:
         axes.set(title=label(title), xlabel="step", ylabel="rel-L2")
         axes.grid(alpha=0.3)
         names = [name + remark for name, remark in zip(table.names(), remarks, strict=True)]
-        legend(axes, lines, names, is_outside=True)
+        legend(axes, lines, names, loc="upper left", bbox_to_anchor=(1, 1))
 
     facets, omitted = first_panels(
         milestones.split([a for a in milestones.labels if a not in arms])
