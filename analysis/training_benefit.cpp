@@ -98,12 +98,7 @@ Table gate_group_table(const ArmComparison& comparison, const AxisNames& by) {
   return by_group(table, comparison, by, [](const Configurations& group) {
     SeedRuns runs;
     for (const RunPairs& pairs : group) runs.insert(runs.end(), pairs.arm.begin(), pairs.arm.end());
-    std::vector<Entry> row;
-    for (const std::string gate : {"triggered", "accepted"}) {
-      const double share = gate_total(runs, gate) / gate_total(runs, "attempted");
-      row.push_back(with_shortfall({share, Digits::percent}, runs));
-    }
-    return row;
+    return std::vector<Entry>{gate_rate(runs, "triggered"), gate_rate(runs, "accepted")};
   });
 }
 

@@ -18,9 +18,8 @@ bool shows_gates(const SeedRuns& cell, const TrainingRuns& runs) {
   const auto is_native = [](const auto& coordinate) {
     return coordinate.second == Value("native");
   };
-  const auto has_gates = [](const ObservedRun& run) { return run.figure("gates/attempted") > 0; };
   return std::ranges::none_of(cell.front()->observation->cell.as<Value::Table>(), is_native) &&
-         std::ranges::any_of(runs.all(), has_gates);
+         has_gates(runs);
 }
 
 /// An entry of the history, or NaN if the run has none at that step.
@@ -50,10 +49,7 @@ Table gate_table(const TrainingRuns& runs, const AxisNames& shown) {
     const SeedRuns cell = runs.at(shown, point);
     if (!shows_gates(cell, runs)) continue;
     auto& row = table.rows.emplace_back(labels(point));
-    for (const std::string& gate : gates) {
-      const double share = gate_total(cell, gate) / gate_total(cell, "attempted");
-      row.push_back(with_shortfall({share, Digits::percent}, cell));
-    }
+    for (const std::string& gate : gates) row.push_back(gate_rate(cell, gate));
     row.push_back(with_shortfall(count_done(cell), cell));
   }
   return table;

@@ -69,6 +69,16 @@ double gate_total(const SeedRuns& runs, const std::string& gate) {
   return sum;
 }
 
+Entry gate_rate(const SeedRuns& runs, const std::string& gate) {
+  const double share = gate_total(runs, gate) / gate_total(runs, "attempted");
+  return with_shortfall({share, Digits::percent}, runs);
+}
+
+bool has_gates(const TrainingRuns& runs) {
+  return std::ranges::any_of(
+      runs.all(), [](const ObservedRun& run) { return run.figure("gates/attempted") > 0; });
+}
+
 Entry with_shortfall(Entry entry, const SeedRuns& runs) {
   Tally tally;
   for (const ObservedRun* run : runs) tally.add(run->state());

@@ -37,6 +37,10 @@ std::vector<double> figures_of(const SeedRuns& runs, const std::string& name);
 
 /// A gate's count, summed over the runs that are done.
 double gate_total(const SeedRuns& runs, const std::string& gate);
+/// That count as a share of the steps on which the method ran, beside the runs that it lacks.
+Entry gate_rate(const SeedRuns& runs, const std::string& gate);
+/// Whether any run that is done passed through gates.
+bool has_gates(const TrainingRuns& runs);
 
 /// The entry, beside a count of those runs that are not done.
 Entry with_shortfall(Entry entry, const SeedRuns& runs);

@@ -238,8 +238,7 @@ Section training_section(const StudyResults& study) {
   }
   for (Table& table : section.tables) table.notes = joined(caveat(seeds), table.notes);
 
-  const auto has_gates = [](const ObservedRun& run) { return run.figure("gates/attempted") > 0; };
-  if (has_baseline && !by.empty() && std::ranges::any_of(runs.all(), has_gates)) {
+  if (has_baseline && !by.empty() && has_gates(runs)) {
     section.tables.push_back(gate_group_table(comparison, by));
   }
 

@@ -137,10 +137,11 @@ def dots_height(lines: int, columns: int = 1) -> float:
     return float(np.clip(1.1 + lines * (0.2 + 0.07 * columns), 2.2, 30))
 
 
-def curve(axes: Axes, x: Array, table: Table, column: str, index: int, **style: Any) -> Artist:
+def curve(
+    axes: Axes, x: Array, table: Table, column: str, index: int, times: float = 1, **style: Any
+) -> Artist:
     """A column against `x`, with its interval as a band."""
     style = {"color": colour(index), "linewidth": 1.3} | style
-    times = style.pop("times", 1)
     low, high = (times * table.numbers(f"{column} {end}") for end in ("low", "high"))
     axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
     axes.grid(visible=True, alpha=0.3)

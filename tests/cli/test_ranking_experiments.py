@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 
 import h5py
+import hdf5_files
 import numpy as np
 import pytest
 from conftest import Program
@@ -54,10 +55,7 @@ class Folder:
         return {task["id"]: task["label"] for part in parts for task in part["tasks"]}
 
     def read(self, task):
-        with h5py.File(self.out / "tasks" / f"{task}.h5") as file:
-            names = []
-            file.visit(names.append)
-            return {n: file[n][()] for n in names if isinstance(file[n], h5py.Dataset)}
+        return hdf5_files.read(self.out / "tasks" / f"{task}.h5")
 
     def batches(self, study, role, **cell):
         return [
