@@ -12,13 +12,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
 PANEL_WIDTH = 3.9  # Inches.
 PANEL_HEIGHT = 2.9
+NARROW = 4  # A logarithmic axis that spans less than this factor gets a few evenly spaced ticks.
 
 
 def use_style() -> None:
@@ -54,15 +55,23 @@ def legend(axes: Axes, artists: Sequence[Artist], names: Sequence[str], **layout
 
 
 class _PlainLogFormatter(LogFormatter):
-    """Labels the ticks that LogFormatter would, as 1e-3 or 2e-3."""
+    """Labels ticks as 1e-3 or 2e-3, and no more of them than fit side by side."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        if not super().__call__(x, pos):
+        low, high = sorted(self.axis.get_view_interval()) if self.axis else (x, x)
+        if high >= NARROW * low and not super().__call__(x, pos):
             return ""
-        if 0.01 <= x <= 1000:
-            return f"{x:.5g}"
         digits, exponent = f"{x:.2e}".split("e")
-        return f"{float(digits):g}e{int(exponent)}"
+        if high > 10 * low and float(digits) not in (1, 3):
+            return ""
+        return f"{x:.5g}" if 0.01 <= x <= 1000 else f"{float(digits):g}e{int(exponent)}"
+
+
+class _SparseLogLocator(LogLocator):
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        if max(vmin, vmax) < NARROW * min(vmin, vmax):
+            return MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(vmin, vmax)
+        return super().tick_values(vmin, vmax)
 
 
 def log_scale(axes: Axes, name: str, values: Array) -> None:
@@ -75,6 +84,7 @@ def log_scale(axes: Axes, name: str, values: Array) -> None:
 
 def log_axis(axis: Axis) -> None:
     """Labels a logarithmic axis without mathematics."""
+    axis.set_minor_locator(_SparseLogLocator(subs="auto"))
     axis.set_major_formatter(_PlainLogFormatter())
     axis.set_minor_formatter(_PlainLogFormatter(labelOnlyBase=False))
 

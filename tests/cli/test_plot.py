@@ -3,6 +3,7 @@
 import shutil
 import sys
 import xml.etree.ElementTree as ElementTree
+from itertools import pairwise
 
 import h5py
 import numpy as np
@@ -10,8 +11,9 @@ import pytest
 from conftest import ROOT
 
 sys.path.insert(0, str(ROOT / "analysis" / "figures"))
-from layout import compose
+from layout import Row, compose
 from solution import Field, grid_rows
+from style import log_scale, use_style
 
 DECAY = """
 fields = ["u"]
@@ -100,3 +102,23 @@ def test_a_map_shows_the_slice_that_its_labels_name(axes, title, place):
     (difference, *_) = (panel for name, panel in maps.items() if " - reference" in name)
     np.testing.assert_array_equal(maps[title].collections[0].get_array(), expected)
     np.testing.assert_array_equal(difference.collections[0].get_array(), -2 * expected)
+
+
+@pytest.mark.parametrize("low", [1.1e-5, 7e-3, 0.016])
+@pytest.mark.parametrize("span", [1.2, 2.4, 3.9, 4.1, 9.5, 22, 60])
+def test_a_logarithmic_axis_has_two_labels_or_more_and_none_touch(low, span):
+    def panel(axes):
+        log_scale(axes, "x", np.array([low]))
+        axes.set_xlim(low, low * span)
+
+    use_style()
+    figure = compose("", [Row([panel, panel])])
+    figure.draw_without_rendering()
+    axes = figure.axes[0]
+    boxes = sorted(
+        tuple(text.get_window_extent().intervalx)
+        for text in axes.get_xticklabels(which="both")
+        if text.get_text() and low <= text.get_position()[0] <= low * span
+    )
+    assert len(boxes) >= 2
+    assert all(left[1] < right[0] for left, right in pairwise(boxes))
