@@ -5,6 +5,7 @@
 #include "apps/common_flags.hpp"
 #include "apps/report_pictures.hpp"
 #include "io/json.hpp"
+#include "io/output_folder.hpp"
 
 namespace residua {
 namespace {
@@ -12,11 +13,7 @@ namespace {
 int analyze(const CommandLine& line) {
   const std::vector<Path> folders(line.operands().begin(), line.operands().end());
   const Path out = line.text("out", folders.front() / "report");
-  if (out.empty() || (exists(out) && !is_directory(out))) {
-    throw InputError({.file = out,
-                      .cause = "is no folder, but a report is several files",
-                      .remedy = "give --out a folder"});
-  }
+  if (line.has("out")) require_output_folder(out);
   const std::vector<Chapter> report = make_merged_report(folders);
   // Printed first, so that a folder that cannot be written still gives its tables.
   std::cout << (line.has("json") ? to_json(to_value(report)) + "\n" : to_text(report))

@@ -94,8 +94,8 @@ void describe_transforms(const Problem& problem, Findings& found) {
     std::vector<std::string> given;
     given.reserve(imposed.size());
     for (const Family& condition : imposed) {
-      given.push_back(written(Expression::of(condition.residual.derivatives().front()), problem) +
-                      " on " + written(condition.sides.front(), problem));
+      given.push_back(written(condition.residual.derivatives().front(), problem) + " on " +
+                      written(condition.sides.front(), problem));
     }
     lines.push_back("which fixes " + join(given));
   }

@@ -15,6 +15,7 @@
 #include "dispatch/stop_relay.hpp"
 #include "io/digest.hpp"
 #include "io/json.hpp"
+#include "io/output_folder.hpp"
 #include "jobs/study/study.hpp"
 #include "jobs/study/worker.hpp"
 #include "solvers/common/options.hpp"
@@ -143,6 +144,7 @@ int run_together(const CommandLine& line, const Runtime& runtime, const Ranks& r
   at::Device device = at::kCPU;
   Worker::Terms terms{.ranks = ranks.size()};
   together(ranks, [&] {
+    if (leads) require_output_folder(folder.root());
     device = take_hardware(line, runtime);
     if (line.has(checkpoint_flag.name)) {
       terms.checkpoint_seconds = line.integer(checkpoint_flag.name, 0, {.min = 0});

@@ -12,6 +12,7 @@
 #include "core/device.hpp"
 #include "io/attempts.hpp"
 #include "io/json.hpp"
+#include "io/output_folder.hpp"
 #include "io/toml.hpp"
 #include "jobs/slurm/submission.hpp"
 #include "jobs/study/execute.hpp"
@@ -50,22 +51,6 @@ std::vector<Flag> site_flags() {
       {.name = "signal-lead", .value = "N", .help = "checkpoint N seconds before the time limit"},
       {.name = "max-requeues", .value = "N", .help = "per job, after checkpoints (default 100)"},
       {.name = "max-restarts", .value = "N", .help = "per job, after crashes (default 10)"}};
-}
-
-/// Checked without writing, so that a dry run refuses these too.
-StudyFolder chosen_folder(const CommandLine& line) {
-  const Path root = line.text("out");
-  if (root.empty()) {
-    throw InputError({.cause = "the output folder has no name", .remedy = "give --out a folder"});
-  }
-  for (Path part = root; part.has_relative_path(); part = part.parent_path()) {
-    if (std::error_code absent; exists(part, absent) && !is_directory(part, absent)) {
-      throw InputError({.file = part,
-                        .cause = "is a file, but a study's results go to a folder",
-                        .remedy = "give --out a folder"});
-    }
-  }
-  return StudyFolder(root);
 }
 
 Site chosen_site(const CommandLine& line) {
@@ -257,7 +242,8 @@ std::string send(Submission& submission, const SlurmClient& slurm) {
 int submit(const CommandLine& line) {
   const SlurmClient slurm;
   const bool is_dry_run = line.has("dry-run");
-  const StudyFolder folder = chosen_folder(line);
+  const StudyFolder folder(line.text("out"));
+  require_output_folder(folder.root());
   Site site = chosen_site(line);
   // The jobs read these two, and would refuse them only after their wait in the queue.
   chosen_device(line);

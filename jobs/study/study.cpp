@@ -7,6 +7,7 @@
 #include "io/toml.hpp"
 #include "jobs/ranking/ranking_study.hpp"
 #include "jobs/shipped.hpp"
+#include "jobs/study/leaves.hpp"
 #include "jobs/study/suite.hpp"
 #include "jobs/study/training_study.hpp"
 
@@ -99,14 +100,33 @@ std::string layout_of(const StudyRecord& study) {
   return digest.hex().substr(0, 20);
 }
 
+/// Takes the seeds out of `settings`, however they are named, and returns what was given.
+Value::Array take_seeds(Value& settings) {
+  Value::Array given;
+  for (const char* key : {"seeds", "train.seed"}) {
+    if (const Value* seeds = settings.find(key)) given.push_back(*seeds);
+    settings.erase(key);
+  }
+  if (const Value* grid = settings.find("grid")) {
+    Value::Table others;
+    for (const auto& [key, values] : leaves_of(*grid)) {
+      if (key == "seeds" || key == "train.seed") {
+        given.push_back(values);
+      } else {
+        others.emplace_back(key, values);
+      }
+    }
+    settings["grid"] = Value(others).written_at(grid->origin());
+  }
+  return given;
+}
+
 /// The layout that the study, which is open in the plan, would have with seed 0 alone.
 std::string design_of(StudyFile study, const Plan& plan) {
   bool has_other_seeds = false;
   for (Value* settings : {&study.settings, &study.overrides}) {
-    for (const char* key : {"seeds", "grid.seeds", "train.seed"}) {
-      const Value* seeds = settings->find(key);
-      has_other_seeds = has_other_seeds || (seeds && describe(*seeds) != "[0]");
-      settings->erase(key);
+    for (const Value& seeds : take_seeds(*settings)) {
+      has_other_seeds = has_other_seeds || describe(seeds) != "[0]";
     }
   }
   if (!has_other_seeds) return layout_of(plan.studies().back());

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "io/json.hpp"
+#include "io/output_folder.hpp"
 #include "io/result_file.hpp"
 #include "io/study_folder.hpp"
 
@@ -110,14 +111,7 @@ Path StudyFolder::record(const StudyRecord& study) const {
 }
 
 void StudyFolder::store(const StudyRecord& study) const {
-  if (root_.empty()) {
-    throw InputError({.cause = "the output folder has no name", .remedy = "give --out a folder"});
-  }
-  if (std::error_code absent; fs::exists(root_, absent) && !fs::is_directory(root_, absent)) {
-    throw InputError({.file = root_,
-                      .cause = "is a file, but a study's results go to a folder",
-                      .remedy = "give --out a folder"});
-  }
+  require_output_folder(root_);
   require_writable(result("any"));
   write_text(record(study), to_json(encode(study)) + "\n");
 }

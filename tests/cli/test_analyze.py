@@ -70,6 +70,15 @@ def test_folders_with_other_seeds_merge_into_the_whole(split):
     assert not (split.folder / "a" / "report").exists()
 
 
+@pytest.mark.parametrize("key", ["seeds", '"train.seed"', "train.seed"])
+def test_seeds_merge_however_the_grid_names_them(split, tmp_path, key):
+    (tmp_path / "pairs.toml").write_text(f"{STUDY}grid.{key} = [1, 2]\n")
+    shutil.copy(split.folder / "waves.toml", tmp_path)
+    split("run", tmp_path / "pairs.toml", "--out", tmp_path / "b")
+    (merged,) = split.studies("a", tmp_path / "b", "--out", tmp_path / "merged")
+    assert errors_of(merged) == errors_of(*split.studies("whole"))
+
+
 def test_each_folder_may_hold_a_part_of_the_tasks(split):
     for half in (0, 1):
         shutil.copytree(split.folder / "whole", split.folder / f"half{half}")
@@ -157,4 +166,5 @@ def test_the_tables_are_written_without_python(split, monkeypatch):
 def test_bad_operands_are_refused(split):
     assert "DIR is missing" in split.refusal("analyze")
     assert "nowhere: is no folder" in split.refusal("analyze", "a", "nowhere")
+    assert "pairs.toml: is no folder" in split.refusal("analyze", "pairs.toml")
     assert "give --out a folder" in split.refusal("analyze", "a", "--out", "pairs.toml")

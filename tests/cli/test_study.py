@@ -155,4 +155,5 @@ def test_folders_that_hold_no_study_are_refused(residua, study):
     assert "holds no study" in residua.refusal("analyze", "my study")
     assert "is no folder" in residua.refusal("status", "nowhere")
     assert "is a file" in residua.refusal(*RUN[:3], study)
+    assert "is a file" in residua.refusal(*RUN[:3], f"{study}/results", "--dry-run")
     assert "has no name" in residua.refusal(*RUN[:3], "")

@@ -31,7 +31,7 @@ Tensor probed(const Problem& problem, const Expression& residual, const std::opt
   const Program program({residual}, problem.parameters);
   std::vector<Tensor> values;
   for (const Derivative& derivative : program.derivatives()) {
-    const std::string name = written(Expression::of(derivative), problem);
+    const std::string name = written(derivative, problem);
     values.push_back(RandomStream(0).child(name).normal({probe_count}));
   }
   const Tensor points = points_inside(problem);
