@@ -13,8 +13,8 @@ namespace {
 int analyze(const CommandLine& line) {
   const std::vector<Path> folders(line.operands().begin(), line.operands().end());
   const Path out = line.text("out", folders.front() / "report");
-  if (line.has("out")) require_output_folder(out);
   const std::vector<Chapter> report = make_merged_report(folders);
+  require_output_folder(out);  // Only now, since by default it lies in the first of those.
   // Printed first, so that a folder that cannot be written still gives its tables.
   std::cout << (line.has("json") ? to_json(to_value(report)) + "\n" : to_text(report))
             << std::flush;

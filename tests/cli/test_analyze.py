@@ -168,3 +168,10 @@ def test_bad_operands_are_refused(split):
     assert "nowhere: is no folder" in split.refusal("analyze", "a", "nowhere")
     assert "pairs.toml: is no folder" in split.refusal("analyze", "pairs.toml")
     assert "give --out a folder" in split.refusal("analyze", "a", "--out", "pairs.toml")
+
+
+def test_a_file_in_the_reports_place_is_kept(split, tmp_path):
+    folder = shutil.copytree(split.folder / "a", tmp_path / "a", ignore=lambda *_: ["report"])
+    (folder / "report").write_text("mine")
+    assert "give --out a folder" in split.refusal("analyze", folder)
+    assert (folder / "report").read_text() == "mine"
