@@ -11,6 +11,7 @@ dependencies:
   - pkg-config=0.29
   # Numerics. LibTorch 2.10 is the newest version that also has a CUDA build.
   - libtorch=2.10.0=cpu_mkl*
+  - libopenblas=0.3.34=openmp* # Gram matrices and their factors; MKL is slow for them on AMD.
   - petsc=3.26.0=real*
   - openmpi=5.0.11
   - fftw=3.3
@@ -22,6 +23,7 @@ dependencies:
   - tomlplusplus=3.3
   - spdlog=1.17
   - nlohmann_json=3.12
+  - yaml-cpp=0.8
   # Tests and benchmarks
   - gtest=1.17
   - gmock=1.17
