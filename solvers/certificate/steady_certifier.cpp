@@ -43,10 +43,13 @@ class SecantBound {
         [&](int64_t p) { shift_[p] = stencil_.reaction(secant_share, values[p]); });
     // M >= m I. On every layout, the least eigenvalue of an axis's second difference is
     // (4 / h^2) sin^2(pi h / 2L) >= 8 / L^2, and no face average is below min a.
-    const auto least = [](Enclosure length) { return Enclosure(8) / (length * length); };
-    const auto [length_x, length_y] = equation.grid.lengths;
-    floor_ = (least(length_x) + least(length_y)) * equation.diffusion.min().item<double>() +
-             equation.lambda;
+    // An offset of the walls lowers no conductance by more than its share.
+    const auto least = [&](int axis) {
+      const Enclosure length = equation.grid.lengths.at(axis);
+      const Enclosure bound = Enclosure(8) / (length * length);
+      return equation.wall_offset > 0 ? bound * equation.wall_share<Enclosure>(axis) : bound;
+    };
+    floor_ = (least(0) + least(1)) * equation.diffusion.min().item<double>() + equation.lambda;
   }
 
   const SteadyStencil<Enclosure>& stencil() const { return stencil_; }

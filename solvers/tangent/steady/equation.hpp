@@ -19,6 +19,15 @@ struct SteadyEquation {
   Tensor forcing;    ///< f, whose entries on the walls are unused. Shape: stored.
   double lambda = 0;
   double gamma = 0;
+  /// Of a centred grid: u = 0 holds this far beyond the walls instead.
+  double wall_offset = 0;
+
+  /// What that leaves of the conductance to a wall: h / (h + 2 offset).
+  template <class Number>
+  Number wall_share(int axis) const {
+    const auto h = grid.spacing<Number>(axis);
+    return h / (h + 2 * wall_offset);
+  }
 };
 
 /// The five-point form of an equation, on framed fields:
@@ -26,7 +35,7 @@ struct SteadyEquation {
 ///     (A u)_P = sum over the neighbours Q of c_PQ (u_P - u_Q),    c_PQ = mean(a_P, a_Q) / h^2
 ///
 /// A wall that is not stored has the a of the entry beside it, and one that is half a spacing away
-/// has twice the conductance c.
+/// has twice the conductance c, times the `wall_share`.
 template <class Number>
 class SteadyStencil {
  public:
@@ -77,7 +86,8 @@ class SteadyStencil {
     const Number two = 2.0;
     const auto h = grid.spacing<Number>(axis);
     const Number inner = one / (h * h);
-    const Number outer = grid.layout.centred ? two * inner : inner;
+    Number outer = grid.layout.centred ? two * inner : inner;
+    if (equation.wall_offset > 0) outer = outer * equation.wall_share<Number>(axis);
 
     std::vector<Number> c(framed.numel());
     for (int64_t i = 0; i + 1 < grid.framed(0); ++i) {

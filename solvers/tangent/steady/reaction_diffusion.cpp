@@ -44,6 +44,15 @@ SteadyGrid read_task_grid(const Settings& attributes, const SteadyGrid& models) 
   return task;
 }
 
+double read_wall_offset(const Settings& attributes, const SteadyLayout& layout) {
+  const double offset = attributes.number("wall_offset", 0, non_negative);
+  if (offset == 0) attributes.leave_out("wall_offset");
+  if (offset == 0 || layout.centred) return offset;
+  throw attributes.error("wall_offset",
+                         std::format("applies to cell centres, and `grid` is {}", layout.name),
+                         "set it to 0, or set `grid` to cell_centred");
+}
+
 void require_positive_diffusion(const Tensor& a) {
   if (a.min().item<double>() > 0) return;
   const Tensor places = (a > 0).logical_not().nonzero();
@@ -68,6 +77,7 @@ class ReactionDiffusion final : public SteadyFamily {
                                 attributes.number("length_y", 1, positive)}},
         grid_(read_task_grid(attributes, model_grid_)),
         average_name_(attributes.choice("face_average", "arithmetic", {"arithmetic", "harmonic"})),
+        wall_offset_(read_wall_offset(attributes, grid_.layout)),
         is_darcy_(reaction == Reaction::none) {
     if (is_darcy_) {
       notes_.emplace_back(
@@ -130,8 +140,9 @@ class ReactionDiffusion final : public SteadyFamily {
     const std::string lifted = std::format("; predictions are lifted from {} x {} by sine series",
                                            model_grid_.points[0], model_grid_.points[1]);
     return {
-        std::format("-div(a grad u){} = f on [0, {}] x [0, {}], with u = 0 on the boundary",
-                    is_darcy_ ? "" : " + lambda u + gamma u^3", grid_.lengths[0], grid_.lengths[1]),
+        std::format("-div(a grad u){} = f on [0, {}] x [0, {}], with u = 0 {} the boundary",
+                    is_darcy_ ? "" : " + lambda u + gamma u^3", grid_.lengths[0], grid_.lengths[1],
+                    wall_offset_ > 0 ? std::format("at {:g} beyond", wall_offset_) : "on"),
         std::format("{} x {} {}, spaced {:.6g} and {:.6g}{}", grid_.points[0], grid_.points[1],
                     grid_.layout.summary, grid_.spacing(0), grid_.spacing(1),
                     is_lifted() ? lifted : ""),
@@ -164,7 +175,8 @@ class ReactionDiffusion final : public SteadyFamily {
             .diffusion = inputs.at("diffusion"),
             .forcing = inputs.at("forcing"),
             .lambda = rate(inputs, "lambda"),
-            .gamma = rate(inputs, "gamma")};
+            .gamma = rate(inputs, "gamma"),
+            .wall_offset = wall_offset_};
   }
 
  private:
@@ -186,6 +198,7 @@ class ReactionDiffusion final : public SteadyFamily {
   SteadyGrid model_grid_;
   SteadyGrid grid_;
   std::string average_name_;
+  double wall_offset_;
   bool is_darcy_;
   std::vector<std::string> notes_;
 };
