@@ -6,6 +6,7 @@
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "apps/truth_flags.hpp"
 #include "io/json.hpp"
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
@@ -81,7 +82,7 @@ Findings examine(const CommandLine& line) {
   const Settings file(read_settings_file(find_settings(line.operand()), chosen_scale(line)));
   const bool is_study = file.has("kind") || file.has("problem") || file.has("libraries") ||
                         file.has("seeds") || file.has("grid");
-  refuse_flags(line, {"truth"}, is_study ? "study" : "problem");
+  refuse_flags(line, {"truth", "truth-axes"}, is_study ? "study" : "problem");
   if (is_study) refuse_flags(line, {"tolerance"}, "study");
   return is_study ? check_study(line) : check_problem(line);
 }
@@ -112,8 +113,9 @@ Command check_command() {
           .summary = "Validate a problem, study or library, and say what was understood.",
           .operand = "FILE",
           .flags = {{.name = "truth",
-                     .value = "FILE",
+                     .value = "FILE[:ARRAY]",
                      .help = "for a library: test known solutions against its equation"},
+                    truth_axes_flag,
                     {.name = "tolerance",
                      .value = "SHARE",
                      .help = "the relative mismatch allowed: 0.01 for --truth, 0.001 for [exact]",

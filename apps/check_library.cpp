@@ -2,6 +2,7 @@
 #include "apps/check.hpp"
 #include "apps/progress_display.hpp"
 #include "apps/rank_report.hpp"
+#include "apps/truth_flags.hpp"
 #include "jobs/ranking/equation_check.hpp"
 
 namespace residua {
@@ -86,17 +87,15 @@ void test_truth(const LibraryFile& library, const TruthFile& truth, double toler
                 Findings& found) {
   const std::vector<EquationTrial> trials = try_equation(library, truth, most_trials);
   if (trials.empty()) {
-    throw InputError({.file = truth.path(),
-                      .place = "dataset /truth",
-                      .cause = "no row is finite and belongs to a case with finite inputs",
-                      .remedy = "store at least one true solution"});
+    throw truth.error("no row is finite and belongs to a case with finite inputs",
+                      "store at least one true solution");
   }
   Table table{.title = "Relative L2 distance from the known solution",
               .header = {"case", "declared equation", "nearest model"}};
   if (truth.assumes_leading_cases()) {
     table.notes.push_back(
-        std::format("The {} rows of /truth are taken as the library's first cases; a "
-                    "dataset /cases may say otherwise.",
+        std::format("The {} known solutions are taken as the library's first cases; an "
+                    "array `cases` beside them may say otherwise.",
                     truth.cases().size()));
   }
   Value::Array rows;
@@ -149,8 +148,7 @@ Findings check_library(const CommandLine& line) {
   Findings found{.text = line.operand() + ": a library\n"};
   describe_layout(library, found);
   scan_cases(library, found);
-  if (line.has("truth"))
-    test_truth(library, TruthFile(line.text("truth"), library), tolerance, found);
+  if (const auto truth = chosen_truth(line, library)) test_truth(library, *truth, tolerance, found);
   return found;
 }
 

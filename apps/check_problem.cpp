@@ -127,8 +127,9 @@ Findings check_problem(const CommandLine& line) {
   const TrainingJob job(with_best_recipe(given));
   const ReferenceJob& reference = job.reference();
   // These take no solve, and reading them is the only way to check them.
+  GridSolution solution;
   if (reference.source() == "file" || reference.source() == "exact") {
-    reference.solve(ignore_progress);
+    solution = reference.solve(ignore_progress);
   }
   const Review review = review_problem(job.problem(), tolerance);
 
@@ -141,8 +142,14 @@ Findings check_problem(const CommandLine& line) {
   describe_families(job.problem(), found);
   describe_transforms(job.problem(), found);
   describe_exact(review, found);
-  found.tell("reference",
-             reference.available() ? reference.source() : "none: " + reference.why_unavailable());
+  std::string source =
+      reference.available() ? reference.source() : "none: " + reference.why_unavailable();
+  if (source == "file") source += ", " + solution.describe_locations();
+  found.tell("reference", source);
+  std::vector<std::string> notes = job.problem().data_notes;
+  notes.insert(notes.end(), solution.notes.begin(), solution.notes.end());
+  tell_lines(found, "files", notes);
+  found.json["notes"] = Value::array_of(notes);
   if (const std::string sizes = job.sizes(); !sizes.empty()) found.tell("sizes", sizes);
   found.tell("training", job.summary());
   found.tell("cost", "roughly " + describe_duration(job.cost(0)) + " on one core");

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 
 #include "apps/common_flags.hpp"
 #include "io/bytes.hpp"
@@ -74,26 +73,6 @@ void choose_physics(const CommandLine& line, ImportRequest& request) {
   }
 }
 
-bool is_present(const Path& path) {
-  std::error_code too_long;
-  return exists(path, too_long);
-}
-
-/// FILE or FILE:ARRAY, where the file's own name may hold a colon too.
-void locate(std::string text, ModelRequest& model) {
-  // Not every shell expands a tilde after NAME=.
-  if (const char* home = std::getenv("HOME"); home && text.starts_with("~/") && !is_present("~")) {
-    text.replace(0, 1, home);
-  }
-  std::size_t end = text.size();
-  while (end > 0 && end != std::string::npos && !is_present(text.substr(0, end))) {
-    end = text.rfind(':', end - 1);
-  }
-  model.file = text.substr(0, end == 0 ? text.size() : end);
-  if (end > 0 && end < text.size()) model.array = text.substr(end + 1);
-  require_readable(model.file);
-}
-
 ModelRequest parse_model(const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {
@@ -106,7 +85,9 @@ ModelRequest parse_model(const std::string& text) {
     throw flag_error("model", text, "a name cannot be `.`, or hold `/` or a control character",
                      "put another name first, as in --model fno=FILE");
   }
-  locate(text.substr(equals + 1), model);
+  const ArrayAddress address = locate_array(text.substr(equals + 1));
+  model.file = address.file;
+  model.array = address.array;
   return model;
 }
 

@@ -80,13 +80,14 @@ Shown shown_of_run(const CommandLine& line, const Hdf5Reader& run) {
   require_fields(line, problem.fields);
   Shown shown{.reference = line.has("reference") ? read_fields(line.text("reference"), problem)
                                                  : own_reference(run)};
+  if (shown.reference) print_notes(shown.reference->notes);
   GridSolution grid;
   for (const Tensor& axis : grid_coordinates(problem)) {
     grid.coordinates.push_back({problem.axes[grid.coordinates.size()].name, axis});
   }
   grid = at_shown_times(shown.reference.value_or(grid), model);
   if (shown.reference) shown.reference = grid;
-  shown.solution = predict_on_grid(model, grid.coordinates);
+  shown.solution = predict_at(model, grid);
   return shown;
 }
 
@@ -95,18 +96,23 @@ Shown shown_of_solution(const CommandLine& line, const Hdf5Reader& result) {
   require_fields(line, problem.fields);
   if (!line.has("reference")) return {};
   GridSolution reference = read_fields(line.text("reference"), problem);
-  const auto is_shared = [&](const NamedTensor& axis) {
-    if (!result.has_dataset(axis.name)) return false;
-    const Tensor own = result.read(axis.name);
-    return own.sizes() == axis.values.sizes() &&
-           own.allclose(axis.values, 0, 1e-6 * own.abs().max().item<double>());
+  print_notes(reference.notes);
+  GridSolution own = read_locations(result, names_of(problem.axes), problem.fields);
+  const bool lists_points = own.is_scattered;
+  if (lists_points) own = read_fields(result.path(), problem);  // In the reference's order.
+  const auto is_shared = [](const Tensor& ours, const Tensor& theirs) {
+    return ours.sizes() == theirs.sizes() &&
+           ours.allclose(theirs, 0, 1e-6 * ours.abs().max().item<double>());
   };
-  if (!std::ranges::all_of(reference.coordinates, is_shared)) {
+  if (own.is_scattered != reference.is_scattered ||
+      !std::ranges::equal(values_of(own.coordinates), values_of(reference.coordinates),
+                          is_shared)) {
     throw InputError({.file = line.text("reference"),
                       .cause = "is not on the grid of " + line.operand(),
                       .remedy = "predict --on this reference, or plot the run itself"});
   }
-  return {.reference = std::move(reference)};
+  return {.solution = lists_points ? std::optional(own) : std::nullopt,
+          .reference = std::move(reference)};
 }
 
 Shown shown_of(const CommandLine& line, const Hdf5Reader& result, const std::string& kind) {

@@ -3,13 +3,14 @@
 
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
+#include "apps/progress_display.hpp"
 #include "equation/printer.hpp"
 #include "io/csv.hpp"
 #include "io/file_names.hpp"
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "io/solution_file.hpp"
-#include "jobs/training/scorer.hpp"
+#include "jobs/reference/solution_points.hpp"
 #include "jobs/training/trained_model.hpp"
 
 namespace residua {
@@ -35,7 +36,6 @@ int predict(const CommandLine& line) {
   const Path out = line.text("out");
   require_distinct(out, line.operand());
   require_distinct(out, on);
-  const bool on_grid = !is_table(on);
   const bool writes_csv = is_csv_output(out);
   const at::Device device = take_hardware(line);
   using Which = TrainedModel::Which;
@@ -44,10 +44,9 @@ int predict(const CommandLine& line) {
   const std::vector<std::string> axes = names_of(model.problem().axes);
   const std::vector<std::string>& fields = model.problem().fields;
 
-  GridSolution solution;
-  if (on_grid) solution.coordinates = read_coordinates(on, axes);
-  const Tensor points =
-      on_grid ? grid_points(values_of(solution.coordinates)) : read_csv_columns(on, axes);
+  GridSolution solution = read_locations(on, axes, fields);
+  print_notes(solution.notes);
+  const Tensor points = points_of(solution);
   const int64_t outside = model.count_outside(points);
   if (outside > 0) {
     std::cerr << std::format(
@@ -64,21 +63,11 @@ int predict(const CommandLine& line) {
     std::vector<std::string> columns = axes;
     columns.insert(columns.end(), fields.begin(), fields.end());
     write_csv(out, columns, at::cat({points, values.t()}, 1));
-  } else if (on_grid) {
-    std::vector<int64_t> shape;
-    shape.reserve(axes.size());
-    for (const NamedTensor& axis : solution.coordinates) shape.push_back(axis.values.size(0));
+  } else {
     for (int64_t f = 0; f < std::ssize(fields); ++f) {
-      solution.fields.push_back({fields[f], values[f].reshape(shape)});
+      solution.fields.push_back({fields[f], values[f].reshape(solution.shape())});
     }
     write_solution(out, provenance, solution);
-  } else {
-    ResultWriter result(out, provenance);
-    // Not one vector per axis, which would pass for a grid.
-    result.write("axis_names", axes);
-    result.write("points", points);
-    for (int64_t f = 0; f < std::ssize(fields); ++f) result.write("fields/" + fields[f], values[f]);
-    result.commit();
   }
 
   const Parameters learned = model.learned();
@@ -105,7 +94,7 @@ Command predict_command() {
           .operand = "RUN",
           .flags = {{.name = "on",
                      .value = "FILE",
-                     .help = "HDF5 with a vector per axis, or CSV with a column per axis",
+                     .help = "HDF5 with a vector per axis, or a table with a column per axis",
                      .required = true},
                     {.name = "out",
                      .value = "FILE",

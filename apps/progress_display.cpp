@@ -70,4 +70,8 @@ std::string describe_duration(double seconds) {
   return std::format("{} h {:02} min", whole / 3600, whole % 3600 / 60);
 }
 
+void print_notes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) std::cerr << "note: " << note << '\n';
+}
+
 }  // namespace residua

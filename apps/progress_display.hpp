@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/progress.hpp"
 
@@ -34,5 +35,8 @@ class ProgressDisplay {
 
 /// "42 s", "3 min 05 s" or "2 h 10 min".
 std::string describe_duration(double seconds);
+
+/// Each on a line of standard error, after "note: ".
+void print_notes(const std::vector<std::string>& notes);
 
 }  // namespace residua

@@ -8,6 +8,7 @@
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "apps/rank_report.hpp"
+#include "apps/truth_flags.hpp"
 #include "dispatch/lockstep.hpp"
 #include "io/json.hpp"
 #include "io/output_path.hpp"
@@ -57,11 +58,10 @@ void require_certificate(const LibraryFile& library) {
 
 void require_known_cases(const TruthFile& truth, const LibraryFile& library) {
   if (!truth.assumes_leading_cases()) return;
-  throw InputError({.file = truth.path(),
-                    .place = "dataset /truth",
-                    .cause = std::format("has {} rows, but the library has {} cases",
-                                         truth.cases().size(), library.all_cases().count),
-                    .remedy = "add a dataset /cases that gives each row's case, from 0"});
+  throw truth.error(std::format("has {} rows, but the library has {} cases", truth.cases().size(),
+                                library.all_cases().count),
+                    "give each row's case, from 0, in a second array: /cases in HDF5, or `cases` "
+                    "in an .npz");
 }
 
 Provenance provenance_of(const LibraryFile& library, const RankOptions& options) {
@@ -87,7 +87,7 @@ void announce(const LibraryFile& library, const RankOptions& options) {
                            library.path().string(), describe(library.settings().at("physics")),
                            library.candidate_names().size(), library.all_cases().count,
                            options.anchor.name);
-  for (const std::string& note : library.notes()) std::cerr << "note: " << note << '\n';
+  print_notes(library.notes());
 }
 
 int print_outcome(const CommandLine& line, const LibraryFile& library, double seconds) {
@@ -126,8 +126,9 @@ int rank(const CommandLine& line) {
     take_hardware(line, runtime);
     library.emplace(line.operand());
     if (options.certify) require_certificate(*library);
-    if (line.has("truth")) {
-      options.truth = &truth.emplace(line.text("truth"), *library);
+    truth = chosen_truth(line, *library);
+    if (truth) {
+      options.truth = &*truth;
       require_known_cases(*truth, *library);
     }
     library->check_inputs(share_of(*library, ranks));
@@ -183,8 +184,9 @@ Command rank_command() {
                 {.name = "baselines", .help = "add every baseline; costs a solve per model"},
                 {.name = "objectives", .help = "rescore under ten objectives, with no new solve"},
                 {.name = "truth",
-                 .value = "FILE",
+                 .value = "FILE[:ARRAY]",
                  .help = "true solutions: adds accuracy, changes no score"},
+                truth_axes_flag,
                 threads_flag,
                 json_flag},
       .example = "residua rank library.h5 --out ranking.h5 --refine",

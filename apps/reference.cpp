@@ -68,6 +68,7 @@ void make_reference(
     if (kept) display.note("note: taken from the cache; --no-cache solves again");
     solution = kept ? *kept : solve(job, display.sink());
   }
+  print_notes(solution.notes);
   const Path out = line.text("out");
   job.write(out, solution);
   if (!kept) cache.keep(job, solution);
@@ -76,9 +77,8 @@ void make_reference(
     std::cout << to_json(summary(job, solution, kept.has_value(), clock.seconds())) << '\n';
     return;
   }
-  std::cout << std::format("wrote {}: {} on a grid of {}", out.string(),
-                           join(names_of(solution.fields)),
-                           describe(solution.fields.front().values.sizes()));
+  std::cout << std::format("wrote {}: {} {}", out.string(), join(names_of(solution.fields)),
+                           solution.describe_locations());
   if (solution.estimated_error) {
     std::cout << std::format(", estimated error {:.2g}", *solution.estimated_error);
   }

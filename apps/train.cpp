@@ -102,7 +102,9 @@ std::optional<GridSolution> solve_reference(const TrainingJob& job) {
       if (share < 1 && stop_requested()) throw Stopped();
       display.update(share, remark);
     };
-    return cached_reference(job.reference(), numerical_petsc_options(), progress);
+    GridSolution solution = cached_reference(job.reference(), numerical_petsc_options(), progress);
+    print_notes(solution.notes);
+    return solution;
   } catch (const SolveFailure& failure) {
     if (job.settings().at("reference.solver") != Value("auto")) throw;
     display.note(std::string("note: no reference: ") + failure.what());
@@ -183,6 +185,7 @@ int train_and_report(const CommandLine& line) {
   if (const std::string sizes = job.sizes(); !sizes.empty()) {
     std::cerr << "note: training in these [sizes]: " << sizes << '\n';
   }
+  print_notes(job.problem().data_notes);
   const Review review = review_problem(job.problem());
   for (const std::string& warning : review.warnings) std::cerr << "warning: " << warning << '\n';
   if (!review.failure.empty()) std::cerr << "warning: " << review.failure << '\n';

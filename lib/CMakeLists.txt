@@ -36,7 +36,7 @@ residua_library(operators operators PUBLIC residua::rank)
 residua_library(dispatch dispatch PUBLIC residua::core MPI::MPI_C PRIVATE Threads::Threads)
 residua_library(io io PUBLIC residua::core
   PRIVATE Boost::headers HighFive::HighFive MPI::MPI_C nlohmann_json::nlohmann_json
-          tomlplusplus::tomlplusplus)
+          tomlplusplus::tomlplusplus yaml-cpp::yaml-cpp)
 
 find_package(Git QUIET)
 add_custom_target(residua_revision

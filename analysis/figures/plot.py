@@ -19,11 +19,11 @@ def open_file(path: Path | None) -> h5py.File | None:
 def field_rows(result: h5py.File, solution: h5py.File, options: argparse.Namespace) -> list[Row]:
     settings = json.loads(result.attrs["settings"])
     names = options.field or settings["fields"]
+    reference = open_file(options.reference)
     if "axis_names" in solution and "fields" in solution:
-        rows = [row for name in names for row in point_rows(solution, name)]
+        rows = [row for name in names for row in point_rows(solution, name, reference)]
     else:
         axes = [axis for axis in "txyz" if axis in settings["domain"]]
-        reference = open_file(options.reference)
         fields = [read_field(name, axes, solution, reference) for name in names]
         rows = [row for field in fields for row in grid_rows(field)]
     if all(len(row.panels) == 1 for row in rows):
@@ -37,9 +37,9 @@ def contents(result: h5py.File, options: argparse.Namespace) -> tuple[str, list[
     if kind == "ranking":
         ranking = Ranking(result)
         return ranking.summary(), ranking.rows()
-    if kind != "training":
-        return kind, field_rows(result, result, options)
     prediction = open_file(options.prediction)
+    if kind != "training":
+        return kind, field_rows(result, prediction or result, options)
     fields = [] if prediction is None else field_rows(result, prediction, options)
     return summary(result), fields + history_rows(result)
 
@@ -47,8 +47,8 @@ def contents(result: h5py.File, options: argparse.Namespace) -> tuple[str, list[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--result", type=Path, required=True)
-    parser.add_argument("--prediction", type=Path, help="a training result's fields on a grid")
-    parser.add_argument("--reference", type=Path, help="a solution on the same grid")
+    parser.add_argument("--prediction", type=Path, help="the fields to draw, if not the result's")
+    parser.add_argument("--reference", type=Path, help="a solution at the same points")
     parser.add_argument("--field", action="append")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--format", default="png")

@@ -80,6 +80,14 @@ class Colours:
             axes.set_aspect("equal")
         axes.figure.colorbar(mesh, ax=axes)
 
+    def dot(self, axes: Axes, field: Field) -> None:
+        """For a field with one value, and one of each coordinate, per point."""
+        (across, x), (up, y) = field.coordinates.items()
+        dots = axes.scatter(x, y, _dot_size(field), field.values, linewidths=0, rasterized=True)
+        dots.set(cmap=self.name, clim=(self.low, self.high))
+        axes.set(xlabel=across, ylabel=up, title=field.title())
+        axes.figure.colorbar(dots, ax=axes)
+
 
 def read_field(name: str, axes: list[str], file: h5py.File, reference: h5py.File | None) -> Field:
     """With its axes in rising order."""
@@ -101,25 +109,42 @@ def grid_rows(field: Field) -> list[Row]:
     return {1: _curve_rows, 2: _plane_rows, 3: _slice_rows}[len(field.coordinates)](field)
 
 
-def point_rows(file: h5py.File, name: str) -> list[Row]:
-    """A map of the points if they have two axes, and otherwise the values against each axis."""
-    names = list(file["axis_names"].asstr())
-    points, values = file["points"][()], file["fields"][name][()]
-    size = float(np.clip(4000 / len(values), 2, 25))
+def point_rows(file: h5py.File, name: str, reference: h5py.File | None) -> list[Row]:
+    """Maps where the points lie in planes, and otherwise the values against each axis."""
+    coordinates = dict(zip(file["axis_names"].asstr(), file["points"][()].T, strict=True))
+    known = None if reference is None else reference["fields"][name][()]
+    field = Field(label(name), coordinates, file["fields"][name][()], known)
+    shown = [(field, Colours.spanning(field))]
+    if known is not None and len(coordinates) == 2:
+        shown.append((replace(field, name="reference", values=known), shown[0][1]))
+    if difference := field.difference():
+        shown.append((difference, Colours.around_zero([difference])))
 
-    def on_map(axes: Axes) -> None:
-        x, y = points.T
-        dots = axes.scatter(x, y, c=values, s=size, linewidths=0, rasterized=True)
-        axes.set(xlabel=names[0], ylabel=names[1], title=label(name))
-        axes.figure.colorbar(dots, ax=axes)
+    if len(coordinates) == 2:
+        return [Row([partial(colours.dot, field=each) for each, colours in shown])]
+    times = np.unique(coordinates.get("t", []))
+    if len(coordinates) == 3 and 0 < len(times) <= SLICES:
+        return [
+            Row([partial(colours.dot, field=_points_at(each, t)) for t in times])
+            for each, colours in shown
+        ]
+    return [Row([partial(_against, field=each, axis=a) for a in coordinates]) for each, _ in shown]
 
-    def against(axes: Axes, column: int) -> None:
-        axes.scatter(points[:, column], values, s=size, linewidths=0, rasterized=True)
-        axes.set(xlabel=names[column], title=label(name))
 
-    if len(names) == 2:
-        return [Row([on_map])]
-    return [Row([partial(against, column=column) for column in range(len(names))])]
+def _points_at(field: Field, time: float) -> Field:
+    now = field.coordinates["t"] == time
+    space = {axis: points[now] for axis, points in field.coordinates.items() if axis != "t"}
+    return Field(field.name, space, field.values[now], None, (f"t = {time:.4g}",))
+
+
+def _dot_size(field: Field) -> float:
+    return float(np.clip(12000 / len(field.values), 2, 25))
+
+
+def _against(axes: Axes, field: Field, axis: str) -> None:
+    points = field.coordinates[axis]
+    axes.scatter(points, field.values, s=_dot_size(field), linewidths=0, rasterized=True)
+    axes.set(xlabel=axis, title=field.title())
 
 
 def _curve_rows(field: Field) -> list[Row]:

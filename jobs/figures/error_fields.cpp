@@ -44,7 +44,12 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
     const TrainedModel model(runs[k], TrainedModel::Which::last, at::kCPU);
     const std::size_t field = shown_field(model.problem());
     if (!truth) {
-      truth = thinned(at_shown_times(read_fields(reference, model.problem()), model));
+      truth = read_fields(reference, model.problem());
+      if (truth->is_scattered) {
+        throw InputError({.cause = "the reference is at scattered points, and not on a grid",
+                          .remedy = "draw each run with `residua plot`"});
+      }
+      truth = thinned(at_shown_times(*truth, model));
       std::vector<std::string> axes;
       std::vector<std::string> slice;
       for (const auto& [name, points] : truth->coordinates) {
@@ -60,7 +65,7 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
       file.set_attribute("slice", join(slice));
       file.write("reference", truth->fields[field].values.squeeze());
     }
-    const Tensor predicted = predict_on_grid(model, truth->coordinates).fields[field].values;
+    const Tensor predicted = predict_at(model, *truth).fields[field].values;
     file.write(std::format("errors/{}", k), (predicted - truth->fields[field].values).squeeze());
   }
   file.commit();

@@ -5,13 +5,15 @@
 #include "io/json.hpp"
 #include "jobs/reference/reference_cache.hpp"
 #include "jobs/reference/reference_file.hpp"
-#include "jobs/training/scorer.hpp"
+#include "jobs/reference/solution_points.hpp"
 
 namespace residua {
 namespace {
 
 /// As many as analysis/figures/solution.py draws.
 constexpr int64_t frames = 4;
+/// Fewer scattered points at a time make no picture of their own.
+constexpr int64_t least_frame_points = 10;
 
 /// Where the file that a run read under this name is now.
 Path find_input(const Hdf5Reader& run, const Path& name) {
@@ -51,42 +53,42 @@ GridSolution read_fields(const Path& path, Problem problem) {
 }
 
 GridSolution at_shown_times(const GridSolution& solution, const TrainedModel& model) {
-  GridSolution shown{.coordinates = solution.coordinates, .fields = solution.fields};
+  GridSolution shown{.coordinates = solution.coordinates,
+                     .fields = solution.fields,
+                     .is_scattered = solution.is_scattered};
   const Problem& problem = model.problem();
   if (!problem.has_time()) return shown;
 
-  Tensor& times = shown.coordinates.front().values;
+  const Tensor& all = shown.coordinates.front().values;
+  const Tensor distinct = std::get<0>(at::_unique(all, /*sorted=*/true));
   std::vector<double> point(problem.axes.size());
   std::ranges::transform(problem.axes, point.begin(), &Axis::min);
-  const Tensor in_order = times.argsort();
-  std::vector<int64_t> trained;
-  for (int64_t i = 0; i < times.size(0); ++i) {
-    const auto row = in_order[i].item<int64_t>();
-    point.front() = times[row].item<double>();
-    if (model.count_outside(at::tensor(point).unsqueeze(0)) == 0) trained.push_back(row);
+  std::vector<double> trained;
+  for (int64_t i = 0; i < distinct.size(0); ++i) {
+    point.front() = distinct[i].item<double>();
+    if (model.count_outside(at::tensor(point).unsqueeze(0)) == 0) trained.push_back(point.front());
   }
   if (trained.empty()) {
     throw InputError({.cause = "the reference has no time within the windows that were trained",
                       .remedy = "give a reference with earlier times"});
   }
-  Tensor rows = at::tensor(trained);
-  if (problem.axes.size() > 2 && rows.size(0) > frames) {
-    rows = rows.take(at::linspace(0, rows.size(0) - 1, frames).round().to(at::kLong));
+  Tensor times = at::tensor(trained);
+  const bool has_frames =
+      !shown.is_scattered || all.size(0) >= least_frame_points * distinct.size(0);
+  if (problem.axes.size() > 2 && has_frames && times.size(0) > frames) {
+    times = times.take(at::linspace(0, times.size(0) - 1, frames).round().to(at::kLong));
   }
-  times = times.index_select(0, rows);
-  for (NamedTensor& field : shown.fields) field.values = field.values.index_select(0, rows);
-  return shown;
+  const Tensor in_order = all.argsort();
+  return shown.at_rows(in_order.masked_select(at::isin(all.take(in_order), times)));
 }
 
-GridSolution predict_on_grid(const TrainedModel& model,
-                             const std::vector<NamedTensor>& coordinates) {
-  std::vector<int64_t> shape;
-  shape.reserve(coordinates.size());
-  for (const NamedTensor& axis : coordinates) shape.push_back(axis.values.size(0));
-  const Tensor values = model.predict(grid_points(values_of(coordinates)));
-  GridSolution solution{.coordinates = coordinates};
+GridSolution predict_at(const TrainedModel& model, const GridSolution& locations) {
+  const Tensor values = model.predict(points_of(locations));
+  GridSolution solution{.coordinates = locations.coordinates,
+                        .is_scattered = locations.is_scattered};
   for (const std::string& field : model.problem().fields) {
-    solution.fields.push_back({field, values[std::ssize(solution.fields)].reshape(shape)});
+    solution.fields.push_back(
+        {field, values[std::ssize(solution.fields)].reshape(locations.shape())});
   }
   return solution;
 }

@@ -19,8 +19,7 @@ GridSolution read_fields(const Path& path, Problem problem);
 /// only a few frames if space has several axes. Without scores.
 GridSolution at_shown_times(const GridSolution& solution, const TrainedModel& model);
 
-/// The model's fields on a grid.
-GridSolution predict_on_grid(const TrainedModel& model,
-                             const std::vector<NamedTensor>& coordinates);
+/// The model's fields at the points of another solution.
+GridSolution predict_at(const TrainedModel& model, const GridSolution& locations);
 
 }  // namespace residua

@@ -44,7 +44,7 @@ std::set<std::string> datasets_for(const std::string& axis, const Hdf5Reader& fi
 bool is_no_measure(const Hdf5Reader& file, const std::string& dataset, const Tensor& declared) {
   Tensor given;
   try {
-    given = file.read(dataset);
+    given = file.read(dataset).flatten();
   } catch (const InputError&) {
     return true;
   }
@@ -70,7 +70,7 @@ double allowance(const Tensor& given, const Tensor& declared) {
 
 void require_agreement(const Hdf5Reader& file, const std::string& dataset,
                        const AxisCoordinates& declared) {
-  const Tensor given = file.read_rows(dataset, 0, declared.values.size(0));
+  const Tensor given = file.read(dataset).flatten().narrow(0, 0, declared.values.size(0));
   Tensor offsets = given - declared.values;
   if (declared.any_origin) offsets = offsets - offsets[0];
   const Tensor strays = (offsets.abs() <= allowance(given, declared.values)).logical_not();
@@ -95,7 +95,8 @@ CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<Case
   for (const AxisCoordinates& first : declared) {
     if (first.values.size(0) < 2 || !done.insert(first.axis).second) continue;
     for (const std::string& dataset : datasets_for(first.axis, file, arrays)) {
-      const std::vector<int64_t> shape = file.shape(dataset);
+      std::vector<int64_t> shape = file.shape(dataset);
+      if (file.is_from_matlab(dataset)) std::erase(shape, 1);  // A row is a vector too.
       const auto same_length = std::ranges::find_if(declared, [&](const AxisCoordinates& each) {
         return each.axis == first.axis && each.values.sizes() == shape;
       });

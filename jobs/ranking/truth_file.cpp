@@ -7,103 +7,148 @@
 #include "rank/scores.hpp"
 
 namespace residua {
+namespace {
 
-TruthFile::TruthFile(const Path& path, const LibraryFile& library)
-    : file_(path),
-      prediction_shape_(library.prediction_shape().vec()),
-      has_time_(library.has_time()) {
-  read_layout(library);
-  read_coarse_layout();
-  read_cases(library.all_cases().count);
+bool has_entry(const ArrayFile& file, const std::string& name) {
+  return file.arrays.contains(name) || file.others.contains(name);
 }
 
-void TruthFile::read_layout(const LibraryFile& library) {
-  const int64_t cases = library.all_cases().count;
-  const at::IntArrayRef model_frame = library.prediction_shape().slice(has_time_ ? 1 : 0);
+/// The shapes that true solutions may have.
+std::string wanted_shapes(const LibraryFile& library) {
+  const at::IntArrayRef model_frame = library.prediction_shape().slice(library.has_time() ? 1 : 0);
   const std::vector<int64_t> task = library.family().frame_shape();
   const auto per_case = [&](at::IntArrayRef entry) {
     std::vector<int64_t> shape = entry.vec();
-    shape.insert(shape.begin(), cases);
+    shape.insert(shape.begin(), library.all_cases().count);
     return describe(shape);
   };
-  std::string wanted = per_case(prediction_shape_) + ", like a candidate";
-  if (has_time_) wanted += ", or " + per_case(model_frame) + " for final frames";
+  std::string wanted = per_case(library.prediction_shape()) + ", like a candidate";
+  if (library.has_time()) wanted += ", or " + per_case(model_frame) + " for final frames";
   if (model_frame != task) wanted += ", or " + per_case(task) + " on the task grid";
-  if (!file_.has_dataset("truth")) {
-    throw file_.error("truth", "is missing",
-                      "store the true solutions in it, with shape " + wanted);
-  }
+  return wanted;
+}
 
-  AxisNames axes = library.prediction_axes();
-  axes.insert(axes.begin(), "case");
-  const std::vector<int64_t> stored = file_.shape("truth");
-  has_frames_ = has_time_ && stored.size() == axes.size();
-  if (!has_frames_) std::erase(axes, "time");
-  const auto misfit = [&](const std::string& found) {
-    return file_.error("truth", std::format("shape is {}, but the library needs {}", found, wanted),
-                       "store the true solutions of the library's own cases, grid and frames");
+StoredArray choose_truth(ArrayFile file, const std::string& name, const LibraryFile& library) {
+  if (!name.empty()) return file.choose(name);
+  if (has_entry(file, "truth")) return file.choose("truth");
+  file.arrays.erase("cases");
+  file.arrays.erase("truth_coarse");
+  if (file.arrays.size() == 1) return file.choose("");
+  throw InputError({.file = file.path,
+                    .cause = "has no array `truth`" +
+                             (file.arrays.empty() ? "" : ", but " + describe_names(file.names())),
+                    .remedy = std::format(
+                        "name the true solutions as in {}:NAME, or store them as `truth`, with "
+                        "shape {}",
+                        file.path.string(), wanted_shapes(library))});
+}
+
+}  // namespace
+
+TruthFile::TruthFile(const ArrayAddress& address, AxisNames stored_axes, const LibraryFile& library)
+    : prediction_shape_(library.prediction_shape().vec()),
+      has_time_(library.has_time()),
+      stored_axes_(std::move(stored_axes)),
+      axes_(library.prediction_axes()) {
+  axes_.insert(axes_.begin(), "case");
+  if (axes_.back() == "field" && prediction_shape_.back() == 1) axes_.pop_back();
+  const ArrayFile file = open_arrays(address.file);
+  read_layout(choose_truth(file, address.array, library), library);
+  read_coarse_layout(file);
+  read_cases(file, library.all_cases().count);
+}
+
+InputError TruthFile::error(std::string cause, std::string remedy) const {
+  return array_->stored().error(std::move(cause), std::move(remedy));
+}
+
+std::optional<ArrangedArray> TruthFile::arranged(const StoredArray& stored) const {
+  try {
+    return ArrangedArray(stored, {.order = stored_axes_}, axes_, {});
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void TruthFile::read_layout(const StoredArray& stored, const LibraryFile& library) {
+  const auto misfit = [&] {
+    const AxisNames& said = stored_axes_.empty() ? stored.labels : stored_axes_;
+    const bool has_labels = std::ranges::count(said, "") < std::ssize(said);
+    return stored.error(
+        std::format("shape is {}{}, but the library needs {}", describe(stored.shape),
+                    has_labels ? " as " + describe_axes(said) : "", wanted_shapes(library)),
+        std::format("store the true solutions of the library's own cases, grid and frames; for "
+                    "another order than {}, add --truth-axes AXES",
+                    join(axes_, ",")));
   };
-  if (stored.size() != axes.size()) throw misfit(describe(stored));
-  const at::IntArrayRef shape = array_.emplace(file_, "truth", axes).shape();
+  array_ = arranged(stored);
+  if (!array_) throw misfit();
+  row_shape_.assign(array_->shape().begin() + 1, array_->shape().end());
+  row_shape_.resize(prediction_shape_.size(), 1);
 
   // Models that give the final frame alone leave the number of true frames open.
   const bool predicts_one_frame = !has_time_ || prediction_shape_.front() == 1;
-  const at::IntArrayRef frame = shape.slice(has_frames_ ? 2 : 1);
+  const std::vector<int64_t> task = library.family().frame_shape();
+  const int64_t frames = has_time_ ? row_shape_.front() : 1;
+  const at::IntArrayRef frame = at::IntArrayRef(row_shape_).slice(has_time_ ? 1 : 0);
   is_on_task_grid_ = frame == task;
-  is_whole_ = predicts_one_frame || (has_frames_ && shape[1] == prediction_shape_.front());
-  const bool frames_fit = !has_frames_ || shape[1] == 1 ||
-                          (is_whole_ && shape[1] > 1 &&
-                           shape[1] <= LibraryLimits::case_values / c10::multiply_integers(task));
-  if (shape[0] < 1 || shape[0] > cases || !frames_fit ||
-      (!is_on_task_grid_ && frame != model_frame)) {
-    throw misfit(array_->describe_stored());
+  is_whole_ = predicts_one_frame || frames == prediction_shape_.front();
+  const bool frames_fit = frames == 1 || (is_whole_ && frames <= LibraryLimits::case_values /
+                                                                     c10::multiply_integers(task));
+  const bool frame_fits =
+      is_on_task_grid_ || frame == library.prediction_shape().slice(has_time_ ? 1 : 0);
+  if (array_->shape().front() > library.all_cases().count || !frames_fit || !frame_fits) {
+    throw misfit();
   }
   if (library.compares_trajectories() && !is_whole_) {
-    throw file_.error("truth", "holds final frames, but the library compares whole trajectories",
-                      "store every frame, with shape " + per_case(prediction_shape_));
+    throw error("holds final frames, but the library compares whole trajectories",
+                "store every frame, with shape " + describe(prediction_shape_) + " for each case");
   }
 }
 
-void TruthFile::read_coarse_layout() {
-  const std::string name = "truth_coarse";
-  if (!file_.has_dataset(name)) return;
-  const std::vector<int64_t> stored = file_.shape(name);
-  if (stored.size() == array_->axes().size() &&
-      coarse_.emplace(file_, name, array_->axes()).shape() == array_->shape()) {
-    return;
-  }
-  throw file_.error(
-      name,
-      std::format("shape is {}, but /truth has {}", describe(stored), array_->describe_stored()),
-      "store the coarser solutions of the same cases on the same grid, or remove this dataset");
+void TruthFile::read_coarse_layout(const ArrayFile& file) {
+  if (!has_entry(file, "truth_coarse")) return;
+  const StoredArray stored = file.choose("truth_coarse");
+  coarse_ = arranged(stored);
+  if (coarse_ && coarse_->shape() == array_->shape()) return;
+  throw stored.error(
+      std::format("shape is {}, but the true solutions have {}", describe(stored.shape),
+                  describe(array_->stored().shape)),
+      "store the coarser solutions of the same cases on the same grid, or remove this array");
 }
 
-void TruthFile::read_cases(int64_t library_cases) {
+void TruthFile::read_cases(const ArrayFile& file, int64_t library_cases) {
   const int64_t count = array_->shape().front();
   rows_.assign(library_cases, -1);
-  if (!file_.has_dataset("cases")) {
+  if (!has_entry(file, "cases")) {
     std::iota(rows_.begin(), rows_.begin() + count, 0);
     assumes_leading_cases_ = count < library_cases;
     return;
   }
+  const StoredArray stored = file.choose("cases");
   const std::string remedy =
-      std::format("give each row of /truth its own case, from 0 to {}", library_cases - 1);
-  if (const std::vector<int64_t> shape = file_.shape("cases"); shape != std::vector{count}) {
-    throw file_.error(
-        "cases", std::format("shape is {}, but /truth needs [{}]", describe(shape), count), remedy);
+      std::format("give each true solution its own case, from 0 to {}", library_cases - 1);
+  const bool is_vector = stored.shape.empty() || std::ranges::max(stored.shape) == count;
+  if (!is_vector || c10::multiply_integers(stored.shape) != count) {
+    throw stored.error(
+        std::format("shape is {}, but the true solutions need [{}]", describe(stored.shape), count),
+        remedy);
   }
-  const Tensor cases = file_.read("cases");
+  const auto axis = std::ranges::max_element(stored.shape) - stored.shape.begin();
   for (int64_t row = 0; row < count; ++row) {
-    const auto index = cases[row].item<double>();
+    const auto index = stored.read_slice(axis, row).item<double>();
     const bool is_case = index >= 0 && index < library_cases && index == std::floor(index);
     if (!is_case || rows_[std::lround(index)] >= 0) {
-      throw file_.error("cases",
-                        std::format("entry {} is {}, which is {}", row, index,
-                                    is_case ? "listed twice" : "no case of the library"),
-                        remedy);
+      throw stored.error(std::format("entry {} is {}, which is {}", row, index,
+                                     is_case ? "listed twice" : "no case of the library"),
+                         remedy);
     }
     rows_[std::lround(index)] = row;
   }
+}
+
+Tensor TruthFile::row_of(const ArrangedArray& array, int64_t index) const {
+  return array.read(rows_[index]).to(at::kDouble).reshape(row_shape_).contiguous();
 }
 
 std::vector<int64_t> TruthFile::cases() const {
@@ -116,13 +161,13 @@ std::vector<int64_t> TruthFile::cases() const {
 
 Tensor TruthFile::read(int64_t index) const {
   if (rows_.at(index) < 0) return {};
-  const Tensor row = array_->read(file_, rows_[index]);
+  const Tensor row = row_of(*array_, index);
   return row.isfinite().all().item<bool>() ? row : Tensor();
 }
 
 KnownSolution TruthFile::interpret(const Physics& physics, const Tensor& row) const {
   // Where the frames are not the models', the last one stands in for all of them.
-  const bool has_models_frames = !has_frames_ || row.size(0) == prediction_shape_.front();
+  const bool has_models_frames = !has_time_ || row.size(0) == prediction_shape_.front();
   const Tensor frames = has_models_frames ? row : row[-1];
   Tensor state;
   if (!is_on_task_grid_) {
@@ -142,7 +187,7 @@ Tensor TruthFile::coarse_losses(const LibraryFile& library) const {
     const LibraryCase each = library.read(index);
     if (!each.has_finite_inputs || each.usable.empty() || !read(index).defined()) continue;
     const std::unique_ptr<Physics> physics = library.family().pose(each.inputs);
-    const Tensor known = interpret(*physics, coarse_.value().read(file_, rows_[index])).task;
+    const Tensor known = interpret(*physics, row_of(coarse_.value(), index)).task;
     const Tensor tasks = tasks_of(*physics, lifted_states(*physics, each, each.usable));
     losses[index].index_put_({at::tensor(each.usable, at::kLong)},
                              squared_distances(known, tasks, physics->weights()));

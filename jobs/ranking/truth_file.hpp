@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "jobs/ranking/import/arranged_array.hpp"
 #include "jobs/ranking/library_file.hpp"
 
 namespace residua {
@@ -13,15 +14,19 @@ struct KnownSolution {
   Tensor state{};  ///< Undefined unless `TruthFile::is_whole`.
 };
 
-/// True solutions for some or all of a library's cases. The dataset `truth` holds final frames,
-/// whole trajectories or stationary fields, on the models' grid or on the task grid. The optional
-/// dataset `cases` says which case each row belongs to, and the optional `truth_coarse` holds the
-/// same solutions from a coarser solve. All errors are InputError.
+/// True solutions for some or all of a library's cases, in any format of `open_arrays`. The array
+/// that is named, or else `truth`, or else the only one, holds final frames, whole trajectories or
+/// stationary fields, on the models' grid or on the task grid. The optional array `cases` says
+/// which case each row belongs to, and the optional `truth_coarse` holds the same solutions from a
+/// coarser solve. All errors are InputError.
 class TruthFile {
  public:
-  TruthFile(const Path& path, const LibraryFile& library);
+  /// `stored_axes` is empty if nothing was said of their order.
+  TruthFile(const ArrayAddress& address, AxisNames stored_axes, const LibraryFile& library);
 
-  const Path& path() const { return file_.path(); }
+  const Path& path() const { return array_->stored().file; }
+  /// An error at the array of solutions.
+  InputError error(std::string cause, std::string remedy) const;
   /// Those that have a row, rising.
   std::vector<int64_t> cases() const;
   /// Whether there are fewer rows than cases and no `cases`, so that they are taken as the first.
@@ -29,7 +34,7 @@ class TruthFile {
   /// Whether it gives every frame that the models predict.
   bool is_whole() const { return is_whole_; }
 
-  /// A case's row as stored. Undefined if it has none, or if the row holds NaN or an infinity.
+  /// A case's row, in float64. Undefined if it has none, or if the row holds NaN or an infinity.
   Tensor read(int64_t index) const;
   /// What such a row stands for. It reads no file, so any thread may call it.
   KnownSolution interpret(const Physics& physics, const Tensor& row) const;
@@ -40,16 +45,20 @@ class TruthFile {
   Tensor coarse_losses(const LibraryFile& library) const;
 
  private:
-  void read_coarse_layout();
-  void read_layout(const LibraryFile& library);
-  void read_cases(int64_t library_cases);
+  /// Nothing if it does not have the axes of a prediction, with or without time.
+  std::optional<ArrangedArray> arranged(const StoredArray& stored) const;
+  void read_layout(const StoredArray& stored, const LibraryFile& library);
+  void read_coarse_layout(const ArrayFile& file);
+  void read_cases(const ArrayFile& file, int64_t library_cases);
+  Tensor row_of(const ArrangedArray& array, int64_t index) const;
 
-  Hdf5Reader file_;
   std::vector<int64_t> prediction_shape_;
   bool has_time_;
-  std::optional<CaseArray> array_;
-  std::optional<CaseArray> coarse_;
-  bool has_frames_ = false;
+  AxisNames stored_axes_;
+  AxisNames axes_;  // Of the arrays: without a field axis of length 1.
+  std::optional<ArrangedArray> array_;
+  std::optional<ArrangedArray> coarse_;
+  std::vector<int64_t> row_shape_;
   bool is_on_task_grid_ = false;
   bool is_whole_ = false;
   bool assumes_leading_cases_ = false;

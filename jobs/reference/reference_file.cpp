@@ -4,7 +4,7 @@
 #include <format>
 
 #include "equation/program.hpp"
-#include "io/file_names.hpp"
+#include "jobs/reference/solution_points.hpp"
 
 namespace residua {
 namespace {
@@ -12,14 +12,17 @@ namespace {
 /// Coordinates stored in single precision may lie this far outside, relative to their size.
 constexpr double coordinate_rounding = 1e-6;
 
-void require_within_domain(const Path& path, const Axis& axis, const Tensor& coordinates) {
+void require_within_domain(const Path& path, const Axis& axis, const Tensor& coordinates,
+                           const std::vector<std::string>& notes) {
   const double slack = coordinate_rounding * std::max(std::abs(axis.min), std::abs(axis.max));
   const auto min = coordinates.min().item<double>();
   const auto max = coordinates.max().item<double>();
   if (min < axis.min - slack || max > axis.max + slack) {
+    std::string cause = std::format("{} runs from {} to {}, but the domain from {} to {}",
+                                    axis.name, min, max, axis.min, axis.max);
+    for (const std::string& note : notes) cause += "; " + note;
     throw InputError({.file = path,
-                      .cause = std::format("{} runs from {} to {}, but the domain from {} to {}",
-                                           axis.name, min, max, axis.min, axis.max),
+                      .cause = cause,
                       .remedy = "keep only the points inside, or correct [domain]"});
   }
 }
@@ -37,12 +40,9 @@ Tensor score_of(const Path& path, const Problem& problem, const Score& score,
                         .cause = "the score `" + score.name + "` needs derivatives of the fields",
                         .remedy = "store its values in an HDF5 file, as the dataset " + dataset});
     }
-    return read_on_grid(Hdf5Reader(path), dataset, solution.coordinates);
+    return read_values(Hdf5Reader(path), dataset, solution);
   }
-  std::vector<Tensor> coordinates;
-  coordinates.reserve(solution.coordinates.size());
-  for (const NamedTensor& axis : solution.coordinates) coordinates.push_back(axis.values);
-  const Tensor scored = program(grid_points(coordinates), values)[0];
+  const Tensor scored = program(points_of(solution), values)[0];
   if (!scored.isfinite().all().item<bool>()) {
     throw InputError({.file = path,
                       .cause = "the score `" + score.name + "` is not finite on these fields",
@@ -53,10 +53,18 @@ Tensor score_of(const Path& path, const Problem& problem, const Score& score,
 
 }  // namespace
 
+ColumnRequest columns_of(const Problem& problem) {
+  ColumnRequest request{
+      .axes = names_of(problem.axes), .fields = problem.fields, .parameters = problem.parameters};
+  for (const LearnedParameter& parameter : problem.learned)
+    request.parameters.erase(parameter.name);
+  return request;
+}
+
 GridSolution read_hdf5_solution(const Hdf5Reader& file, const Problem& problem) {
-  GridSolution solution{.coordinates = read_coordinates(file.path(), names_of(problem.axes))};
+  GridSolution solution = read_locations(file, names_of(problem.axes), problem.fields);
   for (const std::string& field : problem.fields) {
-    solution.fields.push_back({field, read_on_grid(file, field, solution.coordinates)});
+    solution.fields.push_back({field, read_values(file, dataset_of_field(file, field), solution)});
   }
   if (const Settings attributes(file.attributes()); attributes.has("estimated_error")) {
     solution.estimated_error = attributes.number("estimated_error", 0, non_negative);
@@ -65,16 +73,15 @@ GridSolution read_hdf5_solution(const Hdf5Reader& file, const Problem& problem) 
 }
 
 GridSolution read_reference_file(const Path& path, const Problem& problem) {
-  GridSolution solution = is_table(path)
-                              ? read_csv_solution(path, names_of(problem.axes), problem.fields)
-                              : read_hdf5_solution(Hdf5Reader(path), problem);
+  GridSolution solution = is_table(path) ? read_csv_solution(path, columns_of(problem))
+                                         : read_hdf5_solution(Hdf5Reader(path), problem);
   for (std::size_t a = 0; a < problem.axes.size(); ++a) {
-    require_within_domain(path, problem.axes[a], solution.coordinates[a].values);
+    require_within_domain(path, problem.axes[a], solution.coordinates[a].values, solution.notes);
   }
   for (const Score& score : problem.scores) {
     solution.scores.push_back({score.name, score_of(path, problem, score, solution)});
   }
-  return solution;
+  return solution.is_scattered ? regularised(solution, path) : solution;
 }
 
 }  // namespace residua

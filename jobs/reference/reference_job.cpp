@@ -199,8 +199,8 @@ GridSolution ReferenceJob::read(const Path& path) const {
   solution.petsc_options = Settings(file.attributes()).text("petsc_options", "");
   for (const Score& score : problem_.scores) {
     const std::string own = "scores/" + score.name;
-    const std::string dataset = file.has_dataset(own) ? own : score.name;
-    solution.scores.push_back({score.name, read_on_grid(file, dataset, solution.coordinates)});
+    const std::string dataset = file.has_dataset(own) ? own : dataset_of_field(file, score.name);
+    solution.scores.push_back({score.name, read_values(file, dataset, solution)});
   }
   return solution;
 }

@@ -32,7 +32,7 @@ class ReferenceJob {
   /// Rough seconds on one core.
   double cost() const;
 
-  /// The solution with its scores, on the problem's grid or else on the file's. Needs a live
+  /// The solution with its scores, on the problem's grid or else at the file's points. Needs a live
   /// Runtime. Throws SolveFailure, or InputError for a bad file or [exact].
   GridSolution solve(const Progress& progress) const;
   /// The same, collectively. `comm` has one rank, unless the solver `uses_ranks`.

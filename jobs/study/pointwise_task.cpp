@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "jobs/reference/solution_points.hpp"
 #include "jobs/study/writing_task.hpp"
-#include "jobs/training/scorer.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/trained_model.hpp"
 
@@ -26,8 +26,8 @@ std::vector<int64_t> scored_fields(const Problem& problem) {
 /// |prediction - reference|^2 at each point. Shape: [points of the first axis, all others].
 Tensor squared_errors(const Path& run, const GridSolution& reference, at::Device device) {
   const TrainedModel model(run, TrainedModel::Which::last, device);
-  const Tensor gaps = model.predict(grid_points(values_of(reference.coordinates))) -
-                      at::stack(values_of(reference.fields)).flatten(1);
+  const Tensor gaps =
+      model.predict(points_of(reference)) - at::stack(values_of(reference.fields)).flatten(1);
   const Tensor scored = gaps.index_select(0, at::tensor(scored_fields(model.problem())));
   return scored.square().sum(0).view({reference.coordinates.front().values.size(0), -1});
 }
@@ -56,7 +56,12 @@ void write_wins(const TrainingJob& job, const TaskContext& context, ResultWriter
   out.write("points_won", (arm < baseline).to(at::kDouble).mean());
   // Both errors of a slice are relative to one norm, which therefore cancels.
   if (job.problem().has_time()) {
-    out.write("slices_won", (arm.sum(1) < baseline.sum(1)).to(at::kDouble).mean());
+    const auto [times, slice] = at::_unique(reference.coordinates.front().values.take(rows),
+                                            /*sorted=*/true, /*return_inverse=*/true);
+    const auto by_time = [&](const Tensor& errors) {
+      return at::zeros_like(times).index_add(0, slice, errors.sum(1));
+    };
+    out.write("slices_won", (by_time(arm) < by_time(baseline)).to(at::kDouble).mean());
   }
 }
 

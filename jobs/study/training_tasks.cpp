@@ -11,7 +11,7 @@
 namespace residua {
 namespace {
 
-constexpr int reference_revision = 1;
+constexpr int reference_revision = 2;
 constexpr int training_revision = 1;
 constexpr int calibration_revision = 1;
 

@@ -10,8 +10,10 @@
 
 namespace residua {
 
-/// An ObservationReader for CSV files. It records the file's checksum as the entry's `sha256`.
-Tensor read_data_file(const Settings& entry, const Problem& problem);
+/// An ObservationReader for tables and HDF5 files. It records the file's checksum as the entry's
+/// `sha256`.
+ObservedColumns read_data_file(const Settings& entry, const Problem& problem,
+                               const IsObservable& is_observable);
 
 /// Each entry's file, in settings that `read_problem` has accepted.
 std::vector<Path> data_paths(const Settings& root);

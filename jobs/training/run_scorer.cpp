@@ -6,21 +6,17 @@
 namespace residua {
 namespace {
 
-/// The coordinates and scores at the times on which a window is scored.
+/// The reference at the times on which a window is scored.
 GridSolution part_of(const GridSolution& reference, const Problem& problem, const Windows& windows,
                      int64_t window) {
-  GridSolution part{.coordinates = reference.coordinates, .scores = reference.scores};
-  if (windows.count == 1) return part;
-  Tensor& times = part.coordinates.front().values;
+  if (windows.count == 1) return reference;
+  const Tensor& times = reference.coordinates.front().values;
   Tensor is_inside = windows.of_times(problem, times) == window;
   if (window + 1 == windows.trained && windows.scores_end) {
     const Axis& axis = problem.axes.front();
     is_inside |= (times - windows.start(problem, window + 1)).abs() <= 1e-6 * (axis.max - axis.min);
   }
-  const Tensor rows = is_inside.nonzero().flatten();
-  times = times.index_select(0, rows);
-  for (NamedTensor& score : part.scores) score.values = score.values.index_select(0, rows);
-  return part;
+  return reference.at_rows(is_inside.nonzero().flatten());
 }
 
 }  // namespace

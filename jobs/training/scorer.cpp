@@ -1,6 +1,7 @@
 #include "jobs/training/scorer.hpp"
 
 #include "equation/trained_form.hpp"
+#include "jobs/reference/solution_points.hpp"
 
 namespace residua {
 namespace {
@@ -18,7 +19,7 @@ std::vector<Expression> scored_expressions(const Problem& problem) {
 
 Scorer::Scorer(const Problem& problem, const GridSolution& reference, at::TensorOptions options)
     : readout_(scored_expressions(problem), problem.parameters),
-      points_(upload(grid_points(values_of(reference.coordinates)), options)),
+      points_(upload(points_of(reference), options)),
       expected_(
           upload(at::stack(values_of(reference.scores)).flatten(1), options.dtype(at::kDouble))) {}
 
@@ -33,12 +34,5 @@ Tensor Scorer::squared_gaps(const Weights& weights) const {
 }
 
 Tensor Scorer::squared_sizes() const { return expected_.square().sum(1); }
-
-std::vector<Tensor> values_of(const std::vector<NamedTensor>& tensors) {
-  std::vector<Tensor> values;
-  values.reserve(tensors.size());
-  for (const NamedTensor& tensor : tensors) values.push_back(tensor.values);
-  return values;
-}
 
 }  // namespace residua

@@ -7,7 +7,7 @@
 namespace residua {
 
 /// Measures a network against a reference: |prediction - reference| / |reference|, in Euclidean
-/// norms over the whole grid.
+/// norms over all its points.
 class Scorer {
  public:
   Scorer(const Problem& problem, const GridSolution& reference, at::TensorOptions options);
@@ -24,8 +24,5 @@ class Scorer {
   Tensor points_;
   Tensor expected_;  ///< Shape: [scores, n], float64.
 };
-
-/// The values of named tensors, in order.
-std::vector<Tensor> values_of(const std::vector<NamedTensor>& tensors);
 
 }  // namespace residua

@@ -1,6 +1,8 @@
 #include "equation/observations.hpp"
 
+#include <algorithm>
 #include <format>
+#include <regex>
 
 #include "equation/printer.hpp"
 
@@ -23,26 +25,80 @@ void require_inside(const Settings& entry, const Tensor& points, const Problem& 
   }
 }
 
+/// As ux, U_X, u_z without such an axis, du/dx, d(u,x), u' or grad_u.
+bool spells_derivative(const std::string& title, const std::string& field) {
+  const std::regex in_any_case(
+      std::format(
+          R"({0}_[txyz]+|(d|∂)[0-9^]*{0}[ /_]*(d|∂)[txyz].*|d\({0},.*|{0}'+|grad[ _(]?{0}.*)",
+          field),
+      std::regex::icase);
+  return std::regex_match(title, in_any_case) ||
+         std::regex_match(title, std::regex(field + "[txyz]+"));
+}
+
+/// As u_measured, u 2, u2 or comp1.u.
+bool extends_name(const std::string& title, const std::string& name) {
+  return std::regex_match(title, std::regex(std::format("{0}([ _.-].*|[0-9]+)|.*[ _.]{0}", name)));
+}
+
 }  // namespace
 
-std::string data_family_name(const std::string& entry, const std::string& field) {
-  return entry + "_" + field;
+std::string data_family_name(const std::string& entry, const std::string& column) {
+  return entry + "_" + column;
+}
+
+std::vector<std::string> review_columns(const Settings& entry, const ObservedColumns& columns,
+                                        Scope& scope) {
+  std::vector<std::string> notes = columns.notes;
+  if (columns.unused.empty()) return notes;
+  const std::string file = entry.text("file", "");
+  const int64_t axes = columns.rows.size(1) - std::ssize(columns.names);
+  std::vector<std::string> observed;
+  for (int64_t k = 0; k < std::ssize(columns.names); ++k) {
+    if (columns.rows.select(1, axes + k).isfinite().any().item<bool>()) {
+      observed.push_back(columns.names[k]);
+    }
+  }
+  for (const std::string& head : columns.unused) {
+    const std::string title = head.substr(0, std::min(head.find(" ("), head.find(" [")));
+    if (scope.meaning(title)) continue;
+    const auto is_extended = [&](const std::string& name) { return extends_name(title, name); };
+    const auto refuse = [&](const std::string& likeness, const std::string& naming) {
+      return entry.error(
+          "file", std::format("{} has a column `{}`, which looks like {}", file, head, likeness),
+          naming + " to use it; to leave it out, remove it or give it an unrelated name");
+    };
+    for (const std::string& field : scope.fields()) {
+      if (spells_derivative(title, field)) {
+        throw refuse("a derivative of " + field,
+                     std::format("name it `{}_` and the letters of the problem's axes", field));
+      }
+      if (is_extended(field) && std::ranges::none_of(observed, is_extended)) {
+        throw refuse("the field " + field, "name it `" + field + "`");
+      }
+    }
+  }
+  notes.push_back(std::format("{} also has {}, which {} not used", file, join(columns.unused),
+                              columns.unused.size() == 1 ? "is" : "are"));
+  return notes;
 }
 
 std::vector<Family> data_families(const Settings& entry, const std::string& name,
-                                  const Tensor& rows, const Problem& problem) {
+                                  const ObservedColumns& columns, Scope& scope,
+                                  const Problem& problem) {
   const int64_t axes = std::ssize(problem.axes);
-  require_shape(rows, {any_extent, axes + std::ssize(problem.fields)}, "observations");
+  const Tensor& rows = columns.rows;
+  require_shape(rows, {any_extent, axes + std::ssize(columns.names)}, "observations");
   std::vector<Family> families;
-  for (int field = 0; field < std::ssize(problem.fields); ++field) {
-    const Tensor is_observed = rows.select(1, axes + field).isfinite();
+  for (int64_t k = 0; k < std::ssize(columns.names); ++k) {
+    const Tensor is_observed = rows.select(1, axes + k).isfinite();
     const Tensor own = rows.index_select(0, is_observed.nonzero().flatten());
     if (own.size(0) == 0) continue;
-    families.push_back({.name = data_family_name(name, problem.fields[field]),
+    families.push_back({.name = data_family_name(name, columns.names[k]),
                         .role = Role::data,
-                        .residual = Expression::of({.field = field}),
+                        .residual = scope.meaning(columns.names[k]).value(),
                         .observed_at = own.narrow(1, 0, axes).contiguous(),
-                        .observed = own.select(1, axes + field).contiguous()});
+                        .observed = own.select(1, axes + k).contiguous()});
     require_inside(entry, families.back().observed_at, problem);
   }
   if (families.empty()) {

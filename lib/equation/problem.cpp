@@ -183,9 +183,14 @@ void read_boundaries(const Settings& root, Scope& scope, Problem& problem) {
   }
 }
 
-void read_data(const Settings& root, const ObservationReader& read_observations, Problem& problem) {
+void read_data(const Settings& root, const ObservationReader& read_observations, Scope& scope,
+               Problem& problem) {
   const Settings weights = root.table("weights");
   const std::vector<Settings> entries = root.tables("data");
+  const IsObservable is_observable = [&](const std::string& name) {
+    const std::optional<Expression> meaning = scope.meaning(name);
+    return meaning && !meaning->derivatives().empty();
+  };
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const Settings& entry = entries[i];
     for (const char* key : {"name", "file", "sha256"}) entry.raw(key);
@@ -197,10 +202,18 @@ void read_data(const Settings& root, const ObservationReader& read_observations,
     }
     const double weight = weights.number(name, 1, positive);
     if (!read_observations) {
-      for (const std::string& field : problem.fields) weights.raw(data_family_name(name, field));
+      const std::string prefix = data_family_name(name, "");
+      for (const std::string& key : weights.keys()) {
+        if (key.starts_with(prefix) && is_observable(key.substr(prefix.size()))) weights.raw(key);
+      }
       continue;
     }
-    for (Family& family : data_families(entry, name, read_observations(entry, problem), problem)) {
+    const ObservedColumns columns = read_observations(entry, problem, is_observable);
+    for (std::string& note : review_columns(entry, columns, scope)) {
+      problem.data_notes.push_back(std::move(note));
+    }
+    for (Family& family : data_families(entry, name, columns, scope, problem)) {
+      within_orders(family.residual, entry, "file", scope);
       family.weight = weights.number(family.name, weight, positive);
       add_family(problem, std::move(family), entry, "name");
     }
@@ -300,7 +313,7 @@ Problem read_tables(const Settings& root, const ObservationReader& read_observat
 
   const Settings weights = root.table("weights");
   for (Family& family : problem.families) family.weight = weights.number(family.name, 1, positive);
-  read_data(root, read_observations, problem);
+  read_data(root, read_observations, scope, problem);
   weights.refuse_unread();
 
   problem.exact = read_exact(root.table("exact"), scope);

@@ -40,8 +40,8 @@ struct Family {
   bool sums_sides = false;
   /// What training divides the residual by.
   double size = 1;
-  /// Of a data family, whose `residual` is the bare field: the points, and the values to subtract
-  /// there. Shapes: [n, axes] and [n], float64 on the CPU.
+  /// Of a data family, whose `residual` is what was observed: the points, and the values to
+  /// subtract there. Shapes: [n, axes] and [n], float64 on the CPU.
   Tensor observed_at{};
   Tensor observed{};
 };
@@ -70,6 +70,8 @@ struct Problem {
   std::map<int, Expression> transforms{};
   /// By field, where it is not 1: what the network's output is multiplied by, before any transform.
   std::map<int, double> output_sizes{};
+  /// What a user should know of how the files of [[data]] were read.
+  std::vector<std::string> data_notes{};
 
   bool has_time() const { return axes.front().name == "t"; }
   /// The cells into which the grid cuts an axis.
@@ -85,11 +87,22 @@ struct Problem {
 /// family.
 Problem read_problem(const Settings& root);
 
-/// The rows of the file that one [[data]] entry names: the axes and then the fields, with NaN for
-/// what is unobserved. Shape: [n, axes + fields], float64.
-using ObservationReader = std::function<Tensor(const Settings& entry, const Problem& problem)>;
+/// What the file of one [[data]] entry holds.
+struct ObservedColumns {
+  std::vector<std::string> names{};  ///< Of fields, derivatives and definitions.
+  /// With NaN for what is unobserved. Shape: [n, axes + names], float64.
+  Tensor rows{};
+  std::vector<std::string> unused{};  ///< What heads its other columns.
+  std::vector<std::string> notes{};
+};
 
-/// The same, with a family for each field that a [[data]] entry observes.
+/// Whether a name stands for something that depends on a field.
+using IsObservable = std::function<bool(const std::string& name)>;
+
+using ObservationReader = std::function<ObservedColumns(
+    const Settings& entry, const Problem& problem, const IsObservable& is_observable)>;
+
+/// The same, with a family for each column that a [[data]] entry observes.
 Problem read_problem(const Settings& root, const ObservationReader& read_observations);
 
 /// Each field as an expression, then each score.

@@ -137,6 +137,15 @@ Expression Scope::parse(const Settings& table, const std::string& key, const Val
   }
 }
 
+std::optional<Expression> Scope::meaning(const std::string& name) {
+  if (!is_name(name)) return std::nullopt;
+  try {
+    return look_up(name);
+  } catch (const ExpressionError&) {
+    return std::nullopt;
+  }
+}
+
 std::optional<Derivative> Scope::derivative(const std::string& name) const {
   const std::size_t cut = name.rfind('_');
   if (cut != std::string::npos && cut + 1 < name.size()) {

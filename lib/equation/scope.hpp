@@ -32,6 +32,8 @@ class Scope {
   /// The expression under a field's name, with `net` standing for that field.
   Expression transform(const Settings& table, int field);
 
+  /// What a name stands for in an expression, if anything.
+  std::optional<Expression> meaning(const std::string& name);
   /// The derivative that a name such as u or u_xx stands for, if any.
   std::optional<Derivative> derivative(const std::string& name) const;
   std::string name_of(const Derivative& derivative) const;

@@ -1,5 +1,6 @@
 #include "io/bytes.hpp"
 
+#include <boost/nowide/utf/convert.hpp>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -56,7 +57,9 @@ std::string_view ByteCursor::line() {
 
 std::string printable(std::string_view text) {
   constexpr std::size_t longest = 120;
-  std::string shown(text.substr(0, longest));
+  const std::string_view start = text.substr(0, longest);
+  std::string shown =
+      boost::nowide::utf::convert_string<char>(start.data(), start.data() + start.size());
   for (char& letter : shown) {
     if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') letter = '?';
   }

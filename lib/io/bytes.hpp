@@ -42,7 +42,8 @@ class ByteCursor {
   Path path_;
 };
 
-/// Text from such a file, made fit for a message: short, and without control characters.
+/// Text from such a file, made fit for a message: short, valid UTF-8, and without control
+/// characters.
 std::string printable(std::string_view text);
 
 }  // namespace residua

@@ -1,218 +1,32 @@
 #include "io/csv.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <format>
 #include <optional>
+#include <regex>
 
 #include "core/error.hpp"
+#include "io/bytes.hpp"
+#include "io/comsol.hpp"
+#include "io/csv_header.hpp"
+#include "io/file_format.hpp"
 
 namespace residua {
 namespace {
 
-/// In order of preference. A lone column takes the first, so that its commas are decimal ones.
-constexpr std::string_view separators = ";,\t| ";
-constexpr int max_title_rows = 100;
-
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  std::string replaced;
-  std::size_t done = 0;
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, done)) {
-    replaced.append(text, done, at - done).append(to);
-    done = at + from.size();
-  }
-  if (done > 0) text = replaced.append(text, done);
-}
-
-std::string trimmed(std::string_view text, std::string_view padding = " \t\n") {
-  text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
-  return std::string(text.substr(0, text.find_last_not_of(padding) + 1));
-}
-
-/// The file with plain line ends, spaces and minus signs.
+/// The file with plain line ends, spaces, minus signs and brackets.
 std::string read_plain(const Path& path) {
-  std::string text = read_text(path);
-  if (text.find('\0') != std::string::npos) {
-    throw InputError({.file = path, .cause = "is not a text file", .remedy = "save it as CSV"});
-  }
+  std::string text = read_user_text(path, "a text file in UTF-8", "save it as CSV, in UTF-8");
   constexpr std::pair<std::string_view, std::string_view> replacements[] = {
       {"\r\n", "\n"},  {"\r", "\n"},   {"\u2212", "-"}, {"\u2013", "-"}, {"\u00A0", " "},
-      {"\u202F", " "}, {"\u200B", ""}, {"\uFEFF", ""},  {"\x1A", ""}};
-  for (const auto& [from, to] : replacements) replace_all(text, from, to);
+      {"\u202F", " "}, {"\u200B", ""}, {"\uFF08", "("}, {"\uFF09", ")"}};
+  for (const auto& [from, to] : replacements) boost::replace_all(text, from, to);
   return text;
-}
-
-/// The rows of a text, one after another. The separator ' ' stands for any run of blanks.
-class Rows {
- public:
-  Rows(std::string_view text, char separator) : rest_(text), separator_(separator) {}
-
-  /// Moves to the next row that holds anything, if there is one.
-  bool advance() {
-    cells_.clear();
-    while (cells_.empty() && !rest_.empty()) {
-      line_ = next_line_++;
-      do {
-        std::string cell = read_cell();
-        if (!cell.empty() || separator_ != ' ') cells_.push_back(std::move(cell));
-      } while (!rest_.empty() && take() != '\n');
-      while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
-    }
-    return !cells_.empty();
-  }
-
-  /// Trimmed and unquoted, without the empty cells at the end.
-  const std::vector<std::string>& cells() const { return cells_; }
-  int64_t line() const { return line_; }
-  char separator() const { return separator_; }
-
- private:
-  char take() {
-    const char first = rest_.front();
-    rest_.remove_prefix(1);
-    return first;
-  }
-
-  std::string read_cell() {
-    while (rest_.starts_with(' ')) take();
-    std::string cell;
-    if (rest_.starts_with('"')) {
-      std::size_t close = rest_.find('"', 1);
-      while (close != rest_.npos && rest_.substr(close + 1).starts_with('"')) {
-        close = rest_.find('"', close + 2);
-      }
-      if (close != rest_.npos) {
-        cell = rest_.substr(1, close - 1);
-        next_line_ += std::ranges::count(cell, '\n');
-        rest_.remove_prefix(close + 1);
-      }
-    }
-    const std::array ends = {'\n', separator_, separator_ == ' ' ? '\t' : '\n'};
-    const std::size_t end = std::min(rest_.find_first_of(ends.data(), 0, 3), rest_.size());
-    cell += rest_.substr(0, end);
-    rest_.remove_prefix(end);
-    return trimmed(cell);
-  }
-
-  std::string_view rest_;
-  char separator_;
-  std::vector<std::string> cells_;
-  int64_t line_ = 0;
-  int64_t next_line_ = 1;
-};
-
-/// The names of the columns to read, of which the first `required` must be there.
-struct Wanted {
-  std::vector<std::string> names;
-  std::size_t required;
-};
-
-/// A row taken as the header, and for each wanted name the columns that bear it.
-struct Header {
-  Rows rows;
-  std::vector<std::string> titles{};
-  std::vector<std::vector<std::size_t>> columns{};
-
-  /// How many of the names from `first` to before `last` it has.
-  std::ptrdiff_t found(std::size_t first, std::size_t last) const {
-    return std::count_if(columns.begin() + first, columns.begin() + last,
-                         [](const auto& matches) { return !matches.empty(); });
-  }
-};
-
-Header as_header(const Rows& rows, const std::vector<std::string>& names) {
-  Header header{.rows = rows, .titles = rows.cells()};
-  header.titles.front() = trimmed(header.titles.front(), "#% ");  // As NumPy writes a header.
-  if (rows.separator() == ' ') std::erase(header.titles, "");
-
-  const auto among = [](const std::vector<std::string>& words, const std::string& word) {
-    return std::ranges::find(words, word) != words.end();
-  };
-  for (const std::string& name : names) {
-    std::vector<std::size_t>& matches = header.columns.emplace_back();
-    for (std::size_t column = 0; column < header.titles.size(); ++column) {
-      // Letter case counts only where it tells names apart, as for time t and temperature T.
-      const std::string& title = header.titles[column];
-      const bool strict = among(header.titles, name) || among(names, title);
-      if (strict ? title == name : boost::iequals(title, name)) matches.push_back(column);
-    }
-  }
-  return header;
-}
-
-/// Whether the row after a header starts data: a title can mention every name too.
-bool precedes_numbers(const Header& header, const Wanted& wanted) {
-  Rows next = header.rows;
-  if (!next.advance()) return false;
-  const auto has_number = [&](const std::vector<std::size_t>& matches) {
-    return matches.empty() || (matches[0] < next.cells().size() &&
-                               next.cells()[matches[0]].find_first_of("+-.0123456789") == 0);
-  };
-  return std::all_of(header.columns.begin(), header.columns.begin() + wanted.required, has_number);
-}
-
-/// The row and separator that fit best, unless the text is empty.
-std::optional<Header> find_header(std::string_view text, const Wanted& wanted) {
-  std::optional<Header> best;
-  std::tuple<std::ptrdiff_t, bool, bool> best_fit;
-  for (const char separator : separators) {
-    Rows rows(text, separator);
-    for (int row = 0; row <= max_title_rows && rows.advance(); ++row) {
-      Header header = as_header(rows, wanted.names);
-      // A title may mention more of the optional names than the header has.
-      const std::ptrdiff_t found =
-          header.found(0, wanted.required) +
-          std::min<std::ptrdiff_t>(header.found(wanted.required, wanted.names.size()), 1);
-      const std::tuple fit(found, found > 0 && separator != ' ',
-                           found > 0 && precedes_numbers(header, wanted));
-      if (!best || fit > best_fit) {
-        best = std::move(header);
-        best_fit = fit;
-      }
-    }
-  }
-  return best;
-}
-
-/// Whether a title is the name with a unit, as in "x (mm)".
-bool adds_unit(const std::string& title, const std::string& name) {
-  const std::size_t unit = title.find_first_of("([/");
-  return unit != std::string::npos && boost::iequals(trimmed(title.substr(0, unit)), name);
-}
-
-Header checked_header(const Path& path, std::string_view text, const Wanted& wanted) {
-  const auto& [names, required] = wanted;
-  const std::vector optional(names.begin() + required, names.end());
-  const std::string remedy = "head the columns with the names " +
-                             join({names.begin(), names.begin() + required}) +
-                             (optional.empty() ? "" : ", and any of " + join(optional));
-  const std::optional<Header> header = find_header(text, wanted);
-  if (!header) throw InputError({.file = path, .cause = "is empty", .remedy = remedy});
-  const auto refuse = [&](const std::string& cause, const std::string& fix) {
-    return InputError(
-        {.file = path,
-         .place = std::format("line {}", header->rows.line()),
-         .cause = std::format("{} in \"{:.100}\"", cause, join(header->titles, " | ")),
-         .remedy = fix});
-  };
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    if (header->columns[k].size() > 1) {
-      throw refuse("several columns are named `" + names[k] + "`", remedy + ", each once");
-    }
-    if (!header->columns[k].empty()) continue;
-    const std::string absent = "no column is named `" + names[k] + "`";
-    if (std::ranges::any_of(header->titles, [&](auto& t) { return adds_unit(t, names[k]); })) {
-      throw refuse(absent, "remove the unit from its name, and give it in the problem's units");
-    }
-    if (k < required) throw refuse(absent, remedy + ", each once");
-  }
-  if (!optional.empty() && header->found(required, names.size()) == 0) {
-    throw refuse("no column is named `" + join(optional, "` or `") + "`", remedy);
-  }
-  return *header;
 }
 
 bool marks_no_value(const std::string& cell) {
@@ -228,11 +42,11 @@ class NumberReader {
 
   double read(const std::string& cell, int64_t line, const std::string& column) {
     const auto refuse = [&](const std::string& cause, const std::string& remedy) {
-      return Fault{
-          .file = path_,
-          .place = std::format("line {}, column `{}`", line, column),
-          .cause = cell.empty() ? "the cell is empty" : std::format("`{:.40}` {}", cell, cause),
-          .remedy = remedy};
+      return Fault{.file = path_,
+                   .place = std::format("line {}, column `{}`", line, column),
+                   .cause = cell.empty() ? "the cell is empty"
+                                         : std::format("`{:.40}` {}", printable(cell), cause),
+                   .remedy = remedy};
     };
     std::string text = cell.starts_with('+') && !cell.starts_with("+-") ? cell.substr(1) : cell;
     std::ranges::replace(text, ',', '.');
@@ -276,55 +90,140 @@ class NumberReader {
   std::optional<Fault> doubt_;
 };
 
+/// The present row's cells, one for each title.
+std::vector<std::string> cells_under(const CsvHeader& header, const Path& path) {
+  const CsvRows& rows = header.rows;
+  const auto refuse = [&](const std::string& cause, const std::string& remedy) {
+    return InputError({.file = path,
+                       .place = std::format("line {}", rows.line()),
+                       .cause = cause,
+                       .remedy = remedy});
+  };
+  std::vector<std::string> cells = rows.cells();
+  if (cells.front().starts_with('%')) {
+    throw refuse("a line that begins with % follows the header, as where an export was appended",
+                 "keep one table in the file");
+  }
+  const std::size_t width = header.titles.size();
+  if (cells.size() > width || (rows.separator() == ' ' && cells.size() < width)) {
+    throw refuse(std::format("the row has {} cells, but the header has {}", cells.size(), width),
+                 cells.size() > width
+                     ? "name every column; with decimal commas, separate cells by semicolons"
+                     : "give every row all its cells, and write no blank within a column's name");
+  }
+  cells.resize(width);
+  return cells;
+}
+
+/// Takes the row below the header as the columns' units, if it has words where numbers belong.
+void read_units_row(CsvHeader& header) {
+  constexpr std::size_t longest_unit = 40;
+  const std::regex unit(R"([(\[].*|1/.*|%|[^0-9#]*[a-zA-Z].*)");
+  CsvRows next = header.rows;
+  if (!next.advance() || next.cells().size() > header.titles.size()) return;
+  std::vector<std::string> cells = next.cells();
+  cells.resize(header.titles.size());
+  bool has_word = false;
+  for (const std::optional<std::size_t> column : header.frames.front().columns) {
+    if (!column || marks_no_value(cells[*column])) continue;
+    const std::string& cell = cells[*column];
+    if (!std::regex_match(cell.substr(0, longest_unit), unit)) return;
+    has_word = true;
+  }
+  if (!has_word || cells.front().starts_with('#') || cells.front().starts_with("% ")) return;
+  for (std::size_t c = 0; c < cells.size(); ++c) {
+    const bool is_bracketed = cells[c].find_first_of("([") == 0 && cells[c].size() > 1;
+    header.titles[c].unit = is_bracketed ? cells[c].substr(1, cells[c].size() - 2) : cells[c];
+  }
+  header.rows = next;
+}
+
+/// Whether COMSOL has written NaN for every value, as it does outside the geometry.
+bool is_off_geometry(const std::vector<std::string>& cells, const CsvFrame& frame,
+                     std::size_t axes) {
+  const auto is_nan = [&](std::optional<std::size_t> c) { return !c || cells[*c] == "NaN"; };
+  return axes < frame.columns.size() &&
+         std::all_of(frame.columns.begin() + axes, frame.columns.end(), is_nan);
+}
+
+/// "x (m)", "T (K)" and so on, for the columns that are read and have a unit.
+std::vector<std::string> names_with_units(const CsvHeader& header, std::size_t axes,
+                                          const std::string& length_unit) {
+  std::vector<std::string> found;
+  for (std::size_t k = 0; k < header.names.size(); ++k) {
+    const std::optional<std::size_t> column = header.frames.front().columns[k];
+    if (!column) continue;
+    std::string unit = header.titles[*column].unit;
+    if (unit.empty() && k < axes && header.names[k] != "t") unit = length_unit;
+    if (!unit.empty()) found.push_back(std::format("{} ({})", header.names[k], printable(unit)));
+  }
+  return found;
+}
+
 /// A header cell that stays text in a spreadsheet.
 std::string as_text_cell(std::string text) {
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
   if (text.find_first_of(",;\"\n\r") == std::string::npos) return text;
-  replace_all(text, "\"", "\"\"");
+  boost::replace_all(text, "\"", "\"\"");
   return '"' + text + '"';
 }
 
 }  // namespace
 
-Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names) {
-  return read_csv_columns(path, names, {});
-}
-
-Tensor read_csv_columns(const Path& path, const std::vector<std::string>& names,
-                        const std::vector<std::string>& optional) {
-  Wanted wanted{.names = names, .required = names.size()};
-  wanted.names.insert(wanted.names.end(), optional.begin(), optional.end());
+ColumnTable read_csv(const Path& path, const ColumnRequest& request) {
   const std::string text = read_plain(path);
-  Header header = checked_header(path, text, wanted);
-  Rows& rows = header.rows;
-  NumberReader reader(path, rows.separator() == ';' && header.titles.size() > 1 ? ',' : '.');
+  const std::optional<ComsolPreamble> comsol = read_comsol_preamble(path, text);
+  CsvHeader header = read_csv_header(path, text, request);
+  read_units_row(header);
+  CsvRows& rows = header.rows;
+  const std::size_t axes = request.axes.size();
+  const bool expects_commas = rows.separator() == ';' && header.titles.size() > 1 && !comsol;
+  NumberReader reader(path, expects_commas ? ',' : '.');
   std::vector<double> numbers;
+  int64_t left_out = 0;
   while (rows.advance()) {
-    std::vector<std::string> cells = rows.cells();
     // In a first column of data, a spreadsheet's #N/A is no comment.
-    if (cells.front() == "#" || cells.front().starts_with("# ")) continue;
-    const std::size_t width = header.titles.size();
-    if (cells.size() > width || (rows.separator() == ' ' && cells.size() < width)) {
-      throw InputError(
-          {.file = path,
-           .place = std::format("line {}", rows.line()),
-           .cause = std::format("the row has {} cells, but the header has {}", cells.size(), width),
-           .remedy = "name every column; with decimal commas, separate cells by semicolons"});
-    }
-    cells.resize(width);
-    for (std::size_t k = 0; k < wanted.names.size(); ++k) {
-      const std::vector<std::size_t>& column = header.columns[k];
-      const bool is_gap =
-          k >= wanted.required && (column.empty() || marks_no_value(cells[column[0]]));
-      numbers.push_back(is_gap ? NAN : reader.read(cells[column[0]], rows.line(), wanted.names[k]));
+    if (rows.cells().front() == "#" || rows.cells().front().starts_with("# ")) continue;
+    const std::vector<std::string> cells = cells_under(header, path);
+    for (const CsvFrame& frame : header.frames) {
+      if (comsol && is_off_geometry(cells, frame, axes)) {
+        ++left_out;
+        continue;
+      }
+      for (std::size_t k = 0; k < header.names.size(); ++k) {
+        const std::optional<std::size_t> column = frame.columns[k];
+        if (k < axes && !column) {
+          numbers.push_back(frame.time.value());
+        } else if (!column ||
+                   (k >= axes && request.allows_gaps && marks_no_value(cells[*column]))) {
+          numbers.push_back(NAN);
+        } else {
+          numbers.push_back(reader.read(cells[*column], rows.line(), header.names[k]));
+        }
+      }
     }
   }
   reader.require_certainty();
   if (numbers.empty()) {
-    throw InputError(
-        {.file = path, .cause = "has a header but no rows", .remedy = "add a row per point"});
+    throw InputError({.file = path,
+                      .cause = left_out > 0 ? "holds only NaN" : "has a header but no rows",
+                      .remedy = "add a row of numbers per point"});
   }
-  return at::tensor(numbers, at::kDouble).view({-1, std::ssize(wanted.names)});
+
+  ColumnTable table{.names = header.names,
+                    .rows = at::tensor(numbers, at::kDouble).view({-1, std::ssize(header.names)}),
+                    .unused = header.unused};
+  const auto units = names_with_units(header, axes, comsol ? comsol->length_unit : "");
+  if (!units.empty()) {
+    table.notes.push_back(
+        std::format("{} gives {}; no unit is converted", path.string(), join(units)));
+  }
+  if (left_out > 0) {
+    table.notes.push_back(
+        std::format("{} has only NaN at {} points, as outside a geometry; they are left out",
+                    path.string(), left_out));
+  }
+  return table;
 }
 
 void write_csv(const Path& path, const std::vector<std::string>& header, const Tensor& rows) {

@@ -17,7 +17,4 @@ inline bool has_extension(const Path& path, std::initializer_list<std::string_vi
   return std::ranges::find(extensions, extension) != extensions.end();
 }
 
-/// Whether an input is to be read as CSV, and not as HDF5.
-inline bool is_table(const Path& path) { return has_extension(path, {".csv", ".tsv", ".txt"}); }
-
 }  // namespace residua

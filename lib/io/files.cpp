@@ -1,6 +1,6 @@
 #include "io/files.hpp"
 
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/algorithm/string/erase.hpp>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -31,17 +31,6 @@ bool sync(const Path& path) {
   const bool synced = ::fsync(descriptor) == 0;
   ::close(descriptor);
   return synced;
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::u16string units;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const unsigned first = static_cast<unsigned char>(bytes[i]);
-    const unsigned second = static_cast<unsigned char>(bytes[i + 1]);
-    units.push_back(
-        static_cast<char16_t>(big_endian ? first << 8U | second : second << 8U | first));
-  }
-  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 }  // namespace
@@ -83,11 +72,7 @@ void require_distinct(const Path& out, const Path& input) {
 std::string read_text(const Path& path) {
   require_readable(path);
   std::ifstream file(path, std::ios::binary);
-  std::string bytes(std::istreambuf_iterator<char>(file), {});
-  if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), /*big_endian=*/false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), /*big_endian=*/true);
-  return bytes;
+  return boost::erase_all_copy(std::string(std::istreambuf_iterator<char>(file), {}), "\uFEFF");
 }
 
 AtomicFile::AtomicFile(Path target) : target_(std::move(target)) {

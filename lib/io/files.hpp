@@ -18,7 +18,7 @@ void require_writable(const Path& path);
 /// Throws InputError if writing `out` would replace `input`.
 void require_distinct(const Path& out, const Path& input);
 
-/// A text file as UTF-8 without a byte-order mark, from UTF-8 or marked UTF-16.
+/// A text file, taken as UTF-8, without byte-order marks.
 std::string read_text(const Path& path);
 
 /// A file that appears whole or not at all: write to `temporary()`, then `commit()`, which syncs

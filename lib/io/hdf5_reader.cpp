@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
+#include "io/file_format.hpp"
 #include "io/hdf5_lzf.hpp"
 #include "io/hdf5_support.hpp"
 
@@ -10,6 +12,7 @@ namespace residua {
 
 struct Hdf5Reader::Handle {
   HighFive::File file;
+  bool is_matlab = false;
   /// Those read by slices stay open, since a chunk cache ends with its dataset's handle.
   std::map<std::string, HighFive::DataSet> sliced{};
 };
@@ -50,6 +53,10 @@ InputError absence(const Hdf5Reader& reader, const std::string& name) {
     return reader.error(name, "is a link to a file or dataset that is not there",
                         "restore what it links to, or store the numbers in this file");
   }
+  if (!name.empty() && reader.has_group(name)) {
+    return reader.error(name, "is a group, as a struct or a sparse matrix is, and not an array",
+                        "store a full array of numbers under this name");
+  }
   return reader.error(name, "is missing", "add it to the file");
 }
 
@@ -75,7 +82,7 @@ auto with_dataset(const Hdf5Reader& reader, const HighFive::File& file, const st
 
 Tensor read_numbers(const Hdf5Reader& reader, const std::string& name, const auto& source,
                     at::IntArrayRef shape, at::ScalarType type) {
-  if (!is_numeric(source.getDataType())) {
+  if (!reader.holds_numbers(name)) {
     throw reader.error(name, "does not hold real numbers", "store it as float32 or float64");
   }
   if (shape.empty() && source.getSpace().getElementCount() == 0) {
@@ -84,6 +91,39 @@ Tensor read_numbers(const Hdf5Reader& reader, const std::string& name, const aut
   Tensor tensor = at::empty(shape, type);
   if (tensor.numel() > 0) source.read_raw(static_cast<char*>(tensor.data_ptr()), hdf5_type(type));
   return tensor;
+}
+
+/// All of `source`, as an array of that shape.
+Tensor read_array(const Hdf5Reader& reader, const std::string& name, const auto& source,
+                  std::vector<int64_t> shape, at::ScalarType type) {
+  if (!reader.is_from_matlab(name)) return read_numbers(reader, name, source, shape, type);
+  std::ranges::reverse(shape);
+  std::vector<int64_t> reversal(shape.size());
+  std::iota(reversal.rbegin(), reversal.rend(), 0);
+  return read_numbers(reader, name, source, shape, type).permute(reversal).contiguous();
+}
+
+/// Where a dataset stores an axis of the array that it stands for.
+int64_t stored_axis(const HighFive::DataSet& dataset, bool is_reversed, int64_t axis) {
+  return is_reversed ? std::ssize(dataset.getDimensions()) - 1 - axis : axis;
+}
+
+/// `count` entries along an axis of the array that a dataset stands for, from `first`.
+Tensor read_range(const Hdf5Reader& reader, const std::string& name,
+                  const HighFive::DataSet& dataset, int64_t axis, int64_t first, int64_t count,
+                  at::ScalarType type) {
+  std::vector<int64_t> shape = reader.shape(name);
+  if (axis >= std::ssize(shape) || first < 0 || count < 0 || first + count > shape[axis]) {
+    throw std::out_of_range(std::format("{} entries from {} are not within axis {} of {} {}", count,
+                                        first, axis, name, describe(shape)));
+  }
+  shape[axis] = count;
+  const bool is_reversed = reader.is_from_matlab(name);
+  std::vector<std::size_t> extents = dataset.getDimensions();
+  std::vector<std::size_t> offsets(extents.size(), 0);
+  offsets[stored_axis(dataset, is_reversed, axis)] = first;
+  extents[stored_axis(dataset, is_reversed, axis)] = count;
+  return read_array(reader, name, dataset.select(offsets, extents), shape, type);
 }
 
 /// A fixed length pads with zeros, or with spaces.
@@ -193,6 +233,8 @@ std::string opening_errors(const Path& path) {
   return errors;
 }
 
+bool has_matlab_header(const Path& path) { return first_bytes(path).starts_with("MATLAB 7.3"); }
+
 Fault opening_fault(const Path& path) {
   const std::string errors = opening_errors(path);
   constexpr std::string_view whole_length = "stored_eof = ";
@@ -207,9 +249,14 @@ Fault opening_fault(const Path& path) {
             .cause = "is still being written, or its writer never closed it",
             .remedy = "close it; if the writer has died, run `h5clear -s` on it"};
   }
-  return {.file = path,
-          .cause = "is not an HDF5 file, or is cut short",
-          .remedy = "check the name, and that the file was closed and copied whole"};
+  if (is_hdf5(path) || has_matlab_header(path)) {
+    return {.file = path,
+            .cause = "begins as an HDF5 file, but is damaged or cut short",
+            .remedy = "copy it again, whole, or write it again and close it"};
+  }
+  return wrong_format(path, first_bytes(path), "an HDF5 file",
+                      "check the name, or write the file with h5py")
+      .fault();
 }
 
 }  // namespace
@@ -222,6 +269,7 @@ Hdf5Reader::Hdf5Reader(Path path) : path_(std::move(path)) {
   try {
     handle_ =
         std::make_unique<Handle>(HighFive::File(path_, HighFive::File::ReadOnly, hdf5_access()));
+    handle_->is_matlab = has_matlab_header(path_);
   } catch (const HighFive::Exception&) {
     throw InputError(opening_fault(path_));
   }
@@ -230,6 +278,20 @@ Hdf5Reader::Hdf5Reader(Path path) : path_(std::move(path)) {
 Hdf5Reader::Hdf5Reader(Hdf5Reader&&) noexcept = default;
 
 Hdf5Reader::~Hdf5Reader() = default;
+
+bool Hdf5Reader::is_from_matlab(const std::string& name) const {
+  return handle_->is_matlab ||
+         H5Aexists_by_name(handle_->file.getId(), name.c_str(), "MATLAB_class", H5P_DEFAULT) > 0;
+}
+
+bool Hdf5Reader::holds_numbers(const std::string& name) const {
+  return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
+    if (!is_numeric(dataset.getDataType())) return false;
+    if (!dataset.hasAttribute("MATLAB_class")) return true;
+    return read_attribute(dataset.getAttribute("MATLAB_class")) != Value("char") &&
+           !dataset.hasAttribute("MATLAB_empty") && !dataset.hasAttribute("MATLAB_object_decode");
+  });
+}
 
 bool Hdf5Reader::has_dataset(const std::string& name) const {
   return is_object(handle_->file, name, HighFive::ObjectType::Dataset);
@@ -252,49 +314,38 @@ std::vector<std::string> Hdf5Reader::members(const std::string& group) const {
 }
 
 std::vector<int64_t> Hdf5Reader::shape(const std::string& name) const {
-  return with_dataset(*this, handle_->file, name, [](const HighFive::DataSet& dataset) {
+  return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
     const std::vector<std::size_t> extents = dataset.getDimensions();
-    return std::vector<int64_t>(extents.begin(), extents.end());
+    if (!is_from_matlab(name)) return std::vector<int64_t>(extents.begin(), extents.end());
+    std::vector<int64_t> shown(extents.rbegin(), extents.rend());
+    while (extents.size() == 2 && !shown.empty() && shown.back() == 1) shown.pop_back();
+    return shown;
   });
 }
 
 Tensor Hdf5Reader::read(const std::string& name, at::ScalarType type) const {
   return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
-    return read_numbers(*this, name, dataset, shape(name), type);
+    return read_array(*this, name, dataset, shape(name), type);
   });
 }
 
 Tensor Hdf5Reader::read_rows(const std::string& name, int64_t first, int64_t count,
                              at::ScalarType type) const {
-  std::vector<int64_t> extents = shape(name);
-  if (extents.empty() || first < 0 || count < 0 || first + count > extents[0]) {
-    throw std::out_of_range(std::format("{} rows from row {} are not within {} of shape {}", count,
-                                        first, name, describe(extents)));
-  }
-  extents[0] = count;
   return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
-    return read_numbers(*this, name, hdf5_rows(dataset, first, count), extents, type);
+    return read_range(*this, name, dataset, 0, first, count, type);
   });
 }
 
 Tensor Hdf5Reader::read_slice(const std::string& name, int64_t axis, int64_t index) const {
   if (!handle_->sliced.contains(name)) {
     const auto cache =
-        with_dataset(*this, handle_->file, name,
-                     [&](const HighFive::DataSet& dataset) { return slice_cache(dataset, axis); });
+        with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
+          return slice_cache(dataset, stored_axis(dataset, is_from_matlab(name), axis));
+        });
     handle_->sliced.emplace(name, handle_->file.getDataSet(name, cache));
   }
   return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
-    std::vector<std::size_t> extents = dataset.getDimensions();
-    std::vector<std::size_t> offsets(extents.size(), 0);
-    if (static_cast<std::size_t>(index) >= extents.at(axis)) {
-      throw std::out_of_range(std::format("{} has no entry {} along axis {}", name, index, axis));
-    }
-    offsets[axis] = index;
-    extents[axis] = 1;
-    const std::vector<int64_t> shape(extents.begin(), extents.end());
-    return read_numbers(*this, name, dataset.select(offsets, extents), shape, at::kDouble)
-        .squeeze(axis);
+    return read_range(*this, name, dataset, axis, index, 1, at::kDouble).squeeze(axis);
   });
 }
 
@@ -325,13 +376,14 @@ State Hdf5Reader::read_state(const std::string& group) const {
 Value Hdf5Reader::attributes() const { return attributes_of(handle_->file, path_); }
 
 Value Hdf5Reader::attributes(const std::string& name) const {
+  if (has_group(name)) return attributes_of(handle_->file.getGroup("/" + name), path_);
   return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
     return attributes_of(dataset, path_);
   });
 }
 
 std::vector<Hdf5Dimension> Hdf5Reader::dimensions(const std::string& name) const {
-  return with_dataset(*this, handle_->file, name, [](const HighFive::DataSet& dataset) {
+  return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
     std::vector<Hdf5Dimension> found(dataset.getDimensions().size());
     if (dataset.hasAttribute("DIMENSION_LIST")) read_scales(dataset, found);
     if (dataset.hasAttribute("DIMENSION_LABELS")) {
@@ -340,6 +392,8 @@ std::vector<Hdf5Dimension> Hdf5Reader::dimensions(const std::string& name) const
         found[i].label = labels[i];
       }
     }
+    if (is_from_matlab(name)) std::ranges::reverse(found);
+    found.resize(shape(name).size());
     return found;
   });
 }

@@ -24,6 +24,9 @@ bool is_hdf5(const Path& path);
 
 /// An HDF5 file open for reading, without file locks. Names are paths such as "inputs/initial".
 /// Whatever is wrong with the file is an InputError that names the place.
+///
+/// MATLAB stores arrays with their axes reversed. Those of a version 7.3 file are seen as MATLAB
+/// shows them, but for a column, which is a vector, and a 1 x 1 array, which is a scalar.
 class Hdf5Reader {
  public:
   explicit Hdf5Reader(Path path);
@@ -31,6 +34,11 @@ class Hdf5Reader {
   ~Hdf5Reader();
 
   const Path& path() const { return path_; }
+
+  /// Whether a dataset was written by MATLAB's `save`, or as that does.
+  bool is_from_matlab(const std::string& name) const;
+  /// Whether a dataset holds real numbers, and not text or objects stored as numbers.
+  bool holds_numbers(const std::string& name) const;
 
   bool has_dataset(const std::string& name) const;
   bool has_group(const std::string& name) const;
@@ -53,7 +61,7 @@ class Hdf5Reader {
   /// The root's attributes that hold numbers or texts, as a table fit for `Settings`. An attribute
   /// with several entries is a flat list.
   Value attributes() const;
-  /// The same for a dataset.
+  /// The same for a dataset or a group.
   Value attributes(const std::string& name) const;
 
   /// One for each axis of a dataset.

@@ -19,10 +19,11 @@ std::map<std::string, at::ScalarType> numeric_datasets(const Hdf5Reader& reader)
 
   std::map<std::string, at::ScalarType> found;
   for (const std::string& name : links) {
-    if (!reader.has_dataset(name)) continue;
+    // MATLAB keeps the contents of cells and objects apart.
+    if (name.starts_with("#refs#") || name.starts_with("#subsystem#")) continue;
+    if (!reader.has_dataset(name) || !reader.holds_numbers(name)) continue;
     const HighFive::DataType type = file.getDataSet(name).getDataType();
     const bool is_real = type.getClass() == HighFive::DataTypeClass::Float;
-    if (!is_real && type.getClass() != HighFive::DataTypeClass::Integer) continue;
     found[name] = is_real && type.getSize() <= sizeof(float) ? at::kFloat : at::kDouble;
   }
   return found;

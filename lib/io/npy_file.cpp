@@ -82,9 +82,8 @@ Fault type_fault(std::string_view description) {
 
 bool is_npy(std::string_view bytes) { return bytes.starts_with(npy_mark); }
 
-NpyArray::NpyArray(SharedBytes bytes, const Path& path, const std::string& place)
-    : bytes_(std::move(bytes)) {
-  ByteCursor cursor(bytes_.view, path);
+PackedArray read_npy(const SharedBytes& bytes, const Path& path, const std::string& place) {
+  ByteCursor cursor(bytes.view, path);
   const std::string header = read_header(cursor);
 
   std::string_view description = value_of("descr", header, path);  // As "'<f4".
@@ -95,41 +94,26 @@ NpyArray::NpyArray(SharedBytes bytes, const Path& path, const std::string& place
     fault.place = place;
     throw InputError(fault);
   }
-  type_ = npy_types.at(description.substr(2));
-  is_big_endian_ = description[1] == '>';
-  shape_ = parse_shape(value_of("shape", header, path), path);
-  if (std::ranges::count(shape_, 0) > 0) {
+  const Packing packing{
+      .type = npy_types.at(description.substr(2)),
+      .shape = parse_shape(value_of("shape", header, path), path),
+      .is_big_endian = description[1] == '>',
+      .is_column_major = value_of("fortran_order", header, path).starts_with("True")};
+  if (std::ranges::count(packing.shape, 0) > 0) {
     throw InputError({.file = path,
                       .place = place,
-                      .cause = "is empty: its shape is " + describe(shape_),
+                      .cause = "is empty: its shape is " + describe(packing.shape),
                       .remedy = "save the array once it is filled"});
   }
 
-  const bool is_fortran = value_of("fortran_order", header, path).starts_with("True");
-  std::vector<int64_t> sizes = shape_;
-  sizes.push_back(static_cast<int64_t>(c10::elementSize(type_)));
-  std::vector<int64_t> strides(sizes.size(), 1);
-  int64_t span = sizes.back();
-  for (std::size_t i = 0; i < shape_.size(); ++i) {
-    const std::size_t axis = is_fortran ? i : shape_.size() - 1 - i;
-    if (shape_[axis] > std::ssize(cursor.rest()) / span) {
-      throw damaged(path, "it has too few numbers for the shape " + describe(shape_));
-    }
-    strides[axis] = span;
-    span *= shape_[axis];
-  }
-  raw_ = at::from_blob(const_cast<char*>(cursor.take(span).data()), sizes, strides, at::kByte);
-  if (is_npy(cursor.rest())) {
+  PackedArray array({cursor.rest(), bytes.owner}, packing, path);
+  if (is_npy(cursor.rest().substr(array.byte_count()))) {
     throw InputError({.file = path,
                       .place = place,
                       .cause = "holds several arrays, saved one after another",
                       .remedy = "join them with `np.concatenate`, and save that once"});
   }
-}
-
-Tensor NpyArray::decode(const Tensor& raw) const {
-  const Tensor ordered = is_big_endian_ ? raw.flip(-1) : raw;
-  return ordered.clone(at::MemoryFormat::Contiguous).view(type_).squeeze(-1);
+  return array;
 }
 
 }  // namespace residua

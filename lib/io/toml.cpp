@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/settings.hpp"
+#include "io/file_format.hpp"
 
 namespace residua {
 namespace {
@@ -81,10 +82,11 @@ std::string syntax_remedy(std::string_view text, const toml::parse_error& failur
   }
   text = text.substr(0, text.find('\n'));
   const auto holds = [&](std::string_view part) { return text.find(part) != text.npos; };
+  if (text.find('\r') < text.size() - 1) return "save the file with Unix or Windows line ends";
   if (holds("\u201C") || holds("\u201D") || holds("\u2018")) return "use straight quotes: \"";
   if (holds("\u2212") || holds("\u2013")) return "use the plain minus sign: -";
   if (holds("\u00A0")) return "replace the no-break spaces on this line by plain ones";
-  if (holds("\u200B") || holds("\uFEFF")) return "retype this line: it has an invisible character";
+  if (holds("\u200B")) return "retype this line: it has an invisible character";
   if (text.starts_with("```")) return "remove the lines of backticks that came with the text";
   if (has_decimal_comma(text))
     return "write a decimal point, as in 0.5, and no thousands separator";
@@ -107,18 +109,8 @@ Value parse_toml(std::string_view text, const std::string& file) {
 }
 
 Value read_settings_file(const Path& path, const std::string& scale) {
-  std::string text = read_text(path);
-  if (text.starts_with("\x89HDF")) {
-    throw InputError({.file = path,
-                      .cause = "is an HDF5 file, where a problem or study is expected",
-                      .remedy = "name a TOML file"});
-  }
-  if (text.find('\0') != std::string::npos || text.starts_with("{\\rtf")) {
-    throw InputError(
-        {.file = path, .cause = "is not plain text", .remedy = "save it as UTF-8 text"});
-  }
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  Value value = parse_toml(text, path);
+  Value value = parse_toml(
+      read_user_text(path, "plain text in UTF-8", "name a problem or study, saved as TOML"), path);
 
   const Settings file(value);
   if (file.integer("format_version", 1, {.min = 1}) > settings_format_version) {

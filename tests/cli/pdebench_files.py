@@ -46,6 +46,28 @@ def write_diffusion_reaction(path, samples=10, frames=13, nx=32, ny=16, lengths=
     return data
 
 
+def configure(path, diffusions_u):
+    """Gives each group of a diffusion-reaction file the YAML of the run that made it."""
+    with h5py.File(path, "r+") as f:
+        for name, diffusion in zip(f, diffusions_u, strict=True):
+            f[name].attrs["config"] = (
+                f"work_dir: ${{hydra:runtime.cwd}}\nplot:\n  k: 7\n"
+                f"sim:\n  Du: {diffusion}\n  Dv: 2E-2\n  k: 0.004\n  seed: {int(name)}\n"
+            )
+
+
+def write_tensor(path, tensor, attributes, dt=None, **others):
+    """A Burgers file [sample, t, x] on [-1, 1] with frames `dt` apart, or else a Darcy file."""
+    with h5py.File(path, "w") as f:
+        f.update({name: np.float32(array) for name, array in (others | {"tensor": tensor}).items()})
+        f.attrs.update(attributes)
+        if dt:
+            f["x-coordinate"] = centres(tensor.shape[2], -1, 2)
+            f["t-coordinate"] = np.float32(dt * np.arange(tensor.shape[1] + 1))
+        else:
+            f["x-coordinate"], f["y-coordinate"] = (centres(n, 0, 1) for n in tensor.shape[2:])
+
+
 def write_flow(path, cells, samples=10, frames=13, dt=0.05, eta=0.01, zeta=0.02, seed=0):
     """`cells` is (nx,) or (nx, ny), on the unit interval or square.
 

@@ -23,6 +23,13 @@ def public(name):
     return load(PUBLIC / name)
 
 
+def pinnacle(name):
+    path = PUBLIC.parent / "pinnacle" / name
+    if not path.exists():
+        pytest.skip(f"the public solution {name} of PINNacle is not in {path.parent}")
+    return path
+
+
 def reference(residua, *words, **options):
     """What `residua reference` writes, and under "summary" what it prints."""
     summary = residua.json("reference", *words, "--out", "reference.h5", **options)

@@ -22,8 +22,8 @@ SEEN_IN_A_SPREADSHEET = (
 )
 
 
-def save_on_windows(path, text, encoding="utf-8-sig"):
-    path.write_text(text, encoding=encoding, newline="\r\n")
+def save_on_windows(path, text):
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
 
 
 def test_a_problem_its_observations_and_points(residua, tmp_path):
@@ -38,7 +38,7 @@ def test_a_problem_its_observations_and_points(residua, tmp_path):
     with h5py.File(tmp_path / "run.h5") as run:
         assert {"data_u", "data_v"} <= set(run["family_names"].asstr())
 
-    save_on_windows(tmp_path / "p.TXT", SEEN_IN_A_SPREADSHEET.replace(";", "\t"), "utf-16")
+    save_on_windows(tmp_path / "p.TXT", SEEN_IN_A_SPREADSHEET.replace(";", "\t"))
     residua("predict", "run.h5", "--on", "p.TXT", "--out", "values.csv")
     points = np.loadtxt(tmp_path / "values.csv", delimiter=",", skiprows=1)[:, :2]
     assert points.tolist() == [[0, -1.5], [0.25, 0.5], [1, 1]]
@@ -46,7 +46,7 @@ def test_a_problem_its_observations_and_points(residua, tmp_path):
 
 def test_a_study_and_a_site(residua, tmp_path):
     study, site = ROOT / "jobs/studies/demo-training.toml", ROOT / "jobs/slurm/site.toml"
-    save_on_windows(tmp_path / study.name, study.read_text().replace("soap", "SOAP"), "utf-16")
+    save_on_windows(tmp_path / study.name, study.read_text().replace("soap", "SOAP"))
     save_on_windows(tmp_path / site.name, site.read_text().replace('"mpirun"', '"MPIrun"\t# ours'))
 
     def submitted(*files):

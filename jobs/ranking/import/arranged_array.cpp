@@ -20,6 +20,8 @@ std::optional<Arrangement> arrange(at::IntArrayRef stored, const AxisNames& said
                                    at::IntArrayRef last_extents) {
   auto cases = std::ranges::find(said, "case");
   if (cases == said.end()) cases = std::ranges::find(said, "");
+  // One number for each case may come as a row, as MATLAB's vectors do.
+  if (axes.size() == 1 && said == AxisNames{"", ""} && stored.front() == 1) ++cases;
   std::vector<int64_t> kept;
   std::vector<int64_t> dropped;
   AxisNames kept_names;
@@ -98,9 +100,9 @@ Tensor ArrangedArray::read(int64_t index) const {
   return entry.permute(order_).reshape(at::IntArrayRef(shape_).slice(1));
 }
 
-AxisNames parse_axes(const std::string& text) {
+AxisNames parse_axes(const std::string& text, const std::string& flag) {
   const auto refuse = [&](std::string cause) {
-    return InputError({.place = "--axes " + text,
+    return InputError({.place = flag + " " + text,
                        .cause = std::move(cause),
                        .remedy = "list the stored axes in order, as in case,field,x,time"});
   };

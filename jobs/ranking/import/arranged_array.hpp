@@ -39,6 +39,6 @@ class ArrangedArray {
 };
 
 /// The axes in a text such as "case,channel,x". Throws InputError.
-AxisNames parse_axes(const std::string& text);
+AxisNames parse_axes(const std::string& text, const std::string& flag = "--axes");
 
 }  // namespace residua

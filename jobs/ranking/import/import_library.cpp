@@ -82,7 +82,8 @@ Provenance provenance_of(const ImportRequest& request, const LibraryInputs& inpu
 /// With the library's own frames, as `TruthFile` reads them.
 void write_truth(const PdebenchFile& data, CaseRange samples, int64_t frames, ResultWriter& out) {
   for (int64_t row = 0; row < samples.count; ++row) {
-    const Tensor solution = data.solution(samples.first + row).slice(0, -frames).unsqueeze(0);
+    const Tensor whole = data.solution(samples.first + row);
+    const Tensor solution = (data.is_stationary() ? whole : whole.slice(0, -frames)).unsqueeze(0);
     std::vector<int64_t> shape = solution.sizes().vec();
     shape.front() = samples.count;
     if (row == 0) out.reserve("truth", shape, solution.scalar_type());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "jobs/ranking/library_coordinates.hpp"
 #include "solvers/tangent/equation/declared_problem.hpp"
@@ -28,15 +29,17 @@ PdebenchOptions pdebench_options(const Settings& settings) {
 
 ArrayFile arrays_of(const PdebenchFile& data) {
   ArrayFile file{.path = data.path(), .attributes = data.attributes()};
-  for (const auto& [name, value] : data.parameters()) {
-    file.arrays[name] = [&data, name, value] { return stored_tensor(value, data.path(), name); };
+  for (const std::string& name : data.input_names()) {
+    file.arrays[name] = [&data, name] {
+      if (data.is_shared(name)) return stored_tensor(data.input(name, 0), data.path(), name);
+      std::vector<int64_t> shape = data.input(name, 0).sizes().vec();
+      shape.insert(shape.begin(), data.samples());
+      const auto read = [&data, name](int64_t /*axis*/, int64_t sample) {
+        return data.input(name, sample);
+      };
+      return StoredArray{.file = data.path(), .shape = shape, .read_slice = read};
+    };
   }
-  file.arrays["initial"] = [&data] {
-    std::vector<int64_t> shape = data.solution(0).sizes().vec();
-    shape.front() = data.samples();
-    const auto read = [&data](int64_t /*axis*/, int64_t index) { return data.solution(index)[0]; };
-    return StoredArray{.file = data.path(), .shape = shape, .read_slice = read};
-  };
   return file;
 }
 
@@ -61,6 +64,17 @@ AxisNames input_axes(AxisNames candidate, std::size_t per_case) {
   std::erase(candidate, "time");
   candidate.resize(std::min(per_case + 1, candidate.size()));
   return candidate;
+}
+
+StoredArray first_predictions(const ImportRequest& request) {
+  const ModelRequest& model = request.models.at(0);
+  if (torch_format(model.file) == TorchFormat::script) {
+    throw InputError(
+        {.file = model.file,
+         .cause = "is a program, and no input is a field that could tell its grid",
+         .remedy = "store `initial`, or a coefficient field, in the file of --inputs"});
+  }
+  return open_arrays(model.file).choose(model.array);
 }
 
 }  // namespace
@@ -97,16 +111,7 @@ void LibraryInputs::open_file(const ImportRequest& request) {
   given_.erase("cell_stride");
   given_.erase("frame_stride");
   file_ = arrays_of(*pdebench_);
-  notes_.push_back(std::format(
-      "read as PDEBench data, with cell_stride={} and frame_stride={}; `initial` is frame {} of "
-      "the {} that remain",
-      pdebench_->options().cell_stride, pdebench_->options().frame_stride, pdebench_history - 1,
-      pdebench_->frames()));
-  if (pdebench_->physics() == "two_field") {
-    notes_.emplace_back(
-        "the file stores y before x, and the library x before y. Unless set, diffusion_u, "
-        "diffusion_v and k are the released file's: 0.001, 0.005 and 0.005");
-  }
+  notes_ = pdebench_->notes();
 }
 
 void LibraryInputs::lay_settings_over(const ImportRequest& request) {
@@ -138,21 +143,29 @@ void LibraryInputs::lay_settings_over(const ImportRequest& request) {
   axes_.insert(axes_.begin(), "case");
 }
 
-std::string LibraryInputs::grid_input(const ImportRequest& request) const {
-  if (has_time()) return "initial";
-  const auto is_field = [&](const std::string& name) {
-    if (request.settings.find("inputs." + name)) return false;
-    const std::optional<StoredArray> stored = find(name);
-    return stored && !is_one_number(*stored);
-  };
-  return !is_field("forcing") && is_field("diffusion") ? "diffusion" : "forcing";
+std::optional<std::string> LibraryInputs::grid_input(const ImportRequest& request) const {
+  std::vector<std::string> names = {"forcing", "diffusion"};
+  if (has_time()) names = {"initial"};
+  std::erase_if(names,
+                [&](const std::string& name) { return request.settings.find("inputs." + name); });
+  for (const std::string& name : names) {
+    if (const auto stored = find(name); stored && !is_one_number(*stored)) return name;
+  }
+  for (const std::string& name : names | std::views::reverse) {
+    if (!find(name)) throw missing(name);
+  }
+  return std::nullopt;
 }
 
 void LibraryInputs::find_grid(const ImportRequest& request) {
   if (is_declared()) return find_declared_grid(request);
-  const std::string name = grid_input(request);
+  const std::optional<std::string> field = grid_input(request);
+  if (!field) {
+    const ModelRequest& model = request.models.at(0);
+    return take_grid(first_predictions(request), {model.name, model.axes}, axes_);
+  }
+  const std::string& name = *field;
   const std::optional<StoredArray> stored = find(name);
-  if (!stored) throw missing(name);
   const AxisNames axes = input_axes(axes_, axes_.size());
   const StatedAxes stated = stated_axes(name, request);
   if (kind_.name == "compressible" && axes.size() == 3 && stored->shape.size() == 4 &&
@@ -184,13 +197,7 @@ void LibraryInputs::find_declared_grid(const ImportRequest& request) {
     return take_grid(*stored, stated_axes(name, request), input_axes(axes_, space));
   }
   const ModelRequest& model = request.models.at(0);
-  if (torch_format(model.file) == TorchFormat::script) {
-    throw InputError(
-        {.file = model.file,
-         .cause = "is a program, and no input is a field that could tell its grid",
-         .remedy = "store `initial`, or a coefficient field, in the file of --inputs"});
-  }
-  const StoredArray stored = open_arrays(model.file).choose(model.array);
+  const StoredArray stored = first_predictions(request);
   make_room_for_fields(stored, std::ssize(axes_) - 1);
   take_grid(stored, {model.name, model.axes}, axes_);
 }
@@ -338,9 +345,13 @@ InputError LibraryInputs::missing(const std::string& input) const {
   std::string holds = "it holds " + describe_names(file_.names());
   if (file_.arrays.empty()) holds = "it holds no array of real numbers";
   if (file_.arrays.contains("")) holds = "it is one array, without a name";
-  std::string remedy =
-      std::format("store an array of that name, as `np.savez(FILE, {}=...)` does", input);
-  if (!grid_.empty()) remedy += std::format(", or add --set inputs.{}=NUMBER for all cases", input);
+  std::string remedy = std::format("add --set inputs.{}=NUMBER for all cases", input);
+  if (pdebench_) {
+    holds = "neither its name nor its attributes give it";
+  } else {
+    remedy = std::format("store an array of that name, as `np.savez(FILE, {}=...)` does, or {}",
+                         input, remedy);
+  }
   return InputError(
       {.file = path(),
        .cause = std::format("lacks the input `{}` of {}; {}", input, kind_.name, holds),

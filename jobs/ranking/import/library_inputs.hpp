@@ -54,8 +54,8 @@ class LibraryInputs {
 
   /// Whether a problem file gives the physics.
   bool is_declared() const { return kind_.axes_from != nullptr; }
-  /// The input whose shape tells the grid.
-  std::string grid_input(const ImportRequest& request) const;
+  /// The input whose shape tells the grid. Nothing if all are numbers.
+  std::optional<std::string> grid_input(const ImportRequest& request) const;
   std::optional<StoredArray> find(const std::string& input) const;
   InputError missing(const std::string& input) const;
   std::unique_ptr<PhysicsFamily> make_family(const Settings& attributes, int64_t frames) const;

@@ -14,7 +14,17 @@ InputError model_error(const ModelRequest& request, std::string cause, std::stri
 
 ArrangedArray arranged(StoredArray stored, const ModelRequest& request,
                        const LibraryInputs& inputs) {
-  return {std::move(stored), {request.name, request.axes}, inputs.axes(), inputs.grid()};
+  try {
+    return {std::move(stored), {request.name, request.axes}, inputs.axes(), inputs.grid()};
+  } catch (const InputError& error) {
+    if (!inputs.pdebench()) throw;
+    Fault fault = error.fault();
+    fault.remedy += std::format(
+        "; for another grid than that of a cell stride of {}, add --set "
+        "cell_stride=N",
+        inputs.pdebench()->options().cell_stride);
+    throw InputError(fault);
+  }
 }
 
 int64_t frames_of(const ArrangedArray& array, const LibraryInputs& inputs) {
@@ -107,6 +117,10 @@ LibraryModel checkpoint_model(const ModelRequest& request, const LibraryInputs& 
     throw model_error(request, "is a PDEBench U-Net, which needs ten frames of each case",
                       "name a PDEBench file as --inputs, or save the network's predictions");
   }
+  if (inputs.pdebench()->is_stationary()) {
+    throw model_error(request, "is a PDEBench U-Net, and these are run on trajectories only",
+                      "save the network's predictions");
+  }
   return unet_model(*inputs.pdebench(),
                     {request.name, checkpoint.weights, checkpoint.loss, request.file}, device);
 }
@@ -145,6 +159,10 @@ LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs
   const std::string export_it =
       "export it with `torch.jit.script(model).save(FILE)`, or save its predictions";
   const auto from_arrays = [&](const ArrayFile& file) {
+    const auto is_weight = [](const std::string& name) { return name.ends_with(".weight"); };
+    if (request.array.empty() && std::ranges::any_of(file.names(), is_weight)) {
+      throw model_error(request, "holds a network's weights but not its code", export_it);
+    }
     return from_initial(array_model(file.choose(request.array), request, inputs), request);
   };
   const TorchFormat format = torch_format(request.file);
@@ -182,6 +200,7 @@ LibraryModel final_frame_of(LibraryModel model) {
 /// The file's own frames are `duration` apart, so other frames would be taken for other times.
 void require_pdebench_frames(const LibraryModel& model, const ModelRequest& request,
                              const PdebenchFile& data) {
+  if (data.is_stationary()) return;
   const int64_t needed = data.frames() - pdebench_history + 1;
   if (model.frames == needed || model.frames == 1) return;
   throw model_error(
@@ -189,8 +208,9 @@ void require_pdebench_frames(const LibraryModel& model, const ModelRequest& requ
       std::format("`{}` has {} frames, but {} has {} from `initial` on", model.name, model.frames,
                   data.path().string(), needed),
       std::format("add --initial-frame {0}={1} if they include the history, --initial-frame "
-                  "{0}=none if they begin after it, or --final-frame",
-                  model.name, pdebench_history - 1));
+                  "{0}=none if they begin after it, --set frame_stride=N if it is not {2}, or "
+                  "--final-frame",
+                  model.name, pdebench_history - 1, data.options().frame_stride));
 }
 
 void require_same_frames(const LibraryModel& one, const LibraryModel& other) {

@@ -1,9 +1,12 @@
 #include "jobs/ranking/import/stored_array.hpp"
 
+#include <cstdlib>
 #include <memory>
 
+#include "io/file_format.hpp"
 #include "io/hdf5_survey.hpp"
 #include "io/npy_file.hpp"
+#include "io/safetensors_file.hpp"
 #include "io/zip_archive.hpp"
 #include "jobs/ranking/axis_order.hpp"
 
@@ -15,12 +18,15 @@ Tensor widened(const Tensor& values) {
   return values.to(is_single ? at::kFloat : at::kDouble);
 }
 
-StoredArray stored_npy(const SharedBytes& bytes, const Path& path, const std::string& place) {
-  const NpyArray array(bytes, path, place);
+StoredArray stored_packed(const PackedArray& array, const Path& path, const std::string& place) {
   const auto read_slice = [array](int64_t axis, int64_t index) {
     return widened(array.shape().empty() ? array.read() : array.read_slice(axis, index));
   };
   return {.file = path, .place = place, .shape = array.shape(), .read_slice = read_slice};
+}
+
+StoredArray stored_npy(const SharedBytes& bytes, const Path& path, const std::string& place) {
+  return stored_packed(read_npy(bytes, path, place), path, place);
 }
 
 StoredArray stored_dataset(const std::shared_ptr<const Hdf5Reader>& file, const std::string& name,
@@ -68,11 +74,20 @@ ArrayFile open_npz(const Path& path) {
   return opened;
 }
 
-std::string why_unknown(std::string_view bytes) {
-  if (bytes.empty()) return "is empty";
-  if (bytes.starts_with("version https://git-lfs")) return "is a Git LFS pointer, not the data";
-  if (bytes.starts_with('\x80')) return "is a Python pickle, which is never loaded";
-  return "is not an HDF5, .npy, .npz or PyTorch file";
+ArrayFile open_safetensors(const SharedBytes& bytes, const Path& path) {
+  const SafetensorsContents contents = read_safetensors(bytes, path);
+  ArrayFile opened{.path = path, .others = contents.others};
+  for (const auto& [name, array] : contents.arrays) {
+    opened.arrays[name] = [path, name, array] {
+      return stored_packed(array, path, "tensor `" + printable(name) + "`");
+    };
+  }
+  return opened;
+}
+
+bool is_present(const Path& path) {
+  std::error_code too_long;
+  return exists(path, too_long);
 }
 
 }  // namespace
@@ -114,7 +129,7 @@ StoredArray ArrayFile::choose(std::string name) const {
               .remedy = std::format("name one after a colon, as in {}:NAME", path.string())};
   if (arrays.empty()) {
     fault.cause = "holds no array of real numbers";
-    fault.remedy = "store the predictions in it";
+    fault.remedy = "store the numbers in it, as floats";
   } else if (arrays.contains("")) {
     fault.cause = "is one array, without a name";
     fault.remedy = "leave out `:" + name + "`";
@@ -140,16 +155,34 @@ ArrayFile arrays_of(const TorchContents& contents, const Path& path) {
 }
 
 ArrayFile open_arrays(const Path& path) {
+  // Before the file is mapped, which a limit on memory may not allow.
+  if (std::error_code absent; is_regular_file(path, absent) && is_hdf5(path))
+    return open_hdf5(path);
   const SharedBytes file = map_file(path);
+  if (is_safetensors(file.view)) return open_safetensors(file, path);
+  if (file.view.starts_with("MATLAB 7.3")) return open_hdf5(path);
   if (is_npy(file.view)) {
     return {.path = path, .arrays = {{"", [file, path] { return stored_npy(file, path, ""); }}}};
   }
   if (torch_format(path) != TorchFormat::none) return arrays_of(read_torch_file(path), path);
   if (is_zip(file.view)) return open_npz(path);
-  if (is_hdf5(path)) return open_hdf5(path);
-  throw InputError({.file = path,
-                    .cause = why_unknown(file.view),
-                    .remedy = "save the numbers with `np.save`, `np.savez`, h5py or `torch.save`"});
+  throw wrong_format(path, file.view, "an HDF5, .npy, .npz, safetensors or PyTorch file",
+                     "save the numbers with `np.save`, `np.savez`, h5py or `torch.save`");
+}
+
+ArrayAddress locate_array(std::string text) {
+  // Not every shell expands a tilde after NAME=.
+  if (const char* home = std::getenv("HOME"); home && text.starts_with("~/") && !is_present("~")) {
+    text.replace(0, 1, home);
+  }
+  std::size_t end = text.size();
+  while (end > 0 && end != std::string::npos && !is_present(text.substr(0, end))) {
+    end = text.rfind(':', end - 1);
+  }
+  ArrayAddress address{.file = text.substr(0, end == 0 ? text.size() : end)};
+  if (end > 0 && end < text.size()) address.array = text.substr(end + 1);
+  require_readable(address.file);
+  return address;
 }
 
 std::string describe_names(const std::vector<std::string>& names) {

@@ -44,11 +44,21 @@ struct ArrayFile {
   StoredArray choose(std::string name) const;
 };
 
-/// An HDF5, .npy, .npz or `torch.save` file, told by its contents. Throws InputError.
+/// An HDF5, MATLAB 7.3, .npy, .npz, safetensors or `torch.save` file, told by its contents. Throws
+/// InputError.
 ArrayFile open_arrays(const Path& path);
 
 /// The same for a `torch.save` file that has been read.
 ArrayFile arrays_of(const TorchContents& contents, const Path& path);
+
+struct ArrayAddress {
+  Path file{};
+  std::string array{};  ///< Empty if none is named.
+};
+
+/// From FILE or FILE:ARRAY, where the file's own name may hold a colon too. Throws InputError
+/// unless the file can be read.
+ArrayAddress locate_array(std::string text);
 
 /// "a, b, c and 4 more".
 std::string describe_names(const std::vector<std::string>& names);

@@ -73,8 +73,8 @@ void write_unet_library(const PdebenchFile& data, CaseRange samples,
   models.reserve(unets.size());
   for (const NamedUnet& unet : unets) models.push_back(unet_model(data, unet, device));
   const auto read = [&](int64_t sample) {
-    CaseInputs inputs = data.parameters();
-    inputs["initial"] = data.solution(sample)[0].to(at::kDouble);
+    CaseInputs inputs = data.parameters(sample);
+    inputs["initial"] = data.input("initial", sample).to(at::kDouble);
     return inputs;
   };
   const int64_t batch = default_batch_size(c10::multiply_integers(data.cells()) * data.fields());

@@ -28,7 +28,7 @@ class ReleasedSource final : public SampleSource {
         written_(last_write_time(path)),
         splits_(splits_of(file_, counts)),
         layout_{.attributes = file_.attributes(),
-                .parameters = file_.parameters(),
+                .parameters = file_.parameters(file_.held_out().first),
                 .cells = file_.cells(),
                 .fields = file_.fields(),
                 .frames = file_.frames()} {}

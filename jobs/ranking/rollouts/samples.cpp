@@ -9,8 +9,8 @@ std::string checksum_of(const PdebenchFile& file, CaseRange samples) {
   for (const auto& [name, value] : file.attributes().as<Value::Table>()) {
     digest.add(name).add(describe(value));
   }
-  for (const auto& [name, value] : file.parameters()) digest.add(name).add(value);
   for (int64_t sample = samples.first; sample < samples.end(); ++sample) {
+    for (const auto& [name, value] : file.parameters(sample)) digest.add(name).add(value);
     digest.add(file.read(sample));
   }
   return digest.hex();

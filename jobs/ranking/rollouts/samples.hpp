@@ -61,6 +61,7 @@ class SampleReader {
 struct SampleLayout {
   /// The root attributes of a library of them.
   Value attributes{};
+  /// Of a typical sample, for estimates of cost.
   CaseInputs parameters{};
   std::vector<int64_t> cells{};
   int64_t fields = 0;

@@ -1,5 +1,6 @@
 #include "jobs/reference/reference_job.hpp"
 
+#include "core/device.hpp"
 #include "io/json.hpp"
 #include "io/toml.hpp"
 #include "tests/support/testing.hpp"
@@ -103,7 +104,18 @@ TEST_F(Reference, ReadsACsvWhoseRowsFillAGridInAnyOrder) {
   EXPECT_EQ(relative_error(solution.scores[0].values.flatten(), at::tensor({0.5, 1., 3., 4.})), 0);
 
   folder.write("mine.csv", "x,y,u\n0,0,1\n0,1,2\n1,0,3\n1,0,4\n");
-  EXPECT_THAT(refusal("reference.file = 'mine.csv'"), HasSubstr("do not fill the grid"));
+  EXPECT_THAT(refusal("reference.file = 'mine.csv'"), HasSubstr("two values at x = 1, y = 0"));
+}
+
+TEST_F(Reference, ScatteredPointsSurviveTheFile) {
+  folder.write("mine.dat", "x y u\n1 2 4\n0.5 1 2\n0 0 1\n0.5 1 2\n");
+  const ReferenceJob given = job("reference.file = 'mine.dat'\nscore = { u = 'u', s = 'x*u' }");
+  given.write(in_folder("out.h5"), given.solve(ignore_progress));
+  const GridSolution read = given.read(in_folder("out.h5"));
+  EXPECT_TRUE(read.is_scattered);
+  EXPECT_THAT(read_back(read.coordinates[1].values), ElementsAre(0, 1, 2));
+  EXPECT_THAT(read_back(read.scores[0].values), ElementsAre(1, 2, 4));
+  EXPECT_THAT(read_back(read.scores[1].values), ElementsAre(0, 1, 4));
 }
 
 TEST_F(Reference, RefusesABadFileOrExactSolution) {

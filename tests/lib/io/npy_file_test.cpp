@@ -15,7 +15,7 @@ std::string npy(const std::string& header, const std::string& numbers) {
 
 std::string error_for(const std::string& header, const std::string& numbers = "") {
   const std::string bytes = npy(header, numbers);
-  return input_error([&] { NpyArray({bytes}, "a.npy"); });
+  return input_error([&] { read_npy({bytes}, "a.npy"); });
 }
 
 const std::string big_endian_columns =
@@ -23,11 +23,11 @@ const std::string big_endian_columns =
 
 void read_all(const Path& path) {
   const ZipArchive archive(path);
-  for (const std::string& name : archive.names()) NpyArray(archive.read(name), path).read();
+  for (const std::string& name : archive.names()) read_npy(archive.read(name), path).read();
 }
 
 TEST(NpyFile, ReadsEitherOrderOfBytesAndAxes) {
-  const NpyArray array({big_endian_columns}, "a.npy");
+  const PackedArray array = read_npy({big_endian_columns}, "a.npy");
   const Tensor expected = at::tensor({1, 2, 3, 4, 5, 256}).view({2, 3}).to(at::kShort);
   EXPECT_TRUE(array.read().equal(expected));
   EXPECT_TRUE(array.read_slice(0, 1).equal(expected[1]));
@@ -38,9 +38,9 @@ TEST(NpyFile, ReadsACompressedArchive) {
   const ZipArchive archive(saved_file("arrays.npz"));
   EXPECT_THAT(archive.names(), ElementsAre("a.npy", "b.npy"));
   EXPECT_TRUE(
-      NpyArray(archive.read("a.npy"), "").read().equal(at::arange(24, at::kFloat).view({2, 3, 4})));
+      read_npy(archive.read("a.npy"), "").read().equal(at::arange(24, at::kFloat).view({2, 3, 4})));
   EXPECT_TRUE(
-      NpyArray(archive.read("b.npy"), "").read().equal(at::scalar_tensor(2.5, at::kDouble)));
+      read_npy(archive.read("b.npy"), "").read().equal(at::scalar_tensor(2.5, at::kDouble)));
 }
 
 TEST(NpyFile, NamesWhatItCannotRead) {
@@ -59,7 +59,7 @@ TEST(NpyFile, NamesWhatItCannotRead) {
 
 TEST(NpyFile, RefusesDamagedFilesCleanly) {
   constexpr int trials = 600;
-  const auto read_one = [](const Path& path) { NpyArray(map_file(path), path).read(); };
+  const auto read_one = [](const Path& path) { read_npy(map_file(path), path).read(); };
   EXPECT_GT(count_refusals(big_endian_columns, trials, read_one), trials / 2);
   EXPECT_GT(count_refusals(saved_bytes("arrays.npz"), trials, read_all), trials / 2);
 }

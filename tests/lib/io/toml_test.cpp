@@ -16,17 +16,8 @@ TEST(SettingsFile, KeepsTheWrittenOrderAndAppliesOneScale) {
 
 TEST(SettingsFile, ReadsAsEditorsSaveIt) {
   const ScratchFolder folder;
-  using namespace std::string_literals;
-  for (const std::string& bytes : {"\xEF\xBB\xBF"
-                                   "a=1\r\nb=2\r\n"s,
-                                   "a=1\rb=2\r"s,
-                                   "\xFF\xFE"
-                                   "a\0=\0"
-                                   "1\0\n\0b\0=\0"
-                                   "2\0"s}) {
-    EXPECT_EQ(to_json(read_settings_file(folder.write("p.toml", bytes), "desk")),
-              R"({"a":1,"b":2})");
-  }
+  const Path path = folder.write("p.toml", "\uFEFFa=1\r\nb=2\r\n");
+  EXPECT_EQ(to_json(read_settings_file(path, "desk")), R"({"a":1,"b":2})");
 }
 
 TEST(SettingsFile, FaultsNameTheirPlaceAndRemedy) {
@@ -46,7 +37,9 @@ TEST(SettingsFile, FaultsNameTheirPlaceAndRemedy) {
       {"```toml\na = 1\n```", "backticks"},
       {"a = 1 # caf\xE9", "UTF-8"},
       {std::string("a\0=\0", 4), "not plain text"},
-      {"{\\rtf1 a = 1}", "not plain text"},
+      {"{\\rtf1 a = 1}", "is rich text"},
+      {std::string("\xFF\xFE=\0", 4), "is UTF-16 text"},
+      {"a=1\rb=2\r", "line ends"},
   };
   for (const auto& [text, remedy] : slips) EXPECT_THAT(refusal(text), HasSubstr(remedy)) << text;
   EXPECT_THAT(refusal("[scale.papr]"), HasSubstr("did you mean `paper`?"));

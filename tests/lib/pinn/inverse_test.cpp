@@ -13,9 +13,11 @@ namespace residua {
 namespace {
 
 /// Columns t, x, u and k, of which k is observed once.
-Tensor observations(const Settings& /*entry*/, const Problem& /*problem*/) {
-  return at::tensor({0.1, 0.5, 1.0, double{NAN}, 0.7, 1.5, 2.0, 4.0, 1.6, 2.5, 3.0, double{NAN}})
-      .view({3, 4});
+ObservedColumns observations(const Settings& /*entry*/, const Problem& /*problem*/,
+                             const IsObservable& /*is_observable*/) {
+  const Tensor rows =
+      at::tensor({0.1, 0.5, 1.0, double{NAN}, 0.7, 1.5, 2.0, 4.0, 1.6, 2.5, 3.0, double{NAN}});
+  return {.names = {"u", "k"}, .rows = rows.view({3, 4})};
 }
 
 struct InverseProblem {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "apps/command_line.hpp"
+#include "jobs/ranking/truth_file.hpp"
+
+namespace residua {
+
+inline const Flag truth_axes_flag{.name = "truth-axes",
+                                  .value = "AXES",
+                                  .help = "the stored order of --truth, as case,field,x,time"};
+
+/// What --truth names, if it is given. Throws InputError.
+std::optional<TruthFile> chosen_truth(const CommandLine& line, const LibraryFile& library);
+
+}  // namespace residua
