@@ -10,6 +10,8 @@
 #include <sstream>
 #include <vector>
 
+#include "core/control_groups.hpp"
+
 namespace residua {
 namespace {
 
@@ -101,20 +103,8 @@ int64_t memory_kills() {
 
 std::optional<double> cpu_quota(const Path& membership, const Path& root) {
   std::optional<double> least;
-  const auto look_at = [&](const Path& group) {
+  for (const Path& group : control_groups("cpu", membership, root)) {
     if (const auto quota = quota_in(group)) least = std::min(*quota, least.value_or(*quota));
-  };
-  std::ifstream lines(membership);
-  // NUMBER:CONTROLLERS:PATH, with no controllers in version 2.
-  for (std::string number, controllers, path; std::getline(lines, number, ':') &&
-                                              std::getline(lines, controllers, ':') &&
-                                              std::getline(lines, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    Path group = root / controllers;
-    look_at(group);
-    for (const Path& part : Path(path).relative_path()) look_at(group /= part);
   }
   return least;
 }
