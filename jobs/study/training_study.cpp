@@ -1,8 +1,10 @@
 #include "jobs/study/training_study.hpp"
 
+#include <algorithm>
 #include <format>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "io/digest.hpp"
 #include "io/json.hpp"
@@ -12,6 +14,7 @@
 #include "jobs/study/pointwise_task.hpp"
 #include "jobs/study/study_summary.hpp"
 #include "jobs/study/training_tasks.hpp"
+#include "jobs/training/job_reader.hpp"
 
 namespace residua {
 namespace {
@@ -41,7 +44,7 @@ Design read_design(const StudyFile& study) {
   return design;
 }
 
-TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed) {
+Value given_for(const Design& design, const Value::Table& cell, int64_t seed) {
   Value given = design.grid.settings_of(cell, design.problems.at(describe(cell.front().second)));
   if (const Settings train = Settings(given).table("train"); train.has("time")) {
     throw train.error("time",
@@ -50,7 +53,11 @@ TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed)
   }
   if (!given.find("train.method")) given.set("train.method", "native");
   given.set("train.seed", seed);
-  return TrainingJob(given);
+  return given;
+}
+
+TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed) {
+  return TrainingJob(given_for(design, cell, seed));
 }
 
 /// The main settings of each problem's first run, by problem.
@@ -94,32 +101,63 @@ std::string summary_of(const StudyFile& study, const Design& design) {
 /// The tasks of native prefixes, by Arm::group.
 using Prefixes = std::map<std::string, TaskIndex>;
 
-/// Adds what one run needs: its reference, and its prefix unless it is native, since native runs
-/// alone gain nothing from one.
-Arm prepare_arm(const std::shared_ptr<const Design>& design, Value::Table cell, int64_t seed,
+bool names_a_method(const Design& design) {
+  return std::ranges::any_of(design.grid.cells(), [&](const Value::Table& cell) {
+    return given_for(design, cell, 0).at("train.method") != Value("native");
+  });
+}
+
+/// What the runs of one cell share. Reading a job is slow, and its seed changes nothing else in it.
+struct CellJobs {
+  Value::Table cell;
+  TrainingJob job;
+  std::vector<TaskIndex> reference{};
+  /// Absent if no run of the study would start from it.
+  std::optional<TrainingJob> prefix{};
+  /// With a seed, Arm::group.
+  std::string group{};
+};
+
+/// Adds the cell's reference.
+CellJobs prepare_cell(const Design& design, const Value::Table& cell, bool has_methods,
+                      JobReader& reader, Plan& plan) {
+  CellJobs jobs{.cell = cell,
+                .job = reader.read(given_for(design, cell, design.grid.seeds.front()))};
+  const TrainingJob& job = jobs.job;
+  jobs.reference = add_reference(job.reference(), describe(cell.front().second), plan);
+  if (!has_methods || job.fork_step() == 0 || job.fork_step() >= job.steps()) return jobs;
+  // With the reference, since one path can lead to two files from two folders.
+  jobs.group = Digest().add(to_json(jobs.prefix.emplace(job.prefix()).settings())).hex();
+  for (const TaskIndex task : jobs.reference) jobs.group += plan.id(task);
+  return jobs;
+}
+
+/// Adds a run's prefix unless it is native, since native runs alone gain nothing from one.
+Arm prepare_arm(const std::shared_ptr<const Design>& design, const CellJobs& jobs, int64_t seed,
                 Prefixes& prefixes, Plan& plan) {
+  const auto seeded_task = [&](const TrainingJob& job, const JobMaker& make, std::string label) {
+    Task task = training_task(job, make, std::move(label), jobs.reference);
+    task.settings.set("train.seed", seed);
+    return task;
+  };
+  const TrainingJob& job = jobs.job;
+  Value::Table cell = jobs.cell;
   const JobMaker make = [design, cell, seed] { return job_of(*design, cell, seed); };
-  const TrainingJob job = make();
-  const std::vector<TaskIndex> reference =
-      add_reference(job.reference(), describe(cell.front().second), plan);
   Arm arm{.cell = cell,
           .seed = seed,
           .make = make,
-          .task = training_task(job, make, label_of(design->grid, cell, seed), reference)};
-  if (job.fork_step() == 0 || job.fork_step() >= job.steps()) return arm;
+          .task = seeded_task(job, make, label_of(design->grid, cell, seed))};
+  if (!jobs.prefix) return arm;
 
-  const TrainingJob prefix = job.prefix();
   arm.cost_from_fork = job.cost(job.fork_step());
-  // With the reference, since one path can lead to two files from two folders.
-  arm.group = Digest().add(to_json(prefix.settings())).hex();
-  for (const TaskIndex task : reference) arm.group += plan.id(task);
+  arm.group = std::format("{} {}", jobs.group, seed);
   if (job.settings().at("train.method") != Value("native") && !prefixes.contains(arm.group)) {
     for (auto& [axis, value] : cell) {
       if (axis == "train.method") value = "native";
     }
     const JobMaker make_prefix = [make] { return make().prefix(); };
     const std::string label = label_of(design->grid, cell, seed) + ", up to the fork";
-    prefixes[arm.group] = plan.add(training_task(prefix, make_prefix, label, reference));
+    prefixes[arm.group] = plan.add(seeded_task(*jobs.prefix, make_prefix, label));
   }
   return arm;
 }
@@ -158,9 +196,12 @@ void plan_training(const StudyFile& study, Plan& plan) {
 
   std::vector<Arm> arms;
   Prefixes prefixes;
+  JobReader reader;
+  const bool has_methods = names_a_method(*design);
   for (const Value::Table& cell : grid.cells()) {
+    const CellJobs jobs = prepare_cell(*design, cell, has_methods, reader, plan);
     for (const int64_t seed : grid.seeds) {
-      arms.push_back(prepare_arm(design, cell, seed, prefixes, plan));
+      arms.push_back(prepare_arm(design, jobs, seed, prefixes, plan));
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "equation/sizes.hpp"
 #include "jobs/training/data_files.hpp"
+#include "jobs/training/job_reader.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_run.hpp"
 
@@ -51,19 +52,26 @@ std::string describe_fork(const Recipe& recipe) {
 
 }  // namespace
 
-TrainingJob::TrainingJob(const Value& given) : TrainingJob(given, Settings(given)) {}
+TrainingJob::TrainingJob(const Value& given) : TrainingJob(given, Settings(given), nullptr) {}
 
-TrainingJob::TrainingJob(Value given, const Settings& root)
+TrainingJob::TrainingJob(const Value& given, const TrainingJob& other)
+    : TrainingJob(given, Settings(given), &other) {}
+
+TrainingJob::TrainingJob(Value given, const Settings& root, const TrainingJob* other)
     : given_(std::move(given)),
-      problem_(read_problem(root, read_data_file)),
-      data_files_(data_paths(root)),
-      reference_(problem_, root),
+      problem_(other ? other->problem_ : read_problem(root, read_data_file)),
+      data_files_(other ? other->data_files_ : data_paths(root)),
+      reference_(other ? other->reference_ : ReferenceJob(problem_, root)),
       recipe_(read_recipe(problem_, root)),
       score_every_(
           root.table("train").integer("score_every", (recipe_.steps + 9) / 10, {.min = 1})),
       headline_(read_headline(problem_, root.table("train"))),
       checkpoint_seconds_(root.table("train").number("checkpoint_seconds", 30, non_negative)) {
   root.table("train").leave_out("checkpoint_seconds");
+  if (other) {
+    settings_ = resolved_beside(root, other->settings_);
+    return;
+  }
   read_sizes(problem_, root, root.table("model").flag("scale_inputs", true));
   root.refuse_unread();
   settings_ = root.resolved();
@@ -77,7 +85,7 @@ TrainingJob TrainingJob::prefix() const {
   given.erase("train.stop");
   // Legs are shares of the budget, which must then stay.
   given.set(recipe_.course.has_legs() ? "train.stop" : "train.steps", recipe_.fork);
-  return TrainingJob(given);
+  return {given, *this};
 }
 
 TrainingJob TrainingJob::stretched(int64_t steps) const {

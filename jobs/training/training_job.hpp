@@ -60,6 +60,8 @@ class TrainingJob {
  public:
   /// `given` is a whole problem file with its overrides. Throws InputError.
   explicit TrainingJob(const Value& given);
+  /// The same, but quicker, where `given` has the problem, reference and sizes of `other`.
+  TrainingJob(const Value& given, const TrainingJob& other);
 
   /// Resolved: everything that bears on the result, and nothing else.
   const Value& settings() const { return settings_; }
@@ -98,7 +100,7 @@ class TrainingJob {
                       const Progress& progress) const;
 
  private:
-  TrainingJob(Value given, const Settings& root);
+  TrainingJob(Value given, const Settings& root, const TrainingJob* other);
 
   Value given_;
   Problem problem_;

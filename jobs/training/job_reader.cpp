@@ -1,0 +1,59 @@
+#include "jobs/training/job_reader.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "io/json.hpp"
+
+namespace residua {
+namespace {
+
+constexpr std::array<std::string_view, 14> problem_tables{
+    "fields", "domain",  "parameters", "define", "equations", "initial",   "boundary",
+    "data",   "weights", "transform",  "exact",  "score",     "reference", "sizes"};
+/// The other settings on which a problem's sizes depend.
+constexpr std::array<std::string_view, 1> sizing_keys{"model.scale_inputs"};
+
+/// Equal for settings with the same problem, reference and sizes.
+std::string problem_key(const Value& given) {
+  std::string key;
+  const auto add = [&](std::string_view name) {
+    if (const Value* value = given.find(name)) key += to_json(*value) + value->origin().file;
+    key += '\n';
+  };
+  std::ranges::for_each(problem_tables, add);
+  std::ranges::for_each(sizing_keys, add);
+  add("reference.file");  // For its origin, to which a path is relative.
+  return key;
+}
+
+}  // namespace
+
+TrainingJob JobReader::read(const Value& given) {
+  constexpr std::size_t most_kept = 256;
+  const std::string key = problem_key(given);
+  if (const auto first = firsts_.find(key); first != firsts_.end()) return {given, first->second};
+  if (firsts_.size() == most_kept) return TrainingJob(given);
+  return firsts_.try_emplace(key, given).first->second;
+}
+
+Value resolved_beside(const Settings& root, const Value& other) {
+  Value recipe = root.resolved();
+  for (const std::string_view name : problem_tables) {
+    recipe.erase(name);
+    root.raw(name);
+  }
+  root.refuse_unread();
+
+  // In the order of reading: the problem, the recipe, the sizes.
+  Value::Table tables = other.as<Value::Table>();
+  std::erase_if(tables, [](const auto& table) {
+    return std::ranges::count(problem_tables, table.first) == 0;
+  });
+  const Value::Table& added = recipe.as<Value::Table>();
+  tables.insert(std::ranges::find(tables, "sizes", &Value::Table::value_type::first), added.begin(),
+                added.end());
+  return tables;
+}
+
+}  // namespace residua

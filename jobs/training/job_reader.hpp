@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "jobs/training/training_job.hpp"
+
+namespace residua {
+
+/// Reads the jobs of a sweep. Most of a job's reading goes on its problem, with its reference and
+/// sizes, so each distinct problem is read once.
+class JobReader {
+ public:
+  /// Equal to `TrainingJob(given)`.
+  TrainingJob read(const Value& given);
+
+ private:
+  /// The first job of each problem.
+  std::map<std::string, TrainingJob> firsts_;
+};
+
+/// The resolved settings of a job of which `root` has read the recipe alone, and whose problem,
+/// reference and sizes are resolved in `other`. Throws InputError for an unknown key.
+Value resolved_beside(const Settings& root, const Value& other);
+
+}  // namespace residua
