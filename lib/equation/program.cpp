@@ -264,6 +264,9 @@ std::vector<Tensor> Program::operator()(const Tensor& points,
                                             derivatives_.size(), values.size()));
   }
   for (const Tensor& value : values) require_shape(value, {points.size(0)}, "a derivative");
+  // Every register lives to the end, and a long series has thousands.
+  const int64_t block = std::max<int64_t>(1024, (1 << 23) / (std::ssize(steps_) + 1));
+  if (points.is_cpu() && points.size(0) > block) return in_blocks(points, values, block);
 
   Registers registers = values;
   registers.reserve(values.size() + steps_.size());
@@ -271,6 +274,20 @@ std::vector<Tensor> Program::operator()(const Tensor& points,
   std::vector<Tensor> results;
   results.reserve(outputs_.size());
   for (const std::size_t slot : outputs_) results.push_back(registers[slot]);
+  return results;
+}
+
+std::vector<Tensor> Program::in_blocks(const Tensor& points, const std::vector<Tensor>& values,
+                                       int64_t block) const {
+  std::vector<std::vector<Tensor>> parts(outputs_.size());
+  for (int64_t first = 0; first < points.size(0); first += block) {
+    std::vector<Tensor> inputs = values;
+    for (Tensor& input : inputs) input = input.slice(0, first, first + block);
+    const std::vector<Tensor> outputs = (*this)(points.slice(0, first, first + block), inputs);
+    for (std::size_t k = 0; k < parts.size(); ++k) parts[k].push_back(outputs[k]);
+  }
+  std::vector<Tensor> results(parts.size());
+  for (std::size_t k = 0; k < parts.size(); ++k) results[k] = at::cat(parts[k]);
   return results;
 }
 

@@ -29,6 +29,10 @@ class Program {
   /// Computes the next register from the points and the registers so far, `values` being the first.
   using Step = std::function<Tensor(const Tensor& points, const std::vector<Tensor>& registers)>;
 
+  /// The same on `block` points at a time.
+  std::vector<Tensor> in_blocks(const Tensor& points, const std::vector<Tensor>& values,
+                                int64_t block) const;
+
   std::vector<Derivative> derivatives_;
   std::vector<Step> steps_;
   std::vector<std::size_t> outputs_;
