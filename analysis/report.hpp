@@ -43,8 +43,9 @@ struct Picture {
 using Illustrator = std::function<std::vector<Picture>(const Path& json)>;
 
 /// Writes report.html, report.md, report.json, runs.csv, and STEM.TABLE.csv, .md and .tex for each
-/// table. The files of an earlier report that this one lacks are removed; no other file is.
+/// table. The files of an earlier report that this one lacks are removed; no other file is. Unless
+/// `is_forced`, it throws InputError and writes nothing if a user's file would be replaced.
 void write_report(const std::vector<Chapter>& report, const Path& folder,
-                  const Illustrator& illustrate = {});
+                  const Illustrator& illustrate = {}, bool is_forced = false);
 
 }  // namespace residua

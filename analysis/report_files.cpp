@@ -1,13 +1,12 @@
 // The part of a report that is written to its folder.
 #include <algorithm>
 #include <format>
-#include <sstream>
 
 #include "analysis/html.hpp"
 #include "analysis/latex.hpp"
 #include "analysis/report.hpp"
-#include "core/error.hpp"
 #include "io/json.hpp"
+#include "io/output_path.hpp"
 
 namespace residua {
 namespace {
@@ -50,25 +49,13 @@ Table standing_alone(Table table, const StudyResults& study) {
   return table;
 }
 
-/// Removes the files that the folder's last report listed and this one lacks, and lists these.
-void replace_listing(const Path& folder, const std::vector<std::string>& written) {
-  const Path listing = folder / ".written";
-  std::istringstream earlier(exists(listing) ? read_text(listing) : "");
-  for (std::string name; std::getline(earlier, name);) {
-    const Path stale = folder / Path(name).filename();
-    if (std::ranges::find(written, name) == written.end() && is_regular_file(stale)) remove(stale);
-  }
-  write_text(listing, join(written, "\n") + "\n");
-}
-
 }  // namespace
 
 void write_report(const std::vector<Chapter>& report, const Path& folder,
-                  const Illustrator& illustrate) {
-  std::vector<std::string> written;
+                  const Illustrator& illustrate, bool is_forced) {
+  FolderOutput out({.path = folder, .kind = "report", .is_forced = is_forced});
   const auto write = [&](const std::string& name, const std::string& text) {
-    write_text(folder / name, text);
-    written.push_back(name);
+    write_text(out.drafts() / name, text);
   };
   write("runs.csv", to_csv(runs_of(report)));
   write("report.json", to_json(to_value(report)) + "\n");
@@ -83,12 +70,12 @@ void write_report(const std::vector<Chapter>& report, const Path& folder,
     }
   }
 
+  out.refuse_early();
   std::vector<Picture> pictures;
-  if (illustrate) pictures = illustrate(folder / "report.json");
-  for (const Picture& picture : pictures) written.push_back(picture.file);
+  if (illustrate) pictures = illustrate(out.drafts() / "report.json");
   write("report.md", to_markdown(report, pictures));
-  write("report.html", to_html(report, pictures, folder));
-  replace_listing(folder, written);
+  write("report.html", to_html(report, pictures, out.drafts()));
+  out.commit();
 }
 
 }  // namespace residua

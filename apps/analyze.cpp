@@ -19,7 +19,7 @@ int analyze(const CommandLine& line) {
   std::cout << (line.has("json") ? to_json(to_value(report)) + "\n" : to_text(report))
             << std::flush;
   const Illustrator draw = [&](const Path& json) { return draw_pictures(report, json); };
-  write_report(report, out, line.has("no-figures") ? Illustrator() : draw);
+  write_report(report, out, line.has("no-figures") ? Illustrator() : draw, line.has("force"));
   std::cerr << "\nwrote " << out.string() << "; open report.html there\n";
   return 0;
 }
@@ -34,6 +34,7 @@ Command analyze_command() {
                      .value = "FOLDER",
                      .help = "where the report goes (default: report/ in the first DIR)"},
                     {.name = "no-figures", .help = "write the tables alone, which needs no Python"},
+                    force_flag,
                     json_flag},
           .example = "residua analyze results/laptop results/cluster --out report",
           .run = analyze};

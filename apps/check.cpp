@@ -7,9 +7,11 @@
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "apps/truth_flags.hpp"
+#include "core/device.hpp"
 #include "io/json.hpp"
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
+#include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
 #include "solvers/common/options.hpp"
 #include "solvers/common/runtime.hpp"
@@ -20,6 +22,9 @@ namespace {
 Findings check_study(const CommandLine& line) {
   Plan plan(numerical_petsc_options());
   plan_study(read_study(line.operand(), chosen_scale(line), line.overrides()), plan);
+  if (choose_device("auto").is_cpu()) {
+    require_memory_for(plan, graph_of(plan, std::vector(plan.tasks().size(), TaskState::pending)));
+  }
 
   Findings found{.text =
                      std::format("{}: a study, at {} scale\n", line.operand(), chosen_scale(line))};

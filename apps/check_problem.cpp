@@ -4,11 +4,13 @@
 #include "apps/check.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "core/device.hpp"
 #include "equation/conditions.hpp"
 #include "equation/printer.hpp"
 #include "jobs/training/best_recipe.hpp"
 #include "jobs/training/review.hpp"
 #include "jobs/training/training_job.hpp"
+#include "jobs/training/training_memory.hpp"
 
 namespace residua {
 namespace {
@@ -125,6 +127,7 @@ Findings check_problem(const CommandLine& line) {
   Value given = chosen_problem(line);
   if (line.has("tolerance")) given.erase("tolerance");
   const TrainingJob job(with_best_recipe(given));
+  if (choose_device("auto").is_cpu()) require_memory_for(job);
   const ReferenceJob& reference = job.reference();
   // These take no solve, and reading them is the only way to check them.
   GridSolution solution;

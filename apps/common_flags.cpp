@@ -41,6 +41,13 @@ std::string chosen_device(const CommandLine& line) {
   return line.choice("device", "auto", {"auto", "cpu", "cuda"});
 }
 
+Output chosen_output(const CommandLine& line, std::string kind, std::vector<Path> inputs) {
+  return {.path = line.text("out"),
+          .kind = std::move(kind),
+          .is_forced = line.has("force"),
+          .inputs = std::move(inputs)};
+}
+
 bool names_a_library(const CommandLine& line) {
   const Path given = line.operand();
   return has_extension(given, {".h5", ".hdf5", ".nc"}) || is_hdf5(given);

@@ -4,6 +4,7 @@
 
 #include "apps/command_line.hpp"
 #include "core/tensor.hpp"
+#include "io/output_path.hpp"
 
 namespace residua {
 
@@ -31,6 +32,8 @@ inline const Flag refine_flag{
 inline const Flag checkpoint_flag{.name = "checkpoint-seconds",
                                   .value = "N",
                                   .help = "the time between a task's checkpoints (default 30)"};
+inline const Flag force_flag{.name = "force",
+                             .help = "replace a file that is not residua's own, or was edited"};
 inline const Flag json_flag{.name = "json", .help = "print the result as one JSON object"};
 
 /// For that object.
@@ -42,6 +45,9 @@ std::string chosen_scale(const CommandLine& line);
 
 /// "auto", "cpu" or "cuda", whether or not this machine has it.
 std::string chosen_device(const CommandLine& line);
+
+/// The output that --out and --force ask for.
+Output chosen_output(const CommandLine& line, std::string kind, std::vector<Path> inputs);
 
 /// Whether the operand is to be read as a library, and not as a problem or a study.
 bool names_a_library(const CommandLine& line);

@@ -123,6 +123,7 @@ Command library_command() {
                  .value = "FILE",
                  .help = "write a PDEBench file's solutions apart, for `rank --truth`"},
                 {.name = "batch", .value = "N", .help = "cases that a model is run on at once"},
+                force_flag,
                 scale_flag,
                 device_flag,
                 threads_flag,

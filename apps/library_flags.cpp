@@ -58,8 +58,8 @@ void choose_physics(const CommandLine& line, ImportRequest& request) {
   const std::optional<std::string> physics = named_physics(line.operand());
   if (!physics || holds_runs(request.models)) {
     request.physics = "equation";
-    request.settings =
-        with_problem(find_problem(line.operand()), chosen_scale(line), request.settings);
+    request.problem_file = find_problem(line.operand());
+    request.settings = with_problem(request.problem_file, chosen_scale(line), request.settings);
     return;
   }
   request.physics = *physics;
@@ -153,7 +153,8 @@ ImportRequest import_request(const CommandLine& line) {
                         .settings = line.overrides(),
                         .keeps_final_frame_only = line.has("final-frame"),
                         .out = line.text("out"),
-                        .truth_out = line.text("truth-out")};
+                        .truth_out = line.text("truth-out"),
+                        .is_forced = line.has("force")};
   choose_physics(line, request);
   if (line.has("batch")) request.batch_size = line.integer("batch", 1, {.min = 1, .max = 1e6});
   if (line.has("cases")) request.cases = parse_cases(line.text("cases"));

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "apps/commands.hpp"
+#include "core/memory.hpp"
 #include "dispatch/lockstep.hpp"
 #include "io/result_file.hpp"
 
@@ -80,6 +81,8 @@ int main(int argc, char** argv) {
     return 0;  // A failure here could end rank zero before it has said why.
   } catch (const residua::InputError& error) {
     return residua::fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return residua::fail(residua::out_of_memory().what(), 2);
   } catch (const c10::Error& error) {
     return residua::fail(error.what_without_backtrace(), 1);
   } catch (const std::exception& error) {

@@ -136,8 +136,10 @@ int plot(const CommandLine& line) {
   const std::string kind = kind_of(result);
   const Path out = line.text("out", Path(input).replace_extension(".png"));
   const std::string format = format_of(out);
-  require_distinct(out, input);
-  AtomicFile figure(out);
+  PlainOutput figure({.path = out,
+                      .kind = "figure",
+                      .is_forced = line.has("force"),
+                      .inputs = {input, line.text("reference")}});
   const FigureScripts scripts;
 
   const Shown shown = shown_of(line, result, kind);
@@ -188,6 +190,7 @@ Command plot_command() {
                      .help = "draw this field and not all; repeatable",
                      .repeatable = true},
                     {.name = "averaged", .help = "use a run's averaged parameters"},
+                    force_flag,
                     device_flag,
                     threads_flag,
                     json_flag},

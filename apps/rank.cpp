@@ -137,12 +137,10 @@ int rank(const CommandLine& line) {
   std::optional<ResultWriter> writer;
   together(ranks, [&] {
     if (!leads) return;
-    const Path out = line.text("out");
     const Provenance provenance = provenance_of(*library, options);
-    for (const Path& input : provenance.inputs) require_distinct(out, input);
-    require_output_path(out, "ranking");
+    require_replaceable(chosen_output(line, provenance.kind, provenance.inputs));
     announce(*library, options);
-    writer.emplace(out, provenance);
+    writer.emplace(line.text("out"), provenance);
   });
 
   if (!leads) {
@@ -187,6 +185,7 @@ Command rank_command() {
                  .value = "FILE[:ARRAY]",
                  .help = "true solutions: adds accuracy, changes no score"},
                 truth_axes_flag,
+                force_flag,
                 threads_flag,
                 json_flag},
       .example = "residua rank library.h5 --out ranking.h5 --refine",

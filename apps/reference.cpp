@@ -43,10 +43,9 @@ void require_possible(const CommandLine& line, const ReferenceJob& job) {
                       .cause = job.why_unavailable(),
                       .remedy = "give [exact] or `reference.file`; training needs neither"});
   }
-  const Path out = line.text("out");
-  require_distinct(out, problem_file);
-  for (const Path& input : job.inputs()) require_distinct(out, input);
-  require_output_path(out, "reference");
+  std::vector<Path> inputs = job.inputs();
+  inputs.push_back(problem_file);
+  require_replaceable(chosen_output(line, "reference", inputs));
 }
 
 /// The part of rank zero. `solve` may call on the other ranks.
@@ -131,6 +130,7 @@ Command reference_command() {
                 scale_flag,
                 set_flag,
                 {.name = "no-cache", .help = "solve again, and leave the cache as it is"},
+                force_flag,
                 threads_flag,
                 json_flag},
       .example = "residua reference burgers --out reference.h5 --set parameters.nu=0.01",

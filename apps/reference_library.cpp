@@ -109,11 +109,9 @@ int reference_library(const CommandLine& line) {
     reference.emplace(reference_of(line, library.emplace(line.operand())));
     if (ranks.rank() > 0) return;
     library->check_inputs();
-    const Path out = line.text("out");
-    require_distinct(out, library->path());
-    require_output_path(out, "truth");
+    require_replaceable(chosen_output(line, "truth", {library->path()}));
     announce(*library, *reference);
-    writer.emplace(out, provenance_of(*library, *reference));
+    writer.emplace(line.text("out"), provenance_of(*library, *reference));
   });
 
   if (!writer) {

@@ -16,6 +16,7 @@
 #include "io/digest.hpp"
 #include "io/json.hpp"
 #include "io/output_folder.hpp"
+#include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
 #include "jobs/study/worker.hpp"
 #include "solvers/common/options.hpp"
@@ -101,6 +102,16 @@ Agenda chosen_agenda(const CommandLine& line, const Plan& plan, const StudyFolde
   return agenda;
 }
 
+/// A dry run only warns, since the study may be meant for another machine.
+void require_memory_for_tasks(const Plan& plan, const Agenda& agenda, bool is_dry_run) {
+  try {
+    require_memory_for(plan, agenda.graph);
+  } catch (const InputError& refusal) {
+    if (!is_dry_run) throw;
+    std::cerr << "warning: " << refusal.what() << '\n';
+  }
+}
+
 /// Works through rank zero's agenda, and returns the exit code there. Collective.
 int compute(const CommandLine& line, const Ranks& ranks, const Plan& plan, const Agenda& agenda,
             Worker& worker, const std::string& run_name) {
@@ -158,6 +169,7 @@ int run_together(const CommandLine& line, const Runtime& runtime, const Ranks& r
     if (!leads) return;
     agenda = chosen_agenda(line, plan, folder);
     std::cerr << heading(plan, ranks, device);
+    if (device.is_cpu()) require_memory_for_tasks(plan, agenda, line.has("dry-run"));
     if (line.has("dry-run")) return;
     terms.charges = judge(plan, folder, line.has("retry"), agenda.graph);
     for (const auto& [task, charge] : terms.charges) {

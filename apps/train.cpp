@@ -11,9 +11,11 @@
 #include "io/disk.hpp"
 #include "io/json.hpp"
 #include "jobs/reference/reference_cache.hpp"
+#include "jobs/shipped.hpp"
 #include "jobs/training/best_recipe.hpp"
 #include "jobs/training/review.hpp"
 #include "jobs/training/stored_run.hpp"
+#include "jobs/training/training_memory.hpp"
 #include "jobs/training/training_run.hpp"
 #include "solvers/common/options.hpp"
 #include "solvers/common/runtime.hpp"
@@ -142,6 +144,13 @@ void warn_of_copies() {
       launch.size);
 }
 
+Output run_output(const CommandLine& line, const TrainingJob& job) {
+  std::vector<Path> inputs = job.data_files();
+  for (const Path& reference : job.reference().inputs()) inputs.push_back(reference);
+  inputs.push_back(find_problem(line.operand()));
+  return chosen_output(line, "training", inputs);
+}
+
 TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Path& out) {
   const Runtime runtime(line.petsc_options(), Runtime::Copies::allowed);
   if (runtime.size() > 1) {
@@ -150,16 +159,17 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
   }
   warn_of_copies();
   const at::Device device = take_hardware(line);
-  if (out.empty()) {
+  if (device.is_cpu()) require_memory_for(job);
+  if (!line.has("out")) {
     std::cerr << "note: without --out the trained network is not saved\n";
     TrainingRun run(job, solve_reference(job), device);
     run.train(ProgressDisplay("training").sink());
     return run.summary();
   }
 
+  const std::optional<Path> start = starting_point(job, run_output(line, job));
   remove_orphans(absolute(out).parent_path());
   const std::string before = contents_of(out);
-  const std::optional<Path> start = starting_point(job, out);
   TrainingRun run(job, solve_reference(job), device);
   if (start) {
     run.resume(open_result(*start, ""));
@@ -179,7 +189,7 @@ int train_and_report(const CommandLine& line) {
   Value given = chosen_problem(line);
   if (line.has("steps")) given.erase("train.time");
   const Path out = line.text("out");
-  const TrainingJob job(with_best_recipe(given, out));
+  const TrainingJob job(with_best_recipe(given, line.has("force") ? Path() : out));
   std::cerr << std::format("{} at {} scale: {}\n", line.operand(), chosen_scale(line),
                            job.summary());
   if (const std::string sizes = job.sizes(); !sizes.empty()) {
@@ -262,6 +272,7 @@ Command train_command() {
             .value = "N",
             .help = "the seed of every random draw",
             .setting = "train.seed"},
+           force_flag,
            scale_flag,
            set_flag,
            precision_flag,

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from style import Array, label, legend
 
 SLICES = 4
+MOST_POINTS = 1 << 22  # Of a grid that is read: more than a figure has pixels.
 
 
 @dataclass(frozen=True)
@@ -89,14 +90,24 @@ class Colours:
         axes.figure.colorbar(dots, ax=axes)
 
 
+def thinning(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    """Every so many points along the longest axes, which leaves at most MOST_POINTS."""
+    steps = np.ones(len(shape), dtype=int)
+    while (left := np.ceil(np.array(shape) / steps)).prod() > MOST_POINTS:
+        steps[left.argmax()] *= 2
+    return tuple(slice(None, None, int(step)) for step in steps)
+
+
 def read_field(name: str, axes: list[str], file: h5py.File, reference: h5py.File | None) -> Field:
     """With its axes in rising order."""
-    order = [np.unique(file[axis][()], return_index=True)[1] for axis in axes]
+    kept = thinning(file[name].shape)
+    points = [file[axis][part] for axis, part in zip(axes, kept, strict=True)]
+    rising, order = zip(*(np.unique(along, return_index=True) for along in points), strict=True)
     return Field(
         label(name),
-        {axis: file[axis][()][rising] for axis, rising in zip(axes, order, strict=True)},
-        file[name][()][np.ix_(*order)],
-        None if reference is None else reference[name][()][np.ix_(*order)],
+        dict(zip(axes, rising, strict=True)),
+        file[name][kept][np.ix_(*order)],
+        None if reference is None else reference[name][kept][np.ix_(*order)],
     )
 
 

@@ -21,6 +21,13 @@ Examples read_examples(const Hdf5Reader& file, const std::string& split) {
   return {.channels = file.read(split + "/channels"), .targets = file.read(split + "/targets")};
 }
 
+/// The bytes of the training examples, in float64.
+double examples_memory(const Benchmark& benchmark) {
+  const Signature signature = benchmark.generator->signature();
+  return 8.0 * benchmark.training_count * (signature.inputs + signature.outputs) *
+         c10::multiply_integers(signature.grid);
+}
+
 void write_examples(const Benchmark& benchmark, const TaskContext& context, ResultWriter& out) {
   const int64_t total = benchmark.training_count + benchmark.validation_count;
   int64_t done = 0;
@@ -175,7 +182,8 @@ Task examples_task(const SharedBenchmark& benchmark) {
                        .settings = settings,
                        .label = describe(settings.at("physics")) + ", training examples",
                        .cost = benchmark->seconds_per_solve() *
-                               (benchmark->training_count + benchmark->validation_count)},
+                               (benchmark->training_count + benchmark->validation_count),
+                       .memory = examples_memory(*benchmark)},
                       [benchmark](const TaskContext& context, ResultWriter& out) {
                         write_examples(*benchmark, context, out);
                       });
@@ -192,6 +200,8 @@ Task run_task(const SharedBenchmark& benchmark, int64_t seed, int64_t run, TaskI
                        .label = std::format("{}, seed {}, run {}", name_of(*benchmark), seed, run),
                        .cost = benchmark->network->seconds_per_example() *
                                benchmark->training_count * benchmark->recipe.epochs.back(),
+                       .memory = examples_memory(*benchmark) +
+                                 training_bytes_per_weight * benchmark->network->weight_count(),
                        .keeps_checkpoints = true},
                       [benchmark, random](const TaskContext& context, ResultWriter& out) {
                         write_run(*benchmark, random, context, out);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "core/memory.hpp"
 #include "equation/conditions.hpp"
 #include "equation/printer.hpp"
 #include "equation/program.hpp"
@@ -17,6 +18,14 @@ bool branches_on_a_field(const Family& family) {
   return std::ranges::any_of(family.residual.derivatives(), [&](const Derivative& derivative) {
     return family.residual.branches_on(derivative);
   });
+}
+
+/// For the points of a problem's grid, and so many copies of each field on them.
+void require_memory_for_grid(const Problem& problem, int64_t copies) {
+  const auto points = static_cast<double>(c10::multiply_integers(problem.grid));
+  require_memory(8 * points * (2 * std::ssize(problem.axes) + copies * std::ssize(problem.fields)),
+                 std::format("a reference of {:.3g} points", points),
+                 "lower reference.grid, or solve where there is more memory");
 }
 
 }  // namespace
@@ -136,6 +145,7 @@ GridSolution ReferenceJob::solve(const Progress& progress) const {
 GridSolution ReferenceJob::solve_on(MPI_Comm comm, const Progress& progress) const {
   if (source_ == Source::none) throw std::logic_error("no reference: " + why_unavailable_);
   if (source_ == Source::file) return read_reference_file(file_, problem_);
+  require_memory_for_grid(problem_, /*copies=*/solver_ ? 4 : 2);
   if (source_ == Source::exact) return evaluate_exact();
   try {
     const ConvergedSolution converged = posed_.solve(comm, progress);

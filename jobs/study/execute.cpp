@@ -2,8 +2,10 @@
 
 #include <c10/util/Exception.h>
 
+#include <format>
 #include <stdexcept>
 
+#include "core/memory.hpp"
 #include "core/stop.hpp"
 #include "io/disk.hpp"
 
@@ -11,6 +13,7 @@ namespace residua {
 namespace {
 
 std::string cause_of(const std::exception& failure) {
+  if (dynamic_cast<const std::bad_alloc*>(&failure)) return out_of_memory().what();
   const auto* from_torch = dynamic_cast<const c10::Error*>(&failure);
   return from_torch ? from_torch->what_without_backtrace() : failure.what();
 }
@@ -42,6 +45,17 @@ std::vector<TaskNode> graph_of(const Plan& plan, const std::vector<TaskState>& s
     if (task.head_start) graph.back().needs.push_back(*task.head_start);
   }
   return graph;
+}
+
+void require_memory_for(const Plan& plan, const std::vector<TaskNode>& graph) {
+  const Task* largest = nullptr;
+  for (TaskIndex i = 0; i < graph.size(); ++i) {
+    const Task& task = plan.tasks()[i];
+    if (!graph[i].is_finished && (!largest || task.memory > largest->memory)) largest = &task;
+  }
+  if (!largest) return;
+  require_memory(largest->memory, std::format("the task `{}`", largest->label),
+                 "make its network or its data smaller, or run where there is more memory");
 }
 
 std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder, at::Device device,

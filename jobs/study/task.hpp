@@ -51,6 +51,8 @@ struct Task {
   std::string label{};
   /// Rough seconds on one core, for scheduling.
   double cost = 1;
+  /// Rough bytes on a CPU, where its settings can make them many.
+  double memory = 0;
   std::function<void(const TaskContext&)> run{};
   /// The one of `needs` that holds a measurement, which no identity can foretell. This task's
   /// result counts only beside the measurement that it was made with.

@@ -7,6 +7,7 @@
 #include "jobs/study/writing_task.hpp"
 #include "jobs/training/data_files.hpp"
 #include "jobs/training/stored_run.hpp"
+#include "jobs/training/training_memory.hpp"
 
 namespace residua {
 namespace {
@@ -86,6 +87,7 @@ Task training_task(const TrainingJob& job, const JobMaker& make, std::string lab
           .needs = reference,
           .label = std::move(label),
           .cost = job.cost(0),
+          .memory = training_memory(job),
           .run = [make, is_scored = !reference.empty()](
                      const TaskContext& context) { train(make(), is_scored, context); },
           .keeps_checkpoints = true};

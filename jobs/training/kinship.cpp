@@ -81,9 +81,10 @@ bool has_same_rates(const Recipe& a, const Recipe& b, int64_t steps) {
 InputError another_run(const Hdf5Reader& file, Differences differences,
                        const std::string& to_extend = "") {
   differences.resize(std::min<std::size_t>(differences.size(), 3));
-  return InputError({.file = file.path(),
-                     .cause = "holds another run: " + join(differences, "; "),
-                     .remedy = "give --out another name, or remove this file" + to_extend});
+  return InputError(
+      {.file = file.path(),
+       .cause = "holds another run: " + join(differences, "; "),
+       .remedy = "give --out another name, or add --force to replace it" + to_extend});
 }
 
 void require_same_data(const TrainingJob& job, const Hdf5Reader& file, const Value& stored) {

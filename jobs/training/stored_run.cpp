@@ -1,10 +1,24 @@
 #include "jobs/training/stored_run.hpp"
 
-#include "io/output_path.hpp"
 #include "io/result_file.hpp"
 #include "jobs/training/kinship.hpp"
 
 namespace residua {
+namespace {
+
+/// Whether the job can carry on from what it is going to replace.
+bool carries_on_from(const TrainingJob& job, const Output& out) {
+  if (!require_replaceable(out)) return false;
+  try {
+    require_same_or_shorter(job, open_result(out.path, out.kind));
+    return true;
+  } catch (const InputError&) {
+    if (!out.is_forced) throw;
+    return false;
+  }
+}
+
+}  // namespace
 
 TrainingSummary read_summary(const Hdf5Reader& result) {
   const Settings attributes(result.attributes());
@@ -44,10 +58,13 @@ TrainingSummary read_summary(const Hdf5Reader& result) {
 }
 
 std::optional<TrainingSummary> finished_before(const TrainingJob& job, const Path& path) {
-  if (!require_output_path(path, "training")) return std::nullopt;
-  const Hdf5Reader result = open_result(path, "training");
-  if (require_same_or_shorter(job, result) == Kinship::shorter) return std::nullopt;
-  return read_summary(result);
+  try {
+    const Hdf5Reader result = open_result(path, "training");
+    if (require_same_or_shorter(job, result) == Kinship::shorter) return std::nullopt;
+    return read_summary(result);
+  } catch (const InputError&) {
+    return std::nullopt;  // `starting_point` gives the reason, unless the path is free.
+  }
 }
 
 Path checkpoint_beside(const Path& out) { return out.string() + ".checkpoint"; }
@@ -63,12 +80,13 @@ bool is_checkpoint_of(const TrainingJob& job, const Path& path) {
   }
 }
 
-std::optional<Path> starting_point(const TrainingJob& job, const Path& out) {
-  if (Path checkpoint = checkpoint_beside(out); require_output_path(checkpoint, "checkpoint")) {
-    require_same_or_shorter(job, open_result(checkpoint, "checkpoint"));
-    return checkpoint;
-  }
-  return exists(out) && file_size(out) > 0 ? std::optional(out) : std::nullopt;
+std::optional<Path> starting_point(const TrainingJob& job, const Output& out) {
+  Output checkpoint = out;
+  checkpoint.path = checkpoint_beside(out.path);
+  checkpoint.kind = "checkpoint";
+  const bool extends = carries_on_from(job, out);
+  if (carries_on_from(job, checkpoint)) return checkpoint.path;
+  return extends ? std::optional(out.path) : std::nullopt;
 }
 
 Value by_name(const std::vector<std::string>& names, const Tensor& numbers) {

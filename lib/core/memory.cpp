@@ -11,7 +11,6 @@
 #include <fstream>
 
 #include "core/control_groups.hpp"
-#include "core/error.hpp"
 
 namespace residua {
 namespace {
@@ -36,6 +35,11 @@ void require_memory(double bytes, const std::string& purpose, const std::string&
   throw InputError({.cause = std::format("{} needs about {} of memory, and {} is available",
                                          purpose, describe_bytes(bytes), describe_bytes(available)),
                     .remedy = remedy});
+}
+
+InputError out_of_memory() {
+  return InputError({.cause = "this needs more memory than the process may have",
+                     .remedy = out_of_memory_remedy});
 }
 
 double available_memory() {

@@ -10,6 +10,8 @@
 #include <new>
 #include <unordered_map>
 
+#include "core/memory.hpp"
+
 namespace residua {
 namespace {
 
@@ -27,8 +29,15 @@ std::atomic<int> uses = 0;
 std::atomic<std::int64_t> allocated = 0;
 
 Header* allocate_fresh(std::size_t bytes) {
+  // The system would grant more than it has, and kill the process when that is used.
+  constexpr std::size_t worth_a_look = 16 << 20;
+  if (bytes >= worth_a_look) require_memory(bytes, "the next array", out_of_memory_remedy);
   ++allocated;
-  return new (c10::alloc_cpu(sizeof(Header) + bytes)) Header{.bytes = bytes};
+  try {
+    return new (c10::alloc_cpu(sizeof(Header) + bytes)) Header{.bytes = bytes};
+  } catch (const c10::Error&) {
+    throw out_of_memory();
+  }
 }
 
 /// One thread's idle memory, so that it stays in that core's cache.

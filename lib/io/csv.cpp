@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <format>
+#include <fstream>
 #include <optional>
 #include <regex>
 
@@ -14,6 +15,7 @@
 #include "io/bytes.hpp"
 #include "io/comsol.hpp"
 #include "io/csv_header.hpp"
+#include "io/disk.hpp"
 #include "io/file_format.hpp"
 
 namespace residua {
@@ -230,7 +232,14 @@ void write_csv(const Path& path, const std::vector<std::string>& header, const T
   require_shape(rows, {any_extent, std::ssize(header)}, "rows");
   std::vector<std::string> titles(header.size());
   std::ranges::transform(header, titles.begin(), as_text_cell);
-  std::string text = join(titles, ",") + '\n';
+  AtomicFile file(path);
+  write_text(file.temporary(), join(titles, ",") + '\n');
+  append_csv(file.temporary(), rows);
+  file.commit();
+}
+
+void append_csv(const Path& path, const Tensor& rows) {
+  std::string text;
   const Tensor host = rows.to(at::kCPU, at::kDouble);
   const auto cells = host.accessor<double, 2>();
   for (int64_t row = 0; row < cells.size(0); ++row) {
@@ -239,7 +248,10 @@ void write_csv(const Path& path, const std::vector<std::string>& header, const T
                      column + 1 < cells.size(1) ? ',' : '\n');
     }
   }
-  write_text(path, text);
+  std::ofstream stream(path, std::ios::binary | std::ios::app);
+  stream << text;
+  stream.close();
+  if (!stream) throw write_failure(path);
 }
 
 }  // namespace residua

@@ -41,4 +41,7 @@ ColumnTable read_csv(const Path& path, const ColumnRequest& request);
 /// Writes atomically, with as many digits as read back exactly. Shape of `rows`: [any, header].
 void write_csv(const Path& path, const std::vector<std::string>& header, const Tensor& rows);
 
+/// Adds rows to such a file, which is then best the temporary of an AtomicFile.
+void append_csv(const Path& path, const Tensor& rows);
+
 }  // namespace residua

@@ -4,10 +4,13 @@
 #include <cerrno>
 #include <charconv>
 #include <chrono>
+#include <format>
 #include <fstream>
 #include <random>
 #include <thread>
 
+#include "core/error.hpp"
+#include "core/memory.hpp"
 #include "core/progress.hpp"
 #include "core/stop.hpp"
 #include "io/machine.hpp"
@@ -56,6 +59,19 @@ bool is_full(const Path& folder) {
   }
 }
 
+void require_disk_space(const Path& path, double bytes, const std::string& purpose,
+                        const std::string& remedy) {
+  std::error_code unknown;
+  const fs::space_info space = fs::space(absolute(path).parent_path(), unknown);
+  const auto available = static_cast<double>(space.available);
+  // Some network file systems give no sizes at all.
+  if (unknown || space.capacity == 0 || bytes <= available) return;
+  throw InputError({.file = path,
+                    .cause = std::format("{} needs about {}, and its disk has {} free", purpose,
+                                         describe_bytes(bytes), describe_bytes(available)),
+                    .remedy = remedy});
+}
+
 std::system_error write_failure(const Path& path) {
   const int cause = errno;
   const std::string place =
@@ -84,7 +100,7 @@ void remove_orphans(const Path& folder) {
     const std::optional<TemporaryWriter> writer = writer_of_temporary(entry.path());
     if (writer && writer->host == host_name() && !has_process(writer->pid) &&
         entry.last_write_time(gone) < cutoff) {
-      fs::remove(entry.path(), gone);
+      fs::remove_all(entry.path(), gone);
     }
   }
 }

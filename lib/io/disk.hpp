@@ -17,6 +17,10 @@ bool is_out_of_space(const std::exception& failure);
 /// Whether not even a mebibyte can be written in a folder. It tries, since quotas do not show.
 bool is_full(const Path& folder);
 
+/// Throws InputError, with both sizes, unless the disk on which `path` is to lie has room for it.
+void require_disk_space(const Path& path, double bytes, const std::string& purpose,
+                        const std::string& remedy);
+
 /// The failure to write `path`, by `errno`. For a temporary it names the folder.
 std::system_error write_failure(const Path& path);
 

@@ -61,14 +61,6 @@ void require_writable(const Path& path) {
   if (::access(folder_of(path).c_str(), W_OK) != 0) refuse(system_cause());
 }
 
-void require_distinct(const Path& out, const Path& input) {
-  if (std::error_code absent; fs::equivalent(out, input, absent)) {
-    throw InputError({.file = out,
-                      .cause = "is an input of this command, and would be replaced by its result",
-                      .remedy = "give --out another name"});
-  }
-}
-
 std::string read_text(const Path& path) {
   require_readable(path);
   std::ifstream file(path, std::ios::binary);
@@ -84,7 +76,7 @@ AtomicFile::AtomicFile(Path target) : target_(std::move(target)) {
 
 AtomicFile::~AtomicFile() {
   std::error_code ignored;
-  fs::remove(temporary_, ignored);
+  fs::remove_all(temporary_, ignored);
 }
 
 void AtomicFile::commit() {

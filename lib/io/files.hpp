@@ -15,9 +15,6 @@ void require_readable(const Path& path);
 /// before long work, not after.
 void require_writable(const Path& path);
 
-/// Throws InputError if writing `out` would replace `input`.
-void require_distinct(const Path& out, const Path& input);
-
 /// A text file, taken as UTF-8, without byte-order marks.
 std::string read_text(const Path& path);
 

@@ -7,6 +7,7 @@
 #include "io/file_format.hpp"
 #include "io/hdf5_lzf.hpp"
 #include "io/hdf5_support.hpp"
+#include "io/result_checksums.hpp"
 
 namespace residua {
 
@@ -132,17 +133,13 @@ std::string unpadded(std::string text) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-/// HighFive would follow the null pointer that stands for a text that was never set.
 std::vector<std::string> read_text_entries(const HighFive::Attribute& attribute) {
   const HighFive::DataType type = attribute.getDataType();
   const std::size_t count = attribute.getSpace().getElementCount();
   std::vector<std::string> texts;
   if (type.isVariableStr()) {
-    std::vector<char*> entries(count);
-    attribute.read_raw(entries.data(), type);
-    for (char* entry : entries) {
-      texts.push_back(unpadded(entry ? entry : ""));
-      H5free_memory(entry);
+    for (const std::string& text : variable_texts(attribute, type, count)) {
+      texts.push_back(unpadded(text));
     }
     return texts;
   }
@@ -273,6 +270,7 @@ Hdf5Reader::Hdf5Reader(Path path) : path_(std::move(path)) {
   } catch (const HighFive::Exception&) {
     throw InputError(opening_fault(path_));
   }
+  require_intact(*this, handle_->file);
 }
 
 Hdf5Reader::Hdf5Reader(Hdf5Reader&&) noexcept = default;
@@ -366,9 +364,7 @@ State Hdf5Reader::read_state(const std::string& group) const {
       state.put(member, read_state(name));
       continue;
     }
-    const HighFive::DataType stored = handle_->file.getDataSet(name).getDataType();
-    const at::ScalarType real = stored.getSize() == sizeof(float) ? at::kFloat : at::kDouble;
-    state.put(member, read(name, stored.getClass() == DataTypeClass::Integer ? at::kLong : real));
+    state.put(member, read(name, stored_type(handle_->file.getDataSet(name))));
   }
   return state;
 }

@@ -29,6 +29,7 @@ bool is_hdf5(const Path& path);
 /// shows them, but for a column, which is a vector, and a 1 x 1 array, which is a scalar.
 class Hdf5Reader {
  public:
+  /// A result of residua is checked against its stored hash.
   explicit Hdf5Reader(Path path);
   Hdf5Reader(Hdf5Reader&&) noexcept;
   ~Hdf5Reader();

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "core/tensor.hpp"
+#include "io/array_blocks.hpp"
 #include "io/disk.hpp"
 
 namespace residua {
@@ -28,6 +29,35 @@ inline HighFive::DataType hdf5_type(at::ScalarType type) {
   if (type == at::kDouble) return HighFive::create_datatype<double>();
   if (type == at::kLong) return HighFive::create_datatype<int64_t>();
   throw std::invalid_argument(std::string("no HDF5 type is set for ") + c10::toString(type));
+}
+
+/// The one of those types in which a dataset of numbers is stored.
+inline at::ScalarType stored_type(const HighFive::DataSet& dataset) {
+  const HighFive::DataType type = dataset.getDataType();
+  if (type.getClass() == HighFive::DataTypeClass::Integer) return at::kLong;
+  return type.getSize() == sizeof(float) ? at::kFloat : at::kDouble;
+}
+
+/// The `count` texts of varying length in an attribute, a dataset or a selection. HighFive would
+/// follow the null pointer that stands for a text that was never set, or was zeroed.
+std::vector<std::string> variable_texts(const auto& source, const HighFive::DataType& type,
+                                        std::size_t count) {
+  std::vector<char*> entries(count);
+  source.read_raw(entries.data(), type);
+  std::vector<std::string> texts;
+  for (char* entry : entries) {
+    texts.emplace_back(entry ? entry : "");
+    H5free_memory(entry);
+  }
+  return texts;
+}
+
+/// Every dataset of a file, at any depth, in bytewise order.
+std::vector<std::string> dataset_names(const HighFive::File& file);
+
+inline HighFive::Selection hdf5_block(const HighFive::DataSet& dataset, const ArrayBlock& block) {
+  return dataset.select(std::vector<std::size_t>(block.offsets.begin(), block.offsets.end()),
+                        std::vector<std::size_t>(block.extents.begin(), block.extents.end()));
 }
 
 /// `count` entries along a dataset's first axis, from `first`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,8 +30,9 @@ struct Provenance {
 /// Writes one HDF5 result, which appears whole on `commit()` or not at all.
 ///
 /// Its root attributes are `format_version`, `kind`, `settings` and `input_checksums` (both JSON),
-/// `code_version`, `host`, `device`, `threads` and `result_hash`. The hash covers the datasets in
-/// the order written, except those under `timing/`.
+/// `code_version`, `host`, `device`, `threads`, `result_hash` and `checksums`. The hash covers the
+/// datasets in the order written, except those under `timing/`. The checksums, one for each
+/// dataset and attribute, are what a reader checks.
 class ResultWriter {
  public:
   ResultWriter(const Path& path, const Provenance& provenance);
@@ -46,6 +48,8 @@ class ResultWriter {
   /// For a dataset too large to hold: reserve it, then write consecutive entries of its first axis.
   void reserve(const std::string& name, at::IntArrayRef shape, at::ScalarType type);
   void write_rows(const std::string& name, int64_t first, const Tensor& rows);
+  /// Or write any box of it, which starts at `offsets`.
+  void write_block(const std::string& name, at::IntArrayRef offsets, const Tensor& block);
 
   /// A root attribute: a number or a text as such, anything else as JSON.
   void set_attribute(const std::string& name, const Value& value);
@@ -61,9 +65,15 @@ class ResultWriter {
   Digest digest_;
 };
 
-/// Opens a result. Throws InputError if it is another kind of file, or from a newer release.
-/// An empty `kind` accepts any.
+/// Opens a result. Throws InputError if it is another kind of file, is damaged, or is from a newer
+/// release. An empty `kind` accepts any.
 Hdf5Reader open_result(const Path& path, const std::string& kind);
+
+/// Whether a result of any kind, also one that users may edit, still holds what was written.
+bool is_intact(const Path& result);
+
+/// A part of a result that has been altered or added since it was written, if any.
+std::optional<std::string> edited_part(const Path& result);
 
 /// The resolved settings that a result was computed from.
 Value stored_settings(const Hdf5Reader& result);

@@ -87,15 +87,19 @@ GridSolution GridSolution::at_rows(const Tensor& rows) const {
   return part;
 }
 
-void write_solution(const Path& path, const Provenance& provenance, const GridSolution& solution) {
-  const std::vector<int64_t> shape = solution.shape();
-  ResultWriter file(path, provenance);
+void write_locations(const GridSolution& solution, ResultWriter& file) {
   if (solution.is_scattered) {
     file.write("axis_names", names_of(solution.coordinates));
     file.write("points", at::stack(values_of(solution.coordinates), 1));
   } else {
     for (const NamedTensor& axis : solution.coordinates) file.write(axis.name, axis.values);
   }
+}
+
+void write_solution(const Path& path, const Provenance& provenance, const GridSolution& solution) {
+  const std::vector<int64_t> shape = solution.shape();
+  ResultWriter file(path, provenance);
+  write_locations(solution, file);
   for (const NamedTensor& field : solution.fields) {
     require_shape(field.values, shape, field.name);
     file.write((solution.is_scattered ? "fields/" : "") + field.name, field.values);

@@ -46,6 +46,9 @@ struct GridSolution {
 /// `fields/NAME` instead.
 void write_solution(const Path& path, const Provenance& provenance, const GridSolution& solution);
 
+/// Its coordinates alone, for a writer that adds the fields block by block.
+void write_locations(const GridSolution& solution, ResultWriter& file);
+
 // The readers below check that what they return has the right shape, and throw InputError.
 
 /// Whether an input is to be read as a table in text, and not as HDF5.

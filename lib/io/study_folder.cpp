@@ -6,6 +6,7 @@
 
 #include "core/settings.hpp"
 #include "io/hdf5_support.hpp"
+#include "io/result_checksums.hpp"
 #include "io/result_file.hpp"
 
 namespace residua {
@@ -71,6 +72,8 @@ TaskStatus StudyFolder::status(const std::string& id) const {
       const std::string calibration = attributes.text("calibration_id", "");
       if (attributes.text("task_id", "") != id) {
         cause = "its file holds the result of something else";
+      } else if (is_editable_kind(attributes.text("kind", "")) && !is_intact(result(id))) {
+        cause = "its file is damaged, or was edited";
       } else if (!calibration.empty() &&
                  measurement(calibration) != attributes.text("calibration", "")) {
         cause = "its result was made with a calibration that the folder no longer holds";
@@ -97,6 +100,9 @@ TaskStatus StudyFolder::status(const std::string& id) const {
 void StudyFolder::store(const std::string& id,
                         const std::function<void(const Path&)>& write) const {
   if (std::error_code absent; fs::is_directory(result(id), absent)) keep_as_invalid(result(id));
+  if (std::error_code absent; fs::exists(checkpoint(id), absent) && checkpoint_hash(id).empty()) {
+    keep_as_invalid(checkpoint(id));
+  }
   AtomicFile file(result(id));
   write(file.temporary());
   add_attribute(file.temporary(), "task_id", id);

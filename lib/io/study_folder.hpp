@@ -82,12 +82,13 @@ class StudyFolder {
   std::string checkpoint_hash(const std::string& id) const;
   Path record(const StudyRecord& study) const;
 
-  /// A result that is torn, is not that task's, or was made with another calibration than the
+  /// A result that is damaged, is not that task's, or was made with another calibration than the
   /// folder holds, counts for nothing. Calls HDF5.
   TaskStatus status(const std::string& id) const;
 
   /// Has `write` make a result at the path that it is given, then signs it and moves it into place.
-  /// A torn or foreign file in that place is kept under another name. Calls HDF5.
+  /// A damaged or foreign file in that place, or in the checkpoint's, is kept under another name.
+  /// Calls HDF5.
   void store(const std::string& id, const std::function<void(const Path&)>& write) const;
   /// The same for a result that rests on the task `calibration`. It counts only while that task's
   /// result has the attribute `measurement` that it has now.

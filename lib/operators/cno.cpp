@@ -99,6 +99,15 @@ class Cno final : public OperatorNetwork {
     return convolve(weights, "output", h).movedim({-2, -1}, {0, 1});
   }
 
+  double weight_count() const override {
+    const std::vector<int64_t>& widths = sizes_.widths;
+    double pairs = 2.0 * sizes_.blocks * widths.back() * widths.back();
+    for (int64_t level = 0; level < sizes_.halvings(); ++level) {
+      pairs += (2.0 * widths[level + 1] + widths[level]) * widths[level];
+    }
+    return pairs * std::pow(sizes_.kernel, signature_.grid.size());
+  }
+
   double seconds_per_example() const override {
     constexpr double overhead = 2e-4;
     constexpr double seconds_per_value = 2e-7;

@@ -127,6 +127,10 @@ class Fno final : public OperatorNetwork {
     return outputs.permute({1, 2, 0}).unflatten(2, signature_.grid);
   }
 
+  double weight_count() const override {
+    return (2.0 * mode_count() + 1) * sizes_.width * sizes_.width * sizes_.depth;
+  }
+
   double seconds_per_example() const override {
     constexpr double overhead = 1e-4;
     constexpr double seconds_per_value = 1.3e-8;

@@ -23,6 +23,10 @@ void require_channels(const Signature& signature, const Tensor& channels);
 /// A network's trainable tensors, by name.
 using OperatorWeights = std::map<std::string, Tensor>;
 
+/// At least what training takes for each weight: it, its gradient, AdamW's two moments and a saved
+/// copy, in float32.
+inline constexpr double training_bytes_per_weight = 20;
+
 /// A neural operator's architecture, as a pure function of its weights.
 class OperatorNetwork {
  public:
@@ -34,6 +38,9 @@ class OperatorNetwork {
   /// Differentiable in `weights`, which have the type and device of `channels`.
   /// Shapes: [batch, inputs, grid] -> [batch, outputs, grid].
   virtual Tensor forward(const OperatorWeights& weights, const Tensor& channels) const = 0;
+
+  /// Roughly the entries of its weights, or 0 if it does not say.
+  virtual double weight_count() const { return 0; }
 
   /// Roughly what one example costs in one epoch of training on one core, for scheduling.
   virtual double seconds_per_example() const { return 3.3e-4; }

@@ -198,6 +198,12 @@ State Unet::state() const {
   return state;
 }
 
+int64_t unet_weight_count(const UnetSizes& sizes) {
+  int64_t count = 0;
+  for (const auto& [name, slot] : slots_of(sizes)) count += c10::multiply_integers(slot.shape);
+  return count;
+}
+
 State initial_unet(const UnetSizes& sizes, const RandomStream& random, at::ScalarType precision) {
   State tensors;
   for (const auto& [name, slot] : slots_of(sizes)) {

@@ -63,6 +63,9 @@ class Unet {
   OperatorWeights statistics_;
 };
 
+/// The entries of all its tensors.
+int64_t unet_weight_count(const UnetSizes& sizes);
+
 /// An untrained network's tensors, distributed as PyTorch's layers start.
 State initial_unet(const UnetSizes& sizes, const RandomStream& random, at::ScalarType precision);
 

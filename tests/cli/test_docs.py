@@ -4,7 +4,7 @@ import re
 
 from conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Listed, since a copy without .git cannot tell its sources from what was built or run in it.
 FOLDERS = [".ci", "analysis", "apps", "cmake", "examples", "jobs", "lib", "scripts", "solvers"]
 FILES = ["CMakeLists.txt", "environment.yml", "pyproject.toml", "run"]

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "core/memory.hpp"
 #include "jobs/ranking/import/problem_difference.hpp"
 #include "jobs/training/trained_model.hpp"
 #include "rank/shared_response.hpp"
@@ -151,6 +152,9 @@ class Gatherer {
                                      LibraryLimits::case_values),
                          "use fewer points");
     }
+    const auto points = static_cast<double>(c10::multiply_integers(grid));
+    require_memory(8 * (values + points * (std::ssize(grid) + std::ssize(problem_.fields))),
+                   "sampling the runs on a grid of " + describe(grid), "give `grid` fewer points");
     return grid;
   }
 

@@ -26,17 +26,10 @@ void require_truth_path(const ImportRequest& request, const LibraryInputs& input
 
 void require_output(const Path& out, const std::string& kind, const std::string& flag,
                     const ImportRequest& request) {
-  try {
-    if (!request.inputs.empty()) require_distinct(out, request.inputs);
-    for (const ModelRequest& model : request.models) require_distinct(out, model.file);
-    require_output_path(out, kind);
-  } catch (const InputError& error) {
-    Fault fault = error.fault();
-    if (const std::size_t at = fault.remedy.find("--out"); at != std::string::npos) {
-      fault.remedy.replace(at, std::string_view("--out").size(), flag);
-    }
-    throw InputError(fault);
-  }
+  std::vector<Path> inputs{request.inputs, request.problem_file};
+  for (const ModelRequest& model : request.models) inputs.push_back(model.file);
+  require_replaceable(
+      {.path = out, .kind = kind, .is_forced = request.is_forced, .inputs = inputs, .flag = flag});
 }
 
 Value describe_source(const ModelRequest& model) {

@@ -41,6 +41,10 @@ struct ImportRequest {
   at::Device device = at::kCPU;
   Path out{};
   Path truth_out{};  ///< May be empty.
+  /// Whether those two may replace any file but an input.
+  bool is_forced = false;
+  /// The problem's file, if the physics is one.
+  Path problem_file{};
 };
 
 }  // namespace residua

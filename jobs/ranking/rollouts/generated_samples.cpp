@@ -107,7 +107,9 @@ class GeneratedSamples final : public SampleSource {
          .settings = settings,
          .label = std::format("{}, {} samples {} to {}", simulation_.subject, split, range.first,
                               range.end() - 1),
-         .cost = simulation_.seconds * static_cast<double>(range.count)},
+         .cost = simulation_.seconds * static_cast<double>(range.count),
+         .memory = 8.0 * simulation_.frames * simulation_.fields *
+                   c10::multiply_integers(simulation_.cells.refined(simulation_.refinement).shape)},
         [simulation = simulation_, random, range](const TaskContext& context, ResultWriter& out) {
           LayoutWriter writer(simulation, range.count, out);
           for (int64_t row = 0; row < range.count; ++row) {

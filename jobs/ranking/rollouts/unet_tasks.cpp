@@ -109,6 +109,7 @@ PlannedUnet plan_unet_run(const UnetTraining& training, const RolloutStrategy& s
             .settings = training.settings,
             .label = std::format("{}, {}, seed {}", physics_of(samples), name, seed),
             .cost = run_seconds(training, strategy, samples),
+            .memory = training_bytes_per_weight * unet_weight_count(training.sizes),
             .keeps_checkpoints = true};
   task.settings.merge(Value::Table{{"strategy", std::string(strategy.name)}, {"seed", seed}});
   if (!strategy.sees_truth) task.settings.erase("train.noise");

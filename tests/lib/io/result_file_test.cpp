@@ -1,5 +1,8 @@
 #include "io/result_file.hpp"
 
+#include <format>
+
+#include "io/bytes.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -51,6 +54,30 @@ TEST(ResultFile, HashCoversNumbersButNotTimings) {
   const Path path = folder.path() / "r.h5";
   EXPECT_EQ(hash_of(path, 1, 10), hash_of(path, 1, 20));
   EXPECT_NE(hash_of(path, 1, 10), hash_of(path, 2, 10));
+}
+
+TEST(ResultFile, ZeroedBytesAnywhereAreRefusedOrChangeNothing) {
+  const ScratchFolder folder;
+  const Tensor table = at::arange(1, 601, at::kDouble).view({200, 3});
+  for (const char* kind : {"test", "library"}) {
+    const Path path = folder.path() / "whole.h5";
+    ResultWriter writer(path, {.kind = kind});
+    writer.write("names", std::vector<std::string>{"a", "b"});
+    writer.write("state/table", table);
+    writer.commit();
+    const std::string whole(map_file(path).view);
+    int refused = 0;
+    for (std::size_t at = 0; at + 512 <= whole.size(); at += 200) {
+      const Path torn = folder.write(std::format("{}-{}.h5", kind, at),
+                                     std::string(whole).replace(at, 512, 512, '\0'));
+      try {
+        EXPECT_TRUE(open_result(torn, kind).read("state/table").equal(table)) << torn;
+      } catch (const InputError&) {
+        ++refused;
+      }
+    }
+    EXPECT_GT(refused, table.nbytes() / 200);
+  }
 }
 
 TEST(ResultFile, AnAbandonedWriteLeavesTheOldFileAlone) {

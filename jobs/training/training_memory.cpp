@@ -1,0 +1,85 @@
+#include "jobs/training/training_memory.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "core/memory.hpp"
+
+namespace residua {
+namespace {
+
+/// One use of a run's memory.
+struct MemoryUse {
+  double bytes;
+  std::string purpose;
+  /// The settings that it grows with.
+  std::string keys;
+};
+
+double grid_size(const std::vector<int64_t>& extents) {
+  double points = 1;
+  for (const int64_t extent : extents) points *= static_cast<double>(extent);
+  return points;
+}
+
+/// The nodes of every condition's sides.
+double condition_nodes(const Problem& problem, int64_t least) {
+  std::vector<int64_t> grid = problem.grid;
+  for (int64_t& nodes : grid) nodes = std::max(nodes, least);
+  double nodes = 0;
+  for (const Family& family : problem.families) {
+    for (const Side& side : family.sides) nodes += grid_size(grid) / grid[side.axis];
+  }
+  return nodes;
+}
+
+/// The factors are rounded down from measured peaks, so that no run that fits is refused.
+std::vector<MemoryUse> memory_uses(const TrainingJob& job) {
+  const Problem& problem = job.problem();
+  const Recipe& recipe = job.recipe();
+  const auto number = static_cast<double>(c10::elementSize(recipe.precision));
+  const double point = 8.0 * (std::ssize(problem.axes) + 1);
+  const auto parameters = static_cast<double>(recipe.network.layout().size());
+  const double vectors = 22 + 4.0 * (recipe.course.windows.trained - 1);
+  const auto batch = static_cast<double>(recipe.batch.interior);
+  const double nodes = condition_nodes(problem, recipe.batch.min_nodes);
+  const double scored = job.reference().available() ? grid_size(problem.grid) : 0;
+  std::vector<MemoryUse> uses{
+      {vectors * number * parameters, std::format("a network of {:.3g} parameters", parameters),
+       "model.width or model.depth"},
+      {point * batch, std::format("a batch of {:.3g} points", batch), "train.batch"},
+      {point * nodes, std::format("conditions at {:.3g} nodes", nodes),
+       "train.condition_nodes or reference.grid"},
+      {(point + 24.0 * std::ssize(problem.scores)) * scored,
+       std::format("a reference of {:.3g} points", scored), "reference.grid"}};
+
+  // A row of the Jacobian is held as the input and the sensitivity of every layer.
+  double row = 0;
+  for (Signal signal = 1; signal <= recipe.network.nodes().size(); ++signal) {
+    row += 4 * number * recipe.network.width(signal);
+  }
+  for (const char* key : {"oracle.rows", "projection.rows", "polish.rows"}) {
+    const Value* setting = job.settings().find(key);
+    if (!setting) continue;
+    const double rows = setting->number();
+    const double bytes = std::string_view(key) == "polish.rows" ? 20 * rows * rows : row * rows;
+    uses.push_back({bytes, std::format("a system of {} rows", rows), key});
+  }
+  return uses;
+}
+
+}  // namespace
+
+double training_memory(const TrainingJob& job) {
+  double bytes = 0;
+  for (const MemoryUse& use : memory_uses(job)) bytes += use.bytes;
+  return bytes;
+}
+
+void require_memory_for(const TrainingJob& job) {
+  const MemoryUse most = std::ranges::max(memory_uses(job), {}, &MemoryUse::bytes);
+  require_memory(training_memory(job), "training with " + most.purpose,
+                 "lower " + most.keys + ", or train where there is more memory");
+}
+
+}  // namespace residua
