@@ -4,11 +4,11 @@ target_include_directories(residua_core PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>" "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
 
 residua_library(optim optim PUBLIC residua::core)
-residua_library(methods methods PUBLIC residua::optim)
+residua_library(methods methods PUBLIC residua::optim PRIVATE ${CMAKE_DL_LIBS})
 residua_library(nets nets PUBLIC residua::core)
 # The kernels pass AVX vectors between functions of one file, which is no interface.
 set_source_files_properties(nets/jet_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-psabi")
-set_source_files_properties(nets/product_kernel.cpp PROPERTIES
+set_source_files_properties(nets/narrow_kernel.cpp nets/product_kernel.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast;-Wno-psabi" SKIP_PRECOMPILE_HEADERS ON)
 if(RESIDUA_CUDA)
   target_compile_definitions(residua_core PRIVATE RESIDUA_CUDA)

@@ -15,7 +15,9 @@ int64_t divided_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace
 
-int64_t lanes_for(const Tensor& any) { return any.is_cpu() ? at::get_num_threads() : 1; }
+int64_t lanes_for(const Tensor& any) {
+  return any.is_cpu() && !at::in_parallel_region() ? at::get_num_threads() : 1;
+}
 
 int64_t block_points(const Weights& weights, const JetShape& shape) {
   const int64_t bytes_per_signal = weights.flat().is_cpu() ? 1536 << 10 : 128 << 20;

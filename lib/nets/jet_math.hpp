@@ -121,6 +121,14 @@ constexpr void multiply_adjoint(const JetShape& shape, const Jet<V>& p, const Je
   }
 }
 
+/// tanh'(z) = 1 - y^2, from y = tanh(z).
+template <class V>
+constexpr void tanh_slope(const JetShape& shape, const Jet<V>& y, Jet<V>& slope) {
+  multiply(shape, y, y, slope);
+  slope[0] = 1 - slope[0];
+  for (int c = 1; c < shape.channels; ++c) slope[c] = -slope[c];
+}
+
 // Kernels. Each maps `inputs` jets to `outputs` jets, with `Math::tanh` as the tanh of a V. An
 // activation's adjoint is a product's, since dy = f'(z) dz holds for whole jets; and f'(z) follows
 // from the outputs, so pre-activations are never kept.
@@ -144,11 +152,8 @@ struct TanhAdjointKernel {
 
   template <class Math, class V>
   static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
-    // tanh' = 1 - y^2
     Jet<V> slope;
-    multiply(shape, in[0], in[0], slope);
-    slope[0] = 1 - slope[0];
-    for (int c = 1; c < shape.channels; ++c) slope[c] = -slope[c];
+    tanh_slope(shape, in[0], slope);
     multiply_adjoint(shape, slope, in[1], out[0]);
   }
 };

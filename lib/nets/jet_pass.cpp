@@ -1,6 +1,7 @@
 #include "nets/jet_pass.hpp"
 
 #include "nets/jet_kernels.hpp"
+#include "nets/narrow_pass.hpp"
 #include "nets/products.hpp"
 
 namespace residua {
@@ -17,18 +18,21 @@ struct Forward {
   const JetShape& shape;
   const Tensor& weights;
   const std::vector<Tensor>& signals;
+  std::vector<Tensor>& cosines;
 
   Tensor operator()(const Dense& layer) const {
     Tensor z = Products().of(signals[layer.x], layer.weight.of(weights),
                              layer.bias ? layer.bias->of(weights) : Tensor());
     if (layer.activation == Activation::tanh) run<TanhKernel>(shape, {.in = {z}, .out = {z}});
-    if (layer.activation != Activation::waves) return z;
+    if (layer.activation == Activation::tanh || layer.activation == Activation::none) return z;
 
     Tensor y = at::empty({z.size(0), z.size(1), 2 * z.size(2)}, z.options());
     const auto [cosine, sine] = halves(y);
     run<WavesKernel>(shape, {.in = {z, z[0].cos().expand_as(z), z[0].sin().expand_as(z)},
                              .out = {cosine, sine}});
-    return y;
+    if (layer.activation == Activation::waves) return y;
+    cosines[signals.size()] = cosine;
+    return sine.contiguous();
   }
 
   Tensor operator()(const Gate& gate) const {
@@ -48,6 +52,7 @@ struct Backward {
   const JetShape& shape;
   const Weights& weights;
   const std::vector<Tensor>& signals;
+  const std::vector<Tensor>& cosines;
   Tensor gradient{};
   std::vector<Tensor> sensitivities{};
   std::vector<FactoredJacobian::Layer> layers{};
@@ -59,7 +64,7 @@ struct Backward {
     sensitivities.back() = seed.contiguous();
     for (Signal signal = signals.size() - 1; signal > 0; --signal) {
       const Tensor dy = std::move(sensitivities[signal]);
-      std::visit([&](const auto& node) { through(node, signals[signal], dy); },
+      std::visit([&](const auto& node) { through(node, signal, dy); },
                  weights.network().nodes()[signal - 1]);
     }
   }
@@ -81,10 +86,14 @@ struct Backward {
     return sum;
   }
 
-  void through(const Dense& layer, const Tensor& y, const Tensor& dy) {
+  void through(const Dense& layer, Signal output, const Tensor& dy) {
+    const Tensor& y = signals[output];
     Tensor dz = dy;
     if (layer.activation == Activation::tanh) {
       run<TanhAdjointKernel>(shape, {.in = {y, dy}, .out = {dz}});
+    } else if (layer.activation == Activation::sine) {
+      run<WavesAdjointKernel>(shape,
+                              {.in = {cosines[output], y, at::zeros_like(dy), dy}, .out = {dz}});
     } else if (layer.activation == Activation::waves) {
       const auto [cosine, sine] = halves(y);
       const auto [dcosine, dsine] = halves(dy);
@@ -102,7 +111,7 @@ struct Backward {
     }
   }
 
-  void through(const Gate& gate, const Tensor& /*y*/, const Tensor& dy) {
+  void through(const Gate& gate, Signal /*output*/, const Tensor& dy) {
     const Tensor& du = sum_so_far(gate.u);
     const Tensor& dv = sum_so_far(gate.v);
     run<GateAdjointKernel>(shape,
@@ -111,7 +120,7 @@ struct Backward {
     add(gate.a, dy);
   }
 
-  void through(const Blend& blend, const Tensor& /*y*/, const Tensor& dy) {
+  void through(const Blend& blend, Signal /*output*/, const Tensor& dy) {
     const Tensor alpha = blend.alpha.of(weights.flat()).expand(dy.size(2)).contiguous();
     const Tensor dh = at::empty_like(dy);
     const Tensor terms = at::empty_like(dy);
@@ -130,18 +139,57 @@ JetPass::JetPass(Weights weights, const JetShape& shape, const Tensor& points)
     : weights_(std::move(weights)), shape_(shape) {
   const Network& network = weights_.network();
   signals_.push_back(embed(network.axes(), shape_, points));
-  const Forward forward{.shape = shape_, .weights = weights_.flat(), .signals = signals_};
+  cosines_.resize(network.nodes().size() + 1);
+  const Forward forward{
+      .shape = shape_, .weights = weights_.flat(), .signals = signals_, .cosines = cosines_};
   for (const Node& node : network.nodes()) signals_.push_back(std::visit(forward, node));
 }
 
 FactoredJacobian JetPass::jacobian(const Tensor& seed) const {
-  Backward backward{.shape = shape_, .weights = weights_, .signals = signals_};
+  Backward backward{.shape = shape_, .weights = weights_, .signals = signals_, .cosines = cosines_};
   backward.from(seed);
   return {std::move(backward.layers), std::move(backward.columns)};
 }
 
 void JetPass::add_gradient(const Tensor& seed, const Tensor& sum) const {
-  Backward{.shape = shape_, .weights = weights_, .signals = signals_, .gradient = sum}.from(seed);
+  Backward{.shape = shape_,
+           .weights = weights_,
+           .signals = signals_,
+           .cosines = cosines_,
+           .gradient = sum}
+      .from(seed);
+}
+
+Tensor output_jets(const Weights& weights, const JetShape& shape, const Tensor& points) {
+  if (is_narrow(weights)) return narrow_output(weights, shape, points);
+  return JetPass(weights, shape, points).output();
+}
+
+void write_jacobian(const Weights& weights, const JetShape& shape, const Tensor& points,
+                    const Tensor& seeds, const Tensor& transposed) {
+  const int64_t n = points.size(0);
+  require_shape(seeds, {any_extent, shape.channels, n, any_extent}, "seeds");
+  require_shape(transposed, {weights.flat().size(0), seeds.size(0), n}, "a Jacobian");
+  if (is_narrow(weights)) return write_narrow_jacobian(weights, shape, points, seeds, transposed);
+  const JetPass pass(weights, shape, points);
+  for (int64_t e = 0; e < seeds.size(0); ++e) {
+    const FactoredJacobian factors = pass.jacobian(seeds[e]);
+    const auto write = [&](const Slot& slot, const Tensor& by_point) {
+      transposed.narrow(0, slot.offset, slot.size())
+          .select(1, e)
+          .copy_(by_point.reshape({n, -1}).t());
+    };
+    for (const FactoredJacobian::Layer& layer : factors.layers()) {
+      const Tensor by_weight = layer.a.permute({1, 2, 0}).bmm(layer.d.transpose(0, 1));
+      const std::optional<Weights::Factors> parts = weights.factors_of(layer.weight);
+      write(layer.weight, parts ? by_weight * parts->g : by_weight);
+      if (parts) write(parts->g_slot, (by_weight * parts->v).sum(1));
+      if (layer.bias) write(*layer.bias, layer.d[0]);
+    }
+    for (const FactoredJacobian::Column& column : factors.columns()) {
+      write(column.slot, column.values);
+    }
+  }
 }
 
 }  // namespace residua

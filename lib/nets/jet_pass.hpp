@@ -30,6 +30,15 @@ class JetPass {
   Weights weights_;
   JetShape shape_;
   std::vector<Tensor> signals_;
+  std::vector<Tensor> cosines_;  ///< By signal, where a sine layer made it: the cosine's jets.
 };
+
+/// A pass's output alone, by the fastest way. Shapes: [n, axes] -> [channel, n, fields].
+Tensor output_jets(const Weights& weights, const JetShape& shape, const Tensor& points);
+
+/// Writes the Jacobian by theta of E sets of such rows, transposed. The columns of parameters that
+/// no node reads are left as they are. Shapes: [n, axes]; [E, channel, n, fields]; [P, E, n].
+void write_jacobian(const Weights& weights, const JetShape& shape, const Tensor& points,
+                    const Tensor& seeds, const Tensor& transposed);
 
 }  // namespace residua

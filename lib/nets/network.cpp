@@ -59,9 +59,9 @@ Signal Network::append(Node node, int64_t outputs) {
   return nodes_.size();
 }
 
-Network Network::translated(int axis, double distance) const {
+Network Network::with_axis(int axis, InputAxis input) const {
   Network moved = *this;
-  moved.axes_.at(axis).centre += distance;
+  moved.axes_.at(axis) = input;
   return moved;
 }
 

@@ -7,18 +7,13 @@
 
 #include "core/parameter_layout.hpp"
 #include "core/random.hpp"
+#include "nets/activation.hpp"
 #include "nets/embedding.hpp"
 
 namespace residua {
 
 /// An intermediate result of a network. 0 is the embedded input; node i makes signal i + 1.
 using Signal = std::size_t;
-
-enum class Activation {
-  none,
-  tanh,
-  waves,  ///< z -> [cos z, sin z], which doubles the width.
-};
 
 /// y = activation(x W + b). With random weight factorisation, W_ij = g_j V_ij, and `weight` is V.
 struct Dense {
@@ -61,8 +56,8 @@ class Network {
   /// at 0.
   void add_unknown(const std::string& name);
 
-  /// The network whose value at x + distance, along one axis, is this one's at x.
-  Network translated(int axis, double distance) const;
+  /// The same layers, which one axis enters in another way.
+  Network with_axis(int axis, InputAxis input) const;
 
   const std::vector<InputAxis>& axes() const { return axes_; }
   const std::vector<Node>& nodes() const { return nodes_; }

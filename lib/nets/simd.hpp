@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 namespace residua {
@@ -64,7 +65,36 @@ struct SimdMath {
     return e / (e + 2);
   }
 
+  /// cos x and sin x, to an absolute error of a few times 1e-16 (1 + |x|).
+  static void waves(const Vector& x, Vector& cosine, Vector& sine)
+    requires std::same_as<T, double>
+  {
+    // x = n pi + r, rounded as in tanh. An odd n changes both signs.
+    constexpr T shifter = 0x1.8p52;
+    constexpr T pi_high = 0x1.921fb54p1;
+    constexpr T pi_low = 0x1.10b4611a62633p-29;
+    const Vector shifted = x * std::numbers::inv_pi + shifter;
+    const Vector n = shifted - shifter;
+    const Vector r = (x - n * pi_high) - n * pi_low;
+    const Bits sign = __builtin_bit_cast(Bits, shifted) << 63;
+    const auto signed_as_n = [&](const Vector& v) {
+      return __builtin_bit_cast(Vector, __builtin_bit_cast(Bits, v) ^ sign);
+    };
+    cosine = signed_as_n(alternating_series<0>(r * r, 1));
+    sine = signed_as_n(r * alternating_series<1>(r * r, 1));
+  }
+
  private:
+  /// 1/k! - s/(k+2)! + s^2/(k+4)! - ..., given its first term.
+  template <int k>
+  static Vector alternating_series(const Vector& s, T coefficient) {
+    if constexpr (k >= 20) {
+      return Vector{} + coefficient;
+    } else {
+      return coefficient + s * alternating_series<k + 2>(s, -coefficient / ((k + 1) * (k + 2)));
+    }
+  }
+
   /// x within [-limit, limit], or NaN if it was. It works on the bits, since GCC compiles a
   /// comparison of vectors lane by lane when that is inlined into a function for AVX-512.
   static Vector clamped(const Vector& x, T limit) {

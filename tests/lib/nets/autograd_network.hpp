@@ -50,6 +50,7 @@ class AutogradNetwork {
       const Tensor phase = e.mm(tensors_["fourier"]);
       e = at::cat({phase.cos(), phase.sin()}, 1);
     }
+    if (has("sines")) e = dense("sines", e).sin();
     fields_ = dense("output", has("u") ? piratenet(e) : mlp(e));
   }
 
