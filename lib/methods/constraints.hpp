@@ -24,6 +24,8 @@ class Linearisation {
   /// The lower triangle of C C', in a new tensor; by default from m products with each. Entries
   /// above the diagonal mean nothing. Shape: [m, m].
   virtual Tensor gram() const;
+  /// The same for C'C, if C has fewer columns than rows and is at hand as a matrix. Shape: [P, P].
+  virtual std::optional<Tensor> normal_matrix_if_smaller() const { return std::nullopt; }
   /// The same for C B C', but only if it costs less than so many `products` C B C'q.
   virtual std::optional<Tensor> gram_if_cheaper(const FactoredMetric& /*metric*/,
                                                 int64_t /*products*/) const {
@@ -41,7 +43,8 @@ class Support {
   /// b(theta). Shapes: [P] -> [m].
   virtual Tensor residual(const Tensor& theta) const = 0;
   virtual std::unique_ptr<Linearisation> linearise(const Tensor& theta) const = 0;
-  /// The same in float64 whatever theta's type, if the support can. Its `residual` tells which.
+  /// The same for a direct solve: in float64 whatever theta's type, if the support can. Its
+  /// `residual` tells which.
   virtual std::unique_ptr<Linearisation> linearise_precisely(const Tensor& theta) const {
     return linearise(theta);
   }

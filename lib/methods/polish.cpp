@@ -31,22 +31,6 @@ PolishConstants PolishConstants::read(const Settings& table) {
   return c;
 }
 
-DampedSolver::DampedSolver(const Linearisation& rows, const Tensor& lambda) : rows_(rows) {
-  const Tensor system = rows.gram().to(at::kDouble);
-  // Rounding can leave C C' this far from definite.
-  system.diagonal().add_(lambda + 1e-15 * system.diagonal().sum());
-  const auto [upper, info] = at::linalg_cholesky_ex(system.t(), /*upper=*/true);
-  upper_ = upper;
-  has_failed_ = info != 0;
-}
-
-Tensor DampedSolver::operator()(const Tensor& y) const {
-  const Tensor half =
-      at::linalg_solve_triangular(upper_.t(), y.to(at::kDouble).unsqueeze(1), /*upper=*/false);
-  const Tensor z = at::linalg_solve_triangular(upper_, half, /*upper=*/true).squeeze(1);
-  return rows_.apply_transposed(z.masked_fill(has_failed_, NAN).to(rows_.residual().dtype()));
-}
-
 Polish::Polish(const PolishConstants& constants, at::Device device)
     : constants_(constants),
       taken_(at::zeros({std::ssize(lengths)}, at::device(device).dtype(at::kLong))) {
@@ -77,7 +61,7 @@ Tensor Polish::step(const Tensor& theta, const Constraints& constraints,
 
   // 3. b(theta - a p) = b - a C p + a^2 k + ..., so bend the path by the q with C q = k.
   const Tensor probed = support->residual((theta - probe * p).to(theta.dtype()));
-  const Tensor q = solve((probed - b + probe * rows->apply(p)) / (probe * probe));
+  const Tensor q = geodesic_bend(solve, b, probed, rows->apply(p), probe);
 
   // 4. Take the best of theta - a p - a^2 q on independent rows.
   const auto search = constraints.draw(constants_.search_rows, random.child("search"));

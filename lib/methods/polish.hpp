@@ -6,7 +6,7 @@
 
 #include "core/settings.hpp"
 #include "core/state.hpp"
-#include "methods/constraints.hpp"
+#include "methods/gauss_newton_step.hpp"
 
 namespace residua {
 
@@ -23,23 +23,6 @@ struct PolishConstants {
 
   /// Throws InputError.
   static PolishConstants read(const Settings& table);
-};
-
-/// Solves damped least-squares problems with one Jacobian C, through the Cholesky factor of
-/// C C' + lambda I in float64. `rows` must outlive it.
-class DampedSolver {
- public:
-  /// `lambda` has shape [].
-  DampedSolver(const Linearisation& rows, const Tensor& lambda);
-
-  /// The x that minimises |C x - y|^2 + lambda |x|^2, which is C'(C C' + lambda I)^-1 y. NaN if
-  /// there is no factor. Shapes: [m] -> [P], in the rows' type.
-  Tensor operator()(const Tensor& y) const;
-
- private:
-  const Linearisation& rows_;
-  Tensor upper_;
-  Tensor has_failed_;
 };
 
 class Polish {

@@ -24,6 +24,8 @@ class Readout {
   Readout(const std::vector<Expression>& expressions, const Parameters& parameters);
 
   const JetShape& shape() const { return shape_; }
+  /// E.
+  int64_t size() const { return size_; }
 
   /// Any number of points, in bounded memory. Shapes: [n, axes] -> [E, n].
   Tensor values(const Weights& weights, const Tensor& points) const;
@@ -33,6 +35,10 @@ class Readout {
   FactoredJacobian jacobian(const Trace& trace, const Tensor& mix) const;
   /// sum <- sum + the gradient of the sum of those rows, [P].
   void add_gradient(const Trace& trace, const Tensor& mix, const Tensor& sum) const;
+  /// Writes the transposed Jacobian by theta of the E n rows scale[e, i] values[e, i], with zero
+  /// for a slope that is not finite, and returns the values. Shapes: [n, axes], [E, n], [P, E, n].
+  Tensor write_jacobian(const Weights& weights, const Tensor& points, const Tensor& scale,
+                        const Tensor& transposed) const;
 
  private:
   /// The dependence of one expression on one derivative.
@@ -53,9 +59,10 @@ class Readout {
   /// One derivative's entries in a tensor [channel, n, fields], as a view. Of the derivatives that
   /// share the collapsed channel, the first stands for their whole sum, and the others for nothing.
   std::optional<Tensor> entries(const Tensor& jets, const Derivative& derivative) const;
-  std::vector<Tensor> run(const Program& program, const Weights& weights, const JetPass& pass,
+  std::vector<Tensor> run(const Program& program, const Weights& weights, const Tensor& jets,
                           const Tensor& points) const;
 
+  int64_t size_;
   std::vector<Term> terms_;
   Program values_;
   Program values_and_partials_;
