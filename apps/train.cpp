@@ -1,6 +1,7 @@
 #include <cmath>
 #include <format>
 #include <iostream>
+#include <map>
 
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
@@ -36,7 +37,12 @@ Value as_json(const TrainingSummary& run) {
                               {"rel_l2_by_window", Value::array_of(run.rel_l2_by_window)},
                               {"reference_error", or_null(run.reference_error)},
                               {"parameters", run.parameters},
-                              {"residuals", run.residuals}};
+                              {"residuals", run.residuals},
+                              {"estimated_error", or_null(run.estimated_error)}};
+  if (!run.ending.empty()) {
+    object["ending"] = run.ending;
+    object["window_sizes"] = Value::array_of(run.window_sizes);
+  }
   if (run.diverged) object["cause"] = run.cause;
   return object;
 }
@@ -52,13 +58,32 @@ std::string residual_list(const TrainingSummary& run, const Problem& problem, bo
   return join(parts);
 }
 
+/// What Gauss-Newton chose, and why it ended.
+std::string solver_lines(const TrainingSummary& run) {
+  if (!run.estimated_error) return "";
+  const std::map<std::string, std::string> endings{
+      {"tolerance", "which is within the tolerance"},
+      {"stall", "and training had stalled"},
+      {"budget", "when the budget was spent"},
+      {"work", "at the cap on work; --time gives it more"}};
+  const int64_t largest = std::ranges::max(run.window_sizes);
+  return std::format("network  {}{} weights\nestimate {:.0e}, {}\n",
+                     run.window_sizes.size() == 1
+                         ? ""
+                         : std::format("{} windows of up to ", run.window_sizes.size()),
+                     largest, *run.estimated_error, endings.at(run.ending));
+}
+
 std::string as_text(const TrainingSummary& run, const Problem& problem) {
   std::string text =
       std::format("status   {} after {} steps in {} ({:.3g} ms per step)\n", run.status(),
                   run.steps, describe_duration(run.seconds), run.ms_per_step);
+  text += solver_lines(run);
   if (run.rel_l2) {
-    text += std::format("rel-L2   {:.2e} ({:.2e} with averaged parameters)\n", *run.rel_l2,
-                        *run.rel_l2_averaged);
+    text += std::format("rel-L2   {:.2e}", *run.rel_l2);
+    text += run.ending.empty()
+                ? std::format(" ({:.2e} with averaged parameters)\n", *run.rel_l2_averaged)
+                : "\n";
     std::vector<std::string> scores;
     for (const auto& [name, error] : run.rel_l2_by_score.as<Value::Table>()) {
       scores.push_back(std::format("{} {:.2e}", name, error.number()));
@@ -162,24 +187,24 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
   if (device.is_cpu()) require_memory_for(job);
   if (!line.has("out")) {
     std::cerr << "note: without --out the trained network is not saved\n";
-    TrainingRun run(job, solve_reference(job), device);
-    run.train(ProgressDisplay("training").sink());
-    return run.summary();
+    const auto run = TrainingRun::start(job, solve_reference(job), device);
+    run->train(ProgressDisplay("training").sink());
+    return run->summary();
   }
 
   const std::optional<Path> start = starting_point(job, run_output(line, job));
   remove_orphans(absolute(out).parent_path());
   const std::string before = contents_of(out);
-  TrainingRun run(job, solve_reference(job), device);
+  const auto run = TrainingRun::start(job, solve_reference(job), device);
   if (start) {
-    run.resume(open_result(*start, ""));
-    std::cerr << std::format("note: carrying on from step {} in {}\n", run.steps_done(),
+    run->resume(open_result(*start, ""));
+    std::cerr << std::format("note: carrying on from step {} in {}\n", run->steps_done(),
                              start->string());
   }
-  run.train(ProgressDisplay("training").sink(), checkpoint_beside(out));
-  run.write(free_name(out, before));
+  run->train(ProgressDisplay("training").sink(), checkpoint_beside(out));
+  run->write(free_name(out, before));
   remove(checkpoint_beside(out));
-  return run.summary();
+  return run->summary();
 }
 
 int train_and_report(const CommandLine& line) {
@@ -189,17 +214,21 @@ int train_and_report(const CommandLine& line) {
   Value given = chosen_problem(line);
   if (line.has("steps")) given.erase("train.time");
   const Path out = line.text("out");
-  const TrainingJob job(with_best_recipe(given, line.has("force") ? Path() : out));
+  const TrainingJob job(with_best_recipe(given));
   std::cerr << std::format("{} at {} scale: {}\n", line.operand(), chosen_scale(line),
                            job.summary());
   if (const std::string sizes = job.sizes(); !sizes.empty()) {
     std::cerr << "note: training in these [sizes]: " << sizes << '\n';
   }
   print_notes(job.problem().data_notes);
+  if (const std::vector<std::string> unused = job.unused_keys(); !unused.empty()) {
+    std::cerr << std::format(
+        "note: Gauss-Newton has no use for {}; to use them, name an --optimizer\n", join(unused));
+  }
   const Review review = review_problem(job.problem());
   for (const std::string& warning : review.warnings) std::cerr << "warning: " << warning << '\n';
   if (!review.failure.empty()) std::cerr << "warning: " << review.failure << '\n';
-  if (line.has("fork") && !job.was_given("method")) {
+  if (line.has("fork") && !given.find("train.method")) {
     std::cerr
         << "note: no method is named, so all steps are native; add --method polish or oracle\n";
   }
@@ -214,6 +243,11 @@ int train_and_report(const CommandLine& line) {
     std::cerr << "warning: the reference is zero, so there is no relative error\n  fix: if the "
                  "problem has another solution, give it as [exact] or reference.file\n";
   }
+  if (summary.estimated_error && !(*summary.estimated_error < 1e-2)) {
+    std::cerr << "warning: the estimated error is large, so the fields may be far off\n  fix: give "
+                 "a longer --time, and check that the conditions agree with one another and that "
+                 "the solution exists at all times\n";
+  }
   if (summary.nears_reference_error()) {
     std::cerr << std::format(
         "warning: the reference's own error is about {:.1e}, so this rel-L2 partly measures the "
@@ -221,9 +255,9 @@ int train_and_report(const CommandLine& line) {
         summary.reference_error.value_or(0));
   }
   if (!summary.diverged) return 0;
-  std::cerr
-      << "error: " << summary.cause
-      << "\n  fix: lower train.lr, and check that the expressions are finite on the whole domain\n";
+  std::cerr << std::format(
+      "error: {}\n  fix: {}check that the expressions are finite on the whole domain\n",
+      summary.cause, job.gauss_newton() ? "" : "lower train.lr, and ");
   return 1;
 }
 
@@ -257,13 +291,18 @@ Command train_command() {
             .setting = "train.optimizer"},
            {.name = "method",
             .value = "NAME",
-            .help = "native, oracle, polish, or an ablation or baseline (docs/training.md)",
+            .help = "gauss-newton (default), native, oracle, polish, or an ablation or baseline "
+                    "(docs/training.md)",
             .setting = "train.method"},
            {.name = "steps", .value = "N", .help = "the number of steps", .setting = "train.steps"},
            {.name = "time",
             .value = "SECONDS",
-            .help = "a budget of time instead, over which the schedule is stretched",
+            .help = "a budget of time instead",
             .setting = "train.time"},
+           {.name = "tolerance",
+            .value = "ERROR",
+            .help = "the estimated error at which gauss-newton stops; 1e-6 without a budget",
+            .setting = "train.tolerance"},
            {.name = "fork",
             .value = "N",
             .help = "native steps before the method starts",
@@ -279,7 +318,7 @@ Command train_command() {
            device_flag,
            threads_flag,
            json_flag},
-      .example = "residua train burgers --optimizer soap --method oracle --out run.h5",
+      .example = "residua train burgers --time 60 --out run.h5",
       .uses_petsc = true,
       .run = train};
 }

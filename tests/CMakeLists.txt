@@ -88,3 +88,4 @@ add_executable(bench_operators EXCLUDE_FROM_ALL)
 residua_sources(bench_operators bench/operators)
 target_link_libraries(bench_operators PRIVATE residua::operators)
 add_dependencies(tests bench_operators)
+

@@ -14,6 +14,7 @@
 #include "jobs/study/pointwise_task.hpp"
 #include "jobs/study/study_summary.hpp"
 #include "jobs/study/training_tasks.hpp"
+#include "jobs/training/best_recipe.hpp"
 #include "jobs/training/job_reader.hpp"
 
 namespace residua {
@@ -51,9 +52,15 @@ Value given_for(const Design& design, const Value::Table& cell, int64_t seed) {
                       "a run that stops by the clock cannot be reproduced, as a study's must",
                       "give train.steps; to compare at equal time, set equal_time = true");
   }
-  if (!given.find("train.method")) given.set("train.method", "native");
+  // A sweep of a rate, say, is one of an optimizer's runs.
+  const auto tunes_an_optimizer = [](const auto& entry) {
+    return entry.first.find('.') != std::string::npos && is_for_optimizers(entry.first);
+  };
+  if (!given.find("train.method") && std::ranges::any_of(cell, tunes_an_optimizer)) {
+    given.set("train.method", "native");
+  }
   given.set("train.seed", seed);
-  return given;
+  return with_best_recipe(std::move(given));
 }
 
 TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed) {

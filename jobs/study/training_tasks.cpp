@@ -28,7 +28,8 @@ void train(const TrainingJob& job, bool is_scored, const TaskContext& context) {
 /// The seconds in all of a run's planned steps. One that diverged is continued at its last pace.
 double whole_seconds(const Path& result, const JobMaker& make) {
   const TrainingSummary run = read_summary(open_result(result, "training"));
-  return run.seconds + 1e-3 * run.ms_per_step * (make().steps() - run.steps);
+  return run.seconds + 1e-3 * run.ms_per_step *
+                           (run.diverged ? std::max<int64_t>(0, make().steps() - run.steps) : 0);
 }
 
 /// steps = baseline's steps x arm's seconds / baseline's seconds
@@ -38,8 +39,12 @@ Task calibration_task(const PlannedRun& arm, const PlannedRun& baseline) {
   const auto calibrate = [arm, baseline](const TaskContext& context, ResultWriter& out) {
     const double arm_seconds = whole_seconds(context.needs[0], arm.make);
     const double baseline_seconds = whole_seconds(context.needs[1], baseline.make);
-    const int64_t steps = std::max<int64_t>(
-        1, std::llround(baseline.make().recipe().steps * arm_seconds / baseline_seconds));
+    const TrainingJob job = baseline.make();
+    const int64_t own_steps = job.gauss_newton()
+                                  ? read_summary(open_result(context.needs[1], "training")).steps
+                                  : job.recipe().steps;
+    const int64_t steps =
+        std::max<int64_t>(1, std::llround(own_steps * arm_seconds / baseline_seconds));
     out.write("timing/arm_seconds", arm_seconds);
     out.write("timing/baseline_seconds", baseline_seconds);
     out.write("timing/steps", steps);

@@ -17,6 +17,9 @@ class History {
 
   /// `entry` is a CPU tensor. A series has NaN at the milestones at which it was not added to.
   void add(const std::string& name, const Tensor& entry);
+  void add(const std::string& name, double entry) {
+    add(name, at::scalar_tensor(entry, at::kDouble));
+  }
   /// Closes a milestone, with the time spent in steps so far.
   void add_time(double seconds) { seconds_.push_back(seconds); }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/json.hpp"
+#include "jobs/training/best_recipe.hpp"
 
 namespace residua {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::array<std::string_view, 1> sizing_keys{"model.scale_inputs"};
 
 /// Equal for settings with the same problem, reference and sizes.
 std::string problem_key(const Value& given) {
-  std::string key;
+  std::string key = names_gauss_newton(given) ? gauss_newton_name : "";
   const auto add = [&](std::string_view name) {
     if (const Value* value = given.find(name)) key += to_json(*value) + value->origin().file;
     key += '\n';
@@ -37,23 +38,26 @@ TrainingJob JobReader::read(const Value& given) {
   return firsts_.try_emplace(key, given).first->second;
 }
 
-Value resolved_beside(const Settings& root, const Value& other) {
-  Value recipe = root.resolved();
-  for (const std::string_view name : problem_tables) {
-    recipe.erase(name);
-    root.raw(name);
-  }
-  root.refuse_unread();
+bool is_problem_table(std::string_view name) {
+  return std::ranges::count(problem_tables, name) > 0;
+}
 
+Value with_recipe(const Value& settings, Value recipe) {
+  for (const std::string_view name : problem_tables) recipe.erase(name);
   // In the order of reading: the problem, the recipe, the sizes.
-  Value::Table tables = other.as<Value::Table>();
-  std::erase_if(tables, [](const auto& table) {
-    return std::ranges::count(problem_tables, table.first) == 0;
-  });
+  Value::Table tables = settings.as<Value::Table>();
+  std::erase_if(tables, [](const auto& table) { return !is_problem_table(table.first); });
   const Value::Table& added = recipe.as<Value::Table>();
   tables.insert(std::ranges::find(tables, "sizes", &Value::Table::value_type::first), added.begin(),
                 added.end());
   return tables;
+}
+
+Value resolved_beside(const Settings& root, const Value& other) {
+  Value recipe = root.resolved();
+  for (const std::string_view name : problem_tables) root.raw(name);
+  root.refuse_unread();
+  return with_recipe(other, std::move(recipe));
 }
 
 }  // namespace residua

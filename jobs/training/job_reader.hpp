@@ -19,6 +19,12 @@ class JobReader {
   std::map<std::string, TrainingJob> firsts_;
 };
 
+/// Whether a table of a problem file states the problem, and not how to train it.
+bool is_problem_table(std::string_view name);
+
+/// Resolved settings with their problem's tables, and otherwise those of `recipe`.
+Value with_recipe(const Value& settings, Value recipe);
+
 /// The resolved settings of a job of which `root` has read the recipe alone, and whose problem,
 /// reference and sizes are resolved in `other`. Throws InputError for an unknown key.
 Value resolved_beside(const Settings& root, const Value& other);

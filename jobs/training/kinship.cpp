@@ -5,6 +5,7 @@
 #include <format>
 
 #include "io/result_file.hpp"
+#include "jobs/training/best_recipe.hpp"
 #include "jobs/training/data_files.hpp"
 
 namespace residua {
@@ -135,12 +136,14 @@ Kinship require_same_or_shorter(const TrainingJob& job, const Hdf5Reader& stored
   require_same_data(job, stored, then);
   const bool is_finished = attributes.text("kind", "") == "training";
   const auto done = stored.read("state/steps", at::kLong).item<int64_t>();
-  const bool is_shorter = !has_same_budget(then, now) && done < job.steps() &&
+  // Gauss-Newton lays its passes out over its budget, so none of its runs begins another.
+  const bool can_extend = !job.gauss_newton() && !names_gauss_newton(then);
+  const bool is_shorter = can_extend && !has_same_budget(then, now) && done < job.steps() &&
                           attributes.text("status", "") != "diverged";
 
   // Runs stored when `hold` was a fifth of the steps whatever else was given.
-  if (const Value fifth = done / 5;
-      is_finished && !is_shorter && !job.was_given("hold") && then.at("train.hold") == fifth) {
+  if (const Value fifth = done / 5; can_extend && is_finished && !is_shorter &&
+                                    !job.was_given("hold") && then.at("train.hold") == fifth) {
     now.set("train.hold", fifth);
   }
   // A run stored when no solver covered its problem did not keep a solver's settings.
@@ -156,6 +159,11 @@ Kinship require_same_or_shorter(const TrainingJob& job, const Hdf5Reader& stored
     if (checksums.find(checksum(input)) == std::string::npos) {
       differences.push_back(input.string() + " has changed");
     }
+  }
+  if (const Value& method = then.at("train.method");
+      job.gauss_newton() && !names_gauss_newton(then)) {
+    throw another_run(stored, {"its method is " + describe(method)},
+                      ". To carry on with it, add --method " + describe(method));
   }
   if (!differences.empty()) throw another_run(stored, differences);
   if (!is_shorter) return Kinship::same;

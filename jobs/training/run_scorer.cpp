@@ -1,71 +1,88 @@
 #include "jobs/training/run_scorer.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include "jobs/reference/solution_points.hpp"
 
 namespace residua {
 namespace {
 
-/// The reference at the times on which a window is scored.
-GridSolution part_of(const GridSolution& reference, const Problem& problem, const Windows& windows,
-                     int64_t window) {
+/// The coordinates and scores at the times that are trained.
+GridSolution scored_part(GridSolution reference, const Problem& problem, const Windows& windows) {
+  reference.fields.clear();
   if (windows.count == 1) return reference;
   const Tensor& times = reference.coordinates.front().values;
-  Tensor is_inside = windows.of_times(problem, times) == window;
-  if (window + 1 == windows.trained && windows.scores_end) {
+  Tensor is_inside = windows.of_times(problem, times) < windows.trained;
+  if (windows.scores_end) {
     const Axis& axis = problem.axes.front();
-    is_inside |= (times - windows.start(problem, window + 1)).abs() <= 1e-6 * (axis.max - axis.min);
+    is_inside |=
+        (times - windows.start(problem, windows.trained)).abs() <= 1e-6 * (axis.max - axis.min);
   }
-  return reference.at_rows(is_inside.nonzero().flatten());
-}
-
-}  // namespace
-
-RunScorer::RunScorer(const TrainingJob& job, const GridSolution& reference,
-                     at::TensorOptions options)
-    : job_(job) {
-  const Windows& windows = job.recipe().course.windows;
-  sizes_ = at::zeros({windows.count, std::ssize(reference.scores)}, at::kDouble);
-  scorers_.resize(windows.trained);
-  for (int64_t w = 0; w < windows.trained; ++w) {
-    const GridSolution part = part_of(reference, job.problem(), windows, w);
-    if (part.coordinates.front().values.numel() == 0) continue;
-    sizes_[w].copy_(scorers_[w].emplace(job.problem(), part, options).squared_sizes());
-  }
-  if (std::ranges::none_of(scorers_, &std::optional<Scorer>::has_value)) {
+  if (!is_inside.any().item<bool>()) {
     throw InputError({.place = "`windows.trained`",
                       .cause = "the reference has no time within the windows that are trained",
                       .remedy = "train more windows, or give a reference with earlier times"});
   }
+  return reference.at_rows(is_inside.nonzero().flatten());
 }
 
-Tensor RunScorer::squared_gaps(int64_t window, const Tensor& theta) const {
-  const std::optional<Scorer>& scorer = scorers_[window];
-  if (!scorer) return sizes_[window];
-  const Network network = window_network(job_.problem(), job_.recipe(), window);
-  return scorer->squared_gaps({network, theta}).cpu();
+/// Shape: [scores, n].
+Tensor score_values(const GridSolution& solution) {
+  return at::stack(values_of(solution.scores)).flatten(1);
 }
 
-RunErrors RunScorer::errors(const Trainer& trainer, Track& track) const {
-  const int64_t now = trainer.leg().window;
-  const Tensor gaps = sizes_.clone();  // [windows, scores]
-  for (int64_t w = 0; w < now; ++w) {
-    if (w == std::ssize(track.finished_gaps)) {
-      track.finished_gaps.push_back(squared_gaps(w, trainer.finished()[w].*track.parameters));
-    }
-    gaps[w].copy_(track.finished_gaps[w]);
+}  // namespace
+
+RunScorer::RunScorer(const TrainingJob& job, const GridSolution& reference)
+    : job_(job),
+      reference_(scored_part(reference, job.problem(), job.course().windows)),
+      sizes_(score_values(reference_).square().sum(1)) {}
+
+RunScorer::Measured RunScorer::measure(const TrainedWindow& window, const Tensor& rows) const {
+  const Tensor none = at::zeros_like(sizes_);
+  Measured measured{.theta = window.theta, .rows = rows, .gaps = none, .sizes = none};
+  if (rows.numel() == 0) return measured;
+  const bool is_whole = rows.size(0) == reference_.coordinates.front().values.size(0);
+  const GridSolution part = is_whole ? reference_ : reference_.at_rows(rows);
+  std::vector<Expression> scores;
+  scores.reserve(job_.problem().scores.size());
+  for (const Score& score : job_.problem().scores) scores.push_back(score.expression);
+  const Tensor expected = score_values(part);
+  const Tensor predicted = window.values(scores, job_.problem(), points_of(part)).cpu();
+  measured.gaps = (predicted - expected).square_().sum(1);
+  measured.sizes = expected.square().sum(1);
+  return measured;
+}
+
+RunErrors RunScorer::errors(const std::vector<TrainedWindow>& windows) {
+  const Problem& problem = job_.problem();
+  const Windows& planned = job_.course().windows;
+  Tensor owners = windows_at(windows, reference_.coordinates.front().values);
+  const double end = planned.start(problem, planned.trained);
+  if (windows.back().end >= end - 1e-9 * (end - windows.front().start)) {
+    owners = owners.clamp_max(std::ssize(windows) - 1);
   }
-  const Trainer::Finished present{trainer.parameters(), trainer.averaged_parameters()};
-  gaps[now].copy_(squared_gaps(now, present.*track.parameters));
-
+  measured_.resize(windows.size());
+  const Tensor gaps = at::empty({std::ssize(windows), sizes_.size(0)}, at::kDouble);
+  const Tensor sizes = at::empty_like(gaps);
+  for (int64_t w = 0; w < std::ssize(windows); ++w) {
+    const Tensor rows = (owners == w).nonzero().flatten();
+    Measured& kept = measured_[w];
+    if (!kept.theta.is_same(windows[w].theta) || !kept.rows.equal(rows)) {
+      kept = measure(windows[w], rows);
+    }
+    gaps[w].copy_(kept.gaps);
+    sizes[w].copy_(kept.sizes);
+  }
+  Tensor all_gaps = gaps.sum(0);
+  if ((owners == std::ssize(windows)).any().item<bool>()) {
+    all_gaps += (sizes_ - sizes.sum(0)).clamp_min(0);
+  }
   const Tensor headline = at::tensor(job_.headline());
-  const Tensor stacked_gaps = gaps.index_select(1, headline).sum(1);
-  const Tensor stacked_sizes = sizes_.index_select(1, headline).sum(1);
-  const Tensor by_window = (stacked_gaps / stacked_sizes).sqrt();
-  by_window.slice(0, now + 1).fill_(NAN);
-  return {.headline = (stacked_gaps.sum() / stacked_sizes.sum()).sqrt(),
-          .by_score = (gaps.sum(0) / sizes_.sum(0)).sqrt(),
-          .by_window = by_window};
+  const auto stacked = [&](const Tensor& by_score) {
+    return by_score.index_select(-1, headline).sum(-1);
+  };
+  return {.headline = (stacked(all_gaps) / stacked(sizes_)).sqrt(),
+          .by_score = (all_gaps / sizes_).sqrt(),
+          .by_window = (stacked(gaps) / stacked(sizes)).sqrt()};
 }
 
 }  // namespace residua

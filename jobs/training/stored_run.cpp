@@ -43,7 +43,16 @@ TrainingSummary read_summary(const Hdf5Reader& result) {
   if (result.has_dataset("residuals")) {
     summary.residuals = by_name(result.read_texts("family_names"), result.read("residuals"));
   }
+  summary.ending = attributes.text("ending", "");
+  summary.estimated_error = if_there("estimated_error");
+  if (result.has_dataset("window_sizes")) {
+    const std::vector<double> sizes = read_back(result.read("window_sizes"));
+    summary.window_sizes.assign(sizes.begin(), sizes.end());
+  }
   if (!summary.rel_l2) return summary;
+  if (result.has_dataset("rel_l2_by_window")) {
+    summary.rel_l2_by_window = read_back(result.read("rel_l2_by_window"));
+  }
   summary.rel_l2_by_score =
       by_name(result.read_texts("score_names"), result.read("history/rel_l2_by_score")[-1]);
   if (result.has_dataset("history/rel_l2_by_window")) {

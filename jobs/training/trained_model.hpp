@@ -2,8 +2,7 @@
 
 #include "equation/problem.hpp"
 #include "io/result_file.hpp"
-#include "nets/network.hpp"
-#include "pinn/course.hpp"
+#include "pinn/trained_window.hpp"
 
 namespace residua {
 
@@ -31,14 +30,9 @@ class TrainedModel {
  private:
   TrainedModel(const Hdf5Reader& result, Which parameters, at::Device device);
 
-  /// Shapes: [n, axes] -> [fields, n].
-  Tensor evaluate(int64_t window, const Tensor& points) const;
-
   Value settings_;
   Problem problem_;
-  Windows windows_;
-  Network network_;
-  std::vector<Tensor> thetas_;  ///< One per window that was reached.
+  std::vector<TrainedWindow> windows_;  ///< Those that were reached.
 };
 
 }  // namespace residua

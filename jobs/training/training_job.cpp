@@ -5,10 +5,12 @@
 #include <format>
 
 #include "equation/sizes.hpp"
+#include "jobs/training/best_recipe.hpp"
 #include "jobs/training/data_files.hpp"
 #include "jobs/training/job_reader.hpp"
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_run.hpp"
+#include "pinn/gauss_newton/budget.hpp"
 
 namespace residua {
 namespace {
@@ -42,6 +44,27 @@ std::string describe_course(const Course& course) {
   return text;
 }
 
+/// Gauss-Newton's settings as a native run's, in which form all their keys can be checked.
+Value as_an_optimizers(Value given) {
+  if (!names_gauss_newton(given)) return given;
+  given.set("train.method", "native");
+  given.erase("train.tolerance");
+  return given;
+}
+
+std::string describe_gauss_newton(const GaussNewtonRecipe& recipe, const Value& settings) {
+  std::string text = gauss_newton_name;
+  if (recipe.model) {
+    text += std::format(" on {} {}x{}", describe(settings.at("model.kind")),
+                        describe(settings.at("model.depth")), describe(settings.at("model.width")));
+  }
+  if (recipe.seconds) text += std::format(", for {:g} s", *recipe.seconds);
+  if (recipe.steps) text += std::format(", for {} steps", *recipe.steps);
+  if (!recipe.seconds && !recipe.steps)
+    text += std::format(", to an error of {:g}", recipe.tolerance);
+  return std::format("{}{}, seed {}", text, describe_course(recipe.course), recipe.seed);
+}
+
 std::string describe_fork(const Recipe& recipe) {
   if (recipe.fork == Recipe::half_time) {
     return recipe.warm_start ? " after a native start" : " from half time";
@@ -52,29 +75,60 @@ std::string describe_fork(const Recipe& recipe) {
 
 }  // namespace
 
-TrainingJob::TrainingJob(const Value& given) : TrainingJob(given, Settings(given), nullptr) {}
+TrainingJob::TrainingJob(const Value& given)
+    : TrainingJob(with_optimizer_settings(given), nullptr) {}
 
 TrainingJob::TrainingJob(const Value& given, const TrainingJob& other)
-    : TrainingJob(given, Settings(given), &other) {}
+    : TrainingJob(with_optimizer_settings(given), &other) {}
+
+TrainingJob::TrainingJob(const Value& given, const TrainingJob* other)
+    : TrainingJob(given, Settings(as_an_optimizers(given)), other) {}
 
 TrainingJob::TrainingJob(Value given, const Settings& root, const TrainingJob* other)
     : given_(std::move(given)),
       problem_(other ? other->problem_ : read_problem(root, read_data_file)),
       data_files_(other ? other->data_files_ : data_paths(root)),
       reference_(other ? other->reference_ : ReferenceJob(problem_, root)),
-      recipe_(read_recipe(problem_, root)),
-      score_every_(
-          root.table("train").integer("score_every", (recipe_.steps + 9) / 10, {.min = 1})),
-      headline_(read_headline(problem_, root.table("train"))),
-      checkpoint_seconds_(root.table("train").number("checkpoint_seconds", 30, non_negative)) {
-  root.table("train").leave_out("checkpoint_seconds");
+      recipe_(read_recipe(problem_, root)) {
+  const bool is_gauss_newton = names_gauss_newton(given_);
+  read_reporting(root.table("train"));
+  if (!is_gauss_newton && root.table("train").has("tolerance")) {
+    throw root.table("train").error("tolerance", "only Gauss-Newton stops at a tolerance",
+                                    "remove it, or name no optimizer and no other method");
+  }
   if (other) {
     settings_ = resolved_beside(root, other->settings_);
-    return;
+  } else {
+    const bool estimates = !is_gauss_newton && root.table("model").flag("scale_inputs", true);
+    read_sizes(problem_, root, estimates);
+    root.refuse_unread();
+    settings_ = root.resolved();
   }
-  read_sizes(problem_, root, root.table("model").flag("scale_inputs", true));
-  root.refuse_unread();
-  settings_ = root.resolved();
+  if (!is_gauss_newton) return;
+
+  // An optimizer's settings have been checked, but are no part of this run.
+  const Settings own(given_);
+  recipe_.reset();
+  gauss_newton_ = read_gauss_newton_recipe(problem_, own);
+  read_reporting(own.table("train"));
+  settings_ = with_recipe(settings_, own.resolved());
+  settings_.erase("weights");
+  settings_.erase("sizes.residuals");
+  for (Family& family : problem_.families) family.size = 1;
+}
+
+void TrainingJob::read_reporting(const Settings& train) {
+  score_every_ =
+      recipe_ || train.has("score_every")
+          ? train.integer("score_every", recipe_ ? (recipe_->steps + 9) / 10 : 1, {.min = 1})
+          : 0;
+  headline_ = read_headline(problem_, train);
+  checkpoint_seconds_ = train.number("checkpoint_seconds", 30, non_negative);
+  train.leave_out("checkpoint_seconds");
+}
+
+std::vector<std::string> TrainingJob::unused_keys() const {
+  return gauss_newton_ ? keys_for_optimizers(given_) : std::vector<std::string>();
 }
 
 TrainingJob TrainingJob::prefix() const {
@@ -84,32 +138,38 @@ TrainingJob TrainingJob::prefix() const {
   given.set("train.method", "native");
   given.erase("train.stop");
   // Legs are shares of the budget, which must then stay.
-  given.set(recipe_.course.has_legs() ? "train.stop" : "train.steps", recipe_.fork);
+  given.set(recipe_->course.has_legs() ? "train.stop" : "train.steps", recipe_->fork);
   return {given, *this};
 }
 
 TrainingJob TrainingJob::stretched(int64_t steps) const {
-  steps = std::max(steps, recipe_.course.windows.trained);
-  const double factor = static_cast<double>(steps) / recipe_.steps;
+  steps = std::max(steps, course().windows.trained);
+  Value given = given_;
+  given.set("train.steps", steps);
+  if (gauss_newton_) return TrainingJob(given);
+  const double factor = static_cast<double>(steps) / recipe_->steps;
   const auto scaled = [&](int64_t count, int64_t least) {
     return std::max<int64_t>(least, std::llround(factor * count));
   };
-  Value given = given_;
-  given.set("train.steps", steps);
-  const int64_t latest = recipe_.warm_start ? recipe_.course.first_step(1, steps) : steps;
-  given.set("train.fork", std::min(scaled(recipe_.fork, 0), latest));
-  given.set("train.warmup", scaled(recipe_.schedule.warmup, 0));
-  given.set("train.hold", scaled(recipe_.schedule.hold, 0));
-  given.set("train.decay_steps", factor * recipe_.schedule.decay_steps);
+  const int64_t latest = recipe_->warm_start ? recipe_->course.first_step(1, steps) : steps;
+  given.set("train.fork", std::min(scaled(recipe_->fork, 0), latest));
+  given.set("train.warmup", scaled(recipe_->schedule.warmup, 0));
+  given.set("train.hold", scaled(recipe_->schedule.hold, 0));
+  given.set("train.decay_steps", factor * recipe_->schedule.decay_steps);
   given.set("train.score_every", scaled(score_every_, 1));
-  if (recipe_.stop) given.set("train.stop", scaled(*recipe_.stop, 1));
+  if (recipe_->stop) given.set("train.stop", scaled(*recipe_->stop, 1));
   return TrainingJob(given);
 }
 
 double TrainingJob::cost(int64_t from_step) const {
+  if (gauss_newton_) {
+    // Most problems end well before the cap, and a step's work depends on how far it has grown.
+    const double whole = steps() > 0 ? std::min(work_cap, 0.03 * steps()) : work_cap / 10;
+    return gauss_newton_->seconds.value_or(whole);
+  }
   // Three matrix products per layer over about four channels, at 50 GFLOP/s, plus overheads.
-  const double per_point = 6.0 * 4 * recipe_.network.layout().size() / 50e9;
-  const double native_step = 5e-4 + per_point * recipe_.batch.interior;
+  const double per_point = 6.0 * 4 * recipe_->network.layout().size() / 50e9;
+  const double native_step = 5e-4 + per_point * recipe_->batch.interior;
   // A step with ORACLE's solve costs several native ones; other methods cost about as much as one.
   const int64_t after_fork = std::max<int64_t>(0, steps() - std::max(from_step, fork_step()));
   const int64_t solves = settings_.find("oracle") ? after_fork : 0;
@@ -118,23 +178,28 @@ double TrainingJob::cost(int64_t from_step) const {
 
   // The polish passes its rows through the network many times, and multiplies every pair of them.
   const double rows = settings_.at("polish.rows").number();
-  const double per_pair = 1e-9 * std::sqrt(recipe_.network.layout().size());
-  const int64_t polished =
-      steps() - recipe_.course.windows.trained * std::min(fork_step(), steps());
-  return seconds + std::max<int64_t>(0, polished) * rows * (8 * per_point + rows * per_pair);
+  const double per_pair = 1e-9 * std::sqrt(recipe_->network.layout().size());
+  int64_t polished = 0;
+  for (int64_t w = 0; w < course().windows.trained; ++w) {
+    const int64_t first = course().first_step(w, recipe_->steps) + std::min(fork_step(), steps());
+    const int64_t end = std::min(steps(), course().first_step(w + 1, recipe_->steps));
+    polished += std::max<int64_t>(0, end - std::max(first, from_step));
+  }
+  return seconds + polished * rows * (8 * per_point + rows * per_pair);
 }
 
 std::string TrainingJob::summary() const {
+  if (gauss_newton_) return describe_gauss_newton(*gauss_newton_, settings_);
   const auto setting = [&](std::string_view key) { return describe(settings_.at(key)); };
   const std::string method = setting("train.method");
   const std::string budget =
-      recipe_.seconds ? std::format("{:g} s of", *recipe_.seconds) : std::to_string(steps());
+      recipe_->seconds ? std::format("{:g} s of", *recipe_->seconds) : std::to_string(steps());
   return std::format("{} {}x{} in {}, {}, {}{}, {} steps of {} points{}{}, seed {}",
                      setting("model.kind"), setting("model.depth"), setting("model.width"),
                      setting("train.precision"), setting("train.optimizer"), method,
-                     method == "native" ? "" : describe_fork(recipe_), budget,
-                     recipe_.batch.interior, recipe_.batch.causal ? ", causal" : "",
-                     describe_course(recipe_.course), recipe_.seed);
+                     method == "native" ? "" : describe_fork(*recipe_), budget,
+                     recipe_->batch.interior, recipe_->batch.causal ? ", causal" : "",
+                     describe_course(recipe_->course), recipe_->seed);
 }
 
 std::string TrainingJob::sizes() const {
@@ -153,15 +218,15 @@ TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,
                                  const Progress& progress) const {
   std::optional<GridSolution> solution;
   if (files.reference) solution = reference_.read(*files.reference);
-  TrainingRun run(*this, solution, device);
+  const std::unique_ptr<TrainingRun> run = TrainingRun::start(*this, solution, device);
   if (files.checkpoint && is_checkpoint_of(*this, *files.checkpoint)) {
-    run.resume(open_result(*files.checkpoint, "checkpoint"));
+    run->resume(open_result(*files.checkpoint, "checkpoint"));
   } else if (files.start) {
-    run.resume(open_result(*files.start, "training"));
+    run->resume(open_result(*files.start, "training"));
   }
-  run.train(progress, files.checkpoint, files.checkpoint_seconds);
-  run.write(files.out);
-  return run.summary();
+  run->train(progress, files.checkpoint, files.checkpoint_seconds);
+  run->write(files.out);
+  return run->summary();
 }
 
 }  // namespace residua

@@ -5,6 +5,7 @@
 
 #include "core/progress.hpp"
 #include "jobs/reference/reference_job.hpp"
+#include "pinn/gauss_newton/recipe.hpp"
 #include "pinn/recipe.hpp"
 
 namespace residua {
@@ -46,6 +47,11 @@ struct TrainingSummary {
   /// Each family's RMS residual by name, as `unseen_residuals` gives it. Empty after divergence,
   /// and for a run that was stored without them.
   Value residuals = Value::Table{};
+  /// Of Gauss-Newton alone: why it ended, what it takes its error to be, and the weights of each
+  /// window's network.
+  std::string ending{};
+  std::optional<double> estimated_error{};
+  std::vector<int64_t> window_sizes{};
 
   std::string status() const { return diverged ? "diverged" : "done"; }
   /// Whether the error is within ten times the reference's own, and so partly measures that.
@@ -66,13 +72,21 @@ class TrainingJob {
   /// Resolved: everything that bears on the result, and nothing else.
   const Value& settings() const { return settings_; }
   const Problem& problem() const { return problem_; }
-  const Recipe& recipe() const { return recipe_; }
+  /// Present if that is the method. There is then no `recipe`, fork or prefix.
+  const std::optional<GaussNewtonRecipe>& gauss_newton() const { return gauss_newton_; }
+  const Recipe& recipe() const { return recipe_.value(); }
+  const Course& course() const { return recipe_ ? recipe_->course : gauss_newton_->course; }
+  int64_t seed() const { return recipe_ ? recipe_->seed : gauss_newton_->seed; }
   const ReferenceJob& reference() const { return reference_; }
   /// The file of each [[data]] entry.
   const std::vector<Path>& data_files() const { return data_files_; }
-  int64_t steps() const { return recipe_.stop.value_or(recipe_.steps); }
-  int64_t fork_step() const { return recipe_.fork; }
-  /// Errors are measured at the multiples of this, at the fork, and at the end of each leg.
+  /// 0 for Gauss-Newton without a budget of steps.
+  int64_t steps() const {
+    return recipe_ ? recipe_->stop.value_or(recipe_->steps) : gauss_newton_->steps.value_or(0);
+  }
+  int64_t fork_step() const { return recipe_ ? recipe_->fork : 0; }
+  /// Errors are measured at the multiples of this, at the fork, and at the end of each leg. 0
+  /// leaves it to Gauss-Newton.
   int64_t score_every() const { return score_every_; }
   /// The scores that are stacked in `rel_l2`, by their index.
   const std::vector<int64_t>& headline() const { return headline_; }
@@ -80,6 +94,9 @@ class TrainingJob {
   double checkpoint_seconds() const { return checkpoint_seconds_; }
   /// Whether this key of [train] was written, and is no default.
   bool was_given(const std::string& key) const { return given_.find("train." + key) != nullptr; }
+
+  /// What was given, but has no effect with Gauss-Newton.
+  std::vector<std::string> unused_keys() const;
 
   /// The native run that stops at the fork, which must not be 0. It is the same for every method,
   /// and an arm that starts from it gives the same bits as one that runs from the beginning.
@@ -101,15 +118,19 @@ class TrainingJob {
 
  private:
   TrainingJob(Value given, const Settings& root, const TrainingJob* other);
+  TrainingJob(const Value& given, const TrainingJob* other);
+  /// Reads what all methods share.
+  void read_reporting(const Settings& train);
 
   Value given_;
   Problem problem_;
   std::vector<Path> data_files_;
   ReferenceJob reference_;
-  Recipe recipe_;
-  int64_t score_every_;
+  std::optional<Recipe> recipe_;
+  std::optional<GaussNewtonRecipe> gauss_newton_;
+  int64_t score_every_ = 0;
   std::vector<int64_t> headline_;
-  double checkpoint_seconds_;
+  double checkpoint_seconds_ = 0;
   Value settings_;
 };
 

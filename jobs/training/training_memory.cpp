@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/memory.hpp"
+#include "pinn/gauss_newton/budget.hpp"
 
 namespace residua {
 namespace {
@@ -33,8 +34,28 @@ double condition_nodes(const Problem& problem, int64_t least) {
   return nodes;
 }
 
+MemoryUse reference_use(const TrainingJob& job) {
+  const Problem& problem = job.problem();
+  const double scored = job.reference().available() ? grid_size(problem.grid) : 0;
+  return {(8.0 * (std::ssize(problem.axes) + 1) + 24.0 * std::ssize(problem.scores)) * scored,
+          std::format("a reference of {:.3g} points", scored), "reference.grid"};
+}
+
+/// A network that the solver chooses itself stays small.
+std::vector<MemoryUse> gauss_newton_uses(const TrainingJob& job) {
+  std::vector<MemoryUse> uses{reference_use(job)};
+  if (const std::optional<Network>& model = job.gauss_newton()->model) {
+    const int64_t size = model->layout().size();
+    uses.push_back({Budget(*job.gauss_newton()).bytes(size),
+                    std::format("a network of {:.3g} parameters", static_cast<double>(size)),
+                    "model.width or model.depth"});
+  }
+  return uses;
+}
+
 /// The factors are rounded down from measured peaks, so that no run that fits is refused.
 std::vector<MemoryUse> memory_uses(const TrainingJob& job) {
+  if (job.gauss_newton()) return gauss_newton_uses(job);
   const Problem& problem = job.problem();
   const Recipe& recipe = job.recipe();
   const auto number = static_cast<double>(c10::elementSize(recipe.precision));
@@ -43,15 +64,13 @@ std::vector<MemoryUse> memory_uses(const TrainingJob& job) {
   const double vectors = 22 + 4.0 * (recipe.course.windows.trained - 1);
   const auto batch = static_cast<double>(recipe.batch.interior);
   const double nodes = condition_nodes(problem, recipe.batch.min_nodes);
-  const double scored = job.reference().available() ? grid_size(problem.grid) : 0;
   std::vector<MemoryUse> uses{
       {vectors * number * parameters, std::format("a network of {:.3g} parameters", parameters),
        "model.width or model.depth"},
       {point * batch, std::format("a batch of {:.3g} points", batch), "train.batch"},
       {point * nodes, std::format("conditions at {:.3g} nodes", nodes),
        "train.condition_nodes or reference.grid"},
-      {(point + 24.0 * std::ssize(problem.scores)) * scored,
-       std::format("a reference of {:.3g} points", scored), "reference.grid"}};
+      reference_use(job)};
 
   // A row of the Jacobian is held as the input and the sensitivity of every layer.
   double row = 0;

@@ -1,24 +1,25 @@
 #include "jobs/training/unseen_residuals.hpp"
 
-#include "equation/trained_form.hpp"
+#include "pinn/course.hpp"
 #include "pinn/sampling.hpp"
 
 namespace residua {
 
-Tensor unseen_residuals(const TrainingJob& job, const Trainer& trainer) {
+Tensor unseen_residuals(const Problem& problem, const std::vector<TrainedWindow>& windows,
+                        int64_t seed) {
   constexpr int64_t points_per_window = 4096;
-  const RandomStream random = RandomStream(job.recipe().seed).child("unseen");
-  Windows windows = job.recipe().course.windows;
-  windows.overlap = 0;
-  const int64_t families = std::ssize(job.problem().families);
+  // As where u^1.2 meets a wall at which u is zero.
+  constexpr double most_not_finite = 0.05;
+  const RandomStream random = RandomStream(seed).child("unseen");
+  const int64_t families = std::ssize(problem.families);
   const Tensor squares = at::zeros({families}, at::kDouble);
+  const Tensor finite = at::zeros({families}, at::kDouble);
   const Tensor counts = at::zeros({families}, at::kDouble);
 
-  for (int64_t w = 0; w <= trainer.leg().window; ++w) {
-    const Problem part = windows.restricted(job.problem(), w);
-    const Network network = window_network(job.problem(), job.recipe(), w);
-    const Tensor& theta =
-        w < trainer.leg().window ? trainer.finished()[w].parameters : trainer.parameters();
+  for (int64_t w = 0; w < std::ssize(windows); ++w) {
+    Problem part = problem;
+    part.axes = windows[w].axes_of(problem);
+    if (windows[w].end < problem.axes.front().max || w > 0) keep_observations_within(part, problem);
     for (int64_t k = 0; k < families; ++k) {
       const Family& family = part.families[k];
       if (family.residual.is_constant() || (w > 0 && family.role == Role::initial)) continue;
@@ -26,14 +27,16 @@ Tensor unseen_residuals(const TrainingJob& job, const Trainer& trainer) {
       const Tensor points = is_data ? family.observed_at
                                     : draw_points(part.axes, family.sides, points_per_window,
                                                   random.child(w).child(k));
-      const Readout readout({through_network(family.residual, part)}, part.parameters);
-      const Tensor values = readout.values({network, theta}, upload(points, theta.options()));
-      const Tensor r = values[0].to(at::kCPU, at::kDouble);
-      squares[k] += (is_data ? r - family.observed : r).square().sum();
-      counts[k] += points.size(0);
+      Tensor r = windows[w].values({family.residual}, part, points)[0].to(at::kCPU, at::kDouble);
+      if (is_data) r = r - family.observed;
+      // Windows count by their lengths, and observations one by one.
+      const double weight = is_data ? 1 : windows[w].end - windows[w].start;
+      squares[k] += weight * r.nan_to_num(0, 0, 0).square().sum();
+      finite[k] += weight * r.isfinite().sum().item<double>();
+      counts[k] += weight * points.size(0);
     }
   }
-  return (squares / counts).sqrt();
+  return (squares / finite).sqrt().masked_fill(finite < (1 - most_not_finite) * counts, NAN);
 }
 
 }  // namespace residua

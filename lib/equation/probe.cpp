@@ -1,5 +1,6 @@
 #include "equation/probe.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "equation/program.hpp"
@@ -41,6 +42,25 @@ Tensor values_at(const Expression& expression, const Parameters& parameters, con
 
 double root_mean_square(const Tensor& values) {
   return values.nan_to_num(0, 0, 0).square().mean().sqrt().item<double>();
+}
+
+double typical(const Tensor& values) {
+  const auto most = values.nan_to_num(0, 0, 0).abs().quantile(0.9).item<double>();
+  return most > 0 ? most : root_mean_square(values);
+}
+
+double raised(const std::vector<double>& wavenumbers, const MultiIndex& orders) {
+  double product = 1;
+  for (std::size_t axis = 0; axis < wavenumbers.size(); ++axis) {
+    product *= std::pow(wavenumbers[axis], orders[axis]);
+  }
+  return product;
+}
+
+bool is_linear(const Expression& expression) {
+  return std::ranges::all_of(expression.derivatives(), [&](const Derivative& derivative) {
+    return expression.partial(derivative).derivatives().empty();
+  });
 }
 
 double gap_between_ends(const Expression& expression, const Problem& problem, int axis,

@@ -23,6 +23,15 @@ Tensor values_at(const Expression& expression, const Parameters& parameters, con
 /// Of the finite entries, with the others as zero.
 double root_mean_square(const Tensor& values);
 
+/// The largest magnitude but for a tenth of the points, which leaves out poles.
+double typical(const Tensor& values);
+
+/// What a derivative multiplies a wave's size by, given its wavenumber along each axis.
+double raised(const std::vector<double>& wavenumbers, const MultiIndex& orders);
+
+/// Whether an expression is linear in the fields and their derivatives.
+bool is_linear(const Expression& expression);
+
 /// a / b, where 0 / 0 is 0.
 inline double share_of(double a, double b) { return a == 0 ? 0 : a / b; }
 

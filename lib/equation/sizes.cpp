@@ -24,20 +24,8 @@ using Wavenumbers = std::vector<double>;
 /// By field, where it is known.
 using FieldSizes = std::map<int, double>;
 
-/// The largest magnitude but for a tenth of the points, which leaves out poles.
-double typical(const Tensor& values) {
-  const auto most = values.nan_to_num(0, 0, 0).abs().quantile(0.9).item<double>();
-  return most > 0 ? most : root_mean_square(values);
-}
-
 double size_of(const FieldSizes& sizes, int field) {
   return sizes.contains(field) ? sizes.at(field) : 1;
-}
-
-bool is_linear(const Expression& expression) {
-  return std::ranges::all_of(expression.derivatives(), [&](const Derivative& derivative) {
-    return expression.partial(derivative).derivatives().empty();
-  });
 }
 
 std::vector<int> fields_in(const Family& family) {
@@ -46,12 +34,6 @@ std::vector<int> fields_in(const Family& family) {
     if (fields.empty() || fields.back() != derivative.field) fields.push_back(derivative.field);
   }
   return fields;
-}
-
-double raised(const Wavenumbers& k, const MultiIndex& orders) {
-  double product = 1;
-  for (std::size_t axis = 0; axis < k.size(); ++axis) product *= std::pow(k[axis], orders[axis]);
-  return product;
 }
 
 /// Dimensional analysis of one problem. The size of a transformed field is that of its departure

@@ -114,15 +114,21 @@ Problem Windows::restricted(const Problem& problem, int64_t window) const {
     }
   }
   if (!problem.transforms.empty()) time.max = std::min(time.max, problem.axes.front().max);
-  for (Family& family : part.families) {
-    if (family.role != Role::data) continue;
-    keep_within(time, observation_rounding * window_length(problem, 1), family);
-  }
+  keep_observations_within(part, problem);
   return part;
 }
 
+void keep_observations_within(Problem& part, const Problem& whole) {
+  for (Family& family : part.families) {
+    if (family.role != Role::data) continue;
+    keep_within(part.axes.front(), observation_rounding * window_length(whole, 1), family);
+  }
+}
+
 Network Windows::shifted(const Network& first, const Problem& problem, int64_t window) const {
-  return first.translated(0, window * window_length(problem, count));
+  InputAxis time = first.axes().front();
+  time.centre += window * window_length(problem, count);
+  return first.with_axis(0, time);
 }
 
 Tensor Windows::of_times(const Problem& problem, const Tensor& times) const {

@@ -64,6 +64,10 @@ struct Course {
   Problem problem_of(const Problem& problem, Leg leg) const;
 };
 
+/// Drops the observations outside a part's times. A data family that has none left gets a residual
+/// of zero, at one point.
+void keep_observations_within(Problem& part, const Problem& whole);
+
 /// Reads `train.windows` and `[windows]`.
 Windows read_windows(const Problem& problem, const Settings& root);
 

@@ -7,11 +7,6 @@
 namespace residua {
 namespace {
 
-bool have_same_points(const Family& a, const Family& b) {
-  if (a.role == Role::data || b.role == Role::data) return &a == &b;
-  return a.sides == b.sides && a.sums_sides == b.sums_sides;
-}
-
 /// Gives the causal factors of a batch block by block. They depend on earlier times only, so each
 /// block can be run backwards while it is still in the cache.
 class CausalSweep {

@@ -73,18 +73,6 @@ BatchRule read_batch(const Problem& problem, const Settings& root) {
   return rule;
 }
 
-int64_t read_steps(const Settings& train, const Course& course) {
-  const std::vector<int64_t>& stages = course.curriculum.steps;
-  const int64_t each = stages.empty() ? 8000 : std::reduce(stages.begin(), stages.end());
-  const int64_t steps = train.integer("steps", each * course.windows.trained, {.min = 1});
-  if (steps < course.windows.trained) {
-    throw train.error(
-        "steps", std::format("{} steps are too few for {} windows", steps, course.windows.trained),
-        "give more steps: they are the total, which the windows share");
-  }
-  return steps;
-}
-
 std::optional<double> read_seconds(const Settings& train) {
   const double seconds = train.number("time", 1, positive);
   if (train.has("time")) return seconds;
@@ -161,19 +149,31 @@ Tensor Balancing::rebalanced(const Tensor& weights, const Tensor& gradients) con
   return at::where(mean == 0, weights, weights.lerp(mean / (norms + 1e-5 * mean), 1 - momentum));
 }
 
+int64_t read_steps(const Settings& train, const Course& course) {
+  const std::vector<int64_t>& stages = course.curriculum.steps;
+  const int64_t each = stages.empty() ? 8000 : std::reduce(stages.begin(), stages.end());
+  const int64_t steps = train.integer("steps", each * course.windows.trained, {.min = 1});
+  if (steps < course.windows.trained) {
+    throw train.error(
+        "steps", std::format("{} steps are too few for {} windows", steps, course.windows.trained),
+        "give more steps: they are the total, which the windows share");
+  }
+  return steps;
+}
+
+InputAxis scaled_input(const Axis& axis) {
+  const double length = axis.max - axis.min;
+  if (axis.periodic) return {.scale = 2 * std::numbers::pi / length, .periodic = true};
+  return {.centre = axis.min + length / 2, .scale = 2 / length};
+}
+
 Network read_model(const Problem& problem, const Settings& root) {
   const Settings model = root.table("model");
   const bool scales_inputs = model.flag("scale_inputs", true);
   std::vector<InputAxis> inputs;
+  inputs.reserve(problem.axes.size());
   for (const Axis& axis : problem.axes) {
-    const double length = axis.max - axis.min;
-    if (axis.periodic) {
-      inputs.push_back({.scale = 2 * std::numbers::pi / length, .periodic = true});
-    } else if (scales_inputs) {
-      inputs.push_back({.centre = axis.min + length / 2, .scale = 2 / length});
-    } else {
-      inputs.emplace_back();
-    }
+    inputs.push_back(axis.periodic || scales_inputs ? scaled_input(axis) : InputAxis{});
   }
   const double time_unit = model.number("time_unit", 1, positive);
   if (!model.has("time_unit")) {

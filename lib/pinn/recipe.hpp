@@ -71,6 +71,12 @@ struct Recipe {
 
 Network window_network(const Problem& problem, const Recipe& recipe, int64_t window);
 
+/// Reads `train.steps`.
+int64_t read_steps(const Settings& train, const Course& course);
+
+/// An axis mapped to [-1, 1], or to a circle if it is periodic.
+InputAxis scaled_input(const Axis& axis);
+
 /// Reads `[model]` alone. The network has an unknown for each learned parameter.
 Network read_model(const Problem& problem, const Settings& root);
 

@@ -18,6 +18,47 @@ Tensor draw_coordinates(const std::vector<Axis>& axes, int64_t count, RandomStre
   return coordinates;
 }
 
+/// Halves a box along each axis in turn, until a cell holds one point.
+class Stratifier {
+ public:
+  Stratifier(const std::vector<Axis>& box, RandomStream& random, double* points)
+      : axes_(box.size()), random_(random), next_(points) {
+    for (std::size_t a = 0; a < axes_; ++a) {
+      low_[a] = box[a].min;
+      high_[a] = box[a].max;
+      if (box[a].max > box[a].min) free_.push_back(a);
+    }
+  }
+
+  void fill(int64_t count, std::size_t turn) {
+    if (count <= 1 || free_.empty()) {
+      for (int64_t k = 0; k < count; ++k) {
+        for (std::size_t a = 0; a < axes_; ++a) {
+          *next_++ = low_[a] + (high_[a] - low_[a]) * random_.uniform();
+        }
+      }
+      return;
+    }
+    const std::size_t a = free_[turn];
+    const std::size_t next_turn = turn + 1 == free_.size() ? 0 : turn + 1;
+    const int64_t half = count / 2;
+    const double low = low_[a];
+    const double high = std::exchange(high_[a], low + (high_[a] - low) * half / count);
+    fill(half, next_turn);
+    low_[a] = std::exchange(high_[a], high);
+    fill(count - half, next_turn);
+    low_[a] = low;
+  }
+
+ private:
+  std::size_t axes_;
+  std::array<double, max_axes> low_{};
+  std::array<double, max_axes> high_{};
+  std::vector<std::size_t> free_;
+  RandomStream& random_;
+  double* next_;
+};
+
 }  // namespace
 
 Tensor draw_points(const std::vector<Axis>& axes, const std::vector<Side>& sides, int64_t count,
@@ -39,6 +80,25 @@ Tensor draw_points_in_time_order(const std::vector<Axis>& axes, int64_t count,
   const Tensor coordinates = draw_coordinates(axes, count, random);
   std::sort(coordinates.data_ptr<double>(), coordinates.data_ptr<double>() + count);
   return coordinates.t();
+}
+
+Tensor draw_stratified_points(const std::vector<Axis>& axes, const std::vector<Side>& sides,
+                              int64_t count, RandomStream random) {
+  Tensor points = at::empty({count, std::ssize(axes)}, at::kDouble);
+  const int64_t parts = std::max<int64_t>(1, std::ssize(sides));
+  for (int64_t k = 0; k < parts; ++k) {
+    std::vector<Axis> box = axes;
+    if (!sides.empty()) box[sides[k].axis].min = box[sides[k].axis].max = position(axes, sides[k]);
+    const int64_t first = count * k / parts;
+    Stratifier(box, random, points.data_ptr<double>() + first * std::ssize(axes))
+        .fill(count * (k + 1) / parts - first, 0);
+  }
+  return points;
+}
+
+bool have_same_points(const Family& a, const Family& b) {
+  if (a.role == Role::data || b.role == Role::data) return &a == &b;
+  return a.sides == b.sides && a.sums_sides == b.sums_sides;
 }
 
 Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes) {

@@ -16,6 +16,14 @@ Tensor draw_points(const std::vector<Axis>& axes, const std::vector<Side>& sides
 /// Uniform in the domain, in order of the first coordinate.
 Tensor draw_points_in_time_order(const std::vector<Axis>& axes, int64_t count, RandomStream random);
 
+/// As `draw_points`, but one in each of `count` cells of equal size, in an order in which
+/// neighbours are mostly near one another. The sides come one after another.
+Tensor draw_stratified_points(const std::vector<Axis>& axes, const std::vector<Side>& sides,
+                              int64_t count, RandomStream random);
+
+/// Whether two families can share their points.
+bool have_same_points(const Family& a, const Family& b);
+
 /// The nodes on one side of the problem's grid, refined to at least `min_nodes` along each axis.
 Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes);
 

@@ -41,19 +41,20 @@ def test_it_takes_a_rough_network_close_to_the_exact_solution(residua, tmp_path,
         assert np.abs(file["u"][()] - exact).max() < 3e-4
 
 
-def test_it_is_the_default_unless_a_recipe_is_named_or_stored(residua, tmp_path):
+def test_what_is_named_or_laid_out_decides_the_method(residua, tmp_path):
     cases = {
-        (): "polish",
+        (): "gauss-newton",
         ("--optimizer", "soap"): "native",
         ("--fork", "10"): "native",
         ("--set", "train={warmup=2, decay_steps=9}"): "native",
         ("--set", "train.physics=false"): "native",
+        ("--method", "polish"): "polish",
     }
     for index, (flags, method) in enumerate(cases.items()):
         told = residua(*SMOKE, *flags, "--out", f"{index}.h5").stderr
         assert ("add --method polish" in told) == ("--fork" in flags)
         assert stored_train_settings(tmp_path / f"{index}.h5")["method"] == method
-    assert "already holds this run" in residua(*SMOKE, "--out", "1.h5").stderr
+    assert "add --method polish" in residua.refusal(*SMOKE, "--out", "5.h5")
     checked = residua.json("check", "burgers", "--scale", "smoke")
     assert checked["settings"]["train"] == stored_train_settings(tmp_path / "0.h5")
 
@@ -61,10 +62,10 @@ def test_it_is_the_default_unless_a_recipe_is_named_or_stored(residua, tmp_path)
 def test_a_polished_run_extends_to_the_bits_of_a_longer_one(residua):
     words = (*SMOKE, "--set", "train={warmup=2, decay_steps=9}")
     residua(*words, "--method", "polish", "--steps", 50, "--out", "run.h5")
-    longer = (*words, "--steps", 55, "--fork", 48)
+    longer = (*words, "--method", "polish", "--steps", 55, "--fork", 48)
     extended = residua(*longer, "--out", "run.h5", "--json")
     assert "carrying on from step 50" in extended.stderr
-    whole = residua.json(*longer, "--method", "polish")
+    whole = residua.json(*longer)
     assert json.loads(extended.stdout)["parameter_hash"] == whole["parameter_hash"]
 
 

@@ -1,0 +1,274 @@
+#include "pinn/gauss_newton/first_guess.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <optional>
+
+#include "core/error.hpp"
+#include "equation/probe.hpp"
+
+namespace residua {
+namespace {
+
+/// Below this share of a quantity, a difference from it is rounding.
+constexpr double rounding_share = 1e-12;
+
+double spread_of(const Tensor& values) { return root_mean_square(values - values.mean()); }
+
+Tensor finite_entries(const Tensor& values) { return values.masked_select(values.isfinite()); }
+
+/// A problem in its networks' outputs, looked at near constant fields.
+class NearRest {
+ public:
+  explicit NearRest(const Problem& problem) : problem_(problem) {
+    for (const Family& family : problem.families) {
+      residuals_.push_back(through_transforms(family.residual, problem));
+      points_.push_back(family.role == Role::data ? family.observed_at
+                                                  : probe_points(problem.axes, family.sides));
+    }
+  }
+
+  std::size_t families() const { return residuals_.size(); }
+  const Expression& residual(std::size_t k) const { return residuals_[k]; }
+  const Tensor& points(std::size_t k) const { return points_[k]; }
+
+  /// An expression at family k's points, where each field is its offset, and differs from that by
+  /// up to its size, if it has one.
+  Tensor values(const Expression& expression, std::size_t k, const OutputScales& state,
+                const std::vector<double>& wavenumbers = {}) const {
+    return values_on(expression, points_[k], state, wavenumbers);
+  }
+
+  Tensor values_on(const Expression& expression, const Tensor& points, const OutputScales& state,
+                   const std::vector<double>& wavenumbers = {}) const {
+    const FieldValues fields = [&](const Derivative& d, const Tensor& at) {
+      const auto entry = [&](const auto& map) {
+        return map.contains(d.field) ? map.at(d.field) : 0;
+      };
+      return at::linspace(0.1, 1, at.size(0), at::kDouble) *
+                 (entry(state.sizes) * raised(wavenumbers, d.orders)) +
+             (total_order(d.orders) == 0 ? entry(state.offsets) : 0);
+    };
+    return values_at(expression, problem_.parameters, points, fields);
+  }
+
+  /// Family k's residual where each field is its offset.
+  Tensor forcing(std::size_t k, const std::map<int, double>& offsets) const {
+    const Tensor r = values(residuals_[k], k, {.offsets = offsets});
+    return problem_.families[k].role == Role::data ? r - problem_.families[k].observed : r;
+  }
+
+  /// How much that residual changes when a field does so by 1, as a wave of these wavenumbers.
+  double response(std::size_t k, int field, const OutputScales& state,
+                  const std::vector<double>& wavenumbers) const {
+    double largest = 0;
+    for (const Derivative& d : residuals_[k].derivatives()) {
+      if (d.field != field) continue;
+      const Tensor slope = values(residuals_[k].partial(d), k, state, wavenumbers);
+      largest = std::max(largest, typical(slope) * raised(wavenumbers, d.orders));
+    }
+    return largest;
+  }
+
+  /// The constant values of a field that would meet its conditions and observations, point by
+  /// point. Those that name its derivatives too count only `with_derivatives`.
+  Tensor stated_values(int field, bool with_derivatives) const {
+    std::vector<Tensor> parts{at::empty({0}, at::kDouble)};
+    const Derivative value{.field = field};
+    for (std::size_t k = 0; k < families(); ++k) {
+      const std::vector<Derivative> named = residuals_[k].derivatives();
+      if (problem_.families[k].role == Role::equation || named.empty() || named.front() != value ||
+          named.back().field != field || (named.size() > 1 && !with_derivatives)) {
+        continue;
+      }
+      const Expression slope = residuals_[k].partial(value);
+      if (!slope.derivatives().empty()) continue;
+      // A transform that meets the condition itself leaves only rounding.
+      const Tensor inside = values_on(slope, probe_points(problem_.axes), {});
+      const Tensor here = values(slope, k, {});
+      if (root_mean_square(here) <= 1e-9 * root_mean_square(inside)) continue;
+      parts.push_back(finite_entries(-forcing(k, {}) / here));
+    }
+    return at::cat(parts);
+  }
+
+ private:
+  const Problem& problem_;
+  std::vector<Expression> residuals_;
+  std::vector<Tensor> points_;
+};
+
+/// The first family that is not finite at half of its points, at these offsets.
+std::optional<std::size_t> first_not_finite(const NearRest& rest,
+                                            const std::map<int, double>& offsets) {
+  for (std::size_t k = 0; k < rest.families(); ++k) {
+    const Tensor r = rest.forcing(k, offsets);
+    if (2 * finite_entries(r).numel() < r.numel()) return k;
+  }
+  return std::nullopt;
+}
+
+/// Moves offsets, of the fields that nothing states first, until the residuals are finite.
+void make_finite(const NearRest& rest, const Problem& problem, const std::vector<int>& unstated,
+                 std::map<int, double>& offsets) {
+  const std::optional<std::size_t> faulty = first_not_finite(rest, offsets);
+  if (!faulty) return;
+  std::vector<std::vector<int>> choices{unstated, {}};
+  for (const auto& [field, offset] : offsets) {
+    choices[1].push_back(field);
+    choices.push_back({field});
+  }
+  for (const std::vector<int>& moved : choices) {
+    for (const double distance : {1.0, 0.1, -1.0, -0.1, 10.0, 1e3, 1e-3}) {
+      std::map<int, double> tried = offsets;
+      for (const int field : moved) tried[field] += distance;
+      if (first_not_finite(rest, tried)) continue;
+      offsets = tried;
+      return;
+    }
+  }
+  std::vector<std::string> state;
+  state.reserve(offsets.size());
+  for (const auto& [field, offset] : offsets) {
+    state.push_back(std::format("{} = {:g}", problem.fields[field], offset));
+  }
+  throw InputError(
+      {.place = "`" + problem.families[*faulty].name + "`",
+       .cause = std::format("training cannot start, since this residual is not finite at {}, or at "
+                            "any other constant that was tried",
+                            join(state)),
+       .remedy = "check its logarithms, roots, powers and divisions, or give a [transform] that "
+                 "starts the fields where it is finite"});
+}
+
+/// The least change of a field that would balance a residual's forcing and, `with_others`, the
+/// terms of the fields that have a size.
+std::optional<double> balancing_change(const NearRest& rest, const Problem& problem, int field,
+                                       const OutputScales& state, bool with_others,
+                                       const std::vector<double>& wavenumbers) {
+  std::optional<double> least;
+  double by_conditions = 0;
+  // A field follows the equations that hold its highest derivative, in time if there is one.
+  const auto highest_in = [&](std::size_t k) {
+    std::pair highest(-1, -1);
+    for (const Derivative& d : problem.families[k].residual.derivatives()) {
+      if (d.field != field || problem.families[k].role != Role::equation) continue;
+      highest = std::max(highest, {problem.has_time() ? d.orders[0] : 0, total_order(d.orders)});
+    }
+    return highest;
+  };
+  std::pair highest(-1, -1);
+  for (std::size_t k = 0; k < rest.families(); ++k) highest = std::max(highest, highest_in(k));
+  for (std::size_t k = 0; k < rest.families(); ++k) {
+    const double own = rest.response(k, field, state, wavenumbers);
+    if (own == 0) continue;
+    double load = root_mean_square(rest.forcing(k, state.offsets));
+    if (problem.families[k].role != Role::equation) {
+      // A flux through a side drives the field as far as it must, whatever else does.
+      const std::vector<Derivative> named = rest.residual(k).derivatives();
+      const bool is_flux = named.front().field == named.back().field &&
+                           total_order(named.back().orders) > 0 &&
+                           !problem.transforms.contains(field);
+      if (is_flux) by_conditions = std::max(by_conditions, load / own);
+      continue;
+    }
+    if (highest_in(k) != highest) continue;
+    for (const auto& [other, size] : state.sizes) {
+      if (!with_others || other == field) continue;
+      load = std::max(load, size * rest.response(k, other, state, wavenumbers));
+    }
+    const double change = load / own;
+    if (std::isnormal(change) && change > rounding_share * std::abs(state.offsets.at(field))) {
+      least = std::min(change, least.value_or(change));
+    }
+  }
+  return by_conditions > least.value_or(0) ? by_conditions : least;
+}
+
+}  // namespace
+
+std::vector<double> data_wavenumbers(const Problem& problem) {
+  const NearRest rest(problem);
+  std::vector<double> wavenumbers;
+  for (int a = 0; a < std::ssize(problem.axes); ++a) {
+    const double length = problem.axes[a].max - problem.axes[a].min;
+    double largest = 2 / length;
+    for (std::size_t k = 0; k < rest.families(); ++k) {
+      const Family& family = problem.families[k];
+      const auto is_across = [&](const Side& side) { return side.axis == a; };
+      if (family.role == Role::data || !rest.residual(k).names_coordinates() ||
+          (!family.sides.empty() && std::ranges::all_of(family.sides, is_across))) {
+        continue;
+      }
+      // For a wave, |f''| = k^2 |f|. Differences over this step see none beyond 400 radians.
+      std::vector<Side> sides = family.sides;
+      std::erase_if(sides, is_across);
+      const double step = length / 400;
+      std::vector<Axis> inner = problem.axes;
+      inner[a].min += step;
+      inner[a].max -= step;
+      const auto moved_by = [&](double distance) {
+        const Tensor points = probe_points(inner, sides);
+        points.select(1, a).add_(distance);
+        return rest.values_on(rest.residual(k), points, {}).nan_to_num(0, 0, 0);
+      };
+      const Tensor f = moved_by(0);
+      const double spread = spread_of(f);
+      if (spread <= 1e-9 * root_mean_square(f) || spread < 1e-14) continue;
+      // The mean, and not the root mean square, so that a jump does not count as a short wave.
+      const Tensor bend = (moved_by(step) - 2 * f + moved_by(-step)).abs();
+      const double curvature = bend.clamp_max(bend.quantile(0.98)).mean().item<double>();
+      largest = std::max(largest, std::sqrt(curvature / spread) / step);
+    }
+    wavenumbers.push_back(largest);
+  }
+  return wavenumbers;
+}
+
+OutputScales first_scales(const Problem& problem) {
+  const NearRest rest(problem);
+  const int fields = static_cast<int>(problem.fields.size());
+  OutputScales scales;
+  std::vector<int> unstated;
+  for (int field = 0; field < fields; ++field) {
+    Tensor stated = rest.stated_values(field, false);
+    if (stated.numel() == 0) stated = rest.stated_values(field, true);
+    if (stated.numel() == 0) unstated.push_back(field);
+    const double offset = stated.numel() == 0 ? 0 : stated.mean().item<double>();
+    scales.offsets[field] = offset;
+    const double spread = stated.numel() == 0 ? 0 : spread_of(stated);
+    if (spread > std::max(rounding_share * std::abs(offset), 1e-14)) scales.sizes[field] = spread;
+    // The output of a transform such as exp(net) is no multiple of the field.
+    const auto transform = problem.transforms.find(field);
+    if (transform != problem.transforms.end() && !is_linear(transform->second)) {
+      scales.sizes[field] = 1;
+    }
+  }
+  make_finite(rest, problem, unstated, scales.offsets);
+
+  const std::vector<double> wavenumbers = data_wavenumbers(problem);
+  const OutputScales stated = scales;
+  for (int round = 0; round < fields + 3; ++round) {
+    for (int field = 0; field < fields; ++field) {
+      const bool is_stated = stated.sizes.contains(field);
+      if (is_stated && problem.transforms.contains(field)) continue;
+      const OutputScales& state = round == 0 ? stated : scales;
+      const std::optional<double> change =
+          balancing_change(rest, problem, field, state, !is_stated, wavenumbers);
+      if (!change) continue;
+      // Half way, in orders of magnitude, since a response may grow with the size itself.
+      const double size = std::max(*change, is_stated ? stated.sizes.at(field) : 0);
+      double& kept = scales.sizes.try_emplace(field, size).first->second;
+      kept = std::sqrt(kept) * std::sqrt(size);
+    }
+  }
+  for (int field = 0; field < fields; ++field) {
+    const double offset = std::abs(scales.offsets[field]);
+    scales.sizes.try_emplace(field, offset > 0 ? 0.1 * offset : 1);
+    if (problem.output_sizes.contains(field)) scales.sizes[field] = problem.output_sizes.at(field);
+  }
+  return scales;
+}
+
+}  // namespace residua

@@ -1,0 +1,20 @@
+#pragma once
+// What a problem's own expressions and observations say of its solution, before any training.
+
+#include <vector>
+
+#include "equation/trained_form.hpp"
+
+namespace residua {
+
+/// By axis, in radians per unit, the wavenumber of the data: of the initial and boundary values and
+/// the sources. It is at least one radian over half the axis.
+std::vector<double> data_wavenumbers(const Problem& problem);
+
+/// Each field's offset and size. Conditions and observations give the offset, and their spread the
+/// size; or else the size is the change that would balance the field's equations. Sizes that the
+/// problem states are kept. Throws InputError, naming the family, if no offset is found at which
+/// the residuals are finite.
+OutputScales first_scales(const Problem& problem);
+
+}  // namespace residua

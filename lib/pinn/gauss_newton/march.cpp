@@ -1,0 +1,229 @@
+#include "pinn/gauss_newton/march.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "equation/conditions.hpp"
+#include "equation/probe.hpp"
+#include "pinn/gauss_newton/first_guess.hpp"
+#include "pinn/gauss_newton/instability.hpp"
+
+namespace residua {
+namespace {
+
+/// A looser fit can be of a false solution, as where a reaction fails to ignite.
+constexpr double march_tolerance = 7e-4;
+/// Above this residual a window has missed the solution altogether.
+constexpr double gross_residual = 0.05;
+/// The first window's share of all time, and the least that any may have.
+constexpr double first_length = 1.0 / 32;
+constexpr double least_length = 1e-11;
+constexpr std::size_t most_windows = 500;
+constexpr double most_e_foldings = 3.5;
+/// A longer window that needs more steps than this is too long.
+constexpr double lengthening_steps = 40;
+/// Shares of the budget: that from which a march is hurried, and that by which it is over.
+constexpr double hurried_from = 0.6;
+constexpr double marched_by = 0.9;
+/// Beyond its interval a network is far from any fit, where a smaller damping finds no step.
+constexpr double least_damping = 1e-6;
+
+bool is_initial_value_problem(const Problem& problem) {
+  if (!problem.has_time() || problem.axes.front().periodic || !problem.learned.empty())
+    return false;
+  const auto bars_marching = [](const Family& family) {
+    return family.role == Role::data ||
+           (family.role == Role::boundary && std::ranges::count(family.sides, 0, &Side::axis) > 0);
+  };
+  const std::vector<int> orders = equation_orders(problem, 0);
+  const int needed = std::reduce(orders.begin(), orders.end());
+  const Problem stated = with_stated_conditions(problem);
+  return needed > 0 && std::ranges::none_of(problem.families, bars_marching) &&
+         std::ranges::count(stated.families, Role::initial, &Family::role) >= needed;
+}
+
+double length_of(const TrainedWindow& window) { return window.end - window.start; }
+
+}  // namespace
+
+March::March(Solution& solution)
+    : solution_(solution),
+      is_initial_value_problem_(is_initial_value_problem(solution.problem)),
+      tolerance_(march_tolerance) {
+  const Windows& given = solution.recipe.course.windows;
+  for (int64_t w = 1; w <= given.trained; ++w) {
+    limits_.push_back(w == given.count ? solution.problem.axes.front().max
+                                       : given.start(solution.problem, w));
+  }
+}
+
+double March::limit_after(double start) const { return *std::ranges::upper_bound(limits_, start); }
+
+double March::span() const { return limits_.back() - solution_.problem.axes.front().min; }
+
+double March::end_of(double start, double length) const {
+  const double limit = limit_after(start);
+  if (!is_initial_value_problem_ || is_hurried() || start + 1.3 * length >= limit) return limit;
+  return start + (start + 2 * length > limit ? (limit - start) / 2 : length);
+}
+
+bool March::is_hurried() const {
+  constexpr double fewest_steps = 12;
+  const Budget& budget = solution_.budget;
+  const NetworkFamily& networks = solution_.networks;
+  const double steps = 1 / budget.cost(networks.size(networks.first_width()));
+  if (budget.used() >= hurried_from || steps < fewest_steps * limits_.size()) return true;
+  // Windows pile up before a time at which the solution blows up.
+  const std::vector<FittedWindow>& windows = solution_.windows;
+  return !windows.empty() && (windows.size() >= most_windows + limits_.size() ||
+                              length_of(windows.back()) <
+                                  least_length * std::max(span(), std::abs(windows.back().start)));
+}
+
+bool March::is_behind() const {
+  const double covered = 1 - (limits_.back() - solution_.windows.back().end) / span();
+  return solution_.budget.used() > std::lerp(0.15, 0.45, covered);
+}
+
+bool March::has_outgrown_its_start() const {
+  const FittedWindow& window = solution_.windows.back();
+  const Problem& problem = solution_.problem;
+  const auto largest = [&](const std::vector<Side>& sides) {
+    const Tensor points = probe_points(window.axes_of(problem), sides);
+    return window.values(field_expressions(problem), problem, points).abs().amax(1);
+  };
+  const Tensor growth = largest({}) / largest({Side{}});
+  // A field that starts at zero, as far as the fit can tell, has nothing to lose.
+  return ((growth > 20) & (growth < 0.1 / window.residual)).any().item<bool>();
+}
+
+Visit March::visit() const {
+  const FittedWindow& window = solution_.windows.back();
+  const double used = solution_.budget.used();
+  const double cost = solution_.budget.cost(window.theta.size(0));
+  const auto limits_left =
+      static_cast<double>(limits_.end() - std::ranges::upper_bound(limits_, window.start));
+  double until = hurried_from;
+  if (is_hurried()) {
+    until = std::min(used + (marched_by - used) / limits_left, 1 - limits_left * cost);
+  } else if (fitted_) {
+    until = std::min(until, used + lengthening_steps * cost);
+  }
+  return {.window = std::ssize(solution_.windows) - 1,
+          .target = tolerance_,
+          .until = until,
+          .patience = 16};
+}
+
+FittedWindow March::started(const FittedWindow* before, double start, double end,
+                            int64_t width) const {
+  if (before) {
+    // An extrapolation soon goes astray, so only its first quarter is used.
+    return solution_.widened(
+        {slowed(*before, start, end, 0.25), std::max(before->damping, least_damping)}, width);
+  }
+  // A first window's frequencies in time rise each time that it doubles.
+  const Problem part = solution_.part(start, end, 0);
+  const bool will_double = end < limit_after(start) && part.axes.size() > 1;
+  return {solution_.networks.fresh(part, first_scales(part), width, will_double ? 20 : 1,
+                                   solution_.random("parameters"))};
+}
+
+Visit March::begin() {
+  const double start = solution_.problem.axes.front().min;
+  solution_.windows = {started(nullptr, start, end_of(start, first_length * span()),
+                               solution_.networks.first_width())};
+  return visit();
+}
+
+std::optional<Visit> March::next() {
+  FittedWindow& window = solution_.windows.back();
+  const bool has_no_choice = !is_initial_value_problem_ || is_hurried();
+  const bool fits = has_no_choice || window.residual <= tolerance_;
+  if (!fits && !fitted_) return retry();
+  if (!fits && window.residual > 2 * tolerance_) {
+    fitted_->work = window.work;
+    window = *fitted_;
+  }
+  window = solution_.rescaled(window);
+  window.e_foldings = pattern_growth_rate(solution_.problem, window) * length_of(window);
+  if (!fits || window.end >= limit_after(window.start)) return close();
+  if (has_no_choice) return lengthen();
+  return 2 * window.e_foldings > most_e_foldings || has_outgrown_its_start() ? close() : lengthen();
+}
+
+Visit March::retry() {
+  constexpr int64_t most_failures = 10;
+  std::vector<FittedWindow>& windows = solution_.windows;
+  FittedWindow& window = windows.back();
+  const int64_t width = solution_.networks.width_of(window);
+  // A transient may be far shorter than the window, which then gains nothing until it is as short.
+  const bool needs_less_time =
+      window.residual > gross_residual || solution_.problem.axes.size() == 1;
+
+  // 1. Its scales may have been wrong, or its network too small.
+  if (++failures_ == 1 && !is_behind()) {
+    const bool grows = !needs_less_time && width < 1.4 * solution_.networks.first_width();
+    window = solution_.widened(solution_.rescaled(window), grows ? width * 5 / 4 : width);
+    return visit();
+  }
+  // 2. It may be too long.
+  const bool may_halve = failures_ <= 2 && windows.size() > 1 && !is_behind();
+  if (failures_ < most_failures && (needs_less_time || may_halve)) {
+    const double end = window.start + length_of(window) / (needs_less_time ? 6 : 2);
+    window = started(windows.size() > 1 ? &window - 1 : nullptr, window.start, end, width);
+    return visit();
+  }
+  // 3. What the fields do in space, such as a singularity, allows no better.
+  if (std::isfinite(window.residual)) tolerance_ = 3 * window.residual;
+  return window.end >= limit_after(window.start) ? visit() : lengthen();
+}
+
+Visit March::lengthen() {
+  FittedWindow& window = solution_.windows.back();
+  fitted_ = window;
+  const double least = std::min(limit_after(window.start), window.start + 1.3 * length_of(window));
+  const double end = std::max(end_of(window.start, 2 * length_of(window)), least);
+  window.replace_network(over_interval(window, window.start, end));
+  window.damping = std::max(window.damping, least_damping);
+  return visit();
+}
+
+std::optional<Visit> March::close() {
+  constexpr double dearest_step = 3e-4;  // As a share of the budget.
+  std::vector<FittedWindow>& windows = solution_.windows;
+  const FittedWindow& last = windows.back();
+  if (last.end >= limits_.back()) return std::nullopt;
+
+  // Windows that get ever shorter are held back by their networks.
+  int64_t width = solution_.networks.width_of(last);
+  if (windows.size() > 1 && !is_behind() && length_of(last) < 0.75 * length_of(*(&last - 1)) &&
+      solution_.budget.cost(solution_.networks.size(width * 6 / 5)) < dearest_step) {
+    width = width * 6 / 5;
+  }
+  windows.push_back(started(&last, last.end, end_of(last.end, length_of(last) / 2), width));
+  fitted_.reset();
+  failures_ = 0;
+  tolerance_ = is_behind() ? std::max(tolerance_, std::min(1.5 * tolerance_, gross_residual))
+                           : std::max(march_tolerance, tolerance_ / 2);
+  return visit();
+}
+
+State March::state() const {
+  State state;
+  put_number(state, "tolerance", tolerance_);
+  state.put("failures", failures_);
+  if (fitted_) state.put("fitted", fitted_->state());
+  return state;
+}
+
+void March::restore(const State& state) {
+  tolerance_ = number_in(state, "tolerance");
+  failures_ = state.count("failures");
+  fitted_.reset();
+  if (const State fitted = state.part("fitted"); !fitted.entries().empty()) {
+    fitted_ = FittedWindow::restored(solution_.networks, fitted);
+  }
+}
+
+}  // namespace residua

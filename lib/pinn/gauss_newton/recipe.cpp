@@ -1,0 +1,39 @@
+#include "pinn/gauss_newton/recipe.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "pinn/recipe.hpp"
+
+namespace residua {
+
+std::optional<Network> read_given_model(const Problem& problem, const Settings& root) {
+  const Settings model = root.table("model");
+  constexpr std::array naming_keys{"kind", "width", "depth", "fourier_features"};
+  if (std::ranges::none_of(naming_keys, [&](const char* key) { return model.has(key); })) {
+    return std::nullopt;
+  }
+  return read_model(problem, root);
+}
+
+GaussNewtonRecipe read_gauss_newton_recipe(const Problem& problem, const Settings& root) {
+  const Settings train = root.table("train");
+  train.choice("method", gauss_newton_name, {gauss_newton_name});
+  GaussNewtonRecipe recipe{.model = read_given_model(problem, root),
+                           .seed = train.integer("seed", 0, non_negative),
+                           .course = {.windows = read_windows(problem, root),
+                                      .curriculum = read_curriculum(problem, root)}};
+  if (train.has("time")) {
+    recipe.seconds = train.number("time", 1, positive);
+    train.raw("steps");
+    train.leave_out("steps");
+  } else if (train.has("steps")) {
+    recipe.steps = read_steps(train, recipe.course);
+  }
+  // A budget is there to be used, until nothing is left but rounding.
+  const bool has_budget = recipe.seconds || recipe.steps;
+  recipe.tolerance = train.number("tolerance", has_budget ? 1e-11 : recipe.tolerance, positive);
+  return recipe;
+}
+
+}  // namespace residua

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "core/settings.hpp"
+#include "equation/problem.hpp"
+#include "nets/network.hpp"
+#include "pinn/course.hpp"
+
+namespace residua {
+
+inline constexpr const char* gauss_newton_name = "gauss-newton";
+
+/// What a user has said of a Gauss-Newton run. The solver chooses all else.
+struct GaussNewtonRecipe {
+  /// The user's `[model]`, which is neither chosen nor grown.
+  std::optional<Network> model{};
+  int64_t seed = 0;
+  /// The run ends when its estimated error is below this.
+  double tolerance = 1e-6;
+  /// The budget, if there is one. Without it the run also ends on a stall, or at `work_cap`.
+  std::optional<int64_t> steps{};
+  std::optional<double> seconds{};
+  /// A window ends wherever one of these does, and perhaps between.
+  Course course{};
+};
+
+/// Reads `[model]` if it names a network, and the keys of `[train]` and `[windows]` that apply.
+GaussNewtonRecipe read_gauss_newton_recipe(const Problem& problem, const Settings& root);
+
+/// That `[model]` alone.
+std::optional<Network> read_given_model(const Problem& problem, const Settings& root);
+
+}  // namespace residua

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "equation/trained_form.hpp"
+#include "pinn/course.hpp"
+
+namespace residua {
+
+/// A network that stands for a problem's fields over an interval of its first axis.
+struct TrainedWindow {
+  double start;
+  double end;
+  Network network;
+  Tensor theta;  ///< Shape: [P].
+  OutputScales scales;
+
+  /// The problem's axes, with the first cut down to this window.
+  std::vector<Axis> axes_of(const Problem& problem) const;
+  /// Expressions in the problem's fields, on theta's device. Shapes: [n, axes], on the CPU -> [E,
+  /// n].
+  Tensor values(const std::vector<Expression>& expressions, const Problem& problem,
+                const Tensor& points) const;
+};
+
+/// The first of some equal windows, one for each of `thetas`, with the problem's own sizes.
+std::vector<TrainedWindow> equal_windows(const Problem& problem, const Windows& windows,
+                                         const Network& first, const std::vector<Tensor>& thetas);
+
+/// The window to which each time belongs, or their count for a time from the last one's end on. A
+/// time that is a window's start but for rounding, even to float32, belongs to that window.
+/// Shapes: [n], float64 -> [n], int64.
+Tensor windows_at(const std::vector<TrainedWindow>& windows, const Tensor& times);
+
+/// Expressions at any points, each from its own window or else the nearest.
+/// Shapes: [n, axes] -> [E, n], both float64 on the CPU.
+Tensor piecewise_values(const std::vector<TrainedWindow>& windows,
+                        const std::vector<Expression>& expressions, const Problem& problem,
+                        const Tensor& points);
+
+/// Each of a problem's fields as an expression.
+std::vector<Expression> field_expressions(const Problem& problem);
+
+}  // namespace residua
