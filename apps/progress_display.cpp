@@ -20,8 +20,8 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(std::string label)
-    : label_(std::move(label)), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressDisplay::ProgressDisplay(std::string label, End end)
+    : label_(std::move(label)), end_(end), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
@@ -37,7 +37,10 @@ void ProgressDisplay::update(double share, std::string_view remark) {
     line += std::format(" [{:.<{}}]", done, bar_width);
   }
   line += std::format(" {:3.0f}%", 100 * share);
-  if (share > 0) line += std::format(", {} left", describe_duration(now * (1 - share) / share));
+  if (share > 0) {
+    line += std::format(", {}{} left", end_ == End::known ? "" : "up to ",
+                        describe_duration(now * (1 - share) / share));
+  }
   if (!remark.empty()) line += std::format(", {}", remark);
 
   if (on_terminal_) {

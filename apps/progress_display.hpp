@@ -12,7 +12,10 @@ namespace residua {
 /// elsewhere a plain line every ten seconds.
 class ProgressDisplay {
  public:
-  explicit ProgressDisplay(std::string label);
+  /// Whether the work ends when all of it is done, or may end before.
+  enum class End { known, at_the_latest };
+
+  explicit ProgressDisplay(std::string label, End end = End::known);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay();
@@ -27,6 +30,7 @@ class ProgressDisplay {
   void erase_bar();
 
   std::string label_;
+  End end_;
   bool on_terminal_;
   bool bar_is_drawn_ = false;
   Stopwatch clock_;

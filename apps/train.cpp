@@ -185,10 +185,12 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
   warn_of_copies();
   const at::Device device = take_hardware(line);
   if (device.is_cpu()) require_memory_for(job);
+  const bool is_open = job.gauss_newton() && !job.gauss_newton()->seconds && job.steps() == 0;
+  const auto end = is_open ? ProgressDisplay::End::at_the_latest : ProgressDisplay::End::known;
   if (!line.has("out")) {
     std::cerr << "note: without --out the trained network is not saved\n";
     const auto run = TrainingRun::start(job, solve_reference(job), device);
-    run->train(ProgressDisplay("training").sink());
+    run->train(ProgressDisplay("training", end).sink());
     return run->summary();
   }
 
@@ -201,7 +203,7 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
     std::cerr << std::format("note: carrying on from step {} in {}\n", run->steps_done(),
                              start->string());
   }
-  run->train(ProgressDisplay("training").sink(), checkpoint_beside(out));
+  run->train(ProgressDisplay("training", end).sink(), checkpoint_beside(out));
   run->write(free_name(out, before));
   remove(checkpoint_beside(out));
   return run->summary();

@@ -24,6 +24,8 @@ namespace {
 struct Design {
   Grid grid;
   std::map<std::string, Value> problems{};
+  /// That of the cells which name neither an optimizer nor a method, if they must share one.
+  std::optional<std::string> shared_method{};
 };
 
 /// One run of the study, until it is known whether another forks from the same prefix.
@@ -37,27 +39,43 @@ struct Arm {
   double cost_from_fork = 0;
 };
 
+Value settings_of(const Design& design, const Value::Table& cell) {
+  return design.grid.settings_of(cell, design.problems.at(describe(cell.front().second)));
+}
+
+/// A sweep of a rate, say, is one of an optimizer's runs, and one of networks compares them under
+/// one method.
+std::optional<std::string> shared_method_of(const Design& design) {
+  bool varies_model = false;
+  for (const GridAxis& axis : design.grid.axes) {
+    if (axis.name.find('.') != std::string::npos && is_for_optimizers(axis.name)) return "native";
+    varies_model |= axis.name == "model" || axis.name.starts_with("model.");
+  }
+  const auto is_polished = [&](const Value::Table& cell) {
+    return best_method(settings_of(design, cell)) == "polish";
+  };
+  if (varies_model && std::ranges::any_of(design.grid.cells(), is_polished)) return "polish";
+  return std::nullopt;
+}
+
 Design read_design(const StudyFile& study) {
   Design design{.grid = read_grid(study)};
   for (const Value& name : design.grid.axes.front().values) {
     design.problems[describe(name)] = read_settings_file(find_problem(name), study.scale);
   }
+  design.shared_method = shared_method_of(design);
   return design;
 }
 
 Value given_for(const Design& design, const Value::Table& cell, int64_t seed) {
-  Value given = design.grid.settings_of(cell, design.problems.at(describe(cell.front().second)));
+  Value given = settings_of(design, cell);
   if (const Settings train = Settings(given).table("train"); train.has("time")) {
     throw train.error("time",
                       "a run that stops by the clock cannot be reproduced, as a study's must",
                       "give train.steps; to compare at equal time, set equal_time = true");
   }
-  // A sweep of a rate, say, is one of an optimizer's runs.
-  const auto tunes_an_optimizer = [](const auto& entry) {
-    return entry.first.find('.') != std::string::npos && is_for_optimizers(entry.first);
-  };
-  if (!given.find("train.method") && std::ranges::any_of(cell, tunes_an_optimizer)) {
-    given.set("train.method", "native");
+  if (design.shared_method && !given.find("train.method") && best_method(given) != "native") {
+    given.set("train.method", *design.shared_method);
   }
   given.set("train.seed", seed);
   return with_best_recipe(std::move(given));

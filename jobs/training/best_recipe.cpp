@@ -6,22 +6,38 @@
 #include <array>
 
 #include "jobs/training/job_reader.hpp"
+#include "nets/architectures.hpp"
 #include "pinn/gauss_newton/recipe.hpp"
 
 namespace residua {
+namespace {
+
+/// Gauss-Newton's steps cost the cube of the weights, and beyond this too few fit any budget.
+constexpr int64_t most_weights_for_gauss_newton = 3000;
+
+bool names_a_large_model(const Value& given) {
+  const Settings model = Settings(given).table("model");
+  // The axes and fields add few weights, so any will do.
+  return names_a_network(model) &&
+         read_network(model, {{}, {}}, 1).layout().size() > most_weights_for_gauss_newton;
+}
+
+}  // namespace
 
 bool names_gauss_newton(const Value& given) {
   return boost::iequals(Settings(given).table("train").text("method", ""), gauss_newton_name);
 }
 
-Value with_best_recipe(Value given) {
+std::string best_method(const Value& given) {
   const Settings train = Settings(given).table("train");
-  if (!train.has("method")) {
-    const bool is_laid_out =
-        train.has("fork") || train.has("stop") || (train.has("warmup") && train.has("decay_steps"));
-    const bool is_native = train.has("optimizer") || is_laid_out || !train.flag("physics", true);
-    given.set("train.method", is_native ? "native" : gauss_newton_name);
-  }
+  const bool is_laid_out =
+      train.has("fork") || train.has("stop") || (train.has("warmup") && train.has("decay_steps"));
+  if (train.has("optimizer") || is_laid_out || !train.flag("physics", true)) return "native";
+  return names_a_large_model(given) ? "polish" : gauss_newton_name;
+}
+
+Value with_best_recipe(Value given) {
+  if (!Settings(given).table("train").has("method")) given.set("train.method", best_method(given));
   return with_optimizer_settings(std::move(given));
 }
 

@@ -8,9 +8,12 @@
 
 namespace residua {
 
-/// A problem's settings with `train.method` filled in. If they name neither an optimizer nor a
-/// method, that is Gauss-Newton, unless they leave the equations out, or lay out an optimizer's run
-/// with a fork, a stop or a whole schedule. Otherwise it is native. Then `with_optimizer_settings`.
+/// The method for a problem's settings that name none: Gauss-Newton, or for a large [model] the
+/// polish. It is native if they name an optimizer, leave the equations out, or lay out an
+/// optimizer's run with a fork, a stop or a whole schedule.
+std::string best_method(const Value& given);
+
+/// With that method, unless they name one, and `with_optimizer_settings`.
 Value with_best_recipe(Value given);
 
 bool names_gauss_newton(const Value& given);

@@ -48,7 +48,7 @@ def test_what_is_named_or_laid_out_decides_the_method(residua, tmp_path):
         ("--fork", "10"): "native",
         ("--set", "train={warmup=2, decay_steps=9}"): "native",
         ("--set", "train.physics=false"): "native",
-        ("--method", "polish"): "polish",
+        ("--model", "mlp"): "polish",  # Its 12,000 weights are too many for Gauss-Newton.
     }
     for index, (flags, method) in enumerate(cases.items()):
         told = residua(*SMOKE, *flags, "--out", f"{index}.h5").stderr

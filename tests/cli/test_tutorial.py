@@ -32,6 +32,6 @@ def test_the_tutorial_leads_to_a_trained_plotted_and_ranked_result(residua, tmp_
         assert (tmp_path / figure).read_bytes().startswith(b"\x89PNG")
     with (tmp_path / "values.csv").open() as values:
         assert [0 < float(row["u"]) < 1 for row in csv.DictReader(values)] == [True, True]
-    with h5py.File(tmp_path / "soap.h5") as run, h5py.File(tmp_path / "ranking.h5") as ranking:
-        assert run["rel_l2"][()] < 3e-2
-        assert ranking["candidate_names"].asstr()[ranking["panel/winner"][()]] == "soap"
+    with h5py.File(tmp_path / "best.h5") as run, h5py.File(tmp_path / "ranking.h5") as ranking:
+        assert run["rel_l2"][()] < 1e-4
+        assert ranking["candidate_names"].asstr()[ranking["panel/winner"][()]] == "best"

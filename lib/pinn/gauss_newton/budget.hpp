@@ -25,6 +25,7 @@ class Budget {
 
   bool is_given() const { return steps_allowed_ || seconds_allowed_; }
   int64_t steps() const { return steps_; }
+  double work_done() const { return work_; }
   double used() const;
   /// The work of one step on a network of P parameters, and the share that it takes.
   double work(int64_t parameters) const;

@@ -30,6 +30,7 @@ class Contender {
   void postpone(double share) { visit_.until = std::min(1.0, visit_.until + share); }
   bool is_finished() const { return is_finished_; }
   bool is_marching() const { return is_marching_; }
+  bool is_in_last_pass() const { return !is_marching_ && sweeps_.is_last(); }
   int64_t sweeps_begun() const { return sweeps_.begun(); }
   int64_t window_count() const { return std::ssize(solution_.windows); }
   const Visit& visit() const { return visit_; }

@@ -1,18 +1,19 @@
 #include "pinn/gauss_newton/recipe.hpp"
 
 #include <algorithm>
-#include <format>
+#include <array>
 
 #include "pinn/recipe.hpp"
 
 namespace residua {
 
-std::optional<Network> read_given_model(const Problem& problem, const Settings& root) {
-  const Settings model = root.table("model");
+bool names_a_network(const Settings& model) {
   constexpr std::array naming_keys{"kind", "width", "depth", "fourier_features"};
-  if (std::ranges::none_of(naming_keys, [&](const char* key) { return model.has(key); })) {
-    return std::nullopt;
-  }
+  return std::ranges::any_of(naming_keys, [&](const char* key) { return model.has(key); });
+}
+
+std::optional<Network> read_given_model(const Problem& problem, const Settings& root) {
+  if (!names_a_network(root.table("model"))) return std::nullopt;
   return read_model(problem, root);
 }
 

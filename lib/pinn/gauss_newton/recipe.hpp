@@ -28,7 +28,10 @@ struct GaussNewtonRecipe {
 /// Reads `[model]` if it names a network, and the keys of `[train]` and `[windows]` that apply.
 GaussNewtonRecipe read_gauss_newton_recipe(const Problem& problem, const Settings& root);
 
-/// That `[model]` alone.
+/// Whether a `[model]` table says what the network is, and not only how it is scaled.
+bool names_a_network(const Settings& model);
+
+/// Such a `[model]` alone.
 std::optional<Network> read_given_model(const Problem& problem, const Settings& root);
 
 }  // namespace residua

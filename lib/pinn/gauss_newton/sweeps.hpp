@@ -20,6 +20,7 @@ class Sweeps {
   std::optional<Visit> next(const Visit& last);
 
   int64_t begun() const { return begun_; }
+  bool is_last() const { return until_ >= 1; }
   /// Over the windows, each by its importance.
   double worst_residual() const;
   double estimated_error() const { return estimate_.error_per_residual() * worst_residual(); }

@@ -94,10 +94,11 @@ std::string GaussNewtonTrainer::ending() const {
 
 double GaussNewtonTrainer::progress() const {
   if (is_finished()) return 1;
-  const double used = std::min(budget_.used(), 1.0);
-  if (budget_.is_given() || current().is_marching()) return used;
-  // The error falls about as the cube of the work.
-  return std::clamp(std::cbrt(recipe_.tolerance / current().estimated_error()), used, 1.0);
+  if (!recipe_.steps) return std::min(budget_.used(), 1.0);
+  // Steps grow dearer with the networks, about threefold until the last pass has begun.
+  const double growth = current().is_in_last_pass() || recipe_.model ? 1 : 3;
+  const double left = growth * (*recipe_.steps - steps_done()) * budget_.work(current().size());
+  return budget_.work_done() / (budget_.work_done() + left);
 }
 
 State GaussNewtonTrainer::state() const {

@@ -30,7 +30,7 @@ class GaussNewtonTrainer {
   std::string ending() const;
   int64_t steps_done() const { return budget_.steps(); }
   const Budget& budget() const { return budget_; }
-  /// How much of the run is done, by the budget, or without one by how the error falls.
+  /// The share of the run's time that has passed, if it goes on to its budget or the cap.
   double progress() const;
   /// The one that takes the next step.
   const Contender& current() const { return *contenders_[turn_]; }

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "equation/roots.hpp"
+
 namespace residua {
 namespace {
 
@@ -25,6 +27,14 @@ Tensor random_signs(const Tensor& like, RandomStream random) {
   return upload(2.0 * random.below(2, like.sizes()).to(at::kDouble) - 1, like.options());
 }
 
+Problem posed_for(const Problem& part, const TrainedWindow& window) {
+  Problem posed = as_trained(part, window.scales);
+  for (Family& family : posed.families) {
+    family.residual = with_clamped_roots(family.residual, posed.parameters);
+  }
+  return posed;
+}
+
 Handover handover_from(const TrainedWindow* before, const Problem& part, at::Device device) {
   if (!before) return {};
   return predicted_by(before->network, upload(before->theta, at::device(device).dtype(at::kDouble)),
@@ -35,7 +45,7 @@ Handover handover_from(const TrainedWindow* before, const Problem& part, at::Dev
 
 WindowFit::WindowFit(const Problem& part, const FittedWindow& window, const TrainedWindow* before,
                      at::Device device)
-    : problem_(as_trained(part, window.scales)),
+    : problem_(posed_for(part, window)),
       network_(window.network),
       collocation_(problem_, network_, handover_from(before, part, device), device),
       is_equation_(
@@ -118,11 +128,10 @@ WindowFit::Report WindowFit::step(int64_t rows, double longest, const RandomStre
   const Tensor losses = share_or_zero(draw.mean_squares, squared_responses_);
   // An equation counts as it weighs against the others.
   const Tensor by_response = w * squared_responses_ * is_equation_;
-  const Tensor residual =
-      (losses *
-       at::where(is_equation_ > 0, share_or_zero(by_response, by_response.max()), data_share_))
-          .sum()
-          .sqrt();
+  const Tensor shares =
+      at::where(is_equation_ > 0, share_or_zero(by_response, by_response.max()), data_share_);
+  // Points that are left out as not finite must not pass for fitted ones.
+  const Tensor residual = (losses * shares).sum().sqrt().maximum(draw.not_finite.max() - 0.02);
   traces_ = traces_.lerp(unit_traces(draw, *linearised, w, 1, random.child("traces")), 0.1);
   if (problem_.families.back().role == Role::data) {
     const Tensor weighted = w * draw.mean_squares;
@@ -131,10 +140,9 @@ WindowFit::Report WindowFit::step(int64_t rows, double longest, const RandomStre
     data_share_ = (data_share_ * wanted.clamp(0.5, 2).pow(0.5 * is_data_)).clamp(1e-6, 1);
   }
 
-  const std::vector<double> seen =
-      read_back(at::cat({losses, w * squared_responses_, draw.not_finite, masses,
-                         draw.points.flatten(), residual.view(1)}));
-  const std::span rest = std::span(seen).subspan(3 * losses.size(0));
+  const std::vector<double> seen = read_back(
+      at::cat({losses, w * squared_responses_, masses, draw.points.flatten(), residual.view(1)}));
+  const std::span rest = std::span(seen).subspan(2 * losses.size(0));
   collocation_.adapt(draw, rest.subspan(masses.size(0), draw.points.numel()),
                      rest.first(masses.size(0)));
   const auto part = [&, count = losses.size(0)](int64_t k) {
@@ -143,8 +151,7 @@ WindowFit::Report WindowFit::step(int64_t rows, double longest, const RandomStre
   return {.residual = seen.back(),
           .families = names_of(problem_.families),
           .losses = part(0),
-          .weights = part(1),
-          .not_finite = part(2)};
+          .weights = part(1)};
 }
 
 void WindowFit::store(FittedWindow& window) const {

@@ -24,11 +24,9 @@ class WindowFit {
     /// error of the outputs, if the residuals were smooth. Observations count as they weigh.
     double residual = 0;
     std::vector<std::string> families{};
-    /// By family: the mean square over the squared response, the weight of that, and the share of
-    /// points at which the residual is not finite.
+    /// By family: the mean square over the squared response, and the weight of that.
     std::vector<double> losses{};
     std::vector<double> weights{};
-    std::vector<double> not_finite{};
   };
 
   /// `part` is the problem over the window's times. If `before` is not null, its initial families

@@ -81,7 +81,7 @@ TEST(FirstGuess, ReadsOffsetsSizesAndFrequenciesOffTheProblem) {
 }
 
 TEST(FirstGuess, NamesTheEquationThatIsNowhereFinite) {
-  const Posed posed(heat + "equations.root = 'sqrt(-1 - u^2)'");
+  const Posed posed(heat + "equations.root = 'log(-1 - u^2)'");
   EXPECT_THAT(input_error([&] { first_scales(posed.problem); }),
               AllOf(HasSubstr("`root`"), HasSubstr("not finite")));
 }
