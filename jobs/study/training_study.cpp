@@ -85,15 +85,21 @@ TrainingJob job_of(const Design& design, const Value::Table& cell, int64_t seed)
   return TrainingJob(given_for(design, cell, seed));
 }
 
-/// The main settings of each problem's first run, by problem.
-std::vector<std::pair<std::string, std::string>> first_runs(const Design& design) {
-  std::vector<std::pair<std::string, std::string>> runs;
+/// The main settings of each problem's first run, and how its observations were read.
+std::vector<std::string> describe_first_runs(const Design& design) {
+  std::vector<std::string> lines;
+  std::string last_problem;
   for (const Value::Table& cell : design.grid.cells()) {
     const std::string problem = describe(cell.front().second);
-    if (!runs.empty() && runs.back().first == problem) continue;
-    runs.emplace_back(problem, job_of(design, cell, design.grid.seeds.front()).summary());
+    if (std::exchange(last_problem, problem) == problem) continue;
+    const TrainingJob job = job_of(design, cell, design.grid.seeds.front());
+    lines.push_back(std::format("first run of {}: {}", problem, job.summary()));
+    for (const std::string& note : job.problem().data_notes) lines.push_back("note: " + note);
+    if (const std::vector<std::string> unused = job.unused_keys(); !unused.empty()) {
+      lines.push_back("note: Gauss-Newton has no use for " + join(unused));
+    }
   }
-  return runs;
+  return lines;
 }
 
 /// How the study falls short of its paper scale, if its file gives it another size there.
@@ -116,9 +122,7 @@ std::vector<std::string> shortfall_of(StudyFile study, const Design& design) {
 std::string summary_of(const StudyFile& study, const Design& design) {
   std::vector<std::string> lines = describe_grid(design.grid);
   if (design.grid.equal_time) lines.emplace_back("and a baseline stretched to each arm's time");
-  for (const auto& [problem, run] : first_runs(design)) {
-    lines.push_back(std::format("first run of {}: {}", problem, run));
-  }
+  for (std::string& line : describe_first_runs(design)) lines.push_back(std::move(line));
   for (std::string& line : shortfall_of(study, design)) lines.push_back(std::move(line));
   return join(lines, "\n");
 }

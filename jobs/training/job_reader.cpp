@@ -31,7 +31,7 @@ std::string problem_key(const Value& given) {
 }  // namespace
 
 TrainingJob JobReader::read(const Value& given) {
-  constexpr std::size_t most_kept = 256;
+  constexpr std::size_t most_kept = 4096;
   const std::string key = problem_key(given);
   if (const auto first = firsts_.find(key); first != firsts_.end()) return {given, first->second};
   if (firsts_.size() == most_kept) return TrainingJob(given);

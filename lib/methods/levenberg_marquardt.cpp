@@ -44,18 +44,19 @@ Iterate levenberg_marquardt_step(const Iterate& from, const Support& support,
   const Tensor q =
       geodesic_bend(solve, b, residual_at(from.theta - curvature_probe * p), cp, curvature_probe);
 
-  // 3. Take the best length.
+  // 3. Take the best length, up to the first that is worse than one before it.
   Tensor best = energy(b);
   Tensor theta = from.theta;
   Tensor factor = at::full_like(best, after_failure);
+  Tensor is_past_best = at::zeros_like(best, at::kBool);
   for (const auto [length, damping_factor] : tried_lengths) {
     const double a = longest * length;
     Tensor x = from.theta - a * p - a * a * q;
     for (int k = 0; k < path_corrections; ++k) x = x - solve(residual_at(x) - b + a * cp);
     const Tensor reached = energy(residual_at(x));
-    const Tensor is_better = reached < best;
-    // A CPU can look without waiting, and need not try lengths beyond the first that is worse.
-    if (b.is_cpu() && !is_better.item<bool>() && factor.item<double>() != after_failure) break;
+    const Tensor is_better = (reached < best) & ~is_past_best;
+    is_past_best = is_past_best | (~is_better & (factor != after_failure));
+    if (b.is_cpu() && is_past_best.item<bool>()) break;  // A CPU can look without waiting.
     best = at::where(is_better, reached, best);
     theta = at::where(is_better, x, theta);
     factor = factor.masked_fill(is_better, longest < 1 ? 1 : damping_factor);

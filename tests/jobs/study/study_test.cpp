@@ -63,7 +63,10 @@ TEST_F(Study, LaterSourcesWin) {
   EXPECT_EQ(steps("grid.'train.steps' = [5, 6]", {"grid.train.steps=[8, 9]"}), "[8, 9]");
   EXPECT_EQ(steps("grid.'train.steps' = [5]\nscale.smoke.grid.train.steps = [8]"), "[8]");
   EXPECT_EQ(of_tasks(plan_runs("seeds = [1, 2]", {"train.seed=5"}), "train.seed"), "[5]");
-  EXPECT_EQ(of_tasks(plan_runs(""), "train.method"), "[native]");
+  EXPECT_EQ(of_tasks(plan_runs(""), "train.method"), "[gauss-newton]");
+  EXPECT_EQ(of_tasks(plan_runs("train.optimizer = 'adam'"), "train.method"), "[native]");
+  EXPECT_EQ(of_tasks(plan_runs("grid.train.lr = [1, 2]"), "train.method"), "[native, native]");
+  EXPECT_EQ(of_tasks(plan_runs("grid.model.width = [4, 400]"), "train.method"), "[polish, polish]");
 }
 
 TEST_F(Study, AnAxisOfTablesNamesWhatWasRun) {
@@ -132,7 +135,7 @@ TEST_F(Study, AStudyExtendsAnotherAtEachScale) {
   scratch.write("base.toml", R"(kind = "training"
       grid.problem = ["other.toml"]
       when.problem."other.toml".train.steps = 2
-      train = { steps = 3, lr = 1 }
+      train = { steps = 3, lr = 1, optimizer = 'soap' }
       scale.smoke.train = { steps = 4, lr = 2 })");
   const Plan plan = plan_runs("extends = 'base.toml'\ntrain.lr = 5", {}, "smoke");
   EXPECT_EQ(of_tasks(plan, "train.steps"), "[4]");

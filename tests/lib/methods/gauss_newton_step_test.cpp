@@ -52,7 +52,7 @@ TEST(LevenbergMarquardt, FollowsACurvedValleyDownAndNeverClimbs) {
   const Valley valley;
   const Tensor start = at::tensor({-1.2, 1.0}, at::kDouble);
   Iterate iterate{.theta = start, .damping = at::ones({}, at::kDouble), .step = 0 * start};
-  for (int step = 0; step < 16; ++step) {
+  for (int step = 0; step < 24; ++step) {
     const auto rows = valley.linearise(iterate.theta);
     iterate =
         levenberg_marquardt_step(iterate, valley, *rows, DampedSolver(*rows, iterate.damping));
