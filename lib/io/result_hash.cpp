@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
 #include "core/settings.hpp"
 #include "io/digest.hpp"
@@ -88,6 +89,23 @@ void rehash_ranking(Rehasher& hasher) {
               "truth/coarse_loss"});
 }
 
+void rehash_operator_run(const Hdf5Reader& reader, Rehasher& hasher) {
+  hasher.add({"loss"});
+  std::vector<std::string> epochs = reader.members("");
+  std::erase_if(epochs, [](const std::string& name) { return !name.starts_with("epoch_"); });
+  std::ranges::stable_sort(epochs, {}, &std::string::size);
+  for (const std::string& epoch : epochs)
+    hasher.add({epoch + "/weights", epoch + "/validation_loss"});
+}
+
+/// The kinds whose datasets were each written whole, in this order.
+const std::map<std::string, std::vector<std::string>> written_in_order = {
+    {"operator-examples", {"training", "validation"}},
+    {"unet-run", {"weights", "best_epoch", "loss", "validation_losses", "validation_loss"}},
+    {"ranking-reference", {"coarse", "fine", "states"}},
+    {"proxy-errors", {"anchor", "proxy"}},
+    {"pointwise", {"points_won", "slices_won"}}};
+
 }  // namespace
 
 bool matches_result_hash(const Hdf5Reader& reader, const HighFive::File& file) {
@@ -101,10 +119,23 @@ bool matches_result_hash(const Hdf5Reader& reader, const HighFive::File& file) {
     rehash_solution(Settings(stored_settings(reader)), hasher);
   } else if (kind == "ranking") {
     rehash_ranking(hasher);
+  } else if (kind == "operator-run") {
+    rehash_operator_run(reader, hasher);
+  } else if (kind == "true-losses") {
+    hasher.add({"candidate_names"});
+    hasher.add_by_rows({"coarse", "fine"});
+  } else if (written_in_order.contains(kind)) {
+    hasher.add(written_in_order.at(kind));
   } else {
     return true;
   }
-  return hasher.hex() == attributes.text("result_hash", "");
+  const std::string stored = attributes.text("result_hash", "");
+  const bool matches = hasher.hex() == stored;
+  if (matches || kind != "ranking-reference") return matches;
+  // Those taken from a PDEBench file were written a case at a time.
+  Rehasher by_rows(reader, file);
+  by_rows.add_by_rows(by_rows.datasets_in(written_in_order.at(kind)));
+  return by_rows.hex() == stored;
 }
 
 }  // namespace residua

@@ -7,7 +7,7 @@
 namespace residua {
 
 /// Whether the datasets give the stored `result_hash`. That depends on the order of writing, which
-/// is known for runs, checkpoints, solutions and rankings. Any other kind passes. `file` is the
+/// is not known for libraries, their true solutions or trajectories, which pass. `file` is the
 /// reader's.
 bool matches_result_hash(const Hdf5Reader& reader, const HighFive::File& file);
 

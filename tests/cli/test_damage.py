@@ -107,3 +107,22 @@ def test_a_study_computes_a_damaged_result_again_and_keeps_the_file(residua, tmp
     assert np.array_equal(read(result)["state/parameters"], whole)
     kept = sorted(path.parent.name for path in tmp_path.glob("out/*/*.invalid"))
     assert kept == ["checkpoints", "tasks"]
+
+
+@pytest.mark.parametrize("study", ["demo-ranking", "rank-two-field"])
+def test_a_ranking_studys_results_without_checksums_are_checked_too(residua, tmp_path, study):
+    def pending():
+        tasks = residua.json("status", "out")["tasks"]
+        return {task["id"] for task in tasks if task["state"] == "pending"}
+
+    residua("run", study, "--scale", "smoke", "--out", "out")
+    targets = {}
+    for path in tmp_path.glob("out/tasks/*.h5"):
+        with h5py.File(path, "r+") as file:
+            del file.attrs["checksums"]  # As the first release wrote them.
+            names = ["loss", "fine", "training/targets", "proxy/inside"]
+            targets |= {path: name for name in names if name in file}
+    assert len(targets) > 4 and not pending()
+    for path, name in targets.items():
+        damage(path, name)
+    assert pending() == {path.stem for path in targets}
