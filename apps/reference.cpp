@@ -32,11 +32,10 @@ Value summary(const ReferenceJob& job, const GridSolution& solution, bool cached
 }
 
 /// The whole file is checked, so that a misspelt table is never passed over.
-ReferenceJob job_of(const CommandLine& line) {
-  return TrainingJob(chosen_problem(line)).reference();
-}
+TrainingJob job_of(const CommandLine& line) { return TrainingJob(chosen_problem(line)); }
 
-void require_possible(const CommandLine& line, const ReferenceJob& job) {
+void require_possible(const CommandLine& line, const TrainingJob& whole) {
+  const ReferenceJob& job = whole.reference();
   const Path problem_file = find_problem(line.operand());
   if (!job.available()) {
     throw InputError({.file = problem_file,
@@ -45,6 +44,7 @@ void require_possible(const CommandLine& line, const ReferenceJob& job) {
   }
   std::vector<Path> inputs = job.inputs();
   inputs.push_back(problem_file);
+  for (const Path& data : whole.data_files()) inputs.push_back(data);
   require_replaceable(chosen_output(line, "reference", inputs));
 }
 
@@ -52,8 +52,9 @@ void require_possible(const CommandLine& line, const ReferenceJob& job) {
 void make_reference(
     const CommandLine& line,
     const std::function<GridSolution(const ReferenceJob&, const Progress&)>& solve) {
-  const ReferenceJob job = job_of(line);
-  require_possible(line, job);
+  const TrainingJob whole = job_of(line);
+  require_possible(line, whole);
+  const ReferenceJob& job = whole.reference();
 
   const Stopwatch clock;
   const ReferenceCache cache(numerical_petsc_options(),
@@ -92,7 +93,7 @@ int run_reference(const CommandLine& line) {
     if (ranks.least(help) == leave) return 0;
     take_hardware(line, runtime);
     try {
-      job_of(line).solve_on(MPI_COMM_WORLD, ignore_progress);
+      job_of(line).reference().solve_on(MPI_COMM_WORLD, ignore_progress);
     } catch (const SolveFailure&) {
       return 0;  // Rank zero has the same failure, and reports it.
     }

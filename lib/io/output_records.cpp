@@ -53,17 +53,18 @@ std::optional<OutputRecord> attached_record(const Path& file) {
 
 OutputRecords listed_records(const Path& folder) {
   OutputRecords records;
-  for (const Path& file : earlier_report(folder)) {
-    // That list was written last, so a file that is newer has been edited.
-    if (is_regular_file(file) && last_write_time(file) <= last_write_time(folder / report_list)) {
-      records[file.filename()] = {.kind = "report", .checksum = checksum(file)};
-    }
-  }
   std::istringstream lines = lines_of_list(folder / record_list);
   OutputRecord record;
   for (std::string name;
        lines >> record.kind >> record.checksum && getline(lines.ignore(), name);) {
     records[Path(name).filename()] = record;
+  }
+  // Beside the list above this one is the newer, since `list_records` removes it.
+  for (const Path& file : earlier_report(folder)) {
+    // That list was written last, so a file that is newer has been edited.
+    if (is_regular_file(file) && last_write_time(file) <= last_write_time(folder / report_list)) {
+      records[file.filename()] = {.kind = "report", .checksum = checksum(file)};
+    }
   }
   return records;
 }

@@ -91,6 +91,13 @@ def test_not_even_force_replaces_an_input(residua, tmp_path):
         assert_kept(residua, [*command, "--out", name, "--force"], tmp_path / name)
 
 
+def test_not_even_force_replaces_a_problems_observations(residua, tmp_path):
+    (tmp_path / "seen.csv").write_text("t,x,u\n0,0.5,1\n")
+    flags = ["--set", 'data=[{file="seen.csv"}]', "--out", "seen.csv", "--force"]
+    for command in ("train", "reference"):
+        assert_kept(residua, [command, PROBLEM, *flags], tmp_path / "seen.csv")
+
+
 def test_force_replaces_another_run_and_a_file_in_the_checkpoints_place(residua, tmp_path):
     command = [*TRAIN, "--out", "run.h5"]
     first = residua.json(*command)
@@ -132,9 +139,10 @@ def test_a_report_replaces_all_of_its_files_or_none(residua, tmp_path):
 def test_a_report_of_the_first_release_is_known_unless_edited(residua, tmp_path):
     run_study(residua, [0])
     paper = tmp_path / "paper"
-    paper.mkdir()
+    residua(*ANALYZE)  # Which leaves a list that the first release does not keep up to date.
     names = ["runs.csv", "report.json", "report.md", "gone.csv", "edited.csv"]
     for name in names:
+        (paper / name).unlink(missing_ok=True)
         (paper / name).write_text("earlier")
     (paper / ".written").write_text("\n".join(names) + "\n")
     listed = (paper / ".written").stat().st_mtime
