@@ -25,11 +25,11 @@ void require_inside(const Settings& entry, const Tensor& points, const Problem& 
   }
 }
 
-/// As ux, U_X, u_z without such an axis, du/dx, d(u,x), u' or grad_u.
+/// As ux, U_X, u_{x}, u,x, u_z without such an axis, du/dx, d(u,x), u' or grad_u.
 bool spells_derivative(const std::string& title, const std::string& field) {
   const std::regex in_any_case(
       std::format(
-          R"({0}_[txyz]+|(d|∂)[0-9^]*{0}[ /_]*(d|∂)[txyz].*|d\({0},.*|{0}'+|grad[ _(]?{0}.*)",
+          R"({0}[_, .]\{{?[txyz]+\}}?|(d|∂)[0-9^]*{0}[ /_]*(d|∂)[txyz].*|d\({0},.*|{0}'+|grad[ _(]?{0}.*)",
           field),
       std::regex::icase);
   return std::regex_match(title, in_any_case) ||
@@ -39,6 +39,13 @@ bool spells_derivative(const std::string& title, const std::string& field) {
 /// As u_measured, u 2, u2 or comp1.u.
 bool extends_name(const std::string& title, const std::string& name) {
   return std::regex_match(title, std::regex(std::format("{0}([ _.-].*|[0-9]+)|.*[ _.]{0}", name)));
+}
+
+/// The u_x of u_x_measured or probe.u_x, or nothing.
+std::string derivative_within(const std::string& title, const std::string& field) {
+  const std::regex pattern(std::format("(?:.*[ _.])?({}_[txyz]+)(?:[ _.-].*|[0-9]+)?", field));
+  std::smatch found;
+  return std::regex_match(title, found, pattern) ? found.str(1) : "";
 }
 
 }  // namespace
@@ -69,7 +76,9 @@ std::vector<std::string> review_columns(const Settings& entry, const ObservedCol
           naming + " to use it; to leave it out, remove it or give it an unrelated name");
     };
     for (const std::string& field : scope.fields()) {
-      if (spells_derivative(title, field)) {
+      const std::string within = derivative_within(title, field);
+      if (spells_derivative(title, field) ||
+          (!within.empty() && std::ranges::count(observed, within) == 0)) {
         throw refuse("a derivative of " + field,
                      std::format("name it `{}_` and the letters of the problem's axes", field));
       }

@@ -154,6 +154,11 @@ std::vector<std::string> names_with_units(const CsvHeader& header, std::size_t a
   std::vector<std::string> found;
   for (std::size_t k = 0; k < header.names.size(); ++k) {
     const std::optional<std::size_t> column = header.frames.front().columns[k];
+    if (!column && header.names[k] == "t") {
+      const auto timed = std::ranges::find_if(
+          header.titles, [](const ColumnTitle& title) { return !title.time_unit.empty(); });
+      if (timed != header.titles.end()) found.push_back("t (" + printable(timed->time_unit) + ")");
+    }
     if (!column) continue;
     std::string unit = header.titles[*column].unit;
     if (unit.empty() && k < axes && header.names[k] != "t") unit = length_unit;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <regex>
 
 namespace residua {
 namespace {
@@ -41,11 +42,19 @@ std::map<std::string, double> assigned_values(std::string_view text) {
   return values;
 }
 
+std::string unit_of_time(const std::string& stamp) {
+  static const std::regex pattern(R"([ ,;:]t ?= ?[-+.0-9eE]+ ([^ ,;=]+)(?:[ ,;]|$))");
+  std::smatch found;
+  return std::regex_search(stamp, found, pattern) ? found.str(1) : "";
+}
+
 ColumnTitle parse_title(const std::string& text) {
+  constexpr std::size_t longest_stamp = 400;
   const std::size_t stamp = std::min(text.find(" @"), text.size());
   ColumnTitle title{.text = text,
                     .head = trimmed(text.substr(0, stamp)),
-                    .taken_at = assigned_values(trimmed(text.substr(stamp), " @"))};
+                    .taken_at = assigned_values(trimmed(text.substr(stamp), " @")),
+                    .time_unit = unit_of_time(text.substr(stamp, longest_stamp))};
   title.name = title.head;
   const std::size_t start = title.head.find_first_of("([/");
   if (start == std::string::npos || start == 0) return title;

@@ -16,6 +16,8 @@ struct ColumnTitle {
   std::string unit{};
   /// The values after the @.
   std::map<std::string, double> taken_at{};
+  /// The ms of "@ t=5 ms".
+  std::string time_unit{};
 
   bool is_bare() const { return name == text; }
   bool has_stamp() const { return head != text; }

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/settings.hpp"
+#include "io/bytes.hpp"
 #include "io/file_names.hpp"
 
 namespace residua {
@@ -21,6 +22,20 @@ Tensor read_finite(const Hdf5Reader& file, const std::string& name) {
     throw file.error(name, "holds NaN or an infinity", "give every entry a finite value");
   }
   return values;
+}
+
+void require_dataset(const Hdf5Reader& file, const std::string& name, const std::string& remedy) {
+  constexpr std::size_t most_listed = 12;
+  std::vector<std::string> names = file.members("");
+  // The reader explains a group or a broken link.
+  if (file.has_dataset(name) || std::ranges::count(names, name) > 0) return;
+  if (names.size() > most_listed) {
+    names.resize(most_listed);
+    names.emplace_back("...");
+  }
+  throw file.error(
+      name, "is missing; the file has " + (names.empty() ? "nothing" : printable(join(names))),
+      remedy);
 }
 
 bool lists_points(const Hdf5Reader& file) {
@@ -125,8 +140,7 @@ GridSolution read_locations(const Hdf5Reader& file, const std::vector<std::strin
                             const std::vector<std::string>& fields) {
   if (lists_points(file)) return read_listed_points(file, axes);
   for (const std::string& axis : axes) {
-    if (file.has_dataset(axis)) continue;
-    throw file.error(axis, "is missing", "store a coordinate vector for each of " + join(axes));
+    require_dataset(file, axis, "store a coordinate vector for each of " + join(axes));
   }
   GridSolution locations{.is_scattered = has_coordinates_by_point(file, axes, fields)};
   for (const std::string& axis : axes) {
@@ -158,6 +172,7 @@ std::string dataset_of_field(const Hdf5Reader& file, const std::string& field) {
 Tensor read_values(const Hdf5Reader& file, const std::string& name, const GridSolution& locations,
                    Gaps gaps) {
   const std::vector<std::string> axes = names_of(locations.coordinates);
+  require_dataset(file, name, "store the values under this name");
   const bool is_mesh = locations.is_scattered && !lists_points(file);
   const std::vector<int64_t> expected = is_mesh ? file.shape(axes.front()) : locations.shape();
   if (const std::vector<int64_t> found = file.shape(name); squeezed(found) != squeezed(expected)) {

@@ -153,6 +153,9 @@ def test_derivatives_and_definitions_are_observed(residua, folder):
     [
         ("T,dT/dx", "`dT/dx`, which looks like a derivative"),
         ("T,Tx (K/m)", "looks like a derivative"),
+        ("T,T_{x}", "looks like a derivative"),
+        ("T,T_x_measured", "looks like a derivative"),
+        ("T,probe.T_y (K/m)", "looks like a derivative"),
         ("T,T_z", "looks like a derivative"),
         ("T,T_xxxxx", "stop at order 4"),
         ("T_x,T_measured", "looks like the field T"),
@@ -161,6 +164,18 @@ def test_derivatives_and_definitions_are_observed(residua, folder):
 def test_a_column_that_looks_meant_for_us_is_refused(residua, folder, header, cause):
     (folder / "seen.csv").write_text(f"x,y,{header}\n0,0,1,2\n")
     assert cause in residua.refusal("check", "plate.toml", *observing("seen.csv"))
+
+
+def test_a_remark_on_an_observed_derivative_is_only_named(residua, folder):
+    (folder / "seen.csv").write_text("x,y,T_x,T_x_error\n0,0,1,2\n")
+    checked = residua.json("check", "plate.toml", *observing("seen.csv"))
+    assert checked["observations"] == {"data_T_x": 1} and "T_x_error" in checked["notes"][0]
+
+
+def test_a_field_under_another_name_is_pointed_out(residua, folder):
+    save_matlab(folder / "mine.mat", x=[0, 1], y=[0, 1], Tsol=np.eye(2))
+    message = residua.refusal("check", "plate.toml", *settings("reference.file=mine.mat"))
+    assert "/T: is missing; the file has Tsol, x, y" in message
 
 
 def test_pinnacles_burgers_scores_a_run(residua):

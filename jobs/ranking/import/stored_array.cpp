@@ -166,7 +166,8 @@ ArrayFile open_arrays(const Path& path) {
   }
   if (torch_format(path) != TorchFormat::none) return arrays_of(read_torch_file(path), path);
   if (is_zip(file.view)) return open_npz(path);
-  throw wrong_format(path, file.view, "an HDF5, .npy, .npz, safetensors or PyTorch file",
+  throw wrong_format(path, file.view,
+                     "an HDF5, MATLAB 7.3, .npy, .npz, safetensors or PyTorch file",
                      "save the numbers with `np.save`, `np.savez`, h5py or `torch.save`");
 }
 

@@ -139,6 +139,11 @@ TEST(Csv, SaysWhatItLeftOutAndInWhichUnits) {
       read_export("% x  u (m/s)  p (Pa)\n1 2 3\n2 NaN NaN\n", {.axes = {"x"}, .fields = {"u"}});
   EXPECT_THAT(table.notes, ElementsAre(HasSubstr("x (mm), u (m/s)"), HasSubstr("NaN at 1 points")));
   EXPECT_THAT(table.unused, ElementsAre("p (Pa)"));
+
+  const ColumnTable timed = read_export("% x  u (K) @ t=0 ms  u (K) @ t=5 ms\n1 2 3\n",
+                                        {.axes = {"t", "x"}, .fields = {"u"}});
+  EXPECT_THAT(timed.notes, ElementsAre(HasSubstr("t (ms), x (mm), u (K)")));
+  EXPECT_EQ(timed.rows[1][0].item<double>(), 5);
 }
 
 TEST(Csv, NamesWhatItCannotTakeFromComsol) {
