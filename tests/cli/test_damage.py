@@ -121,7 +121,7 @@ def test_a_ranking_studys_results_without_checksums_are_checked_too(residua, tmp
         with h5py.File(path, "r+") as file:
             del file.attrs["checksums"]  # As the first release wrote them.
             names = ["loss", "fine", "training/targets", "proxy/inside"]
-            targets |= {path: name for name in names if name in file}
+            targets.update((path, name) for name in names if name in file)
     assert len(targets) > 4 and not pending()
     for path, name in targets.items():
         damage(path, name)
