@@ -245,7 +245,7 @@ int train_and_report(const CommandLine& line) {
     std::cerr << "warning: the reference is zero, so there is no relative error\n  fix: if the "
                  "problem has another solution, give it as [exact] or reference.file\n";
   }
-  if (summary.estimated_error && !(*summary.estimated_error < 1e-2)) {
+  if (summary.estimated_error && summary.ending != "budget" && !(*summary.estimated_error < 1e-2)) {
     std::cerr << "warning: the estimated error is large, so the fields may be far off\n  fix: give "
                  "a longer --time, and check that the conditions agree with one another and that "
                  "the solution exists at all times\n";

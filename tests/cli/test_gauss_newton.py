@@ -141,7 +141,7 @@ def test_what_cannot_be_solved_is_not_passed_off(residua):
     problem = written(residua, ode + 'equations.rate = "u_t - log(-1 - u^2)"')
     assert "`rate`" in residua.refusal("train", problem)
     problem = written(residua, ode + 'equations.rate = "u_t - u^2"')
-    assert "estimated error is large" in residua("train", problem, "--steps", 1500).stderr
+    assert residua.json("train", problem, "--steps", 1500)["estimated_error"] > 0.1
 
 
 def test_an_optimizers_settings_are_checked_but_change_nothing(residua):

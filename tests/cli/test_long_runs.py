@@ -23,7 +23,7 @@ initial = { u = 1, u_t = 2 }
 exact = { u = "cos(t - 1) + sin(2*(t - 1))" }
 reference = { grid = [61] }
 model = { width = 12, depth = 2 }
-train = { windows = 3, steps = 1500, batch = 48, lr = 3e-2 }
+train = { windows = 3, steps = 1500, batch = 48, lr = 3e-2, optimizer = "soap" }
 soap = { b1 = 0.95, b2 = 0.99, refresh = 10 }
 """
 
@@ -85,7 +85,7 @@ def test_200_steps_equal_73_and_127_in_a_new_process(residua, optimizer, rate):
 
 
 def test_a_schedule_that_follows_the_steps_is_extended_only_as_it_stands(residua, tmp_path):
-    command = ["train", "wave", *SMOKE, "--out", "run.h5"]
+    command = ["train", "wave", *SMOKE, "--method", "polish", "--out", "run.h5"]
     residua(*command)
     stored = (tmp_path / "run.h5").read_bytes()
     assert "train.steps was 40 and is now 30" in residua.refusal(*command, "--steps", 30)
@@ -94,7 +94,7 @@ def test_a_schedule_that_follows_the_steps_is_extended_only_as_it_stands(residua
     assert "train.hold was 8 and is now 16" in message
     assert (tmp_path / "run.h5").read_bytes() == stored
     advice = message.split(", add ")[1].split()
-    extended = residua.json(*command, "--steps", 80, *advice)
+    extended = residua.json("train", "wave", *SMOKE, "--out", "run.h5", "--steps", 80, *advice)
     fresh = residua.json("train", "wave", *SMOKE, "--steps", 80, *advice)
     assert extended["parameter_hash"] == fresh["parameter_hash"]
 

@@ -68,7 +68,7 @@ double March::end_of(double start, double length) const {
 }
 
 bool March::is_hurried() const {
-  constexpr double fewest_steps = 12;
+  constexpr double fewest_steps = 70;
   const Budget& budget = solution_.budget;
   const NetworkFamily& networks = solution_.networks;
   const double steps = 1 / budget.cost(networks.size(networks.first_width()));
@@ -125,8 +125,10 @@ FittedWindow March::started(const FittedWindow* before, double start, double end
   // A first window's frequencies in time rise each time that it doubles.
   const Problem part = solution_.part(start, end, 0);
   const bool will_double = end < limit_after(start) && part.axes.size() > 1;
-  return {solution_.networks.fresh(part, first_scales(part), width, will_double ? 20 : 1,
-                                   solution_.random("parameters"))};
+  FittedWindow window{solution_.networks.fresh(
+      part, first_scales(part), width, will_double ? 20 : 1, solution_.random("parameters"))};
+  window.end = end;  // The part reaches beyond it.
+  return window;
 }
 
 Visit March::begin() {
@@ -184,7 +186,9 @@ Visit March::lengthen() {
   fitted_ = window;
   const double least = std::min(limit_after(window.start), window.start + 1.3 * length_of(window));
   const double end = std::max(end_of(window.start, 2 * length_of(window)), least);
-  window.replace_network(over_interval(window, window.start, end));
+  // A hurried window may be far longer than its network can extrapolate.
+  const double share = std::min(1.0, 2.6 * length_of(window) / (end - window.start));
+  window.replace_network(slowed(window, window.start, end, share));
   window.damping = std::max(window.damping, least_damping);
   return visit();
 }
