@@ -251,10 +251,13 @@ int train_and_report(const CommandLine& line) {
                  "the solution exists at all times\n";
   }
   if (summary.nears_reference_error()) {
-    std::cerr << std::format(
-        "warning: the reference's own error is about {:.1e}, so this rel-L2 partly measures the "
-        "reference\n  fix: lower reference.tolerance, or give a finer reference\n",
-        summary.reference_error.value_or(0));
+    // That is where Gauss-Newton usually ends, and it has an estimate of its own.
+    std::cerr
+        << (summary.estimated_error ? "note" : "warning")
+        << std::format(
+               ": the reference's own error is about {:.1e}, so this rel-L2 partly measures the "
+               "reference\n  fix: lower reference.tolerance, or give a finer reference\n",
+               summary.reference_error.value_or(0));
   }
   if (!summary.diverged) return 0;
   std::cerr << std::format(

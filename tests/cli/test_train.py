@@ -140,12 +140,14 @@ def test_only_a_reference_that_was_asked_for_can_stop_training(residua):
     residua(*command, "--set", "reference.solver=fourier", code=1)
 
 
-def test_divergence_is_reported_with_its_step(residua, tmp_path):
-    run = residua.json(
-        "train", "wave", *SMOKE, "--set", "initial.u=log(x - 0.5)", "--out", "r.h5", code=1
-    )
+@pytest.mark.parametrize(
+    ("method", "cause"), [("native", "in step 1"), ("gauss-newton", "`initial_u` is not finite")]
+)
+def test_divergence_is_reported_with_its_cause(residua, tmp_path, method, cause):
+    flags = ["--method", method, "--set", "initial.u=log(x - 0.5)", "--out", "r.h5"]
+    run = residua.json("train", "wave", *SMOKE, *flags, code=1)
     assert run["status"] == "diverged" and run["rel_l2"] is None
-    assert run["cause"].endswith("in step 1")
+    assert cause in run["cause"]
     write_grid(tmp_path / "grid.h5", t=[0.0], x=[0.0])
     assert "diverged" in residua.refusal("predict", "r.h5", "--on", "grid.h5", "--out", "u.h5")
 
