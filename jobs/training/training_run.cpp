@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/stop.hpp"
+#include "equation/roots.hpp"
 #include "jobs/training/data_files.hpp"
 #include "jobs/training/gauss_newton_run.hpp"
 #include "jobs/training/optimizer_run.hpp"
@@ -63,7 +64,9 @@ void TrainingRun::train(const Progress& progress, const std::optional<Path>& che
   }
   if (has_diverged()) return;
   const std::vector<TrainedWindow> trained = windows();
-  const Tensor residuals = unseen_residuals(job_.problem(), trained, job_.seed());
+  const Tensor residuals =
+      unseen_residuals(job_.gauss_newton() ? with_clamped_roots(job_.problem()) : job_.problem(),
+                       trained, job_.seed());
   for (int64_t k = 0; k < residuals.size(0) && job_.gauss_newton(); ++k) {
     // Its steps leave out such points, and so never meet a loss that is not finite.
     if (!residuals[k].isnan().item<bool>()) continue;

@@ -9,8 +9,9 @@
 #include "equation/symbolic.hpp"
 
 namespace residua {
+namespace {
 
-Expression with_clamped_roots(const Expression& expression, const Parameters& parameters) {
+Expression clamp_roots(const Expression& expression, const Parameters& parameters) {
   const auto part = [&](const Symbolic& tree) { return Expression({tree}, expression.size()); };
   sym::map_basic_basic clamped;
   for (const Symbolic& raised : sym::atoms<sym::Pow>(*expression.tree().root)) {
@@ -22,6 +23,15 @@ Expression with_clamped_roots(const Expression& expression, const Parameters& pa
     }
   }
   return clamped.empty() ? expression : part(sym::xreplace(expression.tree().root, clamped));
+}
+
+}  // namespace
+
+Problem with_clamped_roots(Problem problem) {
+  for (Family& family : problem.families) {
+    family.residual = clamp_roots(family.residual, problem.parameters);
+  }
+  return problem;
 }
 
 }  // namespace residua

@@ -186,6 +186,50 @@ std::optional<double> balancing_change(const NearRest& rest, const Problem& prob
   return by_conditions > least.value_or(0) ? by_conditions : least;
 }
 
+/// The output at which a transform such as exp(net) comes nearest to a field's conditions.
+double nearest_output(const NearRest& rest, const Problem& problem, int field) {
+  const auto misfit = [&](double output) {
+    double sum = 0;
+    for (std::size_t k = 0; k < rest.families(); ++k) {
+      const std::vector<Derivative> named = problem.families[k].residual.derivatives();
+      if (problem.families[k].role == Role::equation ||
+          named != std::vector{Derivative{.field = field}})
+        continue;
+      sum += rest.forcing(k, {{field, output}}).abs().mean().item<double>();
+    }
+    return sum;
+  };
+  double best = 0;
+  double least = misfit(best);
+  for (int distance = 1; distance <= 70; ++distance) {
+    for (const int output : {distance, -distance}) {
+      // A transform that only tends to a condition's value must not be driven to where it is flat.
+      if (const double reached = misfit(output); reached < least && misfit(2 * output) > reached) {
+        best = output;
+        least = reached;
+      }
+    }
+  }
+  return best;
+}
+
+/// In a steady problem that nowhere states a field's value, how far its level may lie from its
+/// offset. That is far more than it varies, if a weak reaction or a poor contact is what holds it.
+double level_change(const NearRest& rest, const Problem& problem, int field,
+                    const OutputScales& state, const std::vector<double>& wavenumbers) {
+  double least = INFINITY;
+  for (std::size_t k = 0; k < rest.families(); ++k) {
+    const double to_level =
+        typical(rest.values(rest.residual(k).partial({.field = field}), k, state, wavenumbers));
+    if (to_level == 0) continue;
+    const double load = problem.families[k].role == Role::equation
+                            ? std::abs(rest.forcing(k, state.offsets).nanmean().item<double>())
+                            : state.sizes.at(field) * rest.response(k, field, state, wavenumbers);
+    least = std::min(least, load / to_level);
+  }
+  return std::isfinite(least) ? least : 0;
+}
+
 }  // namespace
 
 std::vector<double> data_wavenumbers(const Problem& problem) {
@@ -243,6 +287,7 @@ OutputScales first_scales(const Problem& problem) {
     const auto transform = problem.transforms.find(field);
     if (transform != problem.transforms.end() && !is_linear(transform->second)) {
       scales.sizes[field] = 1;
+      scales.offsets[field] = nearest_output(rest, problem, field);
     }
   }
   make_finite(rest, problem, unstated, scales.offsets);
@@ -266,6 +311,12 @@ OutputScales first_scales(const Problem& problem) {
   for (int field = 0; field < fields; ++field) {
     const double offset = std::abs(scales.offsets[field]);
     scales.sizes.try_emplace(field, offset > 0 ? 0.1 * offset : 1);
+    const bool is_steady = !problem.has_time() || problem.axes.front().periodic;
+    if (is_steady && !problem.transforms.contains(field) &&
+        rest.stated_values(field, false).numel() == 0) {
+      scales.sizes[field] =
+          std::max(scales.sizes[field], level_change(rest, problem, field, scales, wavenumbers));
+    }
     if (problem.output_sizes.contains(field)) scales.sizes[field] = problem.output_sizes.at(field);
   }
   return scales;

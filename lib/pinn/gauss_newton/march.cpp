@@ -19,6 +19,7 @@ constexpr double gross_residual = 0.05;
 constexpr double first_length = 1.0 / 32;
 constexpr double least_length = 1e-11;
 constexpr std::size_t most_windows = 500;
+constexpr int64_t most_failures = 10;
 constexpr double most_e_foldings = 3.5;
 /// A longer window that needs more steps than this is too long.
 constexpr double lengthening_steps = 40;
@@ -42,6 +43,41 @@ bool is_initial_value_problem(const Problem& problem) {
          std::ranges::count(stated.families, Role::initial, &Family::role) >= needed;
 }
 
+/// Whether to follow fields down as they decay, since they may grow back from next to nothing. That
+/// takes many windows, which are cheap in time alone. With space it is done only for a rate that
+/// changes with time.
+bool may_regrow(const Problem& problem) {
+  return problem.axes.size() == 1 ||
+         std::ranges::any_of(problem.families, [&](const Family& family) {
+           return family.role == Role::equation &&
+                  std::ranges::any_of(family.residual.derivatives(), [&](const Derivative& d) {
+                    if (total_order(d.orders) > 0) return false;
+                    const Expression rate = family.residual.partial(d);
+                    return rate.names_coordinates() &&
+                           root_mean_square(values_at(rate.along(0), problem.parameters,
+                                                      probe_points(problem.axes))) > 0;
+                  });
+         });
+}
+
+/// The fields of an ordinary system that start at zero rise as powers of time, and do not matter
+/// until they near the sizes that they will have.
+std::map<int, double> least_sizes_of(const Problem& problem) {
+  auto [sizes, offsets] = first_scales(problem);
+  std::erase_if(sizes, [&](const auto& entry) {
+    return offsets.at(entry.first) != 0 || problem.transforms.contains(entry.first);
+  });
+  for (auto& [field, size] : sizes) size *= 1e-2;
+  return sizes;
+}
+
+/// Each field's largest magnitude within a window, or on some of its sides. Shape: [fields].
+Tensor magnitudes(const Problem& problem, const TrainedWindow& window,
+                  const std::vector<Side>& sides) {
+  const Tensor points = probe_points(window.axes_of(problem), sides);
+  return window.values(field_expressions(problem), problem, points).abs().amax(1);
+}
+
 double length_of(const TrainedWindow& window) { return window.end - window.start; }
 
 }  // namespace
@@ -49,7 +85,11 @@ double length_of(const TrainedWindow& window) { return window.end - window.start
 March::March(Solution& solution)
     : solution_(solution),
       is_initial_value_problem_(is_initial_value_problem(solution.problem)),
+      may_regrow_(is_initial_value_problem_ && may_regrow(solution.problem)),
       tolerance_(march_tolerance) {
+  if (is_initial_value_problem_ && solution.problem.axes.size() == 1) {
+    solution.least_sizes = least_sizes_of(solution.problem);
+  }
   const Windows& given = solution.recipe.course.windows;
   for (int64_t w = 1; w <= given.trained; ++w) {
     limits_.push_back(w == given.count ? solution.problem.axes.front().max
@@ -87,14 +127,37 @@ bool March::is_behind() const {
 
 bool March::has_outgrown_its_start() const {
   const FittedWindow& window = solution_.windows.back();
-  const Problem& problem = solution_.problem;
-  const auto largest = [&](const std::vector<Side>& sides) {
-    const Tensor points = probe_points(window.axes_of(problem), sides);
-    return window.values(field_expressions(problem), problem, points).abs().amax(1);
-  };
-  const Tensor growth = largest({}) / largest({Side{}});
-  // A field that starts at zero, as far as the fit can tell, has nothing to lose.
-  return ((growth > 20) & (growth < 0.1 / window.residual)).any().item<bool>();
+  const Tensor growth =
+      magnitudes(solution_.problem, window, {}) / magnitudes(solution_.problem, window, {Side{}});
+  for (int field = 0; field < growth.size(0); ++field) {
+    // A field that starts at zero, or does as far as the fit can tell, has nothing to lose.
+    const auto factor = growth[field].item<double>();
+    if (!solution_.least_sizes.contains(field) && factor > 20 && factor < 0.1 / window.residual)
+      return true;
+  }
+  return false;
+}
+
+double March::decay() const {
+  if (!may_regrow_) return 1;
+  const FittedWindow& window = solution_.windows.back();
+  // Over its last tenth, so that a zero crossing does not count.
+  TrainedWindow tail = window;
+  tail.start = std::lerp(window.start, window.end, 0.9);
+  const Tensor factors =
+      magnitudes(solution_.problem, window, {}) / magnitudes(solution_.problem, tail, {});
+  double most = 1;
+  for (const auto& [field, size] : window.scales.sizes) {
+    const auto is_far_above = [&](const FittedWindow& other) {
+      return deepest_decay * other.scales.sizes.at(field) > size / 10;
+    };
+    if (solution_.least_sizes.contains(field) || solution_.problem.transforms.contains(field) ||
+        std::ranges::any_of(solution_.windows, is_far_above)) {
+      continue;
+    }
+    most = std::max(most, factors[field].item<double>());
+  }
+  return most;
 }
 
 Visit March::visit() const {
@@ -119,14 +182,31 @@ FittedWindow March::started(const FittedWindow* before, double start, double end
                             int64_t width) const {
   if (before) {
     // An extrapolation soon goes astray, so only its first quarter is used.
-    return solution_.widened(
-        {slowed(*before, start, end, 0.25), std::max(before->damping, least_damping)}, width);
+    FittedWindow window{slowed(*before, start, end, 0.25),
+                        std::max(before->damping, least_damping)};
+    // Each rescaling follows a decay only part of the way.
+    for (int k = 0; k < (may_regrow_ ? 2 : 0); ++k) window = solution_.rescaled(window);
+    const auto has_decayed = [&](const auto& entry) {
+      return entry.second < 0.2 * before->scales.sizes.at(entry.first);
+    };
+    if (std::ranges::none_of(window.scales.sizes, has_decayed))
+      return solution_.widened(window, width);
+    // What is left of the field is then a difference of large weights, from which no step goes far.
+    return fresh(start, end, window.scales, width, 1);
   }
   // A first window's frequencies in time rise each time that it doubles.
-  const Problem part = solution_.part(start, end, 0);
-  const bool will_double = end < limit_after(start) && part.axes.size() > 1;
-  FittedWindow window{solution_.networks.fresh(
-      part, first_scales(part), width, will_double ? 20 : 1, solution_.random("parameters"))};
+  const bool will_double = end < limit_after(start) && solution_.problem.axes.size() > 1;
+  OutputScales scales = first_scales(solution_.part(start, end, 0));
+  for (const auto& [field, least] : solution_.least_sizes) {
+    scales.sizes[field] = std::max(scales.sizes[field], least);
+  }
+  return fresh(start, end, std::move(scales), width, will_double ? 20 : 1);
+}
+
+FittedWindow March::fresh(double start, double end, OutputScales scales, int64_t width,
+                          double stretch) const {
+  FittedWindow window{solution_.networks.fresh(solution_.part(start, end, 0), std::move(scales),
+                                               width, stretch, solution_.random("parameters"))};
   window.end = end;  // The part reaches beyond it.
   return window;
 }
@@ -141,9 +221,11 @@ Visit March::begin() {
 std::optional<Visit> March::next() {
   FittedWindow& window = solution_.windows.back();
   const bool has_no_choice = !is_initial_value_problem_ || is_hurried();
-  const bool fits = has_no_choice || window.residual <= tolerance_;
+  const double fallen = has_no_choice ? 1 : decay();
+  const bool is_lost = fallen > 64 && failures_ < most_failures;  // Its end is lost in the rest.
+  const bool fits = has_no_choice || (window.residual <= tolerance_ && !is_lost);
   if (!fits && !fitted_) return retry();
-  if (!fits && window.residual > 2 * tolerance_) {
+  if (!fits && (window.residual > 2 * tolerance_ || is_lost)) {
     fitted_->work = window.work;
     window = *fitted_;
   }
@@ -151,17 +233,18 @@ std::optional<Visit> March::next() {
   window.e_foldings = pattern_growth_rate(solution_.problem, window) * length_of(window);
   if (!fits || window.end >= limit_after(window.start)) return close();
   if (has_no_choice) return lengthen();
-  return 2 * window.e_foldings > most_e_foldings || has_outgrown_its_start() ? close() : lengthen();
+  return fallen > 8 || 2 * window.e_foldings > most_e_foldings || has_outgrown_its_start()
+             ? close()
+             : lengthen();
 }
 
 Visit March::retry() {
-  constexpr int64_t most_failures = 10;
   std::vector<FittedWindow>& windows = solution_.windows;
   FittedWindow& window = windows.back();
   const int64_t width = solution_.networks.width_of(window);
   // A transient may be far shorter than the window, which then gains nothing until it is as short.
-  const bool needs_less_time =
-      window.residual > gross_residual || solution_.problem.axes.size() == 1;
+  const bool needs_less_time = window.residual > gross_residual ||
+                               solution_.problem.axes.size() == 1 || window.residual <= tolerance_;
 
   // 1. Its scales may have been wrong, or its network too small.
   if (++failures_ == 1 && !is_behind()) {
@@ -177,7 +260,7 @@ Visit March::retry() {
     return visit();
   }
   // 3. What the fields do in space, such as a singularity, allows no better.
-  if (std::isfinite(window.residual)) tolerance_ = 3 * window.residual;
+  if (std::isfinite(window.residual)) tolerance_ = std::max(tolerance_, 3 * window.residual);
   return window.end >= limit_after(window.start) ? visit() : lengthen();
 }
 

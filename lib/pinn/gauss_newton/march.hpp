@@ -36,9 +36,13 @@ class March {
   bool is_behind() const;
   /// Whether a field has grown so much within the last window that its start is lost in the rest.
   bool has_outgrown_its_start() const;
+  /// The most by which a field has fallen at the last window's end, if it may grow again; else 1.
+  double decay() const;
 
   /// A window to start training from, which follows `before` unless that is null.
   FittedWindow started(const FittedWindow* before, double start, double end, int64_t width) const;
+  FittedWindow fresh(double start, double end, OutputScales scales, int64_t width,
+                     double stretch) const;
   Visit visit() const;
   Visit retry();
   Visit lengthen();
@@ -46,6 +50,7 @@ class March {
 
   Solution& solution_;
   bool is_initial_value_problem_;
+  bool may_regrow_;
   /// The ends of the recipe's windows.
   std::vector<double> limits_;
   /// The residual at which a window counts as fitted.

@@ -72,10 +72,11 @@ FittedWindow Solution::rescaled(FittedWindow window) const {
     // near zero its size follows it down, since it may grow again.
     const double magnitude = std::abs(measured.offsets.at(field));
     double least = std::max(size / 8, 1e-9 * magnitude);
+    if (least_sizes.contains(field)) least = std::max(least, least_sizes.at(field));
     for (const FittedWindow& other : windows) {
       if (other.start >= window.start) break;
       const double earlier = other.scales.sizes.at(field);
-      least = std::max(least, std::clamp(magnitude, 1e-6 * earlier, 0.25 * earlier));
+      least = std::max(least, std::clamp(magnitude, deepest_decay * earlier, 0.25 * earlier));
     }
     const double spread = std::max(measured.sizes.at(field), least);
     const double shift = std::abs(measured.offsets.at(field) - scales.offsets[field]);

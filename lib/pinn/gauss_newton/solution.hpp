@@ -22,6 +22,9 @@ struct Visit {
   static Visit restored(const State& state);
 };
 
+/// The share of its largest size so far down to which a field is followed.
+inline constexpr double deepest_decay = 1e-12;
+
 /// What the march and the sweeps work on.
 struct Solution {
   /// The problem over an interval of its first axis, at a stage of the curriculum. After the start,
@@ -37,6 +40,8 @@ struct Solution {
   const GaussNewtonRecipe& recipe;
   NetworkFamily networks;
   const Budget& budget;
+  /// By field, the least size of any window, or none.
+  std::map<int, double> least_sizes{};
   /// In order of time, from its start.
   std::vector<FittedWindow> windows{};
 };

@@ -27,14 +27,6 @@ Tensor random_signs(const Tensor& like, RandomStream random) {
   return upload(2.0 * random.below(2, like.sizes()).to(at::kDouble) - 1, like.options());
 }
 
-Problem posed_for(const Problem& part, const TrainedWindow& window) {
-  Problem posed = as_trained(part, window.scales);
-  for (Family& family : posed.families) {
-    family.residual = with_clamped_roots(family.residual, posed.parameters);
-  }
-  return posed;
-}
-
 Handover handover_from(const TrainedWindow* before, const Problem& part, at::Device device) {
   if (!before) return {};
   return predicted_by(before->network, upload(before->theta, at::device(device).dtype(at::kDouble)),
@@ -45,7 +37,7 @@ Handover handover_from(const TrainedWindow* before, const Problem& part, at::Dev
 
 WindowFit::WindowFit(const Problem& part, const FittedWindow& window, const TrainedWindow* before,
                      at::Device device)
-    : problem_(posed_for(part, window)),
+    : problem_(with_clamped_roots(as_trained(part, window.scales))),
       network_(window.network),
       collocation_(problem_, network_, handover_from(before, part, device), device),
       is_equation_(
