@@ -1,6 +1,7 @@
 """The default solver, as `residua train` and studies use it."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -134,6 +135,57 @@ def test_a_power_that_is_not_finite_below_zero_can_start_from_zero(residua):
     exact.u = "sin(pi*x)"
     """
     assert residua.json("train", written(residua, problem), "--steps", 150)["rel_l2"] < 1e-5
+
+
+AWKWARD = {
+    "a dip to 1e-7": """
+        domain.t = [0, 1]
+        equations.rate = "u_t + 50*sin(2*pi*t)*u"
+        initial.u = 1
+        exact.u = "exp(25/pi*(cos(2*pi*t) - 1))"
+    """,
+    "a tank that runs dry": """
+        domain.t = [0, 3]
+        equations.rate = "u_t + sqrt(u)"
+        initial.u = 1
+        exact.u = "max(1 - t/2, 0)^2"
+        train.tolerance = 1e-5
+    """,
+    "a level that a poor contact holds": """
+        domain.x = [0, 0.01]
+        equations.heat = "400*u_xx + 1e5"
+        boundary = [
+          { sides = ["x_min"], residual = "u_x" },
+          { sides = ["x_max"], residual = "400*u_x + 25*(u - 293)" },
+        ]
+        exact.u = "333 + 125*(1e-4 - x^2)"
+    """,
+    "a large exponential transform": """
+        domain.t = [0, 5]
+        equations.rate = "u_t + u"
+        initial.u = 1e6
+        transform.u = "exp(net)"
+        exact.u = "1e6*exp(-t)"
+    """,
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_scales_need_no_settings(residua, name):
+    problem = written(residua, 'fields = ["u"]' + AWKWARD[name])
+    assert residua.json("train", problem)["rel_l2"] < 1e-4
+
+
+def test_late_species_of_a_long_chain_do_not_hold_it_up(residua):
+    names = [f"c{k}" for k in range(16)]
+    lines = [f"fields = {names}", "domain.t = [0, 20]", "train.tolerance = 1e-4"]
+    for k, name in enumerate(names):
+        lines += [
+            f'equations.{name} = "{name}_t + {name} - {names[k - 1] if k else 0}"',
+            f"initial.{name} = {int(k == 0)}",
+            f'exact.{name} = "t^{k}*exp(-t)/{math.factorial(k)}"',
+        ]
+    assert residua.json("train", written(residua, "\n".join(lines)))["rel_l2"] < 1e-3
 
 
 def test_what_cannot_be_solved_is_not_passed_off(residua):
