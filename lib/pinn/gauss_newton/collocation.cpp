@@ -117,6 +117,7 @@ Rows Collocation::candidates(const Group& group, int64_t count, RandomStream ran
   rows.root_weight = upload(volumes * volumes.clamp_max(1), options_);
   if (handover_ && family.role == Role::initial) {
     std::vector<Tensor> handed;
+    handed.reserve(group.count);
     for (int64_t k = 0; k < group.count; ++k) {
       handed.push_back(handover_(group.first + k, rows.points));
     }
