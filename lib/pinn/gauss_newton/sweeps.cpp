@@ -89,8 +89,13 @@ void Sweeps::update_estimate() {
 bool Sweeps::has_stalled(double work_spent) const {
   // Small networks can rest on a plateau that wider ones leave.
   constexpr double least_work = 8;
-  return !solution_.budget.is_given() && work_spent >= least_work && residuals_.size() > 2 &&
-         !(4 * residuals_.back() < *(residuals_.end() - 3));
+  if (solution_.budget.is_given() || work_spent < least_work || residuals_.size() < 2) return false;
+  // Beside a singularity the residual jumps about, so it must beat the best that it has been.
+  const auto has_gained = [&](int passes, double factor) {
+    return factor * residuals_.back() <
+           *std::min_element(residuals_.begin(), residuals_.end() - passes);
+  };
+  return !has_gained(1, 2) || (residuals_.size() > 2 && !has_gained(2, 8));
 }
 
 bool Sweeps::plan() {
