@@ -243,8 +243,10 @@ Visit March::retry() {
   FittedWindow& window = windows.back();
   const int64_t width = solution_.networks.width_of(window);
   // A transient may be far shorter than the window, which then gains nothing until it is as short.
-  const bool needs_less_time = window.residual > gross_residual ||
-                               solution_.problem.axes.size() == 1 || window.residual <= tolerance_;
+  // A first window is held to more, since all others inherit what it misses of a singular start.
+  const double most = windows.size() == 1 ? gross_residual / 2.5 : gross_residual;
+  const bool needs_less_time =
+      window.residual > most || solution_.problem.axes.size() == 1 || window.residual <= tolerance_;
 
   // 1. Its scales may have been wrong, or its network too small.
   if (++failures_ == 1 && !is_behind()) {
