@@ -21,7 +21,6 @@ dependencies:
   - highfive=3.3.0
   - libboost-devel=1.91
   - tomlplusplus=3.3
-  - spdlog=1.17
   - nlohmann_json=3.12
   - yaml-cpp=0.8
   # Tests and benchmarks

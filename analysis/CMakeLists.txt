@@ -1,2 +1,2 @@
-residua_library(analysis . PUBLIC residua::io residua::rank PRIVATE Boost::headers)
+residua_library(analysis . PUBLIC residua::rank residua::study PRIVATE Boost::headers)
 residua_ship(figures)

@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/report_pictures.hpp"

@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "analysis/table.hpp"
+#include "analysis/report/table.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
@@ -13,8 +13,8 @@
 #include "jobs/shipped.hpp"
 #include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
-#include "solvers/common/options.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/options.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/table.hpp"
+#include "analysis/report/table.hpp"
 #include "apps/check.hpp"
 #include "apps/progress_display.hpp"
 #include "apps/rank_report.hpp"

@@ -15,7 +15,7 @@
 #include "io/toml.hpp"
 #include "jobs/shipped.hpp"
 #include "nets/device_check.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

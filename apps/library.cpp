@@ -7,8 +7,8 @@
 #include "apps/progress_display.hpp"
 #include "apps/rank_report.hpp"
 #include "io/json.hpp"
-#include "jobs/ranking/import/import_library.hpp"
-#include "solvers/common/runtime.hpp"
+#include "jobs/import/import_library.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

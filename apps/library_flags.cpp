@@ -6,8 +6,8 @@
 #include "apps/common_flags.hpp"
 #include "io/bytes.hpp"
 #include "io/file_names.hpp"
-#include "jobs/ranking/import/gathered_runs.hpp"
-#include "jobs/ranking/import/problem_text.hpp"
+#include "jobs/import/gathered_runs.hpp"
+#include "jobs/import/problem_text.hpp"
 #include "jobs/shipped.hpp"
 
 namespace residua {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "apps/command_line.hpp"
-#include "jobs/ranking/import/import_request.hpp"
+#include "jobs/import/import_request.hpp"
 
 namespace residua {
 

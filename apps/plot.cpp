@@ -10,7 +10,7 @@
 #include "jobs/figures/figure_scripts.hpp"
 #include "jobs/figures/shown_solutions.hpp"
 #include "jobs/training/stored_run.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

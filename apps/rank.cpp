@@ -2,8 +2,8 @@
 #include <iostream>
 #include <optional>
 
-#include "analysis/ranking_metrics.hpp"
-#include "analysis/ranking_panel.hpp"
+#include "analysis/ranking/metrics.hpp"
+#include "analysis/ranking/panel.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
@@ -13,8 +13,8 @@
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "jobs/ranking/rank_library.hpp"
-#include "solvers/common/options.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/options.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/ranking_metrics.hpp"
-#include "analysis/ranking_misfit.hpp"
-#include "analysis/ranking_panel.hpp"
-#include "analysis/table.hpp"
+#include "analysis/ranking/metrics.hpp"
+#include "analysis/ranking/misfit.hpp"
+#include "analysis/ranking/panel.hpp"
+#include "analysis/report/table.hpp"
 #include "io/result_file.hpp"
 #include "rank/error_measures.hpp"
 #include "rank/scores.hpp"

@@ -13,8 +13,8 @@
 #include "jobs/reference/reference_cache.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/training/training_job.hpp"
-#include "solvers/common/options.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/options.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

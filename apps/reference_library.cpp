@@ -11,8 +11,8 @@
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "jobs/ranking/library_references.hpp"
-#include "solvers/common/options.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/options.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <list>
 
-#include "analysis/shown_runs.hpp"
+#include "analysis/training/shown_runs.hpp"
 #include "core/error.hpp"
 #include "io/json.hpp"
 #include "jobs/figures/error_fields.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 
 namespace residua {
 

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <optional>
 
-#include "analysis/table.hpp"
+#include "analysis/report/table.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/study_display.hpp"
@@ -19,8 +19,8 @@
 #include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
 #include "jobs/study/worker.hpp"
-#include "solvers/common/options.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/options.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {
@@ -44,7 +44,7 @@ std::string heading(const Plan& plan, const Ranks& ranks, at::Device device) {
 }
 
 /// What a run would compute.
-std::string preview(const Plan& plan, const Agenda& agenda) {
+std::string preview(const Plan& plan, const PendingTasks& agenda) {
   Table table{.title = "Tasks to compute", .header = {"id", "task"}, .label_columns = 2};
   double cost = 0;
   for (TaskIndex i = 0; i < agenda.graph.size(); ++i) {
@@ -57,7 +57,7 @@ std::string preview(const Plan& plan, const Agenda& agenda) {
                      agenda.chosen, agenda.skipped, table.rows.size(), describe_duration(cost));
 }
 
-void print_outcome(const CommandLine& line, const Agenda& agenda, const RunCounts& counts) {
+void print_outcome(const CommandLine& line, const PendingTasks& agenda, const RunCounts& counts) {
   const int64_t skipped = agenda.skipped + counts.found;
   const int64_t diverged = agenda.diverged + counts.diverged;
   const int64_t pending = agenda.chosen - skipped - counts.computed - counts.failed;
@@ -89,11 +89,11 @@ void prepare_folder(const StudyFolder& folder, const Plan& plan, bool is_shard) 
   }
 }
 
-Agenda chosen_agenda(const CommandLine& line, const Plan& plan, const StudyFolder& folder) {
+PendingTasks chosen_agenda(const CommandLine& line, const Plan& plan, const StudyFolder& folder) {
   const std::vector<bool> is_chosen = line.has("only") ? read_task_list(line.text("only"), plan)
                                                        : std::vector(plan.tasks().size(), true);
   if (!line.has("dry-run")) prepare_folder(folder, plan, line.has("only"));
-  Agenda agenda = agenda_of(plan, folder, is_chosen);
+  PendingTasks agenda = pending_tasks(plan, folder, is_chosen);
   if (agenda.stranded.empty()) return agenda;
   std::cerr << std::format(
       "error: {}: {} of its tasks need others that it does not list and that are not finished, "
@@ -103,7 +103,7 @@ Agenda chosen_agenda(const CommandLine& line, const Plan& plan, const StudyFolde
 }
 
 /// A dry run only warns, since the study may be meant for another machine.
-void require_memory_for_tasks(const Plan& plan, const Agenda& agenda, bool is_dry_run) {
+void require_memory_for_tasks(const Plan& plan, const PendingTasks& agenda, bool is_dry_run) {
   try {
     require_memory_for(plan, agenda.graph);
   } catch (const InputError& refusal) {
@@ -113,8 +113,8 @@ void require_memory_for_tasks(const Plan& plan, const Agenda& agenda, bool is_dr
 }
 
 /// Works through rank zero's agenda, and returns the exit code there. Collective.
-int compute(const CommandLine& line, const Ranks& ranks, const Plan& plan, const Agenda& agenda,
-            Worker& worker, const std::string& run_name) {
+int compute(const CommandLine& line, const Ranks& ranks, const Plan& plan,
+            const PendingTasks& agenda, Worker& worker, const std::string& run_name) {
   StudyDisplay display(Path(line.operand()).stem(), plan, agenda.graph);
   std::optional<Heartbeat> heartbeat;
   if (display.unsettled() > 0) {
@@ -164,7 +164,7 @@ int run_together(const CommandLine& line, const Runtime& runtime, const Ranks& r
   });
   together(ranks, [&] { require_one_plan(ranks, plan); });
 
-  Agenda agenda;
+  PendingTasks agenda;
   together(ranks, [&] {
     if (!leads) return;
     agenda = chosen_agenda(line, plan, folder);

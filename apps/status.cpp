@@ -4,12 +4,12 @@
 #include <iostream>
 #include <map>
 
-#include "analysis/table.hpp"
+#include "analysis/report/table.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "io/json.hpp"
-#include "jobs/study/survey.hpp"
+#include "jobs/study/study_status.hpp"
 
 namespace residua {
 namespace {
@@ -17,10 +17,10 @@ namespace {
 constexpr std::array states{"done", "diverged", "failed", "pending", "running"};
 
 Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-Value as_json(const Survey& survey) {
+Value as_json(const StudyStatus& survey) {
   Value::Array tasks;
   std::map<std::string, int64_t> counts;
-  for (const TaskSurvey& task : survey.tasks) {
+  for (const TaskReport& task : survey.tasks) {
     ++counts[task.state()];
     Value& entry =
         tasks.emplace_back(Value::Table{{"id", task.id},
@@ -43,7 +43,7 @@ Value as_json(const Survey& survey) {
   return json;
 }
 
-Table counts_by_study(const Survey& survey, const std::string& folder) {
+Table counts_by_study(const StudyStatus& survey, const std::string& folder) {
   Table table{.title = "Tasks in " + folder, .header = {"study", "scale", "variant"}};
   table.header.insert(table.header.end(), states.begin(), states.end());
   for (const StudyRecord& study : survey.studies) {
@@ -57,7 +57,7 @@ Table counts_by_study(const Survey& survey, const std::string& folder) {
 }
 
 /// Where a task runs, or why it is in its state.
-std::string detail_of(const TaskSurvey& task) {
+std::string detail_of(const TaskReport& task) {
   if (!task.process) return task.status.cause;
   std::string text = std::format("process {} on {}", task.process->pid, task.process->host);
   if (const auto left = task.headway ? task.headway->seconds_left() : std::nullopt) {
@@ -66,11 +66,11 @@ std::string detail_of(const TaskSurvey& task) {
   return text;
 }
 
-std::string outlook(const Survey& survey) {
-  const auto blocked = std::ranges::count(survey.tasks, true, &TaskSurvey::is_blocked);
+std::string outlook(const StudyStatus& survey) {
+  const auto blocked = std::ranges::count(survey.tasks, true, &TaskReport::is_blocked);
   std::string text;
   if (blocked > 0) text = std::format("\npending tasks that need a failed one: {}\n", blocked);
-  const auto is_open = [](const TaskSurvey& task) {
+  const auto is_open = [](const TaskReport& task) {
     return task.status.state == TaskState::pending && !task.is_blocked;
   };
   if (std::ranges::none_of(survey.tasks, is_open)) return text;
@@ -85,9 +85,9 @@ std::string outlook(const Survey& survey) {
   return text + "\n";
 }
 
-std::string as_text(const Survey& survey, const std::string& folder) {
+std::string as_text(const StudyStatus& survey, const std::string& folder) {
   std::string text = to_text(counts_by_study(survey, folder));
-  for (const TaskSurvey& task : survey.tasks) {
+  for (const TaskReport& task : survey.tasks) {
     const std::string detail = detail_of(task);
     if (detail.empty() || task.is_blocked) continue;
     text += "\n" + wrapped(std::format("{}: {} ({})", task.state(), task.label, task.id));
@@ -97,7 +97,7 @@ std::string as_text(const Survey& survey, const std::string& folder) {
 }
 
 int status(const CommandLine& line) {
-  const Survey survey = survey_of(StudyFolder(line.operand()));
+  const StudyStatus survey = study_status(StudyFolder(line.operand()));
   std::cout << (line.has("json") ? to_json(as_json(survey)) + "\n"
                                  : as_text(survey, line.operand()));
   return 0;

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "analysis/table.hpp"
+#include "analysis/report/table.hpp"
 #include "jobs/study/worker.hpp"
 
 namespace residua {

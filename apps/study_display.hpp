@@ -7,8 +7,8 @@
 
 #include "apps/progress_display.hpp"
 #include "dispatch/dispatch.hpp"
-#include "io/heartbeat.hpp"
 #include "jobs/study/plan.hpp"
+#include "study/heartbeat.hpp"
 
 namespace residua {
 

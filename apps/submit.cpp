@@ -4,21 +4,21 @@
 #include <iterator>
 #include <set>
 
-#include "analysis/table.hpp"
+#include "analysis/report/table.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "apps/study_display.hpp"
 #include "core/device.hpp"
-#include "io/attempts.hpp"
 #include "io/json.hpp"
 #include "io/output_folder.hpp"
 #include "io/toml.hpp"
 #include "jobs/slurm/submission.hpp"
 #include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
-#include "solvers/common/options.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/options.hpp"
+#include "solvers/petsc/runtime.hpp"
+#include "study/attempts.hpp"
 
 namespace residua {
 namespace {

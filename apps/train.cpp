@@ -18,8 +18,8 @@
 #include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_memory.hpp"
 #include "jobs/training/training_run.hpp"
-#include "solvers/common/options.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/options.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

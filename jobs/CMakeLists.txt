@@ -1,5 +1,5 @@
 residua_library(jobs .
-  PUBLIC residua::dispatch residua::io residua::operators residua::pinn residua::solvers)
+  PUBLIC residua::dispatch residua::operators residua::pinn residua::solvers residua::study)
 
 residua_ship(problems)
 residua_ship(slurm)

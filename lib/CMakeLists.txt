@@ -37,6 +37,7 @@ residua_library(dispatch dispatch PUBLIC residua::core MPI::MPI_C PRIVATE Thread
 residua_library(io io PUBLIC residua::core
   PRIVATE Boost::headers HighFive::HighFive MPI::MPI_C nlohmann_json::nlohmann_json
           tomlplusplus::tomlplusplus yaml-cpp::yaml-cpp)
+residua_library(study study PUBLIC residua::io)
 
 find_package(Git QUIET)
 add_custom_target(residua_revision

@@ -24,6 +24,7 @@ if(RESIDUA_TORCH_ONLY)
 endif()
 
 residua_test(io lib/io residua::io)
+residua_test(study_state lib/study residua::study)
 residua_test(pinn lib/pinn residua::pinn residua::io)
 residua_test(equation lib/equation residua::equation residua::io)
 residua_test(reference_solvers solvers/reference residua::solvers residua::io)

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "jobs/ranking/import/arranged_array.hpp"
+#include "jobs/import/arranged_array.hpp"
 #include "jobs/ranking/library_file.hpp"
 
 namespace residua {

@@ -9,7 +9,7 @@
 #include "equation/program.hpp"
 #include "io/toml.hpp"
 #include "jobs/reference/reference_file.hpp"
-#include "solvers/common/options.hpp"
+#include "solvers/petsc/options.hpp"
 
 namespace residua {
 namespace {

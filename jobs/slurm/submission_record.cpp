@@ -11,7 +11,7 @@
 #include "io/digest.hpp"
 #include "io/json.hpp"
 #include "io/result_file.hpp"
-#include "io/study_folder.hpp"
+#include "study/folder.hpp"
 
 namespace residua {
 namespace {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "dispatch/dispatch.hpp"
-#include "io/study_folder.hpp"
 #include "jobs/study/plan.hpp"
+#include "study/folder.hpp"
 
 namespace residua {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "io/study_folder.hpp"
 #include "jobs/study/task.hpp"
+#include "study/folder.hpp"
 
 namespace residua {
 

@@ -34,7 +34,7 @@ Tensor squared_errors(const Path& run, const GridSolution& reference, at::Device
 
 /// The positions along the first axis that the job trains on: not those of later windows.
 Tensor trained_rows(const TrainingJob& job, const GridSolution& reference) {
-  const Windows& windows = job.course().windows;
+  const Windows& windows = job.schedule().windows;
   const Tensor& first = reference.coordinates.front().values;
   if (windows.trained == windows.count) return at::arange(first.size(0));
   return (windows.of_times(job.problem(), first) < windows.trained).nonzero().flatten();

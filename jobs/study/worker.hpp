@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "io/attempts.hpp"
-#include "jobs/study/agenda.hpp"
+#include "jobs/study/pending_tasks.hpp"
+#include "study/attempts.hpp"
 
 namespace residua {
 

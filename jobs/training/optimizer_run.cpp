@@ -35,7 +35,7 @@ double OptimizerRun::position(double seconds) const {
 bool OptimizerRun::is_finished_at(double position) const {
   // By the clock, slow steps can leave the last windows waiting when time is up.
   return position >= job().steps() &&
-         (!recipe_.seconds || trainer_.leg().window + 1 == recipe_.course.windows.trained);
+         (!recipe_.seconds || trainer_.stage().window + 1 == recipe_.schedule.windows.trained);
 }
 
 double OptimizerRun::progress() const {
@@ -54,7 +54,7 @@ TrainingRun::StepOutcome OptimizerRun::step(const std::function<double()>& secon
   const bool is_milestone = std::floor(to / every) > std::floor(from / every) ||
                             steps_done() == recipe_.fork ||
                             recipe_.forks_by_clock(to) != recipe_.forks_by_clock(from) ||
-                            recipe_.course.leg_at(to, recipe_.steps) != trainer_.leg();
+                            recipe_.schedule.stage_at(to, recipe_.steps) != trainer_.stage();
   // That waits for steps that a GPU has still to take.
   if (!is_inspected && (is_milestone || is_finished_at(to))) inspect();
   return {.is_milestone = is_milestone, .has_waited = is_inspected};
@@ -71,14 +71,14 @@ void OptimizerRun::inspect(bool notices_divergence) {
 }
 
 std::string OptimizerRun::remark() const {
-  const Course& course = recipe_.course;
-  const Leg leg = trainer_.leg();
+  const Schedule& schedule = recipe_.schedule;
+  const Stage stage = trainer_.stage();
   std::string text = std::format("loss {:.2e}", loss_);
-  if (course.curriculum.values.size() > 1) {
-    text +=
-        std::format(", {} {:g}", course.curriculum.parameter, course.curriculum.values[leg.stage]);
+  if (schedule.curriculum.values.size() > 1) {
+    text += std::format(", {} {:g}", schedule.curriculum.parameter,
+                        schedule.curriculum.values[stage.level]);
   }
-  if (course.windows.count > 1) text += std::format(", window {}", leg.window + 1);
+  if (schedule.windows.count > 1) text += std::format(", window {}", stage.window + 1);
   return text;
 }
 
@@ -89,7 +89,7 @@ std::vector<TrainedWindow> OptimizerRun::windows_of(Tensor Trainer::Finished::* 
   std::vector<Tensor> thetas;
   thetas.reserve(reached.size());
   for (const Trainer::Finished& window : reached) thetas.push_back(window.*parameters);
-  return equal_windows(job().problem(), recipe_.course.windows, recipe_.network, thetas);
+  return equal_windows(job().problem(), recipe_.schedule.windows, recipe_.network, thetas);
 }
 
 std::vector<TrainedWindow> OptimizerRun::windows() const {
@@ -102,12 +102,12 @@ void OptimizerRun::record(const std::optional<RunErrors>& errors) {
   history().add("family_weights", trainer_.weights().cpu());
   const State metric = trainer_.optimizer().describe_metric();
   for (const auto& [name, figure] : metric.entries()) history().add(name, figure);
-  if (recipe_.course.has_legs()) {
-    history().add("window", at::scalar_tensor(trainer_.leg().window, at::kLong));
-    history().add("stage", at::scalar_tensor(trainer_.leg().stage, at::kLong));
+  if (recipe_.schedule.has_stages()) {
+    history().add("window", at::scalar_tensor(trainer_.stage().window, at::kLong));
+    history().add("stage", at::scalar_tensor(trainer_.stage().level, at::kLong));
   }
   if (!errors) return;
-  if (const int64_t count = recipe_.course.windows.count; count > 1) {
+  if (const int64_t count = recipe_.schedule.windows.count; count > 1) {
     const int64_t unreached = count - errors->by_window.size(0);
     history().add("rel_l2_by_window", at::constant_pad_nd(errors->by_window, {0, unreached}, NAN));
   }

@@ -33,7 +33,7 @@ Tensor score_values(const GridSolution& solution) {
 
 RunScorer::RunScorer(const TrainingJob& job, const GridSolution& reference)
     : job_(job),
-      reference_(scored_part(reference, job.problem(), job.course().windows)),
+      reference_(scored_part(reference, job.problem(), job.schedule().windows)),
       sizes_(score_values(reference_).square().sum(1)) {}
 
 RunScorer::Measured RunScorer::measure(const TrainedWindow& window, const Tensor& rows) const {
@@ -54,7 +54,7 @@ RunScorer::Measured RunScorer::measure(const TrainedWindow& window, const Tensor
 
 RunErrors RunScorer::errors(const std::vector<TrainedWindow>& windows) {
   const Problem& problem = job_.problem();
-  const Windows& planned = job_.course().windows;
+  const Windows& planned = job_.schedule().windows;
   Tensor owners = windows_at(windows, reference_.coordinates.front().values);
   const double end = planned.start(problem, planned.trained);
   if (windows.back().end >= end - 1e-9 * (end - windows.front().start)) {

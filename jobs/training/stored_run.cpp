@@ -1,7 +1,7 @@
 #include "jobs/training/stored_run.hpp"
 
 #include "io/result_file.hpp"
-#include "jobs/training/kinship.hpp"
+#include "jobs/training/resume_compatibility.hpp"
 
 namespace residua {
 namespace {
@@ -69,7 +69,7 @@ TrainingSummary read_summary(const Hdf5Reader& result) {
 std::optional<TrainingSummary> finished_before(const TrainingJob& job, const Path& path) {
   try {
     const Hdf5Reader result = open_result(path, "training");
-    if (require_same_or_shorter(job, result) == Kinship::shorter) return std::nullopt;
+    if (require_same_or_shorter(job, result) == ResumeCompatibility::shorter) return std::nullopt;
     return read_summary(result);
   } catch (const InputError&) {
     return std::nullopt;  // `starting_point` gives the reason, unless the path is free.
@@ -83,7 +83,7 @@ bool is_checkpoint_of(const TrainingJob& job, const Path& path) {
   try {
     const Hdf5Reader checkpoint = open_result(path, "checkpoint");
     checkpoint.read_state("state");
-    return require_same_or_shorter(job, checkpoint) == Kinship::same;
+    return require_same_or_shorter(job, checkpoint) == ResumeCompatibility::same;
   } catch (const InputError&) {
     return false;
   }

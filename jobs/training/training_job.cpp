@@ -31,14 +31,14 @@ std::vector<int64_t> read_headline(const Problem& problem, const Settings& train
 }
 
 /// ", 2 of 10 windows, Re in 5 stages", or as much of it as applies.
-std::string describe_course(const Course& course) {
+std::string describe_schedule(const Schedule& schedule) {
   std::string text;
-  if (const Windows& windows = course.windows; windows.count > 1) {
+  if (const Windows& windows = schedule.windows; windows.count > 1) {
     const bool is_whole = windows.trained == windows.count;
     text += std::format(", {}{} windows", is_whole ? "" : std::format("{} of ", windows.trained),
                         windows.count);
   }
-  if (const Curriculum& curriculum = course.curriculum; curriculum.values.size() > 1) {
+  if (const Curriculum& curriculum = schedule.curriculum; curriculum.values.size() > 1) {
     text += std::format(", {} in {} stages", curriculum.parameter, curriculum.values.size());
   }
   return text;
@@ -62,14 +62,14 @@ std::string describe_gauss_newton(const GaussNewtonRecipe& recipe, const Value& 
   if (recipe.steps) text += std::format(", for {} steps", *recipe.steps);
   if (!recipe.seconds && !recipe.steps)
     text += std::format(", to an error of {:g}", recipe.tolerance);
-  return std::format("{}{}, seed {}", text, describe_course(recipe.course), recipe.seed);
+  return std::format("{}{}, seed {}", text, describe_schedule(recipe.schedule), recipe.seed);
 }
 
 std::string describe_fork(const Recipe& recipe) {
   if (recipe.fork == Recipe::half_time) {
     return recipe.warm_start ? " after a native start" : " from half time";
   }
-  const bool repeats = recipe.warm_start && recipe.course.windows.trained > 1;
+  const bool repeats = recipe.warm_start && recipe.schedule.windows.trained > 1;
   return std::format(" from step {}{}", recipe.fork, repeats ? " of each window" : "");
 }
 
@@ -138,12 +138,12 @@ TrainingJob TrainingJob::prefix() const {
   given.set("train.method", "native");
   given.erase("train.stop");
   // Legs are shares of the budget, which must then stay.
-  given.set(recipe_->course.has_legs() ? "train.stop" : "train.steps", recipe_->fork);
+  given.set(recipe_->schedule.has_stages() ? "train.stop" : "train.steps", recipe_->fork);
   return {given, *this};
 }
 
 TrainingJob TrainingJob::stretched(int64_t steps) const {
-  steps = std::max(steps, course().windows.trained);
+  steps = std::max(steps, schedule().windows.trained);
   Value given = given_;
   given.set("train.steps", steps);
   if (gauss_newton_) return TrainingJob(given);
@@ -151,11 +151,11 @@ TrainingJob TrainingJob::stretched(int64_t steps) const {
   const auto scaled = [&](int64_t count, int64_t least) {
     return std::max<int64_t>(least, std::llround(factor * count));
   };
-  const int64_t latest = recipe_->warm_start ? recipe_->course.first_step(1, steps) : steps;
+  const int64_t latest = recipe_->warm_start ? recipe_->schedule.first_step(1, steps) : steps;
   given.set("train.fork", std::min(scaled(recipe_->fork, 0), latest));
-  given.set("train.warmup", scaled(recipe_->schedule.warmup, 0));
-  given.set("train.hold", scaled(recipe_->schedule.hold, 0));
-  given.set("train.decay_steps", factor * recipe_->schedule.decay_steps);
+  given.set("train.warmup", scaled(recipe_->rates.warmup, 0));
+  given.set("train.hold", scaled(recipe_->rates.hold, 0));
+  given.set("train.decay_steps", factor * recipe_->rates.decay_steps);
   given.set("train.score_every", scaled(score_every_, 1));
   if (recipe_->stop) given.set("train.stop", scaled(*recipe_->stop, 1));
   return TrainingJob(given);
@@ -180,9 +180,9 @@ double TrainingJob::cost(int64_t from_step) const {
   const double rows = settings_.at("polish.rows").number();
   const double per_pair = 1e-9 * std::sqrt(recipe_->network.layout().size());
   int64_t polished = 0;
-  for (int64_t w = 0; w < course().windows.trained; ++w) {
-    const int64_t first = course().first_step(w, recipe_->steps) + std::min(fork_step(), steps());
-    const int64_t end = std::min(steps(), course().first_step(w + 1, recipe_->steps));
+  for (int64_t w = 0; w < schedule().windows.trained; ++w) {
+    const int64_t first = schedule().first_step(w, recipe_->steps) + std::min(fork_step(), steps());
+    const int64_t end = std::min(steps(), schedule().first_step(w + 1, recipe_->steps));
     polished += std::max<int64_t>(0, end - std::max(first, from_step));
   }
   return seconds + polished * rows * (8 * per_point + rows * per_pair);
@@ -199,7 +199,7 @@ std::string TrainingJob::summary() const {
                      setting("train.precision"), setting("train.optimizer"), method,
                      method == "native" ? "" : describe_fork(*recipe_), budget,
                      recipe_->batch.interior, recipe_->batch.causal ? ", causal" : "",
-                     describe_course(recipe_->course), recipe_->seed);
+                     describe_schedule(recipe_->schedule), recipe_->seed);
 }
 
 std::string TrainingJob::sizes() const {

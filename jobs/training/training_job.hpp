@@ -75,7 +75,7 @@ class TrainingJob {
   /// Present if that is the method. There is then no `recipe`, fork or prefix.
   const std::optional<GaussNewtonRecipe>& gauss_newton() const { return gauss_newton_; }
   const Recipe& recipe() const { return recipe_.value(); }
-  const Course& course() const { return recipe_ ? recipe_->course : gauss_newton_->course; }
+  const Schedule& schedule() const { return recipe_ ? recipe_->schedule : gauss_newton_->schedule; }
   int64_t seed() const { return recipe_ ? recipe_->seed : gauss_newton_->seed; }
   const ReferenceJob& reference() const { return reference_; }
   /// The file of each [[data]] entry.
@@ -85,7 +85,7 @@ class TrainingJob {
     return recipe_ ? recipe_->stop.value_or(recipe_->steps) : gauss_newton_->steps.value_or(0);
   }
   int64_t fork_step() const { return recipe_ ? recipe_->fork : 0; }
-  /// Errors are measured at the multiples of this, at the fork, and at the end of each leg. 0
+  /// Errors are measured at the multiples of this, at the fork, and at the end of each stage. 0
   /// leaves it to Gauss-Newton.
   int64_t score_every() const { return score_every_; }
   /// The scores that are stacked in `rel_l2`, by their index.

@@ -61,7 +61,7 @@ std::vector<MemoryUse> memory_uses(const TrainingJob& job) {
   const auto number = static_cast<double>(c10::elementSize(recipe.precision));
   const double point = 8.0 * (std::ssize(problem.axes) + 1);
   const auto parameters = static_cast<double>(recipe.network.layout().size());
-  const double vectors = 22 + 4.0 * (recipe.course.windows.trained - 1);
+  const double vectors = 22 + 4.0 * (recipe.schedule.windows.trained - 1);
   const auto batch = static_cast<double>(recipe.batch.interior);
   const double nodes = condition_nodes(problem, recipe.batch.min_nodes);
   std::vector<MemoryUse> uses{

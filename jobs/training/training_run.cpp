@@ -74,7 +74,7 @@ void TrainingRun::train(const Progress& progress, const std::optional<Path>& che
         std::format("`{}` is not finite on part of the domain", job_.problem().families[k].name));
   }
   residuals_ = residuals;
-  if (!scorer_ || std::max(job_.course().windows.count, std::ssize(trained)) == 1) return;
+  if (!scorer_ || std::max(job_.schedule().windows.count, std::ssize(trained)) == 1) return;
   errors_by_window_ = history_.has("rel_l2_by_window")
                           ? history_.latest("rel_l2_by_window").slice(0, 0, std::ssize(trained))
                           : scorer_->errors(trained).by_window;

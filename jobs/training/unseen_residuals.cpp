@@ -1,7 +1,7 @@
 #include "jobs/training/unseen_residuals.hpp"
 
-#include "pinn/course.hpp"
 #include "pinn/sampling.hpp"
+#include "pinn/schedule.hpp"
 
 namespace residua {
 

@@ -75,9 +75,9 @@ void perform(std::size_t task, const Work& work, int rank_count,
 }
 
 /// A queue, with what the news from the workers does to it.
-class Schedule {
+class Scheduler {
  public:
-  Schedule(TaskQueue queue, DispatchObserver& observer)
+  Scheduler(TaskQueue queue, DispatchObserver& observer)
       : queue_(std::move(queue)), observer_(observer) {}
 
   /// The task that an idle rank is to start now, if any.
@@ -134,29 +134,29 @@ class Schedule {
   bool has_stopped_ = false;
 };
 
-void work_alone(Schedule& schedule, const Work& work) {
-  while (!schedule.is_over()) {
-    if (const std::optional<std::size_t> task = schedule.start_on(0)) {
-      perform(*task, work, 1, [&](const News& news) { schedule.take_in(news); });
+void work_alone(Scheduler& scheduler, const Work& work) {
+  while (!scheduler.is_over()) {
+    if (const std::optional<std::size_t> task = scheduler.start_on(0)) {
+      perform(*task, work, 1, [&](const News& news) { scheduler.take_in(news); });
     } else {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
   }
 }
 
-void hand_out(const Ranks& ranks, Schedule& schedule) {
+void hand_out(const Ranks& ranks, Scheduler& scheduler) {
   std::deque<int> idle(ranks.size());
   std::iota(idle.begin(), idle.end(), 0);
-  while (!schedule.is_over()) {
+  while (!scheduler.is_over()) {
     for (; !idle.empty(); idle.pop_front()) {
-      const std::optional<std::size_t> task = schedule.start_on(idle.front());
+      const std::optional<std::size_t> task = scheduler.start_on(idle.front());
       if (!task) break;
       ranks.send(idle.front(), order_tag, std::to_string(*task));
     }
     const std::optional<Ranks::Message> message = ranks.receive_within(news_tag, postponed_seconds);
     if (!message) continue;
     const News news = decode(message->bytes);
-    schedule.take_in(news);
+    scheduler.take_in(news);
     if (news.head.kind != News::Kind::progressed) idle.push_back(message->sender);
   }
   for (const int rank : idle) ranks.send(rank, order_tag, "");
@@ -174,10 +174,10 @@ void follow_orders(const Ranks& ranks, const Work& work) {
 }  // namespace
 
 void dispatch(const Ranks& ranks, TaskQueue queue, const Work& work, DispatchObserver& observer) {
-  Schedule schedule(std::move(queue), observer);
-  if (ranks.size() == 1) return work_alone(schedule, work);
+  Scheduler scheduler(std::move(queue), observer);
+  if (ranks.size() == 1) return work_alone(scheduler, work);
   std::jthread scheduler;
-  if (ranks.rank() == 0) scheduler = std::jthread([&] { hand_out(ranks, schedule); });
+  if (ranks.rank() == 0) scheduler = std::jthread([&] { hand_out(ranks, scheduler); });
   follow_orders(ranks, work);
 }
 

@@ -7,6 +7,7 @@
 #include <format>
 #include <stdexcept>
 #include <unordered_map>
+#include <utility>
 
 #include "equation/symbolic.hpp"
 
@@ -163,6 +164,22 @@ Expression smooth(const Arguments& x) {
   return result(symbolic(root(x[0])), x[0].size());
 }
 
+/// With `change` applied to the rest and to each factor.
+template <class Change>
+FluxForm mapped(FluxForm form, const Change& change) {
+  form.rest = change(form.rest);
+  for (Divergence& term : form.divergences) term.factor = change(term.factor);
+  return form;
+}
+
+FluxForm joined(FluxForm a, const FluxForm& b) {
+  a.rest = a.rest + b.rest;
+  a.divergences.insert(a.divergences.end(), b.divergences.begin(), b.divergences.end());
+  return a;
+}
+
+Expression expanded(const Expression& expression) { return expression.written_as({}); }
+
 Expression sign(const Arguments& x) { return where_less(0, x[0], 1, where_less(x[0], 0, -1, 0)); }
 
 }  // namespace
@@ -248,6 +265,24 @@ Expression Expression::along(const MultiIndex& orders) const {
   return derived;
 }
 
+Expression Expression::divergence(int axis) const {
+  const bool is_bare = !has_divergences() && sym::is_a<sym::Symbol>(*tree_->root);
+  if (is_bare) return along(axis);
+  return along(axis).written_as({.divergences = {{.factor = 1, .axis = axis, .flux = *this}}});
+}
+
+FluxForm Expression::flux_form() const {
+  return flux_form_ ? *flux_form_ : FluxForm{.rest = *this};
+}
+
+Expression Expression::written_as(FluxForm form) const {
+  Expression same = *this;
+  same.size_ = std::max(size_, std::ssize(form.divergences));  // Terms that cancel count too.
+  same.flux_form_ =
+      form.divergences.empty() ? nullptr : std::make_shared<const FluxForm>(std::move(form));
+  return same;
+}
+
 Expression Expression::substituted(const std::map<Derivative, Expression>& by_derivative,
                                    const std::map<std::string, Expression>& by_parameter) const {
   if (by_derivative.empty() && by_parameter.empty()) return *this;
@@ -264,21 +299,37 @@ std::vector<Expression> Expression::terms() const {
 }
 
 Expression operator+(const Expression& a, const Expression& b) {
-  return result(sym::add(root(a), root(b)), a.size() + b.size());
+  Expression sum = result(sym::add(root(a), root(b)), a.size() + b.size());
+  if (!a.has_divergences() && !b.has_divergences()) return sum;
+  return sum.written_as(joined(a.flux_form(), b.flux_form()));
 }
 
 Expression operator-(const Expression& a, const Expression& b) {
-  return result(sym::sub(root(a), root(b)), a.size() + b.size());
+  Expression difference = result(sym::sub(root(a), root(b)), a.size() + b.size());
+  if (!a.has_divergences() && !b.has_divergences()) return difference;
+  const auto negated = [](const Expression& part) { return 0 - part; };
+  return difference.written_as(joined(a.flux_form(), mapped(b.flux_form(), negated)));
 }
 
 Expression operator*(const Expression& a, const Expression& b) {
-  return result(sym::mul(root(a), root(b)), a.size() + b.size());
+  Expression product = result(sym::mul(root(a), root(b)), a.size() + b.size());
+  if (!a.has_divergences() && !b.has_divergences()) return product;
+  // (r + D) b = r b + D b, where b keeps its own divergences in the first term.
+  FluxForm left = a.flux_form();
+  const Expression rest = std::exchange(left.rest, 0);
+  return product.written_as(
+      joined(mapped(left, [&](const Expression& part) { return part * expanded(b); }),
+             mapped(b.flux_form(), [&](const Expression& part) { return rest * part; })));
 }
 
 Expression operator/(const Expression& a, const Expression& b) {
   if (is_number(b) && value(b) == 0) throw std::domain_error("this divides by zero");
-  if (is_number(a) && is_number(b)) return value(a) / value(b);
-  return result(sym::div(root(a), root(b)), a.size() + b.size());
+  Expression quotient = is_number(a) && is_number(b)
+                            ? value(a) / value(b)
+                            : result(sym::div(root(a), root(b)), a.size() + b.size());
+  if (!a.has_divergences()) return quotient;
+  return quotient.written_as(
+      mapped(a.flux_form(), [&](const Expression& part) { return part / b; }));
 }
 
 Expression power(const Expression& base, const Expression& exponent) {
@@ -293,8 +344,13 @@ Expression where_less(const Expression& a, const Expression& b, const Expression
                       const Expression& q) {
   if (is_number(a) && is_number(b)) return value(a) < value(b) ? p : q;
   if (sym::eq(*root(a), *root(b))) return q;
-  return result(sym::piecewise({{root(p), sym::Lt(root(a), root(b))}, {root(q), sym::boolTrue}}),
-                a.size() + b.size() + p.size() + q.size());
+  Expression branch =
+      result(sym::piecewise({{root(p), sym::Lt(root(a), root(b))}, {root(q), sym::boolTrue}}),
+             a.size() + b.size() + p.size() + q.size());
+  if (!p.has_divergences() && !q.has_divergences()) return branch;
+  return branch.written_as(joined(
+      mapped(p.flux_form(), [&](const Expression& part) { return where_less(a, b, part, 0); }),
+      mapped(q.flux_form(), [&](const Expression& part) { return where_less(a, b, 0, part); })));
 }
 
 const std::vector<NamedFunction>& named_functions() {

@@ -22,6 +22,8 @@ struct Derivative {
 /// them.
 using Parameters = std::map<std::string, double>;
 
+struct FluxForm;
+
 /// A real function of the coordinates, the parameters and the fields' derivatives. Cheap to copy.
 ///
 /// Whatever would give no finite real number, such as 1/0 or sqrt(-1), throws std::domain_error.
@@ -52,6 +54,15 @@ class Expression {
   Expression along(int axis) const;
   Expression along(const MultiIndex& orders) const;
 
+  /// The same as `along`, and remembered as a divergence in the result's `flux_form`.
+  Expression divergence(int axis) const;
+  /// The expression as it was written, before the product rule. Sums, products, quotients and
+  /// branches keep the divergences of their parts; any other operation expands them.
+  FluxForm flux_form() const;
+  bool has_divergences() const { return flux_form_ != nullptr; }
+  /// The same function, written as `form`.
+  Expression written_as(FluxForm form) const;
+
   /// With these derivatives and parameters replaced, all at once. Replacing u leaves u_x alone.
   Expression substituted(const std::map<Derivative, Expression>& by_derivative,
                          const std::map<std::string, Expression>& by_parameter = {}) const;
@@ -70,7 +81,22 @@ class Expression {
 
  private:
   std::shared_ptr<const Tree> tree_;
+  std::shared_ptr<const FluxForm> flux_form_;
   std::int64_t size_ = 1;
+};
+
+/// factor d(flux)/d(axis). The flux may hold divergences of its own.
+struct Divergence {
+  Expression factor{};
+  int axis = 0;
+  Expression flux{};
+};
+
+/// rest + the sum of the divergences. Where a flux jumps, this says more than the expanded
+/// expression: `diff(k*u_x, x)` keeps k u_x continuous, and a step inside `diff` is a point load.
+struct FluxForm {
+  Expression rest{};
+  std::vector<Divergence> divergences{};
 };
 
 Expression operator+(const Expression& a, const Expression& b);

@@ -274,7 +274,7 @@ Expression within_size(Expression expression) {
 }
 
 Expression differentiate(const Expression& expression, int axis) {
-  return within_size(expression.along(axis));
+  return within_size(expression.divergence(axis));
 }
 
 Expression differentiate(Expression expression, const MultiIndex& orders) {

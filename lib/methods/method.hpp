@@ -27,7 +27,7 @@ struct Step {
   Tensor losses;      ///< Before the step. Shape: [K], float64.
 };
 
-/// The native steps that a method needs on every fresh network, as shares of the last leg of a
+/// The native steps that a method needs on every fresh network, as shares of the last stage of a
 /// window: those that it gets by default under a budget of steps, and under a budget of time.
 struct WarmStart {
   double of_steps;

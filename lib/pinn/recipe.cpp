@@ -15,14 +15,14 @@ namespace {
 
 constexpr Range batch_sizes{.min = 1, .max = 1 << 24};
 
-Schedule read_schedule(const Settings& train, int64_t steps) {
+RateSchedule read_schedule(const Settings& train, int64_t steps) {
   // By default a run of any length is complete: it ends at 0.5% of the peak rate. A schedule
   // whose warm-up and decay are both given does not depend on the length, so it can be extended.
   const bool is_given = train.has("warmup") && train.has("decay_steps");
-  Schedule schedule{.peak = train.number("lr", 3e-3, positive),
-                    .warmup = train.integer("warmup", steps / 40, non_negative),
-                    .hold = train.integer("hold", is_given ? 0 : steps / 5, non_negative),
-                    .decay_steps = 0};
+  RateSchedule schedule{.peak = train.number("lr", 3e-3, positive),
+                        .warmup = train.integer("warmup", steps / 40, non_negative),
+                        .hold = train.integer("hold", is_given ? 0 : steps / 5, non_negative),
+                        .decay_steps = 0};
   const int64_t decaying = std::max<int64_t>(1, steps - schedule.warmup - schedule.hold);
   schedule.decay_steps = train.number("decay_steps", decaying / 50.0, positive);
   return schedule;
@@ -110,10 +110,10 @@ int64_t read_fork(const Settings& train, int64_t steps) {
 void fit_fork_to(const WarmStart& warm_start, const Settings& train, Recipe& recipe) {
   if (recipe.seconds) return;
   if (!train.has("fork")) {
-    recipe.fork =
-        static_cast<int64_t>(recipe.course.within_last_stage(0, warm_start.of_steps, recipe.steps));
+    recipe.fork = static_cast<int64_t>(
+        recipe.schedule.within_last_stage(0, warm_start.of_steps, recipe.steps));
     train.record("fork", recipe.fork);
-  } else if (const int64_t each = recipe.course.first_step(1, recipe.steps); recipe.fork > each) {
+  } else if (const int64_t each = recipe.schedule.first_step(1, recipe.steps); recipe.fork > each) {
     throw train.error("fork",
                       std::format("this method forks in every window, and one has {} steps", each),
                       "give the native steps of one window");
@@ -125,20 +125,21 @@ void fit_fork_to(const WarmStart& warm_start, const Settings& train, Recipe& rec
 bool Recipe::forks_by_clock(double position) const {
   if (fork != half_time) return false;
   if (!warm_start) return 2 * position >= steps;
-  const int64_t window = course.leg_at(position, steps).window;
-  return position >= course.within_last_stage(window, warm_start->of_time, steps);
+  const int64_t window = schedule.stage_at(position, steps).window;
+  return position >= schedule.within_last_stage(window, warm_start->of_time, steps);
 }
 
 double Recipe::rate(double position) const {
-  if (!course.windows.restarts_schedule) return schedule.rate(position);
-  return schedule.rate(position - course.first_step(course.leg_at(position, steps).window, steps));
+  if (!schedule.windows.restarts_schedule) return rates.rate(position);
+  return rates.rate(position -
+                    schedule.first_step(schedule.stage_at(position, steps).window, steps));
 }
 
 Network window_network(const Problem& problem, const Recipe& recipe, int64_t window) {
-  return recipe.course.windows.shifted(recipe.network, problem, window);
+  return recipe.schedule.windows.shifted(recipe.network, problem, window);
 }
 
-double Schedule::rate(double step) const {
+double RateSchedule::rate(double step) const {
   if (step < warmup) return peak * step / warmup;
   return peak * std::pow(0.9, std::max(0.0, step - warmup - hold) / decay_steps);
 }
@@ -149,13 +150,14 @@ Tensor Balancing::rebalanced(const Tensor& weights, const Tensor& gradients) con
   return at::where(mean == 0, weights, weights.lerp(mean / (norms + 1e-5 * mean), 1 - momentum));
 }
 
-int64_t read_steps(const Settings& train, const Course& course) {
-  const std::vector<int64_t>& stages = course.curriculum.steps;
+int64_t read_steps(const Settings& train, const Schedule& schedule) {
+  const std::vector<int64_t>& stages = schedule.curriculum.steps;
   const int64_t each = stages.empty() ? 8000 : std::reduce(stages.begin(), stages.end());
-  const int64_t steps = train.integer("steps", each * course.windows.trained, {.min = 1});
-  if (steps < course.windows.trained) {
+  const int64_t steps = train.integer("steps", each * schedule.windows.trained, {.min = 1});
+  if (steps < schedule.windows.trained) {
     throw train.error(
-        "steps", std::format("{} steps are too few for {} windows", steps, course.windows.trained),
+        "steps",
+        std::format("{} steps are too few for {} windows", steps, schedule.windows.trained),
         "give more steps: they are the total, which the windows share");
   }
   return steps;
@@ -203,23 +205,23 @@ Parameters learned_values(const Problem& problem, const Network& network, const 
 
 Recipe read_recipe(const Problem& problem, const Settings& root) {
   const Settings train = root.table("train");
-  const Course course{.windows = read_windows(problem, root),
-                      .curriculum = read_curriculum(problem, root)};
-  const int64_t steps = read_steps(train, course);
+  const Schedule schedule{.windows = read_windows(problem, root),
+                          .curriculum = read_curriculum(problem, root)};
+  const int64_t steps = read_steps(train, schedule);
   const int64_t fork = read_fork(train, steps);
-  const int64_t schedules = course.windows.restarts_schedule ? course.windows.trained : 1;
+  const int64_t schedules = schedule.windows.restarts_schedule ? schedule.windows.trained : 1;
   const bool is_double = train.choice("precision", "float32", {"float32", "float64"}) == "float64";
-  Recipe recipe{.network = read_model(course.windows.restricted(problem, 0), root),
+  Recipe recipe{.network = read_model(schedule.windows.restricted(problem, 0), root),
                 .optimizer = read_optimizer(root),
                 .method = read_method(root),
                 .precision = is_double ? at::kDouble : at::kFloat,
                 .seed = train.integer("seed", 0, non_negative),
                 .steps = steps,
                 .fork = fork,
-                .schedule = read_schedule(train, steps / schedules),
+                .rates = read_schedule(train, steps / schedules),
                 .batch = read_batch(problem, root),
                 .balancing = read_balancing(root),
-                .course = course,
+                .schedule = schedule,
                 .stop = read_stop(train, steps),
                 .seconds = read_seconds(train)};
   recipe.warm_start = recipe.method(at::kCPU)->warm_start();

@@ -8,14 +8,14 @@
 #include "methods/method.hpp"
 #include "nets/network.hpp"
 #include "optim/optimizer.hpp"
-#include "pinn/course.hpp"
 #include "pinn/pinn_objective.hpp"
+#include "pinn/schedule.hpp"
 
 namespace residua {
 
 /// The learning rate: a linear rise from zero over `warmup` steps, `hold` steps at the peak, and
 /// then a factor of 0.9 every `decay_steps`.
-struct Schedule {
+struct RateSchedule {
   double peak;
   int64_t warmup;
   int64_t hold;
@@ -43,14 +43,14 @@ struct Recipe {
   MethodMaker method;
   at::ScalarType precision;
   int64_t seed;
-  /// The budget over which the schedule and the course are laid out.
+  /// The budget over which the rates and the stages are laid out.
   int64_t steps;
   /// The first step that `method` takes. Those before it are native.
   int64_t fork;
-  Schedule schedule;
+  RateSchedule rates;
   BatchRule batch;
   std::optional<Balancing> balancing;
-  Course course{};
+  Schedule schedule{};
   /// Where the run stops, if that is before the end of its budget.
   std::optional<int64_t> stop{};
   /// A budget of time. The clock then says where in its `steps` the run is.
@@ -72,7 +72,7 @@ struct Recipe {
 Network window_network(const Problem& problem, const Recipe& recipe, int64_t window);
 
 /// Reads `train.steps`.
-int64_t read_steps(const Settings& train, const Course& course);
+int64_t read_steps(const Settings& train, const Schedule& schedule);
 
 /// An axis mapped to [-1, 1], or to a circle if it is periodic.
 InputAxis scaled_input(const Axis& axis);

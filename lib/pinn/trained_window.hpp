@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "equation/trained_form.hpp"
-#include "pinn/course.hpp"
+#include "pinn/schedule.hpp"
 
 namespace residua {
 

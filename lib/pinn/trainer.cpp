@@ -25,13 +25,13 @@ Tensor starting_weights(const Problem& problem, const BatchRule& rule) {
 }  // namespace
 
 Trainer::Posed::Posed(const Trainer& trainer)
-    : problem(as_trained(trainer.recipe_.course.problem_of(trainer.problem_, trainer.leg_))),
-      network(window_network(trainer.problem_, trainer.recipe_, trainer.leg_.window)),
+    : problem(as_trained(trainer.recipe_.schedule.problem_of(trainer.problem_, trainer.current_))),
+      network(window_network(trainer.problem_, trainer.recipe_, trainer.current_.window)),
       handover(trainer.finished_.empty()
                    ? Handover()
-                   : predicted_by(
-                         window_network(trainer.problem_, trainer.recipe_, trainer.leg_.window - 1),
-                         trainer.finished_.back().parameters, problem)),
+                   : predicted_by(window_network(trainer.problem_, trainer.recipe_,
+                                                 trainer.current_.window - 1),
+                                  trainer.finished_.back().parameters, problem)),
       objective(problem, network, trainer.recipe_.batch, trainer.options_, handover),
       constraints(problem, network, trainer.weights_, trainer.options_, handover) {}
 
@@ -49,7 +49,8 @@ Trainer::Trainer(const Problem& problem, const Recipe& recipe, at::Device device
 
 void Trainer::begin_window() {
   const auto stream = [&](std::string_view purpose) {
-    return leg_.window == 0 ? random_.child(purpose) : random_.child(purpose).child(leg_.window);
+    return current_.window == 0 ? random_.child(purpose)
+                                : random_.child(purpose).child(current_.window);
   };
   theta_ = recipe_.network.initial_parameters(stream("parameters")).to(options_);
   if (!finished_.empty()) {
@@ -64,13 +65,13 @@ void Trainer::begin_window() {
       {.layout = recipe_.network.layout(), .options = options_, .random = stream("optimizer")});
 }
 
-void Trainer::move_towards(Leg leg) {
-  if (leg == leg_) return;
-  leg_.stage = leg.stage;
+void Trainer::move_towards(Stage stage) {
+  if (stage == current_) return;
+  current_.level = stage.level;
   leg_began_ = steps_done_;
-  if (leg.window > leg_.window) {
+  if (stage.window > current_.window) {
     finished_.push_back({theta_, averaged_});
-    ++leg_.window;
+    ++current_.window;
     window_began_ = steps_done_;
     begin_window();
     method_->restart();
@@ -86,7 +87,7 @@ bool Trainer::is_warm(int64_t step, double position) const {
 
 void Trainer::step_at(double position) {
   const FlushDenormals flush;
-  move_towards(recipe_.course.leg_at(position, recipe_.steps));
+  move_towards(recipe_.schedule.stage_at(position, recipe_.steps));
   const Workspace::Use reuse(workspace_);
   const int64_t n = steps_done_++;
   if (recipe_.forks_by_clock(position)) fork_ = std::min(fork_, n);
@@ -132,12 +133,12 @@ State Trainer::state() const {
   state.put("optimizer", optimizer_->state());
   state.put("method", method_->state());
   if (recipe_.seconds) state.put("fork", fork_);
-  if (!recipe_.course.has_legs()) return state;
-  state.put("window", leg_.window);
-  state.put("stage", leg_.stage);
+  if (!recipe_.schedule.has_stages()) return state;
+  state.put("window", current_.window);
+  state.put("stage", current_.level);
   state.put("window_began", window_began_);
   state.put("leg_began", leg_began_);
-  for (int64_t w = 0; w < leg_.window; ++w) {
+  for (int64_t w = 0; w < current_.window; ++w) {
     state.put(std::format("windows/{}/parameters", w), finished_[w].parameters);
     state.put(std::format("windows/{}/averaged_parameters", w), finished_[w].averaged_parameters);
   }
@@ -147,18 +148,18 @@ State Trainer::state() const {
 void Trainer::restore(const State& state) {
   steps_done_ = state.count("steps");
   if (recipe_.seconds) fork_ = state.count("fork");
-  if (recipe_.course.has_legs()) {
-    leg_ = {.window = state.count("window"), .stage = state.count("stage")};
+  if (recipe_.schedule.has_stages()) {
+    current_ = {.window = state.count("window"), .level = state.count("stage")};
     window_began_ = state.count("window_began");
     leg_began_ = state.count("leg_began");
     finished_.clear();
-    for (int64_t w = 0; w < leg_.window; ++w) {
+    for (int64_t w = 0; w < current_.window; ++w) {
       Finished& window = finished_.emplace_back(at::empty_like(theta_), at::empty_like(theta_));
       state.copy_to(std::format("windows/{}/parameters", w), window.parameters);
       state.copy_to(std::format("windows/{}/averaged_parameters", w), window.averaged_parameters);
     }
     begin_window();
-    const FlushDenormals flush;  // As when the leg began.
+    const FlushDenormals flush;  // As when the stage began.
     posed_ = std::make_unique<Posed>(*this);
   }
   state.copy_to("finite_steps", finite_steps_);

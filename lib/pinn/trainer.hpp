@@ -24,15 +24,15 @@ class Trainer {
   Trainer(const Problem& problem, const Recipe& recipe, at::Device device);
 
   void step() { step_at(static_cast<double>(steps_done_)); }
-  /// A step with the rate and the leg of another position, from 0 to the recipe's steps, for a run
-  /// that goes by the clock. Positions must not fall. No window is skipped.
+  /// A step with the rate and the stage of another position, from 0 to the recipe's steps, for a
+  /// run that goes by the clock. Positions must not fall. No window is skipped.
   void step_at(double position);
 
   int64_t steps_done() const { return steps_done_; }
   /// The first step that the method takes.
   int64_t fork_step() const { return fork_; }
   /// That of the last step.
-  Leg leg() const { return leg_; }
+  Stage stage() const { return current_; }
   /// The windows before the present one.
   const std::vector<Finished>& finished() const { return finished_; }
   /// Those of the present window. Shape: [P].
@@ -52,7 +52,7 @@ class Trainer {
   void restore(const State& state);
 
  private:
-  /// What one leg trains on. Its members refer to one another, so it never moves.
+  /// What one stage trains on. Its members refer to one another, so it never moves.
   struct Posed {
     Problem problem;
     Network network;
@@ -65,7 +65,7 @@ class Trainer {
 
   /// A fresh network, optimizer and family weights. Learned parameters carry on.
   void begin_window();
-  void move_towards(Leg leg);
+  void move_towards(Stage stage);
   /// Whether this window's network has had the native steps that the method needs.
   bool is_warm(int64_t step, double position) const;
 
@@ -76,8 +76,8 @@ class Trainer {
   RandomStream random_;
   int64_t steps_done_ = 0;
   int64_t fork_;
-  Leg leg_;
-  int64_t window_began_ = 0;  ///< The first step of this window, and of this leg.
+  Stage current_;
+  int64_t window_began_ = 0;  ///< The first step of this window, and of this stage.
   int64_t leg_began_ = 0;
   std::vector<Finished> finished_;
   Tensor theta_;

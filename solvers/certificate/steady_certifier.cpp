@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "core/error.hpp"
-#include "solvers/certificate/enclosure.hpp"
+#include "solvers/certificate/interval.hpp"
 #include "solvers/tangent/steady/elliptic_solver.hpp"
 
 namespace residua {
@@ -45,34 +45,34 @@ class SecantBound {
     // (4 / h^2) sin^2(pi h / 2L) >= 8 / L^2, and no face average is below min a.
     // An offset of the walls lowers no conductance by more than its share.
     const auto least = [&](int axis) {
-      const Enclosure length = equation.grid.lengths.at(axis);
-      const Enclosure bound = Enclosure(8) / (length * length);
-      return equation.wall_offset > 0 ? bound * equation.wall_share<Enclosure>(axis) : bound;
+      const Interval length = equation.grid.lengths.at(axis);
+      const Interval bound = Interval(8) / (length * length);
+      return equation.wall_offset > 0 ? bound * equation.wall_share<Interval>(axis) : bound;
     };
     floor_ = (least(0) + least(1)) * equation.diffusion.min().item<double>() + equation.lambda;
   }
 
-  const SteadyStencil<Enclosure>& stencil() const { return stencil_; }
+  const SteadyStencil<Interval>& stencil() const { return stencil_; }
 
   /// `b(p)` encloses entry p of b. The ring of x is zero.
   template <class Load>
   Norms norms(Load b, const double* x) const {
-    EnclosedSum solved;
-    EnclosedSum squares;
+    IntervalSum solved;
+    IntervalSum squares;
     stencil_.grid().for_unknowns([&](int64_t p) {
-      const Enclosure load = b(p);
-      const Enclosure s = load - (stencil_.diffusion(x, p) + shift_[p] * x[p]);
+      const Interval load = b(p);
+      const Interval s = load - (stencil_.diffusion(x, p) + shift_[p] * x[p]);
       solved += x[p] * (load + s);
       squares += s * s;
     });
-    const Enclosure rest = squares.total() / floor_;
+    const Interval rest = squares.total() / floor_;
     return {.whole = root_of(solved.total() + rest).upper, .unsolved = root_of(rest).upper};
   }
 
  private:
-  SteadyStencil<Enclosure> stencil_;
-  std::vector<Enclosure> shift_;
-  Enclosure floor_;  // m.
+  SteadyStencil<Interval> stencil_;
+  std::vector<Interval> shift_;
+  Interval floor_;  // m.
 };
 
 /// A guess made fit for use: finite, and zero on the ring.
@@ -114,26 +114,26 @@ class PairSolutions {
 
 /// Sums over a whole framed field in the task's quadrature, walls included.
 struct PairSums {
-  Enclosure gap;       ///< G_ij(q) = <y_j - y_i, (q - y_i) + (q - y_j)>.
-  Enclosure distance;  ///< |y_j - y_i|.
-  Enclosure drift;     ///< x_r'g.
+  Interval gap;       ///< G_ij(q) = <y_j - y_i, (q - y_i) + (q - y_j)>.
+  Interval distance;  ///< |y_j - y_i|.
+  Interval drift;     ///< x_r'g.
 };
 
 PairSums pair_sums(const SteadyGrid& grid, const double* q, const double* x_r, const double* y_i,
                    const double* y_j) {
-  EnclosedSum gap;
-  EnclosedSum squares;
-  EnclosedSum drift;
+  IntervalSum gap;
+  IntervalSum squares;
+  IntervalSum drift;
   const Tensor framed_shares = at::outer(grid.shares(0), grid.shares(1));  // Exact: 1, 1/2 or 1/4.
   const double* share = entries(framed_shares);
   for (int64_t p = 0; p < framed_shares.numel(); ++p) {
-    const Enclosure difference = Enclosure(y_j[p]) - y_i[p];
-    const Enclosure weighted = share[p] == 1 ? difference : difference * share[p];
-    gap += weighted * ((Enclosure(q[p]) - y_i[p]) + (Enclosure(q[p]) - y_j[p]));
+    const Interval difference = Interval(y_j[p]) - y_i[p];
+    const Interval weighted = share[p] == 1 ? difference : difference * share[p];
+    gap += weighted * ((Interval(q[p]) - y_i[p]) + (Interval(q[p]) - y_j[p]));
     squares += weighted * difference;
     drift += difference * x_r[p];
   }
-  const auto cell = grid.cell<Enclosure>();
+  const auto cell = grid.cell<Interval>();
   return {.gap = cell * gap.total(),
           .distance = root_of(cell * squares.total()),
           .drift = cell * drift.total()};
@@ -151,7 +151,7 @@ GapBounds nothing_proved(int64_t count) {
 }
 
 /// Fills entries (i, j) and (j, i), since G_ji = -G_ij.
-void record(GapBounds& bounds, int64_t i, int64_t j, Enclosure interval, double gap, double bound) {
+void record(GapBounds& bounds, int64_t i, int64_t j, Interval interval, double gap, double bound) {
   const auto set = [&](const Tensor& table, double forward, double backward) {
     auto cells = table.accessor<double, 2>();
     cells[i][j] = forward;
@@ -197,7 +197,7 @@ GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& pro
   const Tensor rounded_r = at::zeros_like(framed_q);
   auto* rounded = rounded_r.data_ptr<double>();
   grid.for_unknowns([&](int64_t p) {
-    const Enclosure entry = r(p);
+    const Interval entry = r(p);
     rounded[p] = std::midpoint(entry.lower, entry.upper);
   });
   const Tensor x_r = admitted(solve(rounded_r));
@@ -218,16 +218,16 @@ GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& pro
       // 2. kappa = hx hy |y_j - y_i|_*
       const double* y_i = entries(y[i]);
       const double* y_j = entries(y[j]);
-      const auto difference = [&](int64_t p) { return Enclosure(y_j[p]) - y_i[p]; };
-      const Enclosure kappa =
-          grid.cell<Enclosure>() * m.norms(difference, entries(solutions.between(i, j))).whole;
+      const auto difference = [&](int64_t p) { return Interval(y_j[p]) - y_i[p]; };
+      const Interval kappa =
+          grid.cell<Interval>() * m.norms(difference, entries(solutions.between(i, j))).whole;
       // 3. G_ij(q) - x_r'g +- ((rho + |s_r|_*) kappa + 2 eps |y_j - y_i|)
       const auto [gap, distance, drift] = pair_sums(grid, q, entries(x_r), y_i, y_j);
-      const Enclosure allowance = distance * discrepancy * 2.0;
-      const double radius = ((Enclosure(rho) + unsolved) * kappa + allowance).upper;
-      const Enclosure interval = gap - drift + Enclosure(-radius, radius);
+      const Interval allowance = distance * discrepancy * 2.0;
+      const double radius = ((Interval(rho) + unsolved) * kappa + allowance).upper;
+      const Interval interval = gap - drift + Interval(-radius, radius);
       if (!interval.is_finite()) continue;
-      const Enclosure rounding = Enclosure(gap.upper) - gap.lower;
+      const Interval rounding = Interval(gap.upper) - gap.lower;
       record(bounds, i, j, interval, std::midpoint(gap.lower, gap.upper),
              (kappa * rho * 2.0 + allowance + rounding).upper);
     }

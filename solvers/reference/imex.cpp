@@ -7,7 +7,7 @@
 #include <format>
 
 #include "core/error.hpp"
-#include "solvers/common/petsc.hpp"
+#include "solvers/petsc/handles.hpp"
 
 namespace residua {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "solvers/common/petsc.hpp"
+#include "solvers/petsc/handles.hpp"
 
 namespace residua {
 

@@ -1,8 +1,8 @@
-#include "analysis/bootstrap.hpp"
+#include "analysis/statistics/bootstrap.hpp"
 
 #include <numeric>
 
-#include "analysis/geometric_mean.hpp"
+#include "analysis/statistics/geometric_mean.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {

@@ -1,7 +1,6 @@
-#include "analysis/ranking_metrics.hpp"
-
 #include <cmath>
 
+#include "analysis/ranking/metrics.hpp"
 #include "io/hdf5_reader.hpp"
 #include "tests/support/testing.hpp"
 

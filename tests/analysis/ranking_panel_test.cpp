@@ -1,7 +1,6 @@
-#include "analysis/ranking_panel.hpp"
-
 #include <cmath>
 
+#include "analysis/ranking/panel.hpp"
 #include "rank/scores.hpp"
 #include "tests/support/testing.hpp"
 

@@ -1,4 +1,4 @@
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 #include "core/random.hpp"
 #include "io/result_file.hpp"
 #include "tests/support/testing.hpp"

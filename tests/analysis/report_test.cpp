@@ -1,8 +1,8 @@
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 
 #include <sstream>
 
-#include "analysis/latex.hpp"
+#include "analysis/report/latex.hpp"
 #include "io/result_file.hpp"
 #include "tests/support/testing.hpp"
 

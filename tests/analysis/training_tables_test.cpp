@@ -1,6 +1,6 @@
 // The tables that a training study asks for, on made-up results whose figures are known.
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 #include "io/result_file.hpp"
 #include "tests/support/testing.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "jobs/ranking/import/pdebench.hpp"
+#include "jobs/import/pdebench.hpp"
 #include "jobs/study/plan.hpp"
 #include "operators/unet_training.hpp"
 

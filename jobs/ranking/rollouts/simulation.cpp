@@ -5,7 +5,7 @@
 #include <format>
 #include <numbers>
 
-#include "jobs/ranking/import/pdebench.hpp"
+#include "jobs/import/pdebench.hpp"
 #include "operators/random_fields.hpp"
 #include "operators/unet.hpp"
 

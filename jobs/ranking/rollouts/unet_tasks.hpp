@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/ranking/import/unet_library.hpp"
+#include "jobs/import/unet_library.hpp"
 #include "jobs/ranking/rollouts/samples.hpp"
 
 namespace residua {

@@ -90,7 +90,7 @@ March::March(Solution& solution)
   if (is_initial_value_problem_ && solution.problem.axes.size() == 1) {
     solution.least_sizes = least_sizes_of(solution.problem);
   }
-  const Windows& given = solution.recipe.course.windows;
+  const Windows& given = solution.recipe.schedule.windows;
   for (int64_t w = 1; w <= given.trained; ++w) {
     limits_.push_back(w == given.count ? solution.problem.axes.front().max
                                        : given.start(solution.problem, w));

@@ -22,14 +22,14 @@ GaussNewtonRecipe read_gauss_newton_recipe(const Problem& problem, const Setting
   train.choice("method", gauss_newton_name, {gauss_newton_name});
   GaussNewtonRecipe recipe{.model = read_given_model(problem, root),
                            .seed = train.integer("seed", 0, non_negative),
-                           .course = {.windows = read_windows(problem, root),
-                                      .curriculum = read_curriculum(problem, root)}};
+                           .schedule = {.windows = read_windows(problem, root),
+                                        .curriculum = read_curriculum(problem, root)}};
   if (train.has("time")) {
     recipe.seconds = train.number("time", 1, positive);
     train.raw("steps");
     train.leave_out("steps");
   } else if (train.has("steps")) {
-    recipe.steps = read_steps(train, recipe.course);
+    recipe.steps = read_steps(train, recipe.schedule);
   }
   // A budget is there to be used, until nothing is left but rounding.
   const bool has_budget = recipe.seconds || recipe.steps;

@@ -5,7 +5,7 @@
 #include "core/settings.hpp"
 #include "equation/problem.hpp"
 #include "nets/network.hpp"
-#include "pinn/course.hpp"
+#include "pinn/schedule.hpp"
 
 namespace residua {
 
@@ -22,7 +22,7 @@ struct GaussNewtonRecipe {
   std::optional<int64_t> steps{};
   std::optional<double> seconds{};
   /// A window ends wherever one of these does, and perhaps between.
-  Course course{};
+  Schedule schedule{};
 };
 
 /// Reads `[model]` if it names a network, and the keys of `[train]` and `[windows]` that apply.

@@ -56,7 +56,7 @@ Problem Solution::part(double start, double end, int64_t stage) const {
     std::ranges::stable_sort(part.families, {}, &Family::role);
   }
   if (start > whole.min || end < whole.max) keep_observations_within(part, problem);
-  if (const Curriculum& curriculum = recipe.course.curriculum; !curriculum.values.empty()) {
+  if (const Curriculum& curriculum = recipe.schedule.curriculum; !curriculum.values.empty()) {
     part.parameters[curriculum.parameter] = curriculum.values.at(stage);
   }
   return part;

@@ -109,7 +109,7 @@ bool Sweeps::plan() {
   }
   ++begun_;
 
-  const int64_t last_stage = std::ssize(solution_.recipe.course.curriculum.values) - 1;
+  const int64_t last_stage = std::ssize(solution_.recipe.schedule.curriculum.values) - 1;
   if (stage_ < last_stage) {
     layout_ = lay_out(2 * least, usual_steps);
     const double share = left / (1 + last_stage - stage_);

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/error.hpp"
-#include "solvers/common/petsc.hpp"
+#include "solvers/petsc/handles.hpp"
 #include "solvers/reference/cavity/stream_scheme.hpp"
 
 namespace residua {

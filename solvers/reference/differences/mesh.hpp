@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "solvers/common/petsc.hpp"
+#include "solvers/petsc/handles.hpp"
 #include "solvers/reference/differences/scheme.hpp"
 #include "solvers/reference/differences/stencil.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <petscdmda.h>
 
-#include "solvers/common/petsc.hpp"
+#include "solvers/petsc/handles.hpp"
 #include "solvers/tangent/steady/equation.hpp"
 
 namespace residua {

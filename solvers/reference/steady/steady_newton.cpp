@@ -12,8 +12,8 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "solvers/petsc/lock.hpp"
 #include "solvers/reference/steady/grid_level.hpp"
-#include "solvers/tangent/petsc_lock.hpp"
 
 namespace residua {
 namespace {

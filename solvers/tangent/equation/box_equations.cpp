@@ -1,7 +1,7 @@
 #include "solvers/tangent/equation/box_equations.hpp"
 
+#include "solvers/petsc/lock.hpp"
 #include "solvers/reference/differences/equilibrium.hpp"
-#include "solvers/tangent/petsc_lock.hpp"
 
 namespace residua {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "solvers/petsc/lock.hpp"
 #include "solvers/reference/differences/equilibrium.hpp"
 #include "solvers/reference/differences/newton.hpp"
-#include "solvers/tangent/petsc_lock.hpp"
 
 namespace residua {
 namespace {

@@ -12,9 +12,9 @@
 #include <cmath>
 #include <functional>
 
+#include "solvers/petsc/lock.hpp"
 #include "solvers/reference/differences/newton.hpp"
 #include "solvers/tangent/equation/timed_map.hpp"
-#include "solvers/tangent/petsc_lock.hpp"
 
 namespace residua {
 namespace {

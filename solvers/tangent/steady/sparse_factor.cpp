@@ -2,8 +2,8 @@
 
 #include <petscmat.h>
 
-#include "solvers/common/petsc.hpp"
-#include "solvers/tangent/petsc_lock.hpp"
+#include "solvers/petsc/handles.hpp"
+#include "solvers/petsc/lock.hpp"
 
 namespace residua {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <cmath>
 
-#include "solvers/common/petsc.hpp"
-#include "solvers/tangent/petsc_lock.hpp"
+#include "solvers/petsc/handles.hpp"
+#include "solvers/petsc/lock.hpp"
 #include "solvers/tangent/petsc_vector.hpp"
 #include "solvers/tangent/trajectory.hpp"
 

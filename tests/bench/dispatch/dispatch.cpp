@@ -9,7 +9,7 @@
 #include "io/result_file.hpp"
 #include "jobs/study/execute.hpp"
 #include "jobs/study/worker.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {

@@ -12,7 +12,7 @@
 #include "rank/baselines.hpp"
 #include "rank/scores.hpp"
 #include "rank/shared_response.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/runtime.hpp"
 #include "solvers/tangent/family.hpp"
 
 namespace residua {

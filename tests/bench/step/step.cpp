@@ -37,7 +37,7 @@ double operations_per_channel(const Network& network) {
 
 /// The gradient is taken off the starting point, where a PirateNet's blocks have none.
 Value describe_step(const TrainingJob& job, const Trainer& trainer, const Path& folder) {
-  const Problem problem = job.recipe().course.problem_of(job.problem(), {});
+  const Problem problem = job.recipe().schedule.problem_of(job.problem(), {});
   const Network& network = job.recipe().network;
   const Tensor& start = trainer.parameters();
   const Tensor theta =

@@ -2,7 +2,7 @@
 
 #include "dispatch/dispatch.hpp"
 #include "io/result_file.hpp"
-#include "jobs/study/survey.hpp"
+#include "jobs/study/study_status.hpp"
 #include "jobs/study/task_checkpoints.hpp"
 #include "tests/support/testing.hpp"
 
@@ -71,19 +71,19 @@ TEST_F(StudyOnDisk, ASurveyTellsEveryStateAndTheTimeLeft) {
                    .pace = 5,
                    .tasks = {{plan.id(running), {.share = 0.25, .seconds = seconds}}}};
     });
-    return survey_of(folder);
+    return study_status(folder);
   };
-  const Survey survey = survey_when(1);
+  const StudyStatus survey = survey_when(1);
   std::vector<std::string> states;
   states.reserve(survey.tasks.size());
-  for (const TaskSurvey& task : survey.tasks)
+  for (const TaskReport& task : survey.tasks)
     states.push_back(task.is_blocked ? "blocked" : task.state());
   EXPECT_THAT(states, ElementsAre("failed", "blocked", "blocked", "running", "pending", "done"));
   EXPECT_THAT(survey.tasks[2].status.cause, HasSubstr(plan.id(failed)));
   EXPECT_EQ(survey.core_seconds_left, 75 + 100);
   EXPECT_EQ(survey.seconds_left, 175 / 5);
   EXPECT_EQ(survey_when(20).seconds_left, 60);
-  EXPECT_EQ(survey_of(folder).seconds_left, std::nullopt);
+  EXPECT_EQ(study_status(folder).seconds_left, std::nullopt);
 }
 
 }  // namespace

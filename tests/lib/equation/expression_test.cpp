@@ -279,5 +279,35 @@ TEST(Program, RoundsTheSameWhateverTheOrderOfTerms) {
   EXPECT_TRUE(evaluate(parse(forward), points).equal(evaluate(parse(backward), points)));
 }
 
+TEST(FluxForm, ExpandsToTheExpression) {
+  const RandomStream random(0);
+  const Tensor points = random.child("points").uniform({20, 2});
+  for (const char* text :
+       {"u_t - diff((1 + x^2)*u_x, x)", "(2 + diff(x*u, x))*(u - diff(u^2, t))/(3 + x)",
+        "where(x < 0.5, -diff(u*u_x, x), 2*diff(diff(x*u, x), x))", "sin(diff(x*u, x))"}) {
+    const Expression expression = parse(text);
+    const FluxForm form = expression.flux_form();
+    Expression sum = form.rest;
+    for (const Divergence& term : form.divergences) {
+      sum = sum + term.factor * term.flux.along(term.axis);
+    }
+    Values values;
+    for (int64_t drawn = 0; const Derivative& derivative : expression.derivatives()) {
+      values[derivative] = random.child(drawn++).uniform({20});
+    }
+    EXPECT_TRUE(at::allclose(evaluate(sum, points, values), evaluate(expression, points, values)))
+        << text;
+  }
+}
+
+TEST(FluxForm, KeepsAStepWhoseDerivativeVanishes) {
+  const FluxForm form = parse("u_xx - 3*diff(where(x < 0.5, 1, 0), x)").flux_form();
+  ASSERT_EQ(form.divergences.size(), 1);
+  const Divergence& load = form.divergences.front();
+  const Tensor points = at::tensor({0.0, 0.25, 0.0, 0.75}).view({2, 2});
+  EXPECT_EQ(load.axis, 1);
+  EXPECT_TRUE(at::allclose(evaluate(load.factor * load.flux, points), at::tensor({-3.0, 0.0})));
+}
+
 }  // namespace
 }  // namespace residua::expression_test

@@ -172,7 +172,7 @@ TEST(Inverse, NativeAndPolishStepsStayOnTheirDeviceAndNeverWaitForIt) {
 
 TEST(Inverse, WindowsShareOutTheObservationsAndHandOnTheUnknowns) {
   const InverseProblem inverse({"train.windows=2", "train.optimizer=adam"});
-  const Problem second = inverse.recipe.course.windows.restricted(inverse.problem, 1);
+  const Problem second = inverse.recipe.schedule.windows.restricted(inverse.problem, 1);
   EXPECT_THAT(read_back(second.families[2].observed), ElementsAre(3));
   EXPECT_TRUE(second.families[3].residual.is_constant());
 

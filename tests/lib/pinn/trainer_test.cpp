@@ -15,8 +15,8 @@ State state_after(const CoupledProblem& coupled, int64_t steps, const State* sta
   return trainer.state();
 }
 
-TEST(Schedule, RisesHoldsAndDecays) {
-  const Schedule schedule{.peak = 2, .warmup = 10, .hold = 5, .decay_steps = 100};
+TEST(RateSchedule, RisesHoldsAndDecays) {
+  const RateSchedule schedule{.peak = 2, .warmup = 10, .hold = 5, .decay_steps = 100};
   EXPECT_EQ(schedule.rate(0), 0);
   EXPECT_EQ(schedule.rate(5), 1);
   EXPECT_EQ(schedule.rate(15), 2);

@@ -2,7 +2,7 @@
 // What the tests of the reference solvers share.
 
 #include "io/toml.hpp"
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/runtime.hpp"
 #include "solvers/reference/sampled_solution.hpp"
 #include "tests/support/testing.hpp"
 

@@ -1,6 +1,6 @@
 // The one Runtime of this test program.
 
-#include "solvers/common/runtime.hpp"
+#include "solvers/petsc/runtime.hpp"
 
 #include <gtest/gtest.h>
 

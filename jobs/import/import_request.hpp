@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/import/arranged_array.hpp"
+#include "jobs/ranking/library_file.hpp"
+
+namespace residua {
+
+/// One model of a library to be made: its predictions, or a program or checkpoint that gives them.
+struct ModelRequest {
+  std::string name{};
+  Path file{};
+  /// Which of the file's arrays; empty for its only one.
+  std::string array{};
+  /// In the stored order. Empty if nothing was said.
+  AxisNames axes{};
+  /// The stored frame that stands for `initial`. Those before it are dropped. With nothing, the
+  /// frames begin one interval later, and `initial` is put before them.
+  std::optional<int64_t> initial_frame = 0;
+};
+
+/// What `residua library` is asked for.
+struct ImportRequest {
+  std::string physics{};
+  /// May be empty for a problem, whose text is then among the settings.
+  Path inputs{};
+  std::vector<ModelRequest> models{};
+  /// The physics' attributes, a PDEBench file's options, and under `inputs` numbers for all cases.
+  Value settings = Value::Table{};
+  /// By "inputs.NAME".
+  std::map<std::string, AxisNames> input_axes{};
+  /// Of the input file, where a count of 0 runs to its end. With nothing, all of them, or the
+  /// held-out ones of a PDEBench file.
+  std::optional<CaseRange> cases{};
+  bool keeps_final_frame_only = false;
+  int64_t batch_size = 0;  ///< 0 chooses one.
+  at::Device device = at::kCPU;
+  Path out{};
+  Path truth_out{};  ///< May be empty.
+  /// Whether those two may replace any file but an input.
+  bool is_forced = false;
+  /// The problem's file, if the physics is one.
+  Path problem_file{};
+};
+
+}  // namespace residua

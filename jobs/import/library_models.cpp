@@ -1,0 +1,247 @@
+#include "jobs/import/library_models.hpp"
+
+#include <algorithm>
+
+#include "jobs/import/script_arguments.hpp"
+#include "jobs/import/unet_library.hpp"
+
+namespace residua {
+namespace {
+
+InputError model_error(const ModelRequest& request, std::string cause, std::string remedy) {
+  return InputError({.file = request.file, .cause = std::move(cause), .remedy = std::move(remedy)});
+}
+
+ArrangedArray arranged(StoredArray stored, const ModelRequest& request,
+                       const LibraryInputs& inputs) {
+  try {
+    return {std::move(stored), {request.name, request.axes}, inputs.axes(), inputs.grid()};
+  } catch (const InputError& error) {
+    if (!inputs.pdebench()) throw;
+    Fault fault = error.fault();
+    fault.remedy += std::format(
+        "; for another grid than that of a cell stride of {}, add --set "
+        "cell_stride=N",
+        inputs.pdebench()->options().cell_stride);
+    throw InputError(fault);
+  }
+}
+
+int64_t frames_of(const ArrangedArray& array, const LibraryInputs& inputs) {
+  return inputs.has_time() ? array.shape()[1] : 0;
+}
+
+Tensor read_cases(const ArrangedArray& array, CaseRange range) {
+  std::vector<Tensor> entries;
+  for (int64_t i = range.first; i < range.end(); ++i) entries.push_back(array.read(i));
+  return at::stack(entries);
+}
+
+/// Predictions of all the input file's cases, or of the chosen ones.
+LibraryModel array_model(const StoredArray& stored, const ModelRequest& request,
+                         const LibraryInputs& inputs) {
+  const ArrangedArray array = arranged(stored, request, inputs);
+  const int64_t count = array.shape().front();
+  const CaseRange chosen = inputs.cases().range;
+  if (count != inputs.stored_cases() && count != chosen.count) {
+    std::string cause = std::format("has {} cases, but {} has {}", count, inputs.path().string(),
+                                    inputs.stored_cases());
+    if (chosen.count != inputs.stored_cases()) {
+      cause += std::format(", of which {} are chosen", chosen.count);
+    }
+    std::string remedy =
+        "predict the inputs' cases, in their order, or say which of them these are with --cases "
+        "FIRST:END";
+    if (std::ranges::count(stored.shape, chosen.count) > 0) {
+      remedy += std::format("; if the cases lie along another axis of {}, add --axes {}=AXES",
+                            describe(stored.shape), request.name);
+    }
+    throw stored.error(cause, remedy);
+  }
+  const int64_t skipped = count == inputs.stored_cases() ? 0 : chosen.first;
+  const auto predict = [array, skipped](const InputBatch& batch) {
+    return read_cases(array, {.first = batch.range.first - skipped, .count = batch.range.count});
+  };
+  return {.name = request.name,
+          .frames = frames_of(array, inputs),
+          .validation_loss = stored.validation_loss,
+          .predict = predict};
+}
+
+/// An optional input that was left out is zero.
+Tensor input_or_zero(const std::string& name, const InputBatch& batch,
+                     const LibraryInputs& inputs) {
+  if (batch.inputs.contains(name)) return batch.inputs.at(name);
+  std::vector<int64_t> shape = std::ranges::find(inputs.layouts(), name, &InputLayout::name)->shape;
+  shape.insert(shape.begin(), batch.range.count);
+  return at::zeros(shape, at::kDouble);
+}
+
+LibraryModel script_model(const ModelRequest& request, const LibraryInputs& inputs,
+                          at::Device device, std::vector<std::string>& notes) {
+  const auto program = std::make_shared<const ScriptModel>(request.file, device);
+  const auto bound = bind_arguments(program->arguments(), names_of(inputs.layouts()), request.file);
+  for (const auto& [argument, input] : bound) {
+    if (argument == input) continue;
+    notes.push_back(
+        std::format("`{}` is given {} as `{}`, by position", request.name, input, argument));
+  }
+  const auto run = [program, bound, request, &inputs](const InputBatch& batch) {
+    std::map<std::string, Tensor> arguments;
+    for (const auto& [argument, input] : bound) {
+      arguments[argument] = input_or_zero(input, batch, inputs);
+    }
+    const Tensor result = program->forward(arguments);
+    return arranged(stored_tensor(result, request.file, "its result"), request, inputs);
+  };
+
+  const CaseStream& cases = inputs.cases();
+  const int64_t frames = frames_of(run(cases.batch_from(cases.range.first)), inputs);
+  const auto predict = [run, frames, &inputs](const InputBatch& batch) {
+    const ArrangedArray result = run(batch);
+    if (result.shape().front() != batch.range.count || frames_of(result, inputs) != frames) {
+      throw result.stored().error(
+          std::format("shape is {} for a batch of {} cases", describe(result.stored().shape),
+                      batch.range.count),
+          "return one prediction for each case, always with the same frames; or try --batch 1");
+    }
+    return read_cases(result, {.count = batch.range.count});
+  };
+  return {.name = request.name, .frames = frames, .predict = predict};
+}
+
+LibraryModel checkpoint_model(const ModelRequest& request, const LibraryInputs& inputs,
+                              at::Device device) {
+  const TorchCheckpoint checkpoint = read_torch_checkpoint(request.file);
+  if (!inputs.pdebench()) {
+    throw model_error(request, "is a PDEBench U-Net, which needs ten frames of each case",
+                      "name a PDEBench file as --inputs, or save the network's predictions");
+  }
+  if (inputs.pdebench()->is_stationary()) {
+    throw model_error(request, "is a PDEBench U-Net, and these are run on trajectories only",
+                      "save the network's predictions");
+  }
+  return unet_model(*inputs.pdebench(),
+                    {request.name, checkpoint.weights, checkpoint.loss, request.file}, device);
+}
+
+bool has_tensor(const TorchContents& contents, std::string_view ending) {
+  return std::ranges::any_of(contents.tensors,
+                             [&](const auto& entry) { return entry.first.ends_with(ending); });
+}
+
+/// Drops the frames before the one that stands for `initial`, or puts `initial` before them all.
+LibraryModel from_initial(LibraryModel model, const ModelRequest& request) {
+  if (request.initial_frame == 0) return model;
+  if (model.frames == 0 || request.initial_frame >= model.frames - 1) {
+    throw model_error(request,
+                      model.frames == 0 ? "is stationary, so it has no frames"
+                                        : std::format("has {} frames, so none follows frame {}",
+                                                      model.frames, *request.initial_frame),
+                      "correct --initial-frame");
+  }
+  model.frames -= request.initial_frame.value_or(-1);
+  model.predict = [stored = model.predict, first = request.initial_frame](const InputBatch& batch) {
+    const Tensor frames = stored(batch);
+    if (first) return frames.slice(1, first);
+    if (!batch.inputs.contains("initial")) {
+      throw InputError({.place = "--initial-frame",
+                        .cause = "`none` puts `initial` first, but the inputs lack it",
+                        .remedy = "store `initial` in the file that --inputs names"});
+    }
+    return at::cat({batch.inputs.at("initial").unsqueeze(1).to(frames.dtype()), frames}, 1);
+  };
+  return model;
+}
+
+LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs, at::Device device,
+                        std::vector<std::string>& notes) {
+  const std::string export_it =
+      "export it with `torch.jit.script(model).save(FILE)`, or save its predictions";
+  const auto from_arrays = [&](const ArrayFile& file) {
+    const auto is_weight = [](const std::string& name) { return name.ends_with(".weight"); };
+    if (request.array.empty() && std::ranges::any_of(file.names(), is_weight)) {
+      throw model_error(request, "holds a network's weights but not its code", export_it);
+    }
+    return from_initial(array_model(file.choose(request.array), request, inputs), request);
+  };
+  const TorchFormat format = torch_format(request.file);
+  if (format == TorchFormat::none) return from_arrays(open_arrays(request.file));
+  if (format == TorchFormat::exported) {
+    throw model_error(request, "is a torch.export archive, which LibTorch cannot run", export_it);
+  }
+  if (format == TorchFormat::script) {
+    if (request.array.empty()) {
+      return from_initial(script_model(request, inputs, device, notes), request);
+    }
+    throw model_error(request, "is a TorchScript program, not arrays",
+                      "leave out `:" + request.array + "`");
+  }
+  const TorchContents contents = read_torch_file(request.file);
+  if (request.array.empty() && has_tensor(contents, "encoder1.enc1conv1.weight")) {
+    return checkpoint_model(request, inputs, device);
+  }
+  if (request.array.empty() && has_tensor(contents, "weight")) {
+    throw model_error(request,
+                      "holds a network's weights but not its code, and is not PDEBench's U-Net",
+                      export_it);
+  }
+  return from_arrays(arrays_of(contents, request.file));
+}
+
+LibraryModel final_frame_of(LibraryModel model) {
+  model.frames = 1;
+  model.predict = [whole = model.predict](const InputBatch& batch) {
+    return whole(batch).slice(1, -1);
+  };
+  return model;
+}
+
+/// The file's own frames are `duration` apart, so other frames would be taken for other times.
+void require_pdebench_frames(const LibraryModel& model, const ModelRequest& request,
+                             const PdebenchFile& data) {
+  if (data.is_stationary()) return;
+  const int64_t needed = data.frames() - pdebench_history + 1;
+  if (model.frames == needed || model.frames == 1) return;
+  throw model_error(
+      request,
+      std::format("`{}` has {} frames, but {} has {} from `initial` on", model.name, model.frames,
+                  data.path().string(), needed),
+      std::format("add --initial-frame {0}={1} if they include the history, --initial-frame "
+                  "{0}=none if they begin after it, --set frame_stride=N if it is not {2}, or "
+                  "--final-frame",
+                  model.name, pdebench_history - 1, data.options().frame_stride));
+}
+
+void require_same_frames(const LibraryModel& one, const LibraryModel& other) {
+  if (one.frames == other.frames) return;
+  const LibraryModel& shorter = one.frames < other.frames ? one : other;
+  std::string remedy = "export the same frames of every model, or add --final-frame";
+  if (std::abs(one.frames - other.frames) == 1) {
+    remedy += std::format("; if `{0}` lacks frame 0, add --initial-frame {0}=none", shorter.name);
+  }
+  throw InputError({.cause = std::format("the models' frames differ: `{}` has {}, and `{}` has {}",
+                                         one.name, one.frames, other.name, other.frames),
+                    .remedy = remedy});
+}
+
+}  // namespace
+
+std::vector<LibraryModel> open_models(const ImportRequest& request, const LibraryInputs& inputs,
+                                      std::vector<std::string>& notes) {
+  if (request.keeps_final_frame_only && !inputs.has_time()) {
+    throw InputError({.place = "--final-frame",
+                      .cause = request.physics + " is stationary, so it has no frames",
+                      .remedy = "leave this flag out"});
+  }
+  std::vector<LibraryModel> models;
+  for (const ModelRequest& each : request.models) {
+    LibraryModel& model = models.emplace_back(open_model(each, inputs, request.device, notes));
+    if (request.keeps_final_frame_only) model = final_frame_of(model);
+    if (inputs.pdebench()) require_pdebench_frames(model, each, *inputs.pdebench());
+    require_same_frames(models.front(), model);
+  }
+  return models;
+}
+
+}  // namespace residua

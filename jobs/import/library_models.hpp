@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jobs/import/library_inputs.hpp"
+
+namespace residua {
+
+/// The requested models, each told by its file's contents: predictions, a TorchScript program or a
+/// U-Net checkpoint. All have the same frames and the inputs' grid. A program is tried on the first
+/// batch. `inputs` must outlive the result. Adds to `notes`, and throws InputError.
+std::vector<LibraryModel> open_models(const ImportRequest& request, const LibraryInputs& inputs,
+                                      std::vector<std::string>& notes);
+
+}  // namespace residua

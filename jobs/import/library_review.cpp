@@ -1,0 +1,36 @@
+#include "jobs/import/library_review.hpp"
+
+namespace residua {
+namespace {
+
+/// Shapes: [N, frame], [N, frame] or [frame] -> [N].
+Tensor distances(const Tensor& frames, const Tensor& others) {
+  return (frames - others).unsqueeze(-1).flatten(1).norm(2, 1);
+}
+
+}  // namespace
+
+LibraryReview review_library(const LibraryFile& library) {
+  const std::vector<std::string>& names = library.candidate_names();
+  const int64_t cases = library.all_cases().count;
+  const int64_t frames = library.has_time() ? library.prediction_shape().front() : 0;
+  LibraryReview review;
+  Tensor elsewhere = at::zeros({std::ssize(names)}, at::kLong);
+  Tensor twice = at::zeros_like(elsewhere);
+  for (int64_t index = 0; index < cases; ++index) {
+    const LibraryCase read = library.read(index);
+    for (const std::string& dataset : read.non_finite) review.non_finite[dataset].push_back(index);
+    if (frames < 2 || !read.inputs.contains("initial")) continue;
+    const auto frame = [&](int64_t k) { return read.predictions.select(1, k); };
+    const Tensor first_step = distances(frame(1), frame(0));
+    elsewhere += distances(frame(0), read.inputs.at("initial")) > 0.5 * first_step;
+    if (frames > 2) twice += first_step < 0.01 * distances(frame(2), frame(1));
+  }
+  for (int64_t i = 0; i < std::ssize(names); ++i) {
+    if (2 * elsewhere[i].item<int64_t>() > cases) review.start_elsewhere.push_back(names[i]);
+    if (2 * twice[i].item<int64_t>() > cases) review.start_twice.push_back(names[i]);
+  }
+  return review;
+}
+
+}  // namespace residua

@@ -1,0 +1,60 @@
+#include "jobs/import/problem_text.hpp"
+
+#include <format>
+
+#include "io/json.hpp"
+#include "io/toml.hpp"
+#include "solvers/tangent/equation/declared_problem.hpp"
+
+namespace residua {
+namespace {
+
+std::string as_toml(const Value& value);
+
+/// JSON's texts are TOML's too, as keys and as values.
+std::vector<std::string> assignments(const Value& table) {
+  std::vector<std::string> lines;
+  lines.reserve(table.as<Value::Table>().size());
+  for (const auto& [key, item] : table.as<Value::Table>()) {
+    lines.push_back(std::format("{} = {}", to_json(key), as_toml(item)));
+  }
+  return lines;
+}
+
+std::string as_toml(const Value& value) {
+  if (value.is<Value::Table>()) return "{ " + join(assignments(value)) + " }";
+  if (!value.is<Value::Array>()) return to_json(value);
+  std::vector<std::string> items;
+  items.reserve(value.as<Value::Array>().size());
+  for (const Value& item : value.as<Value::Array>()) items.push_back(as_toml(item));
+  return "[" + join(items) + "]";
+}
+
+bool reads_as(const std::string& text, const Value& posed) {
+  try {
+    return parse_posed_part(text, "") == posed;
+  } catch (const InputError&) {
+    return false;  // Only a file's reader mends it.
+  }
+}
+
+}  // namespace
+
+Value with_problem(const Path& file, const std::string& scale, Value overrides) {
+  if (overrides.find("problem")) {
+    throw Settings(overrides).error("problem", "is already given, as " + file.string(),
+                                    "leave this setting out");
+  }
+  const Value changes = posed_part(overrides);
+  for (const auto& [key, change] : changes.as<Value::Table>()) overrides.erase(key);
+  Value posed = posed_part(read_settings_file(file, scale));
+  posed.merge(changes);
+  const DeclaredProblem checked(posed);  // While errors can still name the file's own lines.
+
+  const std::string text = read_text(file);
+  overrides["problem"] = reads_as(text, posed) ? text : join(assignments(posed), "\n") + "\n";
+  overrides["problem"].written_at({.file = file});
+  return overrides;
+}
+
+}  // namespace residua
