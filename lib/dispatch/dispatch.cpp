@@ -176,8 +176,8 @@ void follow_orders(const Ranks& ranks, const Work& work) {
 void dispatch(const Ranks& ranks, TaskQueue queue, const Work& work, DispatchObserver& observer) {
   Scheduler scheduler(std::move(queue), observer);
   if (ranks.size() == 1) return work_alone(scheduler, work);
-  std::jthread scheduler;
-  if (ranks.rank() == 0) scheduler = std::jthread([&] { hand_out(ranks, scheduler); });
+  std::jthread handing_out;
+  if (ranks.rank() == 0) handing_out = std::jthread([&] { hand_out(ranks, scheduler); });
   follow_orders(ranks, work);
 }
 
