@@ -9,7 +9,7 @@
 #include "io/json.hpp"
 #include "jobs/figures/figure_scripts.hpp"
 #include "jobs/figures/shown_solutions.hpp"
-#include "jobs/training/stored_run.hpp"
+#include "jobs/training/run_file.hpp"
 #include "solvers/petsc/runtime.hpp"
 
 namespace residua {
@@ -74,8 +74,8 @@ Shown shown_of_run(const CommandLine& line, const Hdf5Reader& run) {
     return {};
   }
   using Which = TrainedModel::Which;
-  const TrainedModel model(run.path(), line.has("averaged") ? Which::averaged : Which::last,
-                           take_hardware(line));
+  const TrainedModel model = read_trained_model(
+      run.path(), line.has("averaged") ? Which::averaged : Which::last, take_hardware(line));
   const Problem& problem = model.problem();
   require_fields(line, problem.fields);
   Shown shown{.reference = line.has("reference") ? read_fields(line.text("reference"), problem)
@@ -87,7 +87,7 @@ Shown shown_of_run(const CommandLine& line, const Hdf5Reader& run) {
   }
   grid = at_shown_times(shown.reference.value_or(grid), model);
   if (shown.reference) shown.reference = grid;
-  shown.solution = predict_at(model, grid);
+  shown.solution = predict(model, grid);
   return shown;
 }
 

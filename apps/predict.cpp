@@ -7,18 +7,19 @@
 #include "equation/printer.hpp"
 #include "io/json.hpp"
 #include "jobs/training/prediction_file.hpp"
+#include "jobs/training/run_file.hpp"
 
 namespace residua {
 namespace {
 
-int predict(const CommandLine& line) {
+int run_predict(const CommandLine& line) {
   const Path on = line.text("on");
   const Output out = chosen_output(line, "prediction", {line.operand(), on});
   require_usable(out);
   const at::Device device = take_hardware(line);
   using Which = TrainedModel::Which;
-  const TrainedModel model(line.operand(), line.has("averaged") ? Which::averaged : Which::last,
-                           device);
+  const TrainedModel model = read_trained_model(
+      line.operand(), line.has("averaged") ? Which::averaged : Which::last, device);
   const std::vector<std::string>& fields = model.problem().fields;
   const GridSolution locations = read_locations(on, names_of(model.problem().axes), fields);
   print_notes(locations.notes);
@@ -65,7 +66,7 @@ Command predict_command() {
                     threads_flag,
                     json_flag},
           .example = "residua predict run.h5 --on points.csv --out values.csv",
-          .run = predict};
+          .run = run_predict};
 }
 
 }  // namespace residua

@@ -1,7 +1,5 @@
 #include <format>
-#include <functional>
 #include <iostream>
-#include <utility>
 
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
@@ -11,6 +9,7 @@
 #include "io/json.hpp"
 #include "io/output_path.hpp"
 #include "jobs/reference/reference_cache.hpp"
+#include "jobs/reference/shared_solve.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/training/training_job.hpp"
 #include "solvers/petsc/options.hpp"
@@ -18,9 +17,6 @@
 
 namespace residua {
 namespace {
-
-/// What rank zero tells the others, once.
-enum Order : int64_t { leave, help };
 
 Value summary(const ReferenceJob& job, const GridSolution& solution, bool cached, double seconds) {
   const std::optional<double>& error = solution.estimated_error;
@@ -34,27 +30,15 @@ Value summary(const ReferenceJob& job, const GridSolution& solution, bool cached
 /// The whole file is checked, so that a misspelt table is never passed over.
 TrainingJob job_of(const CommandLine& line) { return TrainingJob(chosen_problem(line)); }
 
-void require_possible(const CommandLine& line, const TrainingJob& whole) {
-  const ReferenceJob& job = whole.reference();
-  const Path problem_file = find_problem(line.operand());
-  if (!job.available()) {
-    throw InputError({.file = problem_file,
-                      .cause = job.why_unavailable(),
-                      .remedy = "give [exact] or `reference.file`; training needs neither"});
-  }
-  std::vector<Path> inputs = job.inputs();
-  inputs.push_back(problem_file);
-  for (const Path& data : whole.data_files()) inputs.push_back(data);
-  require_replaceable(chosen_output(line, "reference", inputs));
-}
-
-/// The part of rank zero. `solve` may call on the other ranks.
-void make_reference(
-    const CommandLine& line,
-    const std::function<GridSolution(const ReferenceJob&, const Progress&)>& solve) {
+/// The part of rank zero.
+void make_reference(const CommandLine& line, const Runtime& runtime, SharedSolve& shared) {
+  take_hardware(line);
   const TrainingJob whole = job_of(line);
-  require_possible(line, whole);
   const ReferenceJob& job = whole.reference();
+  job.require_available();
+  std::vector<Path> inputs = whole.input_files();
+  inputs.push_back(find_problem(line.operand()));
+  require_replaceable(chosen_output(line, "reference", inputs));
 
   const Stopwatch clock;
   const ReferenceCache cache(numerical_petsc_options(),
@@ -66,7 +50,8 @@ void make_reference(
     display.note(std::format("{} at {} scale, source {}, {}", line.operand(), chosen_scale(line),
                              job.source(), describe(job.settings().at("reference"))));
     if (kept) display.note("note: taken from the cache; --no-cache solves again");
-    solution = kept ? *kept : solve(job, display.sink());
+    if (!kept && SharedSolve::uses_ranks(job)) take_hardware(line, runtime);
+    solution = kept ? *kept : shared.solve(job, display.sink());
   }
   print_notes(solution.notes);
   const Path out = line.text("out");
@@ -90,33 +75,14 @@ int run_reference(const CommandLine& line) {
   const Runtime runtime(line.petsc_options());
   const Ranks ranks(MPI_COMM_WORLD);
   if (runtime.rank() > 0) {
-    if (ranks.least(help) == leave) return 0;
-    take_hardware(line, runtime);
-    try {
-      job_of(line).reference().solve_on(MPI_COMM_WORLD, ignore_progress);
-    } catch (const SolveFailure&) {
-      return 0;  // Rank zero has the same failure, and reports it.
-    }
+    SharedSolve::join(ranks, [&] {
+      take_hardware(line, runtime);
+      return job_of(line).reference();
+    });
     return 0;
   }
-
-  bool has_ordered = false;
-  const auto order = [&](Order what) {
-    if (!std::exchange(has_ordered, true)) ranks.least(what);
-  };
-  try {
-    take_hardware(line);
-    make_reference(line, [&](const ReferenceJob& job, const Progress& progress) {
-      if (!job.solver() || !job.solver()->uses_ranks) return job.solve(progress);
-      take_hardware(line, runtime);
-      order(help);
-      return job.solve_on(MPI_COMM_WORLD, progress);
-    });
-  } catch (...) {
-    order(leave);
-    throw;
-  }
-  order(leave);
+  SharedSolve shared(ranks);
+  make_reference(line, runtime, shared);
   return 0;
 }
 

@@ -9,16 +9,13 @@
 #include "core/stop.hpp"
 #include "dispatch/launch.hpp"
 #include "dispatch/signals.hpp"
-#include "io/disk.hpp"
 #include "io/json.hpp"
 #include "jobs/reference/reference_cache.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/training/best_recipe.hpp"
+#include "jobs/training/resumable_run.hpp"
 #include "jobs/training/review.hpp"
-#include "jobs/training/stored_run.hpp"
 #include "jobs/training/training_memory.hpp"
-#include "jobs/training/training_run.hpp"
-#include "solvers/petsc/options.hpp"
 #include "solvers/petsc/runtime.hpp"
 
 namespace residua {
@@ -117,46 +114,19 @@ std::string as_text(const TrainingSummary& run, const Problem& problem) {
   return text;
 }
 
-/// A reference that the user did not ask for is no reason to refuse training.
 std::optional<GridSolution> solve_reference(const TrainingJob& job) {
   ProgressDisplay display("reference");
-  if (!job.reference().available()) {
-    display.note("note: no reference: " + job.reference().why_unavailable());
-    return std::nullopt;
+  OptionalReference reference =
+      reference_for_scoring(job.reference(), [&](double share, std::string_view remark) {
+        if (share < 1 && stop_requested()) throw Stopped();
+        display.update(share, remark);
+      });
+  if (reference.solution) {
+    print_notes(reference.solution->notes);
+  } else {
+    display.note("note: no reference: " + reference.why_absent);
   }
-  try {
-    const Progress progress = [&](double share, std::string_view remark) {
-      if (share < 1 && stop_requested()) throw Stopped();
-      display.update(share, remark);
-    };
-    GridSolution solution = cached_reference(job.reference(), numerical_petsc_options(), progress);
-    print_notes(solution.notes);
-    return solution;
-  } catch (const SolveFailure& failure) {
-    if (job.settings().at("reference.solver") != Value("auto")) throw;
-    display.note(std::string("note: no reference: ") + failure.what());
-    return std::nullopt;
-  }
-}
-
-/// Empty for a file that is absent or empty.
-std::string contents_of(const Path& path) {
-  return exists(path) && file_size(path) > 0 ? checksum(path) : "";
-}
-
-/// `out`, or a free name beside it if another process has written there since it held `before`.
-Path free_name(const Path& out, const std::string& before) {
-  if (contents_of(out) == before) return out;
-  Path name = out;
-  for (int copy = 2; exists(name) && file_size(name) > 0; ++copy) {
-    name.replace_filename(
-        std::format("{}-{}{}", out.stem().string(), copy, out.extension().string()));
-  }
-  if (name != out) {
-    std::cerr << std::format("warning: {} appeared meanwhile, so this run is in {}\n", out.string(),
-                             name.string());
-  }
-  return name;
+  return std::move(reference.solution);
 }
 
 /// Separate copies are right if a script gives each its own seed and file, so they are not refused.
@@ -169,14 +139,7 @@ void warn_of_copies() {
       launch.size);
 }
 
-Output run_output(const CommandLine& line, const TrainingJob& job) {
-  std::vector<Path> inputs = job.data_files();
-  for (const Path& reference : job.reference().inputs()) inputs.push_back(reference);
-  inputs.push_back(find_problem(line.operand()));
-  return chosen_output(line, "training", inputs);
-}
-
-TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Path& out) {
+TrainingSummary train_here(const TrainingJob& job, const CommandLine& line, const Path& out) {
   const Runtime runtime(line.petsc_options(), Runtime::Copies::allowed);
   if (runtime.size() > 1) {
     throw InputError({.cause = "one training run uses one process",
@@ -187,26 +150,28 @@ TrainingSummary train(const TrainingJob& job, const CommandLine& line, const Pat
   if (device.is_cpu()) require_memory_for(job);
   const bool is_open = job.gauss_newton() && !job.gauss_newton()->seconds && job.steps() == 0;
   const auto end = is_open ? ProgressDisplay::End::at_the_latest : ProgressDisplay::End::known;
-  if (!line.has("out")) {
+  std::optional<ResumableRun> run;
+  if (line.has("out")) {
+    run.emplace(job, chosen_output(line, "training", {find_problem(line.operand())}));
+  } else {
     std::cerr << "note: without --out the trained network is not saved\n";
-    const auto run = TrainingRun::start(job, solve_reference(job), device);
-    run->train(ProgressDisplay("training", end).sink());
-    return run->summary();
   }
+  TrainingOptions options{
+      .device = device, .reference = solve_reference(job), .should_stop = stop_requested};
+  ProgressDisplay display("training", end);
+  options.progress = display.sink();
+  if (!run) return train(job, options).summary;
 
-  const std::optional<Path> start = starting_point(job, run_output(line, job));
-  remove_orphans(absolute(out).parent_path());
-  const std::string before = contents_of(out);
-  const auto run = TrainingRun::start(job, solve_reference(job), device);
-  if (start) {
-    run->resume(open_result(*start, ""));
-    std::cerr << std::format("note: carrying on from step {} in {}\n", run->steps_done(),
-                             start->string());
+  if (run->start()) {
+    display.note(std::format("note: carrying on from step {} in {}", run->steps_done(),
+                             run->start()->string()));
   }
-  run->train(ProgressDisplay("training", end).sink(), checkpoint_beside(out));
-  run->write(free_name(out, before));
-  remove(checkpoint_beside(out));
-  return run->summary();
+  const ResumableRun::Stored stored = run->finish(options);
+  if (stored.path != out) {
+    display.note(std::format("warning: {} appeared meanwhile, so this run is in {}", out.string(),
+                             stored.path.string()));
+  }
+  return stored.result.summary;
 }
 
 int train_and_report(const CommandLine& line) {
@@ -237,7 +202,7 @@ int train_and_report(const CommandLine& line) {
 
   const auto stored = line.has("out") ? finished_before(job, out) : std::nullopt;
   if (stored) std::cerr << "note: " << out.string() << " already holds this run\n";
-  const TrainingSummary summary = stored ? *stored : train(job, line, out);
+  const TrainingSummary summary = stored ? *stored : train_here(job, line, out);
 
   std::cout << (line.has("json") ? to_json(as_json(summary)) + "\n"
                                  : as_text(summary, job.problem()));
@@ -266,7 +231,7 @@ int train_and_report(const CommandLine& line) {
   return 1;
 }
 
-int train(const CommandLine& line) {
+int run_train(const CommandLine& line) {
   stop_on_signals();
   try {
     return train_and_report(line);
@@ -325,7 +290,7 @@ Command train_command() {
            json_flag},
       .example = "residua train burgers --time 60 --out run.h5",
       .uses_petsc = true,
-      .run = train};
+      .run = run_train};
 }
 
 }  // namespace residua

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "jobs/figures/shown_solutions.hpp"
+#include "jobs/training/run_file.hpp"
 
 namespace residua {
 namespace {
@@ -41,7 +42,7 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
   std::optional<GridSolution> truth;
   for (std::size_t k = 0; k < runs.size(); ++k) {
     if (runs[k].empty()) continue;
-    const TrainedModel model(runs[k], TrainedModel::Which::last, at::kCPU);
+    const TrainedModel model = read_trained_model(runs[k], TrainedModel::Which::last, at::kCPU);
     const std::size_t field = shown_field(model.problem());
     if (!truth) {
       truth = read_fields(reference, model.problem());
@@ -65,7 +66,7 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
       file.set_attribute("slice", join(slice));
       file.write("reference", truth->fields[field].values.squeeze());
     }
-    const Tensor predicted = predict_at(model, *truth).fields[field].values;
+    const Tensor predicted = predict(model, *truth).fields[field].values;
     file.write(std::format("errors/{}", k), (predicted - truth->fields[field].values).squeeze());
   }
   file.commit();

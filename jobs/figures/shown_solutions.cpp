@@ -82,15 +82,4 @@ GridSolution at_shown_times(const GridSolution& solution, const TrainedModel& mo
   return shown.at_rows(in_order.masked_select(at::isin(all.take(in_order), times)));
 }
 
-GridSolution predict_at(const TrainedModel& model, const GridSolution& locations) {
-  const Tensor values = model.predict(points_of(locations));
-  GridSolution solution{.coordinates = locations.coordinates,
-                        .is_scattered = locations.is_scattered};
-  for (const std::string& field : model.problem().fields) {
-    solution.fields.push_back(
-        {field, values[std::ssize(solution.fields)].reshape(locations.shape())});
-  }
-  return solution;
-}
-
 }  // namespace residua

@@ -19,7 +19,4 @@ GridSolution read_fields(const Path& path, Problem problem);
 /// only a few frames if space has several axes. Without scores.
 GridSolution at_shown_times(const GridSolution& solution, const TrainedModel& model);
 
-/// The model's fields at the points of another solution.
-GridSolution predict_at(const TrainedModel& model, const GridSolution& locations);
-
 }  // namespace residua

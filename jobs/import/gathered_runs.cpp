@@ -6,6 +6,7 @@
 
 #include "core/memory.hpp"
 #include "jobs/import/problem_difference.hpp"
+#include "jobs/training/run_file.hpp"
 #include "jobs/training/trained_model.hpp"
 #include "rank/shared_response.hpp"
 #include "solvers/tangent/equation/box_grid.hpp"
@@ -120,8 +121,8 @@ class Gatherer {
   }
 
   void open_run(const ModelRequest& model) {
-    const TrainedModel& run =
-        runs_.emplace_back(model.file, TrainedModel::Which::last, request_.device);
+    const TrainedModel& run = runs_.emplace_back(
+        read_trained_model(model.file, TrainedModel::Which::last, request_.device));
     if (const auto difference = problem_difference(run.problem(), problem_)) {
       throw InputError({.file = model.file,
                         .cause = "was trained on another problem: " + *difference,

@@ -4,7 +4,8 @@
 #include <cstdlib>
 
 #include "io/digest.hpp"
-#include "io/json.hpp"
+#include "jobs/identity.hpp"
+#include "solvers/petsc/options.hpp"
 
 namespace residua {
 namespace {
@@ -44,9 +45,8 @@ ReferenceCache::ReferenceCache(std::vector<std::string> petsc_options, Path fold
 
 Path ReferenceCache::entry(const ReferenceJob& job) const {
   if (folder_.empty() || !job.solver()) return {};
-  const Value key = Value::Array{job.solver()->name, job.solver()->revision, job.settings(),
-                                 Value::array_of(petsc_options_)};
-  return folder_ / (Digest().add(to_json(key)).hex() + ".h5");
+  const Value key = Value::Array{job.settings(), Value::array_of(petsc_options_)};
+  return folder_ / (canonical_digest(key) + ".h5");
 }
 
 std::optional<GridSolution> ReferenceCache::find(const ReferenceJob& job) const {
@@ -99,6 +99,17 @@ GridSolution cached_reference(const ReferenceJob& job,
   GridSolution solution = job.solve(progress);
   cache.keep(job, solution);
   return solution;
+}
+
+OptionalReference reference_for_scoring(const ReferenceJob& job, const Progress& progress) {
+  if (!job.available()) return {.why_absent = job.why_unavailable()};
+  if (!job.solver()) return {.solution = job.solve(progress)};
+  try {
+    return {.solution = cached_reference(job, numerical_petsc_options(), progress)};
+  } catch (const SolveFailure& failure) {
+    if (job.settings().at("reference.solver") != Value("auto")) throw;
+    return {.why_absent = failure.what()};
+  }
 }
 
 }  // namespace residua

@@ -14,9 +14,9 @@ namespace residua {
 Path reference_cache_folder();
 
 /// Solved references, each kept under a digest of its settings, its solver's revision and the
-/// `numerical_petsc_options`. An entry counts only if a second file vouches for its key and its
-/// bytes, so one that is torn or foreign is never opened. Any number of processes may share a
-/// folder. Nothing here throws on account of the folder.
+/// `numerical_petsc_options`. An entry counts only if a second file holds the checksum of its key
+/// and bytes, so one that is incomplete or foreign is never opened. Any number of processes may
+/// share a folder. Nothing here throws on account of the folder.
 class ReferenceCache {
  public:
   static constexpr std::uintmax_t default_capacity = std::uintmax_t{2} << 30U;
@@ -45,5 +45,14 @@ class ReferenceCache {
 GridSolution cached_reference(const ReferenceJob& job,
                               const std::vector<std::string>& petsc_options,
                               const Progress& progress);
+
+struct OptionalReference {
+  std::optional<GridSolution> solution{};
+  std::string why_absent{};
+};
+
+/// The solution to score a training run against, through the user's cache. Training needs none, so
+/// a solver's failure is thrown only if the user named that solver.
+OptionalReference reference_for_scoring(const ReferenceJob& job, const Progress& progress);
 
 }  // namespace residua

@@ -14,12 +14,6 @@
 namespace residua {
 namespace {
 
-bool branches_on_a_field(const Family& family) {
-  return std::ranges::any_of(family.residual.derivatives(), [&](const Derivative& derivative) {
-    return family.residual.branches_on(derivative);
-  });
-}
-
 /// For the points of a problem's grid, and so many copies of each field on them.
 void require_memory_for_grid(const Problem& problem, int64_t copies) {
   const auto points = static_cast<double>(c10::multiply_integers(problem.grid));
@@ -33,9 +27,8 @@ void require_memory_for_grid(const Problem& problem, int64_t copies) {
 ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
     : problem_(with_stated_conditions(problem)), root_(root), settings_(Value::Table{}) {
   const Settings reference = root.table("reference");
-  // Whatever the source, these are checked, and this is their place in the resolved settings.
-  read_fourier_settings(reference, problem);
   choose_source(reference);
+  // The keys of other solvers are allowed, and have no bearing on the solution.
   for (const ReferenceSolver& other : reference_solvers()) {
     for (const std::string& key : other.keys) {
       if (!solver_ || std::ranges::count(solver_->keys, key) == 0) reference.leave_out(key);
@@ -47,10 +40,6 @@ ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
   for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
                           "boundary", "transform", "exact", "score", "reference"}) {
     if (const Value* value = resolved.find(key)) settings_[key] = *value;
-  }
-  if (!solver_ || solver_->resolves_defaults) return;
-  for (const std::string& key : solver_->keys) {
-    if (!reference.has(key)) reference.leave_out(key);
   }
 }
 
@@ -119,13 +108,16 @@ std::string ReferenceJob::source() const {
   return solver_ ? solver_->name : names.at(static_cast<std::size_t>(source_));
 }
 
+void ReferenceJob::require_available() const {
+  if (available()) return;
+  throw root_.error("", why_unavailable_,
+                    "give [exact] or `reference.file`; training needs neither");
+}
+
 Value ReferenceJob::settings() const {
   Value identity = settings_;
   identity.erase("reference.file");
-  // A revision for these problems alone, so that the stored results of all others stay valid.
-  if (source() == "fourier" && std::ranges::any_of(problem_.families, branches_on_a_field)) {
-    identity["branch_revision"] = 2;
-  }
+  if (solver_) identity["solver"] = Value::Array{solver_->name, solver_->revision};
   return identity;
 }
 
@@ -143,7 +135,7 @@ GridSolution ReferenceJob::solve(const Progress& progress) const {
 }
 
 GridSolution ReferenceJob::solve_on(MPI_Comm comm, const Progress& progress) const {
-  if (source_ == Source::none) throw std::logic_error("no reference: " + why_unavailable_);
+  require_available();
   if (source_ == Source::file) return read_reference_file(file_, problem_);
   require_memory_for_grid(problem_, /*copies=*/solver_ ? 4 : 2);
   if (source_ == Source::exact) return evaluate_exact();

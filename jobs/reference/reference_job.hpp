@@ -20,20 +20,24 @@ class ReferenceJob {
 
   bool available() const { return source_ != Source::none; }
   const std::string& why_unavailable() const { return why_unavailable_; }
+  /// Throws InputError with that reason.
+  void require_available() const;
   /// "file", "exact", "none", or a solver's name.
   std::string source() const;
   /// Null unless the source is a solver.
   const ReferenceSolver* solver() const { return solver_; }
 
-  /// Only what determines the solution, with no paths: with `inputs()`, a task's identity.
+  /// Only what determines the solution, with the solver's revision and no paths. With `inputs()` it
+  /// is the solution's identity.
   Value settings() const;
   /// `reference.file`, if any.
   std::vector<Path> inputs() const;
   /// Rough seconds on one core.
   double cost() const;
 
-  /// The solution with its scores, on the problem's grid or else at the file's points. Needs a live
-  /// Runtime. Throws SolveFailure, or InputError for a bad file or [exact].
+  /// The solution with its scores, on the problem's grid or else at the file's points. A solver
+  /// needs a live Runtime; a file and [exact] do not. Throws SolveFailure, or InputError for a bad
+  /// file or [exact].
   GridSolution solve(const Progress& progress) const;
   /// The same, collectively. `comm` has one rank, unless the solver `uses_ranks`.
   GridSolution solve_on(MPI_Comm comm, const Progress& progress) const;

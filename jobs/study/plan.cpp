@@ -1,43 +1,16 @@
 #include "jobs/study/plan.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <stdexcept>
 
 #include "core/stop.hpp"
 #include "io/digest.hpp"
+#include "jobs/identity.hpp"
 
 namespace residua {
 namespace {
 
 constexpr std::size_t id_digits = 20;
-
-/// The tables whose order numbers the constraint families or the scores.
-constexpr std::array<std::string_view, 3> ordered_tables{"equations", "initial", "score"};
-
-/// Hashes what a value means: 2 is 2.0, and the keys of most tables have no order.
-void add_meaning(Digest& digest, const Value& value, std::string_view key) {
-  if (value.is<Value::Table>()) {
-    std::vector<const Value::Table::value_type*> entries;
-    for (const auto& entry : value.as<Value::Table>()) entries.push_back(&entry);
-    if (std::ranges::find(ordered_tables, key) == ordered_tables.end()) {
-      std::ranges::sort(entries, {}, &Value::Table::value_type::first);
-    }
-    digest.add("table").add(std::to_string(entries.size()));
-    for (const auto* entry : entries) {
-      add_meaning(digest.add(entry->first), entry->second, entry->first);
-    }
-  } else if (value.is<Value::Array>()) {
-    digest.add("array").add(std::to_string(value.as<Value::Array>().size()));
-    for (const Value& item : value.as<Value::Array>()) add_meaning(digest, item, "");
-  } else if (value.is<double>() && std::abs(value.number()) < 0x1p53 &&
-             value.number() == std::trunc(value.number())) {
-    add_meaning(digest, static_cast<int64_t>(value.number()), key);
-  } else {
-    digest.add(value.is<std::string>() ? "text" : "scalar").add(describe(value));
-  }
-}
 
 }  // namespace
 
@@ -69,8 +42,7 @@ void Plan::describe_study(std::string summary, Value report) {
 
 std::string Plan::identify(const Task& task) {
   Digest digest;
-  digest.add(task.kind).add(std::to_string(task.revision));
-  add_meaning(digest, task.settings, "");
+  digest.add(task.kind).add(std::to_string(task.revision)).add(canonical_digest(task.settings));
   for (const Path& input : task.inputs) {
     if (!inputs_.contains(input)) {
       require_readable(input);

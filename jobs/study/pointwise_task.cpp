@@ -4,7 +4,7 @@
 
 #include "jobs/reference/solution_points.hpp"
 #include "jobs/study/writing_task.hpp"
-#include "jobs/training/stored_run.hpp"
+#include "jobs/training/run_file.hpp"
 #include "jobs/training/trained_model.hpp"
 
 namespace residua {
@@ -25,7 +25,7 @@ std::vector<int64_t> scored_fields(const Problem& problem) {
 
 /// |prediction - reference|^2 at each point. Shape: [points of the first axis, all others].
 Tensor squared_errors(const Path& run, const GridSolution& reference, at::Device device) {
-  const TrainedModel model(run, TrainedModel::Which::last, device);
+  const TrainedModel model = read_trained_model(run, TrainedModel::Which::last, device);
   const Tensor gaps =
       model.predict(points_of(reference)) - at::stack(values_of(reference.fields)).flatten(1);
   const Tensor scored = gaps.index_select(0, at::tensor(scored_fields(model.problem())));

@@ -6,9 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "io/digest.hpp"
-#include "io/json.hpp"
 #include "io/toml.hpp"
+#include "jobs/identity.hpp"
 #include "jobs/shipped.hpp"
 #include "jobs/study/grid.hpp"
 #include "jobs/study/pointwise_task.hpp"
@@ -156,7 +155,7 @@ CellJobs prepare_cell(const Design& design, const Value::Table& cell, bool has_m
   jobs.reference = add_reference(job.reference(), describe(cell.front().second), plan);
   if (!has_methods || job.fork_step() == 0 || job.fork_step() >= job.steps()) return jobs;
   // With the reference, since one path can lead to two files from two folders.
-  jobs.group = Digest().add(to_json(jobs.prefix.emplace(job.prefix()).settings())).hex();
+  jobs.group = canonical_digest(jobs.prefix.emplace(job.prefix()).settings());
   for (const TaskIndex task : jobs.reference) jobs.group += plan.id(task);
   return jobs;
 }

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <format>
 
+#include "core/stop.hpp"
 #include "jobs/study/writing_task.hpp"
 #include "jobs/training/data_files.hpp"
-#include "jobs/training/stored_run.hpp"
+#include "jobs/training/resumable_run.hpp"
+#include "jobs/training/run_file.hpp"
 #include "jobs/training/training_memory.hpp"
 
 namespace residua {
@@ -17,12 +19,21 @@ constexpr int training_revision = 1;
 constexpr int calibration_revision = 1;
 
 /// Trains as a task whose first need, if `is_scored`, is its reference.
-void train(const TrainingJob& job, bool is_scored, const TaskContext& context) {
-  TrainingFiles files{.out = context.out, .start = context.head_start};
-  if (is_scored) files.reference = context.needs.front();
-  files.checkpoint = context.checkpoint;
-  if (!job.was_given("checkpoint_seconds")) files.checkpoint_seconds = context.checkpoint_seconds;
-  job.run(files, context.device, context.progress);
+void train_as_task(const TrainingJob& job, bool is_scored, const TaskContext& context) {
+  TrainingOptions options{
+      .device = context.device, .progress = context.progress, .should_stop = stop_requested};
+  if (is_scored) options.reference = job.reference().read(context.needs.front());
+  if (context.checkpoint && is_checkpoint_of(job, *context.checkpoint)) {
+    options.start = read_snapshot(open_result(*context.checkpoint, "checkpoint"));
+  } else if (context.head_start) {
+    options.start = read_snapshot(open_result(*context.head_start, "training"));
+  }
+  if (context.checkpoint) {
+    options.save_checkpoint = checkpoint_writer(job, *context.checkpoint, context.device);
+  }
+  if (!job.was_given("checkpoint_seconds")) options.checkpoint_seconds = context.checkpoint_seconds;
+  const TrainingResult result = train(job, options);
+  write_run(context.out, result, unchanged_inputs(job));
 }
 
 /// The seconds in all of a run's planned steps. One that diverged is continued at its last pace.
@@ -65,9 +76,8 @@ std::vector<TaskIndex> add_reference(const ReferenceJob& job, const std::string&
                                      Plan& plan) {
   if (!job.available()) return {};
   const std::size_t known = plan.tasks().size();
-  const int solver_changes = job.solver() ? job.solver()->revision - 1 : 0;
   const TaskIndex task = plan.add({.kind = "reference",
-                                   .revision = reference_revision + solver_changes,
+                                   .revision = reference_revision,
                                    .settings = job.settings(),
                                    .inputs = job.inputs(),
                                    .label = problem + ", reference",
@@ -94,7 +104,7 @@ Task training_task(const TrainingJob& job, const JobMaker& make, std::string lab
           .cost = job.cost(0),
           .memory = training_memory(job),
           .run = [make, is_scored = !reference.empty()](
-                     const TaskContext& context) { train(make(), is_scored, context); },
+                     const TaskContext& context) { train_as_task(make(), is_scored, context); },
           .keeps_checkpoints = true};
 }
 
@@ -103,7 +113,7 @@ TaskIndex add_stretched_run(const PlannedRun& arm, const PlannedRun& baseline, P
   task.run = [make = baseline.make, is_scored = !task.needs.empty()](const TaskContext& context) {
     const Hdf5Reader calibration = open_result(context.needs.back(), "calibration");
     const auto steps = calibration.read("timing/steps", at::kLong).item<int64_t>();
-    train(make().stretched(steps), is_scored, context);
+    train_as_task(make().stretched(steps), is_scored, context);
   };
   task.calibration = plan.add(calibration_task(arm, baseline));
   task.needs.push_back(*task.calibration);

@@ -5,15 +5,12 @@
 #include <cmath>
 #include <format>
 
-#include "jobs/training/stored_run.hpp"
+#include "io/digest.hpp"
 
 namespace residua {
 
-GaussNewtonRun::GaussNewtonRun(const TrainingJob& job, const std::optional<GridSolution>& reference,
-                               at::Device device)
-    : TrainingRun(job, reference, device),
-      device_(device),
-      trainer_(job.problem(), *job.gauss_newton(), device) {}
+GaussNewtonRun::GaussNewtonRun(const TrainingJob& job, const TrainingOptions& options)
+    : TrainingRun(job, options), trainer_(job.problem(), *job.gauss_newton(), options.device) {}
 
 TrainingRun::StepOutcome GaussNewtonRun::step(const std::function<double()>& seconds) {
   const double used = trainer_.budget().used();
@@ -40,7 +37,7 @@ std::string GaussNewtonRun::remark() const {
 
 std::vector<TrainedWindow> GaussNewtonRun::windows() const {
   std::vector<TrainedWindow> windows = trainer_.leader().windows();
-  for (TrainedWindow& window : windows) window.theta = window.theta.to(device_);
+  for (TrainedWindow& window : windows) window.theta = window.theta.to(device());
   return windows;
 }
 
@@ -72,16 +69,6 @@ void GaussNewtonRun::complete(TrainingSummary& summary) const {
   summary.gates = gate_counts({});
   summary.ending = trainer_.ending();
   if (!summary.diverged) summary.estimated_error = trainer_.leader().estimated_error();
-}
-
-void GaussNewtonRun::write_own(ResultWriter& result) const {
-  const TrainingSummary ended = summary();
-  result.set_attribute("ending", ended.ending);
-  if (ended.estimated_error) result.write("estimated_error", *ended.estimated_error);
-  result.write("window_sizes", at::tensor(ended.window_sizes));
-  if (!ended.rel_l2_by_window.empty()) {
-    result.write("rel_l2_by_window", at::tensor(ended.rel_l2_by_window));
-  }
 }
 
 State GaussNewtonRun::state() const {

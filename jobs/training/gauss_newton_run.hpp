@@ -8,12 +8,10 @@ namespace residua {
 /// A run of the default solver.
 class GaussNewtonRun final : public TrainingRun {
  public:
-  GaussNewtonRun(const TrainingJob& job, const std::optional<GridSolution>& reference,
-                 at::Device device);
-
-  int64_t steps_done() const override { return trainer_.steps_done(); }
+  GaussNewtonRun(const TrainingJob& job, const TrainingOptions& options);
 
  private:
+  int64_t steps_done() const override { return trainer_.steps_done(); }
   StepOutcome step(const std::function<double()>& seconds) override;
   bool is_finished() const override { return trainer_.is_finished(); }
   double progress() const override { return trainer_.progress(); }
@@ -21,12 +19,10 @@ class GaussNewtonRun final : public TrainingRun {
   std::vector<TrainedWindow> windows() const override;
   void record(const std::optional<RunErrors>& errors) override;
   void complete(TrainingSummary& summary) const override;
-  void write_own(ResultWriter& result) const override;
   State state() const override;
   void restore(const State& state, bool is_checkpoint) override;
   State final_state() const override;
 
-  at::Device device_;
   GaussNewtonTrainer trainer_;
   WindowFit::Report report_;
 };

@@ -1,14 +1,12 @@
 #include "jobs/training/history.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace residua {
 
-History::History(const Hdf5Reader& result)
-    : seconds_(read_back(result.read("timing/history_seconds"))) {
-  if (seconds_.empty()) return;
-  const State stored = result.read_state("history");
-  for (const auto& [name, entries] : stored.entries()) series_[name] = entries.unbind();
+History::History(const State& series, std::vector<double> seconds) : seconds_(std::move(seconds)) {
+  for (const auto& [name, entries] : series.entries()) series_[name] = entries.unbind();
 }
 
 void History::add(const std::string& name, const Tensor& entry) {
@@ -33,12 +31,13 @@ int64_t History::milestone_at(int64_t step) const {
   return last;
 }
 
-void History::write(ResultWriter& result) const {
+State History::series() const {
+  State stacked;
   for (auto [name, entries] : series_) {
     while (entries.size() < seconds_.size()) entries.push_back(at::full_like(entries.back(), NAN));
-    result.write("history/" + name, at::stack(entries));
+    stacked.put(name, at::stack(entries));
   }
-  result.write("timing/history_seconds", at::tensor(seconds_));
+  return stacked;
 }
 
 }  // namespace residua

@@ -4,16 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "io/result_file.hpp"
+#include "core/state.hpp"
 
 namespace residua {
 
-/// What was measured at a run's milestones: datasets that gain one entry at each.
+/// What was measured at a run's milestones: series that gain one entry at each.
 class History {
  public:
   History() = default;
-  /// Carries on from a result's history.
-  explicit History(const Hdf5Reader& result);
+  /// Carries on from what `series` and `seconds` gave.
+  History(const State& series, std::vector<double> seconds);
 
   /// `entry` is a CPU tensor. A series has NaN at the milestones at which it was not added to.
   void add(const std::string& name, const Tensor& entry);
@@ -30,7 +30,10 @@ class History {
   /// The step of that milestone, or 0.
   int64_t milestone_at(int64_t step) const;
 
-  void write(ResultWriter& result) const;
+  /// Each series, with the milestones as its first axis.
+  State series() const;
+  /// The time spent in steps at each milestone.
+  const std::vector<double>& seconds() const { return seconds_; }
 
  private:
   std::map<std::string, std::vector<Tensor>> series_;

@@ -44,13 +44,11 @@ bool is_problem_table(std::string_view name) {
 
 Value with_recipe(const Value& settings, Value recipe) {
   for (const std::string_view name : problem_tables) recipe.erase(name);
-  // In the order of reading: the problem, the recipe, the sizes.
   Value::Table tables = settings.as<Value::Table>();
   std::erase_if(tables, [](const auto& table) { return !is_problem_table(table.first); });
-  const Value::Table& added = recipe.as<Value::Table>();
-  tables.insert(std::ranges::find(tables, "sizes", &Value::Table::value_type::first), added.begin(),
-                added.end());
-  return tables;
+  Value combined = std::move(tables);
+  combined.merge(recipe);
+  return combined;
 }
 
 Value resolved_beside(const Settings& root, const Value& other) {

@@ -11,7 +11,7 @@ namespace residua {
 /// sizes, so each distinct problem is read once.
 class JobReader {
  public:
-  /// Equal to `TrainingJob(given)`.
+  /// The same job as `TrainingJob(given)`.
   TrainingJob read(const Value& given);
 
  private:
@@ -25,8 +25,8 @@ bool is_problem_table(std::string_view name);
 /// Resolved settings with their problem's tables, and otherwise those of `recipe`.
 Value with_recipe(const Value& settings, Value recipe);
 
-/// The resolved settings of a job of which `root` has read the recipe alone, and whose problem,
-/// reference and sizes are resolved in `other`. Throws InputError for an unknown key.
+/// A job's resolved settings: the recipe that `root` has read, with the problem, reference and
+/// sizes of the resolved settings `other`. Throws InputError for an unknown key.
 Value resolved_beside(const Settings& root, const Value& other);
 
 }  // namespace residua

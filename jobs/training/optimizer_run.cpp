@@ -4,7 +4,7 @@
 #include <cmath>
 #include <format>
 
-#include "jobs/training/stored_run.hpp"
+#include "io/digest.hpp"
 
 namespace residua {
 namespace {
@@ -14,11 +14,10 @@ constexpr int64_t inspect_every = 25;
 
 }  // namespace
 
-OptimizerRun::OptimizerRun(const TrainingJob& job, const std::optional<GridSolution>& reference,
-                           at::Device device)
-    : TrainingRun(job, reference, device),
+OptimizerRun::OptimizerRun(const TrainingJob& job, const TrainingOptions& options)
+    : TrainingRun(job, options),
       recipe_(job.recipe()),
-      trainer_(job.problem(), recipe_, device),
+      trainer_(job.problem(), recipe_, options.device),
       averaged_scorer_(scorer()) {}
 
 void OptimizerRun::restore(const State& state, bool is_checkpoint) {
@@ -123,13 +122,6 @@ void OptimizerRun::complete(TrainingSummary& summary) const {
   summary.ms_per_step = 1e3 * (seconds() - history().seconds_at(timed_from)) / (steps - timed_from);
   summary.parameter_hash = Digest().add(trainer_.parameters()).hex();
   summary.gates = gate_counts(trainer_.method().record().part("gates"));
-}
-
-void OptimizerRun::write_own(ResultWriter& result) const {
-  const State record = trainer_.method().record();
-  for (const auto& [name, tensor] : record.entries()) {
-    if (!name.starts_with("gates/") || tensor.dim() > 0) result.write(name, tensor);
-  }
 }
 
 }  // namespace residua

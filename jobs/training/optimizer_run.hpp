@@ -8,12 +8,10 @@ namespace residua {
 /// A run of an optimizer's steps, and after its fork a method's.
 class OptimizerRun final : public TrainingRun {
  public:
-  OptimizerRun(const TrainingJob& job, const std::optional<GridSolution>& reference,
-               at::Device device);
-
-  int64_t steps_done() const override { return trainer_.steps_done(); }
+  OptimizerRun(const TrainingJob& job, const TrainingOptions& options);
 
  private:
+  int64_t steps_done() const override { return trainer_.steps_done(); }
   StepOutcome step(const std::function<double()>& seconds) override;
   bool is_finished() const override { return is_finished_at(position(seconds())); }
   double progress() const override;
@@ -21,7 +19,7 @@ class OptimizerRun final : public TrainingRun {
   std::vector<TrainedWindow> windows() const override;
   void record(const std::optional<RunErrors>& errors) override;
   void complete(TrainingSummary& summary) const override;
-  void write_own(ResultWriter& result) const override;
+  State method_record() const override { return trainer_.method().record(); }
   State state() const override { return trainer_.state(); }
   void restore(const State& state, bool is_checkpoint) override;
 

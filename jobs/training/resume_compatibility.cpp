@@ -4,8 +4,9 @@
 #include <array>
 #include <format>
 
+#include "io/json.hpp"
 #include "io/result_file.hpp"
-#include "jobs/training/best_recipe.hpp"
+#include "jobs/identity.hpp"
 #include "jobs/training/data_files.hpp"
 
 namespace residua {
@@ -15,14 +16,14 @@ using Differences = std::vector<std::string>;
 
 /// The settings that say how long a run is.
 constexpr std::array budget_keys{"train.steps", "train.stop", "windows.trained"};
-/// Those that by default follow from them, and on which steps depend.
+/// Those whose defaults follow the budget, and which change the steps that are taken.
 constexpr std::array schedule_keys{"train.warmup", "train.hold", "train.decay_steps", "train.fork"};
 
 /// Appends "train.lr was 0.01 and is now 0.02" for each setting under `path` that differs. One that
 /// is on one side alone counts only `with_absent`, since it mostly follows from another.
 void list_differences(const Value& stored, const Value& wanted, const std::string& path,
                       bool with_absent, Differences& differences) {
-  if (stored == wanted) return;
+  if (canonical(stored) == canonical(wanted)) return;
   const auto text = [](const Value& value) {
     return value.is_null() ? "not set" : describe(value);
   };
@@ -48,7 +49,9 @@ Differences differences_between(const Value& stored, const Value& wanted) {
   Differences differences;
   list_differences(stored, wanted, "", false, differences);
   if (differences.empty()) list_differences(stored, wanted, "", true, differences);
-  if (differences.empty() && stored != wanted) differences.emplace_back("it is of another problem");
+  if (differences.empty() && canonical(stored) != canonical(wanted)) {
+    differences.emplace_back("its equations, initial states or scores are in another order");
+  }
   return differences;
 }
 
@@ -91,18 +94,38 @@ InputError another_run(const Hdf5Reader& file, Differences differences,
 void require_same_data(const TrainingJob& job, const Hdf5Reader& file, const Value& stored) {
   const std::vector<std::string> then = data_checksums(stored);
   const std::vector<std::string> now = data_checksums(job.settings());
-  for (std::size_t i = 0; i < std::min(then.size(), now.size()); ++i) {
+  if (then.size() != now.size()) {
+    throw another_run(
+        file, {std::format("[[data]] had {} entries and now has {}", then.size(), now.size())});
+  }
+  for (std::size_t i = 0; i < now.size(); ++i) {
     if (then[i] == now[i]) continue;
-    throw another_run(file,
-                      {job.data_files()[i].string() + " is not the data that it learned from"});
+    const Path& path = job.data_files()[i];
+    const std::string name = path.empty() ? std::format("table {}", i + 1) : path.string();
+    throw another_run(file, {name + " is not the data that it learned from"});
   }
 }
 
-/// Throws unless the first `done` steps of the stored run are the job's.
-void require_same_steps(const TrainingJob& job, const Hdf5Reader& file, const Value& stored,
+/// The stored run, resolved anew. So it compares with a job whatever defaults its release stored,
+/// and in whatever order.
+TrainingJob stored_job(const TrainingJob& job, const Hdf5Reader& file) {
+  const Value settings = stored_settings(file);
+  require_same_data(job, file, settings);
+  try {
+    return job.reread(settings);
+  } catch (const InputError& failure) {
+    const Fault& fault = failure.fault();
+    throw another_run(
+        file, {std::format("its settings do not apply here ({}: {})", fault.place, fault.cause)});
+  }
+}
+
+/// Throws unless the first `done` steps of the earlier run are the job's.
+void require_same_steps(const TrainingJob& job, const Hdf5Reader& file, const TrainingJob& earlier,
                         int64_t done) {
   const Recipe& now = job.recipe();
-  const Recipe then = read_recipe(job.problem(), Settings(stored));
+  const Recipe& then = earlier.recipe();
+  const Value stored = without_data_paths(earlier.settings());
   Differences differences = differences_between(stored, without_data_paths(job.settings()));
   if (now.seconds || !has_same_stages(then, now, done)) {
     differences.front() += ", which moves its windows, stages or schedule";
@@ -130,44 +153,33 @@ void require_same_steps(const TrainingJob& job, const Hdf5Reader& file, const Va
 }  // namespace
 
 ResumeCompatibility require_same_or_shorter(const TrainingJob& job, const Hdf5Reader& stored) {
-  const Settings attributes(stored.attributes());
-  const Value then = without_data_paths(stored_settings(stored));
-  Value now = without_data_paths(job.settings());
-  require_same_data(job, stored, then);
-  const bool is_finished = attributes.text("kind", "") == "training";
-  const auto done = stored.read("state/steps", at::kLong).item<int64_t>();
-  // Gauss-Newton lays its passes out over its budget, so none of its runs begins another.
-  const bool can_extend = !job.gauss_newton() && !names_gauss_newton(then);
-  const bool is_shorter = can_extend && !has_same_budget(then, now) && done < job.steps() &&
-                          attributes.text("status", "") != "diverged";
+  const TrainingJob earlier = stored_job(job, stored);
+  const Value then = without_data_paths(earlier.settings());
+  const Value now = without_data_paths(job.settings());
+  if (job.gauss_newton() && !earlier.gauss_newton()) {
+    const std::string method = describe(then.at("train.method"));
+    throw another_run(stored, {"its method is " + method},
+                      ". To carry on with it, add --method " + method);
+  }
 
-  // Runs stored when `hold` was a fifth of the steps whatever else was given.
-  if (const Value fifth = done / 5; can_extend && is_finished && !is_shorter &&
-                                    !job.was_given("hold") && then.at("train.hold") == fifth) {
-    now.set("train.hold", fifth);
-  }
-  // A run stored when no solver covered its problem did not keep a solver's settings.
-  for (const char* key : {"modes", "refinements", "tolerance", "max_steps"}) {
-    const std::string name = std::format("reference.{}", key);
-    if (!then.find(name) && !stored.has_dataset("history/rel_l2")) now.erase(name);
-  }
+  const Settings attributes(stored.attributes());
+  const auto done = stored.read("state/steps", at::kLong).item<int64_t>();
+  // Gauss-Newton plans its passes from its budget, so a short run does not begin a longer one.
+  const bool is_shorter = !earlier.gauss_newton() && !has_same_budget(then, now) &&
+                          done < job.steps() && attributes.text("status", "") != "diverged";
   Differences differences = is_shorter
                                 ? differences_between(without_budget(then), without_budget(now))
                                 : differences_between(then, now);
-  const std::string checksums = attributes.text("input_checksums", "");
+  const Value checksums = parse_json(attributes.text("input_checksums", "{}"), stored.path());
   for (const Path& input : job.reference().inputs()) {
-    if (checksums.find(checksum(input)) == std::string::npos) {
+    if (std::ranges::count(checksums.as<Value::Table>(), Value(checksum(input)),
+                           &Value::Table::value_type::second) == 0) {
       differences.push_back(input.string() + " has changed");
     }
   }
-  if (const Value& method = then.at("train.method");
-      job.gauss_newton() && !names_gauss_newton(then)) {
-    throw another_run(stored, {"its method is " + describe(method)},
-                      ". To carry on with it, add --method " + describe(method));
-  }
   if (!differences.empty()) throw another_run(stored, differences);
   if (!is_shorter) return ResumeCompatibility::same;
-  require_same_steps(job, stored, then, done);
+  require_same_steps(job, stored, earlier, done);
   return ResumeCompatibility::shorter;
 }
 

@@ -11,7 +11,8 @@ enum class ResumeCompatibility {
   shorter,
 };
 
-/// How the run in a result or a checkpoint stands to a job. Throws InputError, naming the
+/// Whether the run in a result or a checkpoint is the job, or a shorter run of it. Both are
+/// resolved by this release, and compared in canonical form. Throws InputError, naming the
 /// difference, if it is neither.
 ResumeCompatibility require_same_or_shorter(const TrainingJob& job, const Hdf5Reader& stored);
 

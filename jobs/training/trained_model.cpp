@@ -3,28 +3,24 @@
 #include <format>
 
 #include "equation/sizes.hpp"
+#include "jobs/reference/solution_points.hpp"
 #include "jobs/training/best_recipe.hpp"
-#include "jobs/training/stored_run.hpp"
 #include "pinn/gauss_newton/recipe.hpp"
 #include "pinn/gauss_newton/window_network.hpp"
 #include "pinn/recipe.hpp"
 
 namespace residua {
 
-TrainedModel::TrainedModel(const Path& path, Which parameters, at::Device device)
-    : TrainedModel(open_result(path, "training"), parameters, device) {}
-
-TrainedModel::TrainedModel(const Hdf5Reader& result, Which parameters, at::Device device)
-    : settings_(stored_settings(result)), problem_(read_problem(Settings(settings_))) {
-  if (const TrainingSummary summary = read_summary(result); summary.diverged) {
-    throw InputError({.file = result.path(),
-                      .cause = "this run diverged: " + summary.cause,
+TrainedModel::TrainedModel(const TrainingResult& run, Which parameters, at::Device device)
+    : settings_(run.settings), problem_(read_problem(Settings(settings_))) {
+  if (run.summary.diverged) {
+    throw InputError({.file = settings_.origin().file,
+                      .cause = "this run diverged: " + run.summary.cause,
                       .remedy = "train again, as that run's message advised"});
   }
   const Settings root(settings_);
   if (names_gauss_newton(settings_)) {
-    windows_ =
-        restored_windows(problem_, read_given_model(problem_, root), result.read_state("state"));
+    windows_ = restored_windows(problem_, read_given_model(problem_, root), run.state);
     for (TrainedWindow& window : windows_) window.theta = window.theta.to(device);
     return;
   }
@@ -32,9 +28,11 @@ TrainedModel::TrainedModel(const Hdf5Reader& result, Which parameters, at::Devic
   // Float64 whatever the training's precision: the points keep their digits.
   const std::string name = parameters == Which::last ? "parameters" : "averaged_parameters";
   std::vector<Tensor> thetas;
-  const auto finished = [&] { return std::format("state/windows/{}/{}", thetas.size(), name); };
-  while (result.has_dataset(finished())) thetas.push_back(result.read(finished()).to(device));
-  thetas.push_back(result.read("state/" + name).to(device));
+  const auto finished = [&] { return std::format("windows/{}/{}", thetas.size(), name); };
+  while (run.state.entries().contains(finished())) {
+    thetas.push_back(run.state.at(finished()).to(device, at::kDouble));
+  }
+  thetas.push_back(run.state.at(name).to(device, at::kDouble));
   const Windows windows = read_windows(problem_, root);
   windows_ =
       equal_windows(problem_, windows, read_model(windows.restricted(problem_, 0), root), thetas);
@@ -45,6 +43,7 @@ Parameters TrainedModel::learned() const {
 }
 
 Tensor TrainedModel::predict(const Tensor& points) const {
+  require_shape(points, {any_extent, std::ssize(problem_.axes)}, "points");
   return piecewise_values(windows_, field_expressions(problem_), problem_, points);
 }
 
@@ -59,6 +58,22 @@ int64_t TrainedModel::count_outside(const Tensor& points) const {
     outside |= (x < axis.min - rounding) | (x > end + rounding);
   }
   return outside.sum().item<int64_t>();
+}
+
+GridSolution predict(const TrainedModel& model, const GridSolution& locations) {
+  if (const auto axes = names_of(model.problem().axes); names_of(locations.coordinates) != axes) {
+    throw InputError(
+        {.cause = "the points have the coordinates " + join(names_of(locations.coordinates)),
+         .remedy = "give them " + join(axes) + ", in that order"});
+  }
+  const Tensor values = model.predict(points_of(locations));
+  GridSolution solution{.coordinates = locations.coordinates,
+                        .is_scattered = locations.is_scattered};
+  for (const std::string& field : model.problem().fields) {
+    solution.fields.push_back(
+        {field, values[std::ssize(solution.fields)].reshape(locations.shape())});
+  }
+  return solution;
 }
 
 }  // namespace residua

@@ -1,18 +1,20 @@
 #pragma once
 
 #include "equation/problem.hpp"
-#include "io/result_file.hpp"
+#include "io/solution_file.hpp"
+#include "jobs/training/training_result.hpp"
 #include "pinn/trained_window.hpp"
 
 namespace residua {
 
-/// The networks in a training result, one per window, which need no other file.
+/// The networks of a training result, one per window.
 class TrainedModel {
  public:
   enum class Which { last, averaged };
 
-  /// Throws InputError if the file is no training result, or the run diverged.
-  TrainedModel(const Path& path, Which parameters, at::Device device);
+  /// Throws InputError if the run diverged.
+  explicit TrainedModel(const TrainingResult& run, Which parameters = Which::last,
+                        at::Device device = at::kCPU);
 
   /// It has no data families, and its learned parameters stand at their guesses.
   const Problem& problem() const { return problem_; }
@@ -28,11 +30,12 @@ class TrainedModel {
   int64_t count_outside(const Tensor& points) const;
 
  private:
-  TrainedModel(const Hdf5Reader& result, Which parameters, at::Device device);
-
   Value settings_;
   Problem problem_;
   std::vector<TrainedWindow> windows_;  ///< Those that were reached.
 };
+
+/// The model's fields on the grid, or at the scattered points, of `locations`.
+GridSolution predict(const TrainedModel& model, const GridSolution& locations);
 
 }  // namespace residua

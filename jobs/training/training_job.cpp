@@ -6,10 +6,7 @@
 
 #include "equation/sizes.hpp"
 #include "jobs/training/best_recipe.hpp"
-#include "jobs/training/data_files.hpp"
 #include "jobs/training/job_reader.hpp"
-#include "jobs/training/stored_run.hpp"
-#include "jobs/training/training_run.hpp"
 #include "pinn/gauss_newton/budget.hpp"
 
 namespace residua {
@@ -18,7 +15,6 @@ namespace {
 std::vector<int64_t> read_headline(const Problem& problem, const Settings& train) {
   const std::vector<std::string> scores = names_of(problem.scores);
   const std::vector<std::string> names = train.texts("headline", scores);
-  if (names == scores) train.leave_out("headline");
   if (names.empty()) throw train.error("headline", "names no score", "list any of " + join(scores));
   std::vector<int64_t> indices;
   for (const std::string& name : names) {
@@ -45,7 +41,7 @@ std::string describe_schedule(const Schedule& schedule) {
 }
 
 /// Gauss-Newton's settings as a native run's, in which form all their keys can be checked.
-Value as_an_optimizers(Value given) {
+Value as_native_run(Value given) {
   if (!names_gauss_newton(given)) return given;
   given.set("train.method", "native");
   given.erase("train.tolerance");
@@ -75,19 +71,21 @@ std::string describe_fork(const Recipe& recipe) {
 
 }  // namespace
 
-TrainingJob::TrainingJob(const Value& given)
-    : TrainingJob(with_optimizer_settings(given), nullptr) {}
+TrainingJob::TrainingJob(const Value& given, DataTables tables)
+    : TrainingJob(with_optimizer_settings(given), std::move(tables), nullptr) {}
 
 TrainingJob::TrainingJob(const Value& given, const TrainingJob& other)
-    : TrainingJob(with_optimizer_settings(given), &other) {}
+    : TrainingJob(with_optimizer_settings(given), other.tables_, &other) {}
 
-TrainingJob::TrainingJob(const Value& given, const TrainingJob* other)
-    : TrainingJob(given, Settings(as_an_optimizers(given)), other) {}
+TrainingJob::TrainingJob(const Value& given, DataTables tables, const TrainingJob* other)
+    : TrainingJob(given, Settings(as_native_run(given)), std::move(tables), other) {}
 
-TrainingJob::TrainingJob(Value given, const Settings& root, const TrainingJob* other)
+TrainingJob::TrainingJob(Value given, const Settings& root, DataTables tables,
+                         const TrainingJob* other)
     : given_(std::move(given)),
-      problem_(other ? other->problem_ : read_problem(root, read_data_file)),
-      data_files_(other ? other->data_files_ : data_paths(root)),
+      tables_(std::move(tables)),
+      problem_(other ? other->problem_ : read_problem(root, data_reader(tables_))),
+      data_files_(other ? other->data_files_ : data_paths(root, tables_)),
       reference_(other ? other->reference_ : ReferenceJob(problem_, root)),
       recipe_(read_recipe(problem_, root)) {
   const bool is_gauss_newton = names_gauss_newton(given_);
@@ -127,6 +125,14 @@ void TrainingJob::read_reporting(const Settings& train) {
   train.leave_out("checkpoint_seconds");
 }
 
+std::vector<Path> TrainingJob::input_files() const {
+  std::vector<Path> files = reference_.inputs();
+  for (const Path& file : data_files_) {
+    if (!file.empty()) files.push_back(file);
+  }
+  return files;
+}
+
 std::vector<std::string> TrainingJob::unused_keys() const {
   return gauss_newton_ ? keys_for_optimizers(given_) : std::vector<std::string>();
 }
@@ -137,7 +143,7 @@ TrainingJob TrainingJob::prefix() const {
   given.merge(Value::Table{{"train", settings_.at("train")}});
   given.set("train.method", "native");
   given.erase("train.stop");
-  // Legs are shares of the budget, which must then stay.
+  // Stages are shares of the budget, which must then stay.
   given.set(recipe_->schedule.has_stages() ? "train.stop" : "train.steps", recipe_->fork);
   return {given, *this};
 }
@@ -146,7 +152,7 @@ TrainingJob TrainingJob::stretched(int64_t steps) const {
   steps = std::max(steps, schedule().windows.trained);
   Value given = given_;
   given.set("train.steps", steps);
-  if (gauss_newton_) return TrainingJob(given);
+  if (gauss_newton_) return TrainingJob(given, tables_);
   const double factor = static_cast<double>(steps) / recipe_->steps;
   const auto scaled = [&](int64_t count, int64_t least) {
     return std::max<int64_t>(least, std::llround(factor * count));
@@ -158,7 +164,20 @@ TrainingJob TrainingJob::stretched(int64_t steps) const {
   given.set("train.decay_steps", factor * recipe_->rates.decay_steps);
   given.set("train.score_every", scaled(score_every_, 1));
   if (recipe_->stop) given.set("train.stop", scaled(*recipe_->stop, 1));
-  return TrainingJob(given);
+  return TrainingJob(given, tables_);
+}
+
+TrainingJob TrainingJob::reread(Value stored) const {
+  // Stored paths are relative to a problem file that may have moved.
+  if (const Value* data = stored.find("data")) {
+    const std::vector<Settings> own = Settings(given_).tables("data");
+    Value::Array entries = data->as<Value::Array>();
+    for (std::size_t i = 0; i < entries.size(); ++i) entries[i]["file"] = *own.at(i).raw("file");
+    stored["data"] = std::move(entries);
+  }
+  // Its sizes have been estimated, and one that it does not list is 1.
+  stored.set("sizes.auto", false);
+  return TrainingJob(stored, tables_);
 }
 
 double TrainingJob::cost(int64_t from_step) const {
@@ -208,25 +227,11 @@ std::string TrainingJob::sizes() const {
     const Value* table = settings_.find(std::format("sizes.{}", kind));
     if (!table) continue;
     for (const auto& [name, size] : table->as<Value::Table>()) {
+      if (size.number() == 1) continue;
       parts.push_back(std::format("{}.{} = {:g}", kind, name, size.number()));
     }
   }
   return join(parts);
-}
-
-TrainingSummary TrainingJob::run(const TrainingFiles& files, at::Device device,
-                                 const Progress& progress) const {
-  std::optional<GridSolution> solution;
-  if (files.reference) solution = reference_.read(*files.reference);
-  const std::unique_ptr<TrainingRun> run = TrainingRun::start(*this, solution, device);
-  if (files.checkpoint && is_checkpoint_of(*this, *files.checkpoint)) {
-    run->resume(open_result(*files.checkpoint, "checkpoint"));
-  } else if (files.start) {
-    run->resume(open_result(*files.start, "training"));
-  }
-  run->train(progress, files.checkpoint, files.checkpoint_seconds);
-  run->write(files.out);
-  return run->summary();
 }
 
 }  // namespace residua

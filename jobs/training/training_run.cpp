@@ -6,40 +6,37 @@
 
 #include "core/stop.hpp"
 #include "equation/roots.hpp"
-#include "jobs/training/data_files.hpp"
-#include "jobs/training/gauss_newton_run.hpp"
-#include "jobs/training/optimizer_run.hpp"
-#include "jobs/training/stored_run.hpp"
 #include "jobs/training/unseen_residuals.hpp"
 
 namespace residua {
 
-std::unique_ptr<TrainingRun> TrainingRun::start(const TrainingJob& job,
-                                                const std::optional<GridSolution>& reference,
-                                                at::Device device) {
-  if (job.gauss_newton()) return std::make_unique<GaussNewtonRun>(job, reference, device);
-  return std::make_unique<OptimizerRun>(job, reference, device);
+TrainingRun::TrainingRun(const TrainingJob& job, const TrainingOptions& options)
+    : job_(job), options_(options) {
+  if (options.reference) scorer_.emplace(job, *options.reference);
 }
 
-TrainingRun::TrainingRun(const TrainingJob& job, const std::optional<GridSolution>& reference,
-                         at::Device device)
-    : job_(job), device_(device) {
-  if (!reference) return;
-  scorer_.emplace(job, *reference);
-  reference_error_ = reference->estimated_error;
+TrainingResult TrainingRun::run() {
+  if (const std::optional<TrainingSnapshot>& start = options_.start) {
+    restore(start->state, start->is_checkpoint);
+    history_ = start->history;
+    seconds_ = start->seconds;
+  }
+  take_steps();
+  if (!has_diverged()) assess();
+  return {.settings = job_.settings(),
+          .device = device(),
+          .summary = summary(),
+          .family_names = names_of(job_.problem().families),
+          .score_names = names_of(job_.problem().scores),
+          .history = history_,
+          .state = final_state(),
+          .method_record = method_record()};
 }
 
-void TrainingRun::resume(const Hdf5Reader& result) {
-  restore(result.read_state("state"), result.attributes().at("kind") == Value("checkpoint"));
-  history_ = History(result);
-  seconds_ = result.read("timing/seconds").item<double>();
-}
-
-void TrainingRun::train(const Progress& progress, const std::optional<Path>& checkpoint,
-                        std::optional<double> checkpoint_seconds) {
-  const double period = checkpoint_seconds.value_or(job_.checkpoint_seconds());
+void TrainingRun::take_steps() {
+  const double period = options_.checkpoint_seconds.value_or(job_.checkpoint_seconds());
   const int64_t first_step = steps_done();
-  const double first = this->progress();
+  const double first = progress();
   const Stopwatch since_start;
   Stopwatch since_checkpoint;
   while (!is_finished() && !has_diverged()) {
@@ -49,20 +46,23 @@ void TrainingRun::train(const Progress& progress, const std::optional<Path>& che
     const bool is_over = is_finished() || has_diverged();
     if (outcome.is_milestone || is_over) measure();
 
-    // After waiting for it a GPU has nothing left to do, but slow steps cannot wait for that.
+    // A checkpoint stalls a busy GPU, so it waits up to a second for a step that left it idle.
     const bool is_due = since_checkpoint.seconds() >= period + (outcome.has_waited ? 0 : 1);
     if (!is_over) {
-      const bool stops = stop_requested();
-      if (checkpoint && (is_due || stops)) {
-        write_checkpoint(*checkpoint);
+      const bool stops = options_.should_stop();
+      if (options_.save_checkpoint && (is_due || stops)) {
+        options_.save_checkpoint(
+            {.state = state(), .history = history_, .seconds = seconds_, .is_checkpoint = true});
         since_checkpoint = {};
       }
       if (stops) throw Stopped();
     }
-    progress(first < 1 ? (this->progress() - first) / (1 - first) : 1,
-             whole_remark((steps_done() - first_step) / since_start.seconds()));
+    options_.progress(first < 1 ? (progress() - first) / (1 - first) : 1,
+                      whole_remark((steps_done() - first_step) / since_start.seconds()));
   }
-  if (has_diverged()) return;
+}
+
+void TrainingRun::assess() {
   const std::vector<TrainedWindow> trained = windows();
   const Tensor residuals =
       unseen_residuals(job_.gauss_newton() ? with_clamped_roots(job_.problem()) : job_.problem(),
@@ -129,60 +129,10 @@ TrainingSummary TrainingRun::summary() const {
     summary.rel_l2_by_score =
         by_name(names_of(job_.problem().scores), history_.latest("rel_l2_by_score"));
     if (errors_by_window_.defined()) summary.rel_l2_by_window = read_back(errors_by_window_);
-    summary.reference_error = reference_error_;
+    summary.reference_error = options_.reference->estimated_error;
   }
   complete(summary);
   return summary;
-}
-
-Provenance TrainingRun::provenance(std::string kind) const {
-  std::vector<Path> inputs = job_.reference().inputs();
-  // One that has changed since it was read is no input, and the settings hold its checksum anyway.
-  const std::vector<std::string> checksums = data_checksums(job_.settings());
-  for (std::size_t i = 0; i < checksums.size(); ++i) {
-    const Path& file = job_.data_files()[i];
-    if (is_regular_file(file) && checksum(file) == checksums[i]) inputs.push_back(file);
-  }
-  return {.kind = std::move(kind),
-          .settings = job_.settings(),
-          .inputs = std::move(inputs),
-          .device = device_};
-}
-
-void TrainingRun::write_checkpoint(const Path& path) const {
-  ResultWriter saved(path, provenance("checkpoint"));
-  history_.write(saved);
-  saved.write("state", state());
-  saved.write("timing/seconds", seconds_);
-  saved.commit();
-}
-
-void TrainingRun::write(const Path& path) const {
-  const TrainingSummary ended = summary();
-  ResultWriter result(path, provenance("training"));
-  result.set_attribute("status", ended.status());
-  if (ended.diverged) result.set_attribute("cause", ended.cause);
-  result.set_attribute("seed", job_.seed());
-  result.set_attribute("parameter_hash", ended.parameter_hash);
-  if (ended.reference_error) result.set_attribute("reference_error", *ended.reference_error);
-  result.write("steps", ended.steps);
-  if (ended.rel_l2) result.write("rel_l2", *ended.rel_l2);
-  if (ended.rel_l2_averaged) result.write("rel_l2_averaged", *ended.rel_l2_averaged);
-  result.write("family_names", names_of(job_.problem().families));
-  result.write("score_names", names_of(job_.problem().scores));
-  if (residuals_.defined()) result.write("residuals", residuals_);
-  for (const auto& [name, value] : learned()) result.write("parameters/" + name, value);
-
-  for (const auto& [name, count] : ended.gates.as<Value::Table>()) {
-    result.write("gates/" + name, count.as<int64_t>());
-  }
-  write_own(result);
-
-  history_.write(result);
-  result.write("state", final_state());
-  result.write("timing/seconds", seconds_);
-  result.write("timing/ms_per_step", ended.ms_per_step);
-  result.commit();
 }
 
 }  // namespace residua

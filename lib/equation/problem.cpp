@@ -322,7 +322,6 @@ Problem read_tables(const Settings& root, const ObservationReader& read_observat
   const Settings reference = root.table("reference");
   problem.grid = read_grid(reference, problem);
   problem.repeats_ends = reference.flag("repeat_ends", true);
-  if (problem.repeats_ends) reference.leave_out("repeat_ends");
   return problem;
 }
 

@@ -184,9 +184,7 @@ double settled(double estimate, double most) {
 
 double read_size(const Settings& table, const std::string& name, double estimate,
                  double most = tolerated_factor) {
-  const double size = table.number(name, settled(estimate, most), possible_sizes);
-  if (size == 1) table.leave_out(name);
-  return size;
+  return table.number(name, settled(estimate, most), possible_sizes);
 }
 
 }  // namespace

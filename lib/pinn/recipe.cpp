@@ -15,7 +15,7 @@ namespace {
 
 constexpr Range batch_sizes{.min = 1, .max = 1 << 24};
 
-RateSchedule read_schedule(const Settings& train, int64_t steps) {
+RateSchedule read_rates(const Settings& train, int64_t steps) {
   // By default a run of any length is complete: it ends at 0.5% of the peak rate. A schedule
   // whose warm-up and decay are both given does not depend on the length, so it can be extended.
   const bool is_given = train.has("warmup") && train.has("decay_steps");
@@ -105,8 +105,7 @@ int64_t read_fork(const Settings& train, int64_t steps) {
   return fork;
 }
 
-/// Moves a default fork to the end of the warm start. The fork is read before the method, and the
-/// order of the resolved settings is part of a run's identity.
+/// Moves a default fork to the end of the warm start, and checks that a given one fits a window.
 void fit_fork_to(const WarmStart& warm_start, const Settings& train, Recipe& recipe) {
   if (recipe.seconds) return;
   if (!train.has("fork")) {
@@ -151,8 +150,8 @@ Tensor Balancing::rebalanced(const Tensor& weights, const Tensor& gradients) con
 }
 
 int64_t read_steps(const Settings& train, const Schedule& schedule) {
-  const std::vector<int64_t>& stages = schedule.curriculum.steps;
-  const int64_t each = stages.empty() ? 8000 : std::reduce(stages.begin(), stages.end());
+  const std::vector<int64_t>& levels = schedule.curriculum.steps;
+  const int64_t each = levels.empty() ? 8000 : std::reduce(levels.begin(), levels.end());
   const int64_t steps = train.integer("steps", each * schedule.windows.trained, {.min = 1});
   if (steps < schedule.windows.trained) {
     throw train.error(
@@ -209,7 +208,7 @@ Recipe read_recipe(const Problem& problem, const Settings& root) {
                           .curriculum = read_curriculum(problem, root)};
   const int64_t steps = read_steps(train, schedule);
   const int64_t fork = read_fork(train, steps);
-  const int64_t schedules = schedule.windows.restarts_schedule ? schedule.windows.trained : 1;
+  const int64_t restarts = schedule.windows.restarts_schedule ? schedule.windows.trained : 1;
   const bool is_double = train.choice("precision", "float32", {"float32", "float64"}) == "float64";
   Recipe recipe{.network = read_model(schedule.windows.restricted(problem, 0), root),
                 .optimizer = read_optimizer(root),
@@ -218,7 +217,7 @@ Recipe read_recipe(const Problem& problem, const Settings& root) {
                 .seed = train.integer("seed", 0, non_negative),
                 .steps = steps,
                 .fork = fork,
-                .rates = read_schedule(train, steps / schedules),
+                .rates = read_rates(train, steps / restarts),
                 .batch = read_batch(problem, root),
                 .balancing = read_balancing(root),
                 .schedule = schedule,

@@ -37,7 +37,7 @@ struct Balancing {
 
 /// How to train a problem: everything but the problem itself and the hardware.
 struct Recipe {
-  /// That of the first window.
+  /// The first window's network.
   Network network;
   OptimizerMaker optimizer;
   MethodMaker method;
@@ -56,11 +56,12 @@ struct Recipe {
   /// A budget of time. The clock then says where in its `steps` the run is.
   std::optional<double> seconds{};
 
-  /// The method's. With one, `fork` counts from the start of each window.
+  /// The native steps that the method needs first. With them, `fork` counts from the start of each
+  /// window.
   std::optional<WarmStart> warm_start{};
 
-  /// As `fork`, it stands for the step at which half of `seconds` has passed, or else the warm
-  /// start's share of them.
+  /// The value of `fork` when the clock decides it: at half of `seconds`, or at the warm start's
+  /// share of them.
   static constexpr int64_t half_time = std::numeric_limits<int64_t>::max();
 
   /// The learning rate at a position, counted in steps from 0.

@@ -157,9 +157,9 @@ Stage Schedule::stage_at(double position, int64_t steps) const {
 }
 
 double Schedule::within_last_stage(int64_t window, double share, int64_t steps) const {
-  const std::vector<int64_t>& stages = curriculum.steps;
+  const std::vector<int64_t>& levels = curriculum.steps;
   const double last =
-      stages.empty() ? 1 : stages.back() / std::accumulate(stages.begin(), stages.end(), 0.0);
+      levels.empty() ? 1 : levels.back() / std::accumulate(levels.begin(), levels.end(), 0.0);
   const int64_t end = first_step(window + 1, steps);
   return end - (1 - share) * last * (end - first_step(window, steps));
 }
@@ -190,7 +190,6 @@ Windows read_windows(const Problem& problem, const Settings& root) {
     require_observed_windows(problem, windows, train);
     return windows;
   }
-  train.leave_out("windows");
   root.leave_out("windows");
   return {};
 }

@@ -1,6 +1,6 @@
 #pragma once
 // The order in which a run meets its problem: window after window in time, and within each window
-// stage after stage of a curriculum.
+// level after level of a curriculum. One level in one window is a stage.
 
 #include <string>
 #include <vector>
@@ -39,16 +39,18 @@ struct Windows {
 struct Curriculum {
   std::string parameter{};
   std::vector<double> values{};
-  /// The stages' lengths, in proportion.
+  /// How long each value is trained on, in proportion.
   std::vector<int64_t> steps{};
 };
 
+/// A part of a run during which the problem does not change.
 struct Stage {
   int64_t window = 0;
-  int64_t level = 0;  ///< Its place among the values of the curriculum.
+  int64_t level = 0;  ///< The index of its value in the curriculum.
   bool operator==(const Stage&) const = default;
 };
 
+/// How a run's steps are shared among its stages.
 struct Schedule {
   Windows windows{};
   Curriculum curriculum{};
@@ -56,7 +58,7 @@ struct Schedule {
   bool has_stages() const { return windows.count > 1 || !curriculum.values.empty(); }
   /// The first step of a window, in a run of `steps`.
   int64_t first_step(int64_t window, int64_t steps) const;
-  /// Where such a run is at `position`, counted in steps from 0.
+  /// The stage of such a run at `position`, counted in steps from 0.
   Stage stage_at(double position, int64_t steps) const;
   /// The position that lies `share` of the way through a window's last stage.
   double within_last_stage(int64_t window, double share, int64_t steps) const;

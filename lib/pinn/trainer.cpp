@@ -68,7 +68,7 @@ void Trainer::begin_window() {
 void Trainer::move_towards(Stage stage) {
   if (stage == current_) return;
   current_.level = stage.level;
-  leg_began_ = steps_done_;
+  stage_began_ = steps_done_;
   if (stage.window > current_.window) {
     finished_.push_back({theta_, averaged_});
     ++current_.window;
@@ -106,7 +106,7 @@ void Trainer::step_at(double position) {
   losses_ = step.losses;
 
   const bool is_frozen = has_forked && method_->freezes_weights();
-  if (recipe_.balancing && !is_frozen && (n - leg_began_) % recipe_.balancing->every == 0) {
+  if (recipe_.balancing && !is_frozen && (n - stage_began_) % recipe_.balancing->every == 0) {
     const int64_t first = objective.families_outside();
     const Tensor inside = weights_.slice(0, first);
     inside.copy_(recipe_.balancing->rebalanced(
@@ -135,9 +135,10 @@ State Trainer::state() const {
   if (recipe_.seconds) state.put("fork", fork_);
   if (!recipe_.schedule.has_stages()) return state;
   state.put("window", current_.window);
+  // The stored format calls a level "stage", and a stage "leg".
   state.put("stage", current_.level);
   state.put("window_began", window_began_);
-  state.put("leg_began", leg_began_);
+  state.put("leg_began", stage_began_);
   for (int64_t w = 0; w < current_.window; ++w) {
     state.put(std::format("windows/{}/parameters", w), finished_[w].parameters);
     state.put(std::format("windows/{}/averaged_parameters", w), finished_[w].averaged_parameters);
@@ -151,7 +152,7 @@ void Trainer::restore(const State& state) {
   if (recipe_.schedule.has_stages()) {
     current_ = {.window = state.count("window"), .level = state.count("stage")};
     window_began_ = state.count("window_began");
-    leg_began_ = state.count("leg_began");
+    stage_began_ = state.count("leg_began");
     finished_.clear();
     for (int64_t w = 0; w < current_.window; ++w) {
       Finished& window = finished_.emplace_back(at::empty_like(theta_), at::empty_like(theta_));

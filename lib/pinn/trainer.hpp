@@ -31,7 +31,7 @@ class Trainer {
   int64_t steps_done() const { return steps_done_; }
   /// The first step that the method takes.
   int64_t fork_step() const { return fork_; }
-  /// That of the last step.
+  /// The stage of the last step.
   Stage stage() const { return current_; }
   /// The windows before the present one.
   const std::vector<Finished>& finished() const { return finished_; }
@@ -77,8 +77,8 @@ class Trainer {
   int64_t steps_done_ = 0;
   int64_t fork_;
   Stage current_;
-  int64_t window_began_ = 0;  ///< The first step of this window, and of this stage.
-  int64_t leg_began_ = 0;
+  int64_t window_began_ = 0;  ///< The first step of this window.
+  int64_t stage_began_ = 0;   ///< The first step of this stage.
   std::vector<Finished> finished_;
   Tensor theta_;
   Tensor averaged_;

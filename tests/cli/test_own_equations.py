@@ -144,7 +144,7 @@ def test_a_long_domain_trains_as_well_as_the_unit_one(residua, tmp_path):
     start = [*brief, "--steps", 1, "--set", "train.lr=1e-9"]
     at_unit, at_long = (residua.json(*start, *more)["residuals"]["pde"] for more in ([], long))
     assert at_long == pytest.approx(1e-6 * at_unit, rel=1e-3)
-    assert "sizes was not set" in residua.refusal(*command, *long, "--out", "run.h5")
+    assert "sizes.residuals." in residua.refusal(*command, *long, "--out", "run.h5")
 
 
 def test_a_hard_constraint_holds_exactly_and_gives_the_solver_its_conditions(residua, tmp_path):

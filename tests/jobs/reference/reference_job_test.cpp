@@ -85,15 +85,14 @@ TEST_F(Reference, EachShippedProblemFindsItsSource) {
   }
 }
 
-TEST_F(Reference, ALaterSolversDefaultsIdentifyItsSolutionButNoTrainingRun) {
+TEST_F(Reference, ResolvesItsOwnSolversKeysAndNoOthers) {
   Value given = read_settings_file("jobs/problems/cavity.toml", "desk");
   given.set("reference", parse_toml("grid = [4, 4]\nrefinements = 1\nmodes = 8", "flags"));
   const Settings root(given);
   const ReferenceJob cavity(read_problem(root), root);
   EXPECT_EQ(cavity.settings().at("reference.cells"), Value(128));
-  EXPECT_EQ(cavity.settings().at("reference.tolerance"), Value(1e-3));
-  EXPECT_THAT(Settings(root.resolved().at("reference")).keys(),
-              ElementsAre("grid", "refinements", "solver"));
+  EXPECT_EQ(root.resolved().at("reference"), cavity.settings().at("reference"));
+  EXPECT_FALSE(cavity.settings().find("reference.modes"));
 }
 
 TEST_F(Reference, ReadsACsvWhoseRowsFillAGridInAnyOrder) {

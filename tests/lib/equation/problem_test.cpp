@@ -65,7 +65,7 @@ TEST(Problem, OnlyAPeriodicAxisOmitsItsFarEnd) {
 
   const Settings closed(heat_with(ring));
   EXPECT_EQ(grid_coordinates(read_problem(closed))[1][-1].item<double>(), 2);
-  EXPECT_FALSE(closed.resolved().find("reference.repeat_ends"));
+  EXPECT_EQ(closed.resolved().at("reference.repeat_ends"), Value(true));
 }
 
 TEST(Problem, DefinitionsComeInAnyOrderAndHaveDerivatives) {

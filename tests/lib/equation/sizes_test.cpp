@@ -6,14 +6,20 @@
 namespace residua {
 namespace {
 
-/// The resolved [sizes], as text.
+/// The resolved [sizes] that are not 1, as text.
 std::string sizes_of(const Value& settings) {
   const Settings root(settings);
   Problem problem = read_problem(root);
   read_sizes(problem, root, /*estimates=*/true);
   root.refuse_unread();
-  const Value resolved = root.resolved();
-  return resolved.find("sizes") ? describe(resolved.at("sizes")) : "";
+  const Value resolved = root.resolved().at("sizes");
+  Value sizes;
+  for (const auto& [kind, table] : resolved.as<Value::Table>()) {
+    for (const auto& [name, size] : table.as<Value::Table>()) {
+      if (size.number() != 1) sizes[kind][name] = size;
+    }
+  }
+  return sizes.is_null() ? "" : describe(sizes);
 }
 
 /// A steady problem with u = 0 at both ends of x in [0, 1000].
@@ -27,7 +33,7 @@ std::string sizes_on_a_rod(const std::string& changes) {
   return sizes_of(settings);
 }
 
-TEST(Sizes, OfAProblemInOrdinaryUnitsStayOutOfItsIdentity) {
+TEST(Sizes, OfAProblemInOrdinaryUnitsAreOne) {
   EXPECT_EQ(sizes_of(heat_with("initial.u = '3*sin(x)'")), "");
   // A short wave takes a large source, and sin(8 pi) is no small boundary value.
   EXPECT_EQ(sizes_on_a_rod("domain.x = [0, 1]\nequations.a = 'u_xx + 632*sin(8*pi*x)'"), "");

@@ -2,6 +2,7 @@
 
 #include "io/json.hpp"
 #include "io/toml.hpp"
+#include "jobs/identity.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -23,7 +24,8 @@ TEST(JobReader, GivesTheJobsThatAreReadAlone) {
     for (const auto& change : changes) {
       Value given = read_settings_file(file, "smoke");
       for (const auto& [key, value] : change) given.set(key, value);
-      EXPECT_EQ(to_json(reader.read(given).settings()), to_json(TrainingJob(given).settings()))
+      EXPECT_EQ(to_json(canonical(reader.read(given).settings())),
+                to_json(canonical(TrainingJob(given).settings())))
           << file.path();
     }
   }
