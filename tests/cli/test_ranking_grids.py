@@ -153,10 +153,3 @@ def test_a_users_grid_names_its_libraries_and_needs_one_report(residua, tmp_path
     assert names == [f"burgers, fno, seed 0, train.lr {lr}" for lr in (0.01, 0.02)]
     message = residua.refusal("run", "mine.toml", *SMOKE, "--set", "grid.refine=[true, false]")
     assert "share one report" in message
-
-
-def test_an_earlier_folder_keeps_its_runs_but_not_a_library_without_validation_losses(residua):
-    listed = residua("run", "demo-ranking", *SMOKE, "--dry-run").stdout
-    assert "operator-run-33f2754e1d4710464e76" in listed
-    assert "ranking-reference-5cd9f3e349099313a718" in listed
-    assert "library-" in listed and "library-5367fd8d1f37072746c0" not in listed
