@@ -13,13 +13,13 @@ namespace {
 int analyze(const CommandLine& line) {
   const std::vector<Path> folders(line.operands().begin(), line.operands().end());
   const Path out = line.text("out", folders.front() / "report");
-  const std::vector<Chapter> report = make_merged_report(folders);
+  const std::vector<Chapter> report = make_report(folders);
   require_output_folder(out);  // Only now, since by default it lies in the first of those.
   // Printed first, so that a folder that cannot be written still gives its tables.
   std::cout << (line.has("json") ? to_json(to_value(report)) + "\n" : to_text(report))
             << std::flush;
-  const Illustrator draw = [&](const Path& json) { return draw_pictures(report, json); };
-  write_report(report, out, line.has("no-figures") ? Illustrator() : draw, line.has("force"));
+  const DrawPictures draw = [&](const Path& json) { return draw_pictures(report, json); };
+  write_report(report, out, line.has("no-figures") ? DrawPictures() : draw, line.has("force"));
   std::cerr << "\nwrote " << out.string() << "; open report.html there\n";
   return 0;
 }

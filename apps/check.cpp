@@ -30,7 +30,7 @@ Findings check_study(const CommandLine& line) {
                      std::format("{}: a study, at {} scale\n", line.operand(), chosen_scale(line))};
   Value::Array studies;
   for (const StudyRecord& study : plan.studies()) {
-    found.tell(study.kind, study.name + ": " + study.summary);
+    found.add_line(study.kind, study.name + ": " + study.summary);
     studies.emplace_back(
         Value::Table{{"name", study.name}, {"kind", study.kind}, {"summary", study.summary}});
   }
@@ -43,8 +43,8 @@ Findings check_study(const CommandLine& line) {
   std::vector<std::string> kinds;
   kinds.reserve(counts.size());
   for (const auto& [kind, count] : counts) kinds.push_back(std::format("{} {}", count, kind));
-  found.tell("tasks", std::format("{}: {}", plan.tasks().size(), join(kinds)));
-  found.tell("cost", "roughly " + describe_duration(cost) + " on one core");
+  found.add_line("tasks", std::format("{}: {}", plan.tasks().size(), join(kinds)));
+  found.add_line("cost", "roughly " + describe_duration(cost) + " on one core");
   found.json =
       Value::Table{{"kind", "study"}, {"studies", studies}, {"tasks", std::ssize(plan.tasks())}};
   return found;
@@ -107,7 +107,7 @@ int check(const CommandLine& line) {
 
 }  // namespace
 
-void Findings::tell(const std::string& heading, const std::string& words) {
+void Findings::add_line(const std::string& heading, const std::string& words) {
   constexpr std::size_t margin = 15;
   text += std::format("  {:<{}}", heading, margin - 2) +
           wrapped(words, std::string(margin, ' ')).substr(margin);

@@ -11,13 +11,13 @@ namespace residua {
 struct Findings {
   std::string text{};
   Value json = Value::Table{};
-  /// Why the file, though readable, will not do: a message with its remedy. Empty if it will.
+  /// Why the file, though readable, cannot be used: a message with its remedy. Empty if it will.
   std::string failure{};
   /// What may be a mistake, each with its remedy.
   std::vector<std::string> warnings{};
 
   /// Adds a text under a heading at its left. An empty heading continues the last.
-  void tell(const std::string& heading, const std::string& words);
+  void add_line(const std::string& heading, const std::string& words);
 };
 
 /// Reads the operand as `train` would, and reviews it. Needs a live Runtime.

@@ -4,6 +4,7 @@
 #include "apps/rank_report.hpp"
 #include "apps/truth_flags.hpp"
 #include "jobs/ranking/equation_check.hpp"
+#include "jobs/ranking/library_file.hpp"
 
 namespace residua {
 namespace {
@@ -12,33 +13,34 @@ constexpr int64_t most_trials = 5;
 
 void describe_layout(const LibraryFile& library, Findings& found) {
   const std::vector<std::string> description = library.family().description();
-  found.tell("physics", describe(library.settings().at("physics")));
-  for (const std::string& line : description) found.tell("", line);
-  found.tell("cases", std::to_string(library.all_cases().count));
-  found.tell("models", std::format("{}: {}", library.candidate_names().size(),
-                                   join(library.candidate_names())));
+  found.add_line("physics", describe(library.settings().at("physics")));
+  for (const std::string& line : description) found.add_line("", line);
+  found.add_line("cases", std::to_string(library.all_cases().count));
+  found.add_line("models", std::format("{}: {}", library.candidate_names().size(),
+                                       join(library.candidate_names())));
   const CaseArray& model = library.candidate_arrays().front();
-  found.tell("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
+  found.add_line("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
 
   Value inputs = Value::Table{};
   for (const CaseArray& input : library.input_arrays()) {
     const std::string name = Path(input.dataset()).filename();
-    found.tell(inputs.as<Value::Table>().empty() ? "inputs" : "",
-               input.axes().empty() ? name + ", one value for all cases"
-                                    : std::format("{} {} as {}", name, describe(input.shape()),
-                                                  describe_axes(input.axes())));
+    found.add_line(inputs.as<Value::Table>().empty() ? "inputs" : "",
+                   input.axes().empty() ? name + ", one value for all cases"
+                                        : std::format("{} {} as {}", name, describe(input.shape()),
+                                                      describe_axes(input.axes())));
     inputs[name] = Value::array_of(input.shape());
   }
   const std::vector<std::string>& coordinates = library.checked_coordinates();
-  found.tell("coordinates",
-             coordinates.empty() ? "none given" : "as declared: " + join(coordinates));
+  found.add_line("coordinates",
+                 coordinates.empty() ? "none given" : "as declared: " + join(coordinates));
   const char* frames = library.compares_trajectories() ? "the trajectory" : "the final frame";
-  found.tell("compared on", std::format("{} of shape {}", library.has_time() ? frames : "the field",
-                                        describe(library.family().task_shape())));
-  found.tell("confidence", library.family().certifiable()
-                               ? "--certify proves the order of pairs; --refine estimates it"
-                               : "--refine; this physics has no certificate");
-  for (const std::string& note : library.notes()) found.tell("note", note);
+  found.add_line("compared on",
+                 std::format("{} of shape {}", library.has_time() ? frames : "the field",
+                             describe(library.family().task_shape())));
+  found.add_line("confidence", library.family().certifiable()
+                                   ? "--certify proves the order of pairs; --refine estimates it"
+                                   : "--refine; this physics has no certificate");
+  for (const std::string& note : library.notes()) found.add_line("note", note);
 
   found.json = Value::Table{{"kind", "library"},
                             {"physics", library.settings().at("physics")},
@@ -69,11 +71,12 @@ void scan_cases(const LibraryFile& library, Findings& found) {
   }
 
   found.json["non_finite"] = Value::Table{};
-  if (non_finite.empty()) found.tell("values", "all finite");
+  if (non_finite.empty()) found.add_line("values", "all finite");
   for (const auto& [dataset, where] : non_finite) {
-    found.tell("warning",
-               std::format("{} holds NaN or infinity in {}{}", dataset, describe_cases(where),
-                           dataset.starts_with("/inputs/") ? "" : ", and will be set aside there"));
+    found.add_line(
+        "warning",
+        std::format("{} holds NaN or infinity in {}{}", dataset, describe_cases(where),
+                    dataset.starts_with("/inputs/") ? "" : ", and will be set aside there"));
     found.json["non_finite"][dataset] = Value::array_of(where);
   }
   if (unrankable.empty()) return;
@@ -83,7 +86,7 @@ void scan_cases(const LibraryFile& library, Findings& found) {
       library.path().string(), describe_cases(unrankable));
 }
 
-void test_truth(const LibraryFile& library, const TruthFile& truth, double tolerance,
+void test_truth(const LibraryFile& library, const TrueSolutions& truth, double tolerance,
                 Findings& found) {
   const std::vector<EquationTrial> trials = try_equation(library, truth, most_trials);
   if (trials.empty()) {

@@ -15,15 +15,15 @@
 namespace residua {
 namespace {
 
-/// An expression on the page. JSON has the whole of it.
+/// An expression cut short for the terminal. JSON has the whole of it.
 std::string abridged(const std::string& text) {
   constexpr std::size_t longest = 400;
   return text.size() <= longest ? text : text.substr(0, longest) + " ...";
 }
 
-/// Tells lines under one heading, if there are any.
-void tell_lines(Findings& found, std::string heading, const std::vector<std::string>& lines) {
-  for (const std::string& line : lines) found.tell(std::exchange(heading, ""), line);
+/// Adds lines under one heading, if there are any.
+void add_lines(Findings& found, std::string heading, const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) found.add_line(std::exchange(heading, ""), line);
 }
 
 void describe_names(const Problem& problem, Findings& found) {
@@ -41,10 +41,10 @@ void describe_names(const Problem& problem, Findings& found) {
     if (parameter.min) learned.back() += std::format(", above {:g}", *parameter.min);
     if (parameter.max) learned.back() += std::format(", below {:g}", *parameter.max);
   }
-  found.tell("fields", join(problem.fields));
-  found.tell("domain", join(axes, "; "));
-  if (!known.empty()) found.tell("parameters", written(known));
-  tell_lines(found, "learned", learned);
+  found.add_line("fields", join(problem.fields));
+  found.add_line("domain", join(axes, "; "));
+  if (!known.empty()) found.add_line("parameters", written(known));
+  add_lines(found, "learned", learned);
   found.json["fields"] = Value::array_of(problem.fields);
   found.json["learned"] = Value::array_of(names_of(problem.learned));
 }
@@ -77,7 +77,7 @@ void describe_families(const Problem& problem, Findings& found) {
         equations[family.name] = written(family.residual, problem);
       }
     }
-    tell_lines(found, heading, lines);
+    add_lines(found, heading, lines);
   }
   found.json["families"] = Value::array_of(names_of(problem.families));
   found.json["equations"] = equations;
@@ -101,7 +101,7 @@ void describe_transforms(const Problem& problem, Findings& found) {
     }
     lines.push_back("which fixes " + join(given));
   }
-  tell_lines(found, "transform", lines);
+  add_lines(found, "transform", lines);
 }
 
 void describe_exact(const Review& review, Findings& found) {
@@ -116,7 +116,7 @@ void describe_exact(const Review& review, Findings& found) {
     text = std::format("satisfies every residual, to {:.0e} of its terms' size", worst);
   }
   if (!review.exact.fitted.empty()) text += ", with " + written(review.exact.fitted);
-  found.tell("exact", text);
+  found.add_line("exact", text);
 }
 
 }  // namespace
@@ -148,14 +148,14 @@ Findings check_problem(const CommandLine& line) {
   std::string source =
       reference.available() ? reference.source() : "none: " + reference.why_unavailable();
   if (source == "file") source += ", " + solution.describe_locations();
-  found.tell("reference", source);
+  found.add_line("reference", source);
   std::vector<std::string> notes = job.problem().data_notes;
   notes.insert(notes.end(), solution.notes.begin(), solution.notes.end());
-  tell_lines(found, "files", notes);
+  add_lines(found, "files", notes);
   found.json["notes"] = Value::array_of(notes);
-  if (const std::string sizes = job.sizes(); !sizes.empty()) found.tell("sizes", sizes);
-  found.tell("training", job.summary());
-  found.tell("cost", "roughly " + describe_duration(job.cost(0)) + " on one core");
+  if (const std::string sizes = job.sizes(); !sizes.empty()) found.add_line("sizes", sizes);
+  found.add_line("training", job.summary());
+  found.add_line("cost", "roughly " + describe_duration(job.cost(0)) + " on one core");
   found.json["reference"] = reference.source();
   found.json["warnings"] = Value::array_of(review.warnings);
   found.json["settings"] = job.settings();

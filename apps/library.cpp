@@ -8,6 +8,7 @@
 #include "apps/rank_report.hpp"
 #include "io/json.hpp"
 #include "jobs/import/import_library.hpp"
+#include "jobs/ranking/library_file.hpp"
 #include "solvers/petsc/runtime.hpp"
 
 namespace residua {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "apps/common_flags.hpp"
+#include "core/unknown_names.hpp"
 #include "io/bytes.hpp"
 #include "io/file_names.hpp"
 #include "jobs/import/gathered_runs.hpp"
@@ -41,14 +42,13 @@ std::optional<std::string> named_physics(const std::string& operand) {
   const Settings attributes(Value::Table{{"physics", operand}});
   try {
     physics_kind(attributes);
-  } catch (const InputError& error) {
-    // A known name lacks only its other attributes.
-    if (error.fault().place == attributes.error("physics", "", "").fault().place) {
-      if (is_problem(operand)) return std::nullopt;
-      Fault fault = error.fault();
-      fault.place = "PHYSICS";
-      throw InputError(fault);
-    }
+  } catch (const UnknownChoice& error) {
+    if (is_problem(operand)) return std::nullopt;
+    Fault fault = error.fault();
+    fault.place = "PHYSICS";
+    throw InputError(fault);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
+    // The name is known, and its other attributes are given later.
   }
   return describe(attributes.resolved().at("physics"));
 }

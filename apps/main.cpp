@@ -77,7 +77,7 @@ int fail(const char* message, int exit_code) {
 int main(int argc, char** argv) {
   try {
     return residua::run({argv + 1, argv + argc});
-  } catch (const residua::Dismissed&) {
+  } catch (const residua::FailureOnRankZero&) {
     return 0;  // A failure here could end rank zero before it has said why.
   } catch (const residua::InputError& error) {
     return residua::fail(error.what(), 2);

@@ -50,7 +50,7 @@ void require_fields(const CommandLine& line, const std::vector<std::string>& fie
   }
 }
 
-/// A reference that the user did not ask for is no reason to draw nothing.
+/// The run's reference, or nothing if it cannot be had: the figure is drawn without it.
 std::optional<GridSolution> own_reference(const Hdf5Reader& run) {
   if (!run.has_dataset("rel_l2")) return std::nullopt;
   const Runtime runtime({}, Runtime::Copies::allowed);

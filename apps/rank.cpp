@@ -2,8 +2,6 @@
 #include <iostream>
 #include <optional>
 
-#include "analysis/ranking/metrics.hpp"
-#include "analysis/ranking/panel.hpp"
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
@@ -11,9 +9,8 @@
 #include "apps/truth_flags.hpp"
 #include "dispatch/lockstep.hpp"
 #include "io/json.hpp"
-#include "io/output_path.hpp"
-#include "jobs/ranking/rank_library.hpp"
-#include "solvers/petsc/options.hpp"
+#include "jobs/ranking/library_file.hpp"
+#include "jobs/ranking/ranking_file.hpp"
 #include "solvers/petsc/runtime.hpp"
 
 namespace residua {
@@ -22,9 +19,10 @@ namespace {
 std::optional<CertifyOptions> certify_options(const CommandLine& line) {
   if (line.has("certify")) {
     const Settings given(line.overrides());
-    return CertifyOptions{.tolerance = given.number("tolerance", loss_tolerance, non_negative),
-                          .discrepancy = given.number("discrepancy", 0, non_negative),
-                          .intersects = line.has("intersect")};
+    return CertifyOptions{
+        .tolerance = given.number("tolerance", CertifyOptions().tolerance, non_negative),
+        .discrepancy = given.number("discrepancy", 0, non_negative),
+        .intersects = line.has("intersect")};
   }
   for (const std::string flag : {"tolerance", "discrepancy", "intersect"}) {
     if (!line.has(flag)) continue;
@@ -42,44 +40,6 @@ RankOptions options_of(const CommandLine& line) {
           .adds_baselines = line.has("baselines"),
           .adds_objectives = line.has("objectives"),
           .certify = certify_options(line)};
-}
-
-void require_certificate(const LibraryFile& library) {
-  if (library.family().certifiable()) return;
-  throw InputError(
-      {.file = library.path(),
-       .place = "--certify",
-       .cause =
-           std::format("{} cannot be certified. The proof needs a strongly monotone operator, "
-                       "whose residual bounds the error; reaction_diffusion and darcy have one",
-                       describe(library.settings().at("physics"))),
-       .remedy = "use --refine, whose second step estimates which pairs to trust, without proof"});
-}
-
-void require_known_cases(const TruthFile& truth, const LibraryFile& library) {
-  if (!truth.assumes_leading_cases()) return;
-  throw truth.error(std::format("has {} rows, but the library has {} cases", truth.cases().size(),
-                                library.all_cases().count),
-                    "give each row's case, from 0, in a second array: /cases in HDF5, or `cases` "
-                    "in an .npz");
-}
-
-Provenance provenance_of(const LibraryFile& library, const RankOptions& options) {
-  Provenance provenance{
-      .kind = "ranking", .settings = library.settings(), .inputs = {library.path()}};
-  Value& settings = provenance.settings;
-  settings.merge(settings_of(options));
-  if (const std::vector<std::string> petsc = numerical_petsc_options(); !petsc.empty()) {
-    settings["petsc_options"] = Value::array_of(petsc);
-  }
-  if (options.truth) provenance.inputs.push_back(options.truth->path());
-  return provenance;
-}
-
-/// This rank's share of the cases, for checking.
-CaseRange share_of(const LibraryFile& library, const Ranks& ranks) {
-  const auto start = [&](int rank) { return library.all_cases().count * rank / ranks.size(); };
-  return {.first = start(ranks.rank()), .count = start(ranks.rank() + 1) - start(ranks.rank())};
 }
 
 void announce(const LibraryFile& library, const RankOptions& options) {
@@ -113,47 +73,23 @@ int print_outcome(const CommandLine& line, const LibraryFile& library, double se
   return 1;
 }
 
-int rank(const CommandLine& line) {
+int run_rank(const CommandLine& line) {
   const Runtime runtime(line.petsc_options());
   const Ranks ranks(MPI_COMM_WORLD);
   const Stopwatch clock;
-  const bool leads = ranks.rank() == 0;
   RankOptions options;
   std::optional<LibraryFile> library;
-  std::optional<TruthFile> truth;
+  std::optional<TrueSolutions> truth;
   together(ranks, [&] {
     options = options_of(line);
     take_hardware(line, runtime);
-    library.emplace(line.operand());
-    if (options.certify) require_certificate(*library);
-    truth = chosen_truth(line, *library);
-    if (truth) {
-      options.truth = &*truth;
-      require_known_cases(*truth, *library);
-    }
-    library->check_inputs(share_of(*library, ranks));
+    truth = chosen_truth(line, library.emplace(line.operand()));
+    require_rankable(*library, options, truth ? &*truth : nullptr);
   });
-
-  std::optional<ResultWriter> writer;
-  together(ranks, [&] {
-    if (!leads) return;
-    const Provenance provenance = provenance_of(*library, options);
-    require_replaceable(chosen_output(line, provenance.kind, provenance.inputs));
-    announce(*library, options);
-    writer.emplace(line.text("out"), provenance);
-  });
-
-  if (!leads) {
-    rank_on_ranks(ranks, *library, options, nullptr, ignore_progress);
-    return 0;
-  }
-  const Tensor scores =
-      rank_on_ranks(ranks, *library, options, &*writer, ProgressDisplay("rank").sink());
-  write_panel(choose_for_panel(scores), *writer);
-  if (truth && truth->has_coarse())
-    writer->write("truth/coarse_loss", truth->coarse_losses(*library));
-  writer->commit();
-  return print_outcome(line, *library, clock.seconds());
+  if (ranks.rank() == 0) announce(*library, options);
+  write_ranking(ranks, *library, options, truth ? &*truth : nullptr,
+                chosen_output(line, "ranking", {}), ProgressDisplay("rank").sink());
+  return ranks.rank() == 0 ? print_outcome(line, *library, clock.seconds()) : 0;
 }
 
 }  // namespace
@@ -190,7 +126,7 @@ Command rank_command() {
                 json_flag},
       .example = "residua rank library.h5 --out ranking.h5 --refine",
       .uses_petsc = true,
-      .run = rank};
+      .run = run_rank};
 }
 
 }  // namespace residua

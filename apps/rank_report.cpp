@@ -5,10 +5,10 @@
 
 #include "analysis/ranking/metrics.hpp"
 #include "analysis/ranking/misfit.hpp"
-#include "analysis/ranking/panel.hpp"
 #include "analysis/report/table.hpp"
 #include "io/result_file.hpp"
 #include "rank/error_measures.hpp"
+#include "rank/panel.hpp"
 #include "rank/scores.hpp"
 
 namespace residua {
@@ -54,15 +54,15 @@ class Reporter {
         ranked_(count_of(winners_ >= 0)) {}
 
   RankReport report() && {
-    tell_standings();
-    tell_troubles();
-    tell_panel();
-    tell_proxy();
-    if (file_.has_group("refined")) tell_refinement();
-    if (file_.has_group("certificate")) tell_certificate();
-    if (file_.members("baselines").size() > 1) tell_baselines();
-    if (file_.has_group("objectives")) tell_objectives();
-    if (file_.has_group("truth")) tell_accuracy();
+    add_standings();
+    add_warnings();
+    add_panel();
+    add_proxy();
+    if (file_.has_group("refined")) add_refinement();
+    if (file_.has_group("certificate")) add_certificate();
+    if (file_.members("baselines").size() > 1) add_baselines();
+    if (file_.has_group("objectives")) add_objectives();
+    if (file_.has_group("truth")) add_accuracy();
     if (ranked_ == 0) out_.text.clear();
     return std::move(out_);
   }
@@ -75,8 +75,8 @@ class Reporter {
     return Value::array_of(entries_of<int64_t>(indices(dataset)));
   }
   Value name_or_null(int64_t model) const { return model < 0 ? Value() : Value(names_[model]); }
-  void say(const std::string& paragraph) { out_.text += "\n" + wrapped(paragraph); }
-  void show(const Table& table) { out_.text += "\n" + to_text(table); }
+  void add_paragraph(const std::string& paragraph) { out_.text += "\n" + wrapped(paragraph); }
+  void add_table(const Table& table) { out_.text += "\n" + to_text(table); }
 
   /// The unordered pairs for which a [C, N, N] dataset says so of (i, j) or of (j, i).
   template <class Test>
@@ -94,7 +94,7 @@ class Reporter {
     return count_of(models * (models - 1)) / 2;
   }
 
-  void tell_standings() {
+  void add_standings() {
     Value::Array wins(names_.size());
     Value::Array mean_scores(names_.size());
     out_.text = std::format("{:>5}  {:>6}  {:>10}  {}\n", "place", "wins", "mean score", "model");
@@ -108,7 +108,7 @@ class Reporter {
           row.set_aside > 0 ? std::format(" (set aside in {} of {})", row.set_aside, ranked_) : "");
     }
     if (cases() <= most_listed) list_winners();
-    say("A score estimates a model's squared L2 error; the smallest wins.");
+    add_paragraph("A score estimates a model's squared L2 error; the smallest wins.");
     out_.json = Value::Table{{"status", ranked_ == cases() ? "done" : "failed"},
                              {"physics", settings_.at("physics")},
                              {"anchor", settings_.at("anchor")},
@@ -131,7 +131,7 @@ class Reporter {
     }
   }
 
-  void tell_troubles() {
+  void add_warnings() {
     const Tensor set_aside = indices("set_aside");
     out_.json["set_aside"] = Value::array_of(entries_of<int64_t>(set_aside.sum(0)));
     for (int64_t i = 0; i < std::ssize(names_); ++i) {
@@ -172,7 +172,7 @@ class Reporter {
     }
   }
 
-  void tell_panel() {
+  void add_panel() {
     const auto best = indices("panel/winner").item<int64_t>();
     const auto runner_up = indices("panel/runner_up").item<int64_t>();
     out_.json["panel"] = Value();
@@ -210,19 +210,19 @@ class Reporter {
       text += std::format(" {} cases are too few for a reliable interval; use at least {}.",
                           ranked_, enough_panel_cases);
     }
-    say(text);
+    add_paragraph(text);
   }
 
-  void tell_proxy() {
+  void add_proxy() {
     const std::vector<int64_t> shape = file_.shape("proxy");
     out_.json["corrected_prediction"] = Value::Table{
         {"file", file_.path().string()}, {"dataset", "proxy"}, {"shape", Value::array_of(shape)}};
-    say(std::format(
+    add_paragraph(std::format(
         "Each case's best model is in /winner, and its corrected prediction in /proxy {}.",
         describe(shape)));
   }
 
-  void tell_refinement() {
+  void add_refinement() {
     const int64_t trusted =
         count_pairs("refined/trusted", [](const Tensor& flags) { return flags > 0; });
     const Tensor refined = indices("refined/winner");
@@ -241,10 +241,10 @@ class Reporter {
       text += std::format(" The winner is in doubt in {}.",
                           describe_cases(entries_of<int64_t>(doubtful)));
     }
-    say(text + " Trust is an estimate of the linearisation error, not a proof.");
+    add_paragraph(text + " Trust is an estimate of the linearisation error, not a proof.");
   }
 
-  void tell_certificate() {
+  void add_certificate() {
     const int64_t decided =
         count_pairs("certificate/upper", [](const Tensor& upper) { return upper < 0; });
     const Tensor strict = indices("certificate/winner");
@@ -260,10 +260,10 @@ class Reporter {
       const double regret = safest == no_winner ? NAN : regrets[c][safest].item<double>();
       least_regrets.emplace_back(regret);
       if (cases() > most_listed || safest == no_winner) continue;
-      const char* verdict = strict[c].item<int64_t>() >= 0 ? "certified"
-                            : proved >= 0                  ? "tolerant"
-                                                           : "abstains";
-      table.rows.push_back({c, verdict, names_[safest], figure(rounded_up(regret))});
+      const char* decision = strict[c].item<int64_t>() >= 0 ? "certified"
+                             : proved >= 0                  ? "tolerant"
+                                                            : "abstains";
+      table.rows.push_back({c, decision, names_[safest], figure(rounded_up(regret))});
     }
     out_.json["certificate"] =
         Value::Table{{"winner", json_indices("certificate/winner")},
@@ -271,7 +271,7 @@ class Reporter {
                      {"regret_bound", least_regrets},
                      {"decided_pairs", decided},
                      {"pairs", scored_pairs()}};
-    if (!table.rows.empty()) show(table);
+    if (!table.rows.empty()) add_table(table);
     std::string text = std::format(
         "The certificate decides {} of {} pairs. It proves the winner in {} of {} cases, and a "
         "regret within {} in {}; it abstains in {}.",
@@ -284,7 +284,7 @@ class Reporter {
           " In {} it proves another model than the scores' winner: rely on /certificate/winner.",
           describe_cases(entries_of<int64_t>(overruled)));
     }
-    say(text);
+    add_paragraph(text);
   }
 
   /// Adds another way of scoring to a table of choices, and returns the same for JSON.
@@ -306,26 +306,26 @@ class Reporter {
     return {.title = title, .header = {kind, "best for the panel", "same winner as the scores"}};
   }
 
-  void tell_baselines() {
+  void add_baselines() {
     Table table = choice_table("Baselines", "baseline");
     for (const std::string& name : file_.members("baselines")) {
       out_.json.set("baselines." + name, compare_choice(name, "baselines/" + name, table));
     }
-    show(table);
+    add_table(table);
   }
 
-  void tell_objectives() {
+  void add_objectives() {
     Table table = choice_table("Other objectives, from the same solve", "objective");
     for (const std::string& name : error_measure_names()) {
       out_.json.set("objectives." + name,
                     compare_choice(name, std::format("objectives/{}/scores", name), table));
     }
-    show(table);
+    add_table(table);
   }
 
   /// Adds a method to a table of accuracy, and returns the same for JSON.
-  Value judge(const std::string& name, const std::string& scores, const std::string& losses,
-              Table& table) const {
+  Value measure(const std::string& name, const std::string& scores, const std::string& losses,
+                Table& table) const {
     const bool has_coarse = losses == "truth/loss" && file_.has_dataset(coarse_losses);
     const CaseMetrics sums = measure_cases(file_.read(scores), file_.read(losses),
                                            file_.read(has_coarse ? coarse_losses : losses));
@@ -345,24 +345,24 @@ class Reporter {
     return json;
   }
 
-  void tell_accuracy() {
+  void add_accuracy() {
     const int64_t known = count_of(indices("truth/winner") >= 0);
     Table table{.title = std::format("Accuracy, on the {} of {} cases whose truth is known", known,
                                      cases()),
                 .header = {"scores", "non-tie pairs", "strict pairs", "tolerant top-1",
                            "exact top-1", "regret"}};
     Value json = Value::Table{{"cases", known}, {"winner", json_indices("truth/winner")}};
-    json.set("shared_response", judge("shared response", "scores", "truth/loss", table));
+    json.set("shared_response", measure("shared response", "scores", "truth/loss", table));
     if (file_.has_group("refined"))
-      json.set("refined", judge("refined", "refined/scores", "truth/loss", table));
+      json.set("refined", measure("refined", "refined/scores", "truth/loss", table));
     for (const std::string& name : file_.members("baselines")) {
-      json.set("baselines." + name, judge(name, "baselines/" + name, "truth/loss", table));
+      json.set("baselines." + name, measure(name, "baselines/" + name, "truth/loss", table));
     }
     if (file_.has_group("truth/objectives")) {
       for (const std::string& name : error_measure_names()) {
         json.set("objectives." + name,
-                 judge("objective " + name, std::format("objectives/{}/scores", name),
-                       "truth/objectives/" + name, table));
+                 measure("objective " + name, std::format("objectives/{}/scores", name),
+                         "truth/objectives/" + name, table));
       }
     }
     if (file_.has_dataset(coarse_losses)) {
@@ -375,7 +375,7 @@ class Reporter {
           "errors.",
           doubtful));
     }
-    show(table);
+    add_table(table);
 
     const Tensor judged = file_.read("truth/proxy_loss").isnan().logical_not();
     const auto mean = [&](const Tensor& values) {
@@ -388,7 +388,7 @@ class Reporter {
     json.merge(Value::Table{
         {"proxy_loss", proxy_loss}, {"proxy_loss_inside", inside}, {"best_model_loss", best_loss}});
     out_.json["accuracy"] = json;
-    say(std::format(
+    add_paragraph(std::format(
         "The corrected prediction's mean loss is {}, of which {} lies in the comparison "
         "subspace and can change a ranking. The best model of each case has {}.",
         figure(proxy_loss), figure(inside), figure(best_loss)));

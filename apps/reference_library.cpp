@@ -9,9 +9,9 @@
 #include "apps/rank_report.hpp"
 #include "dispatch/lockstep.hpp"
 #include "io/json.hpp"
-#include "io/output_path.hpp"
+#include "io/result_file.hpp"
+#include "jobs/ranking/library_file.hpp"
 #include "jobs/ranking/library_references.hpp"
-#include "solvers/petsc/options.hpp"
 #include "solvers/petsc/runtime.hpp"
 
 namespace residua {
@@ -35,15 +35,6 @@ CaseReference reference_of(const CommandLine& line, const LibraryFile& library) 
                       "its references have the settings " + describe(used));
   }
   return reference;
-}
-
-Provenance provenance_of(const LibraryFile& library, const CaseReference& reference) {
-  Value settings = library.settings();
-  settings["reference"] = reference.settings();
-  if (const std::vector<std::string> petsc = numerical_petsc_options(); !petsc.empty()) {
-    settings["petsc_options"] = Value::array_of(petsc);
-  }
-  return {.kind = "truth", .settings = settings, .inputs = {library.path()}};
 }
 
 void announce(const LibraryFile& library, const CaseReference& reference) {
@@ -103,25 +94,14 @@ int reference_library(const CommandLine& line) {
   const Stopwatch clock;
   std::optional<LibraryFile> library;
   std::optional<CaseReference> reference;
-  std::optional<ResultWriter> writer;
   together(ranks, [&] {
     take_hardware(line, runtime);
     reference.emplace(reference_of(line, library.emplace(line.operand())));
-    if (ranks.rank() > 0) return;
-    library->check_inputs();
-    require_replaceable(chosen_output(line, "truth", {library->path()}));
-    announce(*library, *reference);
-    writer.emplace(line.text("out"), provenance_of(*library, *reference));
   });
-
-  if (!writer) {
-    solve_library(MPI_COMM_WORLD, ranks, *library, *reference, nullptr, ignore_progress);
-    return 0;
-  }
-  solve_library(MPI_COMM_WORLD, ranks, *library, *reference, &*writer,
-                ProgressDisplay("reference").sink());
-  writer->commit();
-  return print_outcome(line, *reference, clock.seconds());
+  if (ranks.rank() == 0) announce(*library, *reference);
+  write_true_solutions(MPI_COMM_WORLD, ranks, *library, *reference,
+                       chosen_output(line, "truth", {}), ProgressDisplay("reference").sink());
+  return ranks.rank() == 0 ? print_outcome(line, *reference, clock.seconds()) : 0;
 }
 
 }  // namespace residua

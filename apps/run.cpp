@@ -13,12 +13,11 @@
 #include "dispatch/lockstep.hpp"
 #include "dispatch/signals.hpp"
 #include "dispatch/stop_relay.hpp"
-#include "io/digest.hpp"
 #include "io/json.hpp"
 #include "io/output_folder.hpp"
 #include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
-#include "jobs/study/worker.hpp"
+#include "jobs/study/study_run.hpp"
 #include "solvers/petsc/options.hpp"
 #include "solvers/petsc/runtime.hpp"
 
@@ -27,112 +26,81 @@ namespace {
 
 constexpr std::string_view stop_notice = "stopped on request; run the same command to carry on\n";
 
-/// Only positions are sent, so they must mean the same everywhere. Collective.
-void require_one_plan(const Ranks& ranks, const Plan& plan) {
-  Digest digest;
-  for (TaskIndex i = 0; i < plan.tasks().size(); ++i) digest.add(plan.id(i));
-  const int64_t mark = std::stoll(digest.hex().substr(0, 15), nullptr, 16);
-  if (ranks.least(mark) != mark) {
-    throw InputError({.cause = "the ranks read different studies",
-                      .remedy = "give every rank the same files, flags and PETSc options"});
-  }
-}
-
 std::string heading(const Plan& plan, const Ranks& ranks, at::Device device) {
   return describe_studies(plan) + std::format("ranks: {}, threads on each: {}, device: {}\n",
                                               ranks.size(), at::get_num_threads(), device.str());
 }
 
 /// What a run would compute.
-std::string preview(const Plan& plan, const PendingTasks& agenda) {
+std::string preview(const Plan& plan, const PendingTasks& pending) {
   Table table{.title = "Tasks to compute", .header = {"id", "task"}, .label_columns = 2};
   double cost = 0;
-  for (TaskIndex i = 0; i < agenda.graph.size(); ++i) {
-    if (agenda.graph[i].is_finished) continue;
+  for (TaskIndex i = 0; i < pending.graph.size(); ++i) {
+    if (pending.graph[i].is_finished) continue;
     table.rows.push_back({plan.id(i), plan.tasks()[i].label});
-    cost += agenda.graph[i].cost;
+    cost += pending.graph[i].cost;
   }
   return (table.rows.empty() ? "" : to_text(table)) +
          std::format("{} tasks: {} finished, {} to compute, roughly {} on one core\n",
-                     agenda.chosen, agenda.skipped, table.rows.size(), describe_duration(cost));
+                     pending.chosen, pending.skipped, table.rows.size(), describe_duration(cost));
 }
 
-void print_outcome(const CommandLine& line, const PendingTasks& agenda, const RunCounts& counts) {
-  const int64_t skipped = agenda.skipped + counts.found;
-  const int64_t diverged = agenda.diverged + counts.diverged;
-  const int64_t pending = agenda.chosen - skipped - counts.computed - counts.failed;
+void print_outcome(const CommandLine& line, const PendingTasks& pending, const RunCounts& counts) {
+  const int64_t skipped = pending.skipped + counts.found;
+  const int64_t diverged = pending.diverged + counts.diverged;
+  const int64_t unfinished = pending.chosen - skipped - counts.computed - counts.failed;
   if (line.has("json")) {
-    std::cout << to_json(Value::Table{{"tasks", agenda.chosen},
+    std::cout << to_json(Value::Table{{"tasks", pending.chosen},
                                       {"computed", counts.computed},
                                       {"skipped", skipped},
                                       {"failed", counts.failed},
                                       {"diverged", diverged},
-                                      {"pending", pending}})
+                                      {"pending", unfinished}})
               << '\n';
     return;
   }
-  const int64_t left = pending - counts.blocked;
+  const int64_t left = unfinished - counts.blocked;
   std::cout << std::format(
-      "{} tasks: {} computed, {} skipped, {} failed, {} diverged{}{}\n", agenda.chosen,
+      "{} tasks: {} computed, {} skipped, {} failed, {} diverged{}{}\n", pending.chosen,
       counts.computed, skipped, counts.failed, diverged,
       counts.blocked > 0 ? std::format(", {} blocked by a failure", counts.blocked) : "",
       left > 0 ? std::format(", {} pending", left) : "");
 }
 
-/// Clears away what killed runs left, which may make room, and records the plan.
-void prepare_folder(const StudyFolder& folder, const Plan& plan, bool is_shard) {
-  std::error_code absent;
-  if (is_directory(folder.root(), absent)) Attempts(folder.root()).clear_away();
-  for (const StudyRecord& study : plan.studies()) {
-    // A thousand shards need not each write the same record again.
-    if (!is_shard || !exists(folder.record(study), absent)) folder.store(study);
-  }
-}
-
-PendingTasks chosen_agenda(const CommandLine& line, const Plan& plan, const StudyFolder& folder) {
+PendingTasks chosen_tasks(const CommandLine& line, const Plan& plan, const StudyFolder& folder) {
   const std::vector<bool> is_chosen = line.has("only") ? read_task_list(line.text("only"), plan)
                                                        : std::vector(plan.tasks().size(), true);
   if (!line.has("dry-run")) prepare_folder(folder, plan, line.has("only"));
-  PendingTasks agenda = pending_tasks(plan, folder, is_chosen);
-  if (agenda.stranded.empty()) return agenda;
+  PendingTasks pending = pending_tasks(plan, folder, is_chosen);
+  if (pending.unstartable.empty()) return pending;
   std::cerr << std::format(
       "error: {}: {} of its tasks need others that it does not list and that are not finished, "
       "such as: {}\n  fix: see `residua status`, and finish those first\n",
-      line.text("only"), agenda.stranded.size(), plan.tasks()[agenda.stranded.front()].label);
-  return agenda;
+      line.text("only"), pending.unstartable.size(),
+      plan.tasks()[pending.unstartable.front()].label);
+  return pending;
 }
 
 /// A dry run only warns, since the study may be meant for another machine.
-void require_memory_for_tasks(const Plan& plan, const PendingTasks& agenda, bool is_dry_run) {
+void require_memory_for_tasks(const Plan& plan, const PendingTasks& pending, bool is_dry_run) {
   try {
-    require_memory_for(plan, agenda.graph);
+    require_memory_for(plan, pending.graph);
   } catch (const InputError& refusal) {
     if (!is_dry_run) throw;
     std::cerr << "warning: " << refusal.what() << '\n';
   }
 }
 
-/// Works through rank zero's agenda, and returns the exit code there. Collective.
+/// Runs rank zero's pending tasks, and returns the exit code there. Collective.
 int compute(const CommandLine& line, const Ranks& ranks, const Plan& plan,
-            const PendingTasks& agenda, Worker& worker, const std::string& run_name) {
-  StudyDisplay display(Path(line.operand()).stem(), plan, agenda.graph);
-  std::optional<Heartbeat> heartbeat;
-  if (display.unsettled() > 0) {
-    heartbeat.emplace(line.text("out"), run_name, [&] {
-      Pulse pulse = display.pulse();
-      pulse.process = ProcessMark::own();
-      pulse.ranks = ranks.size();
-      return pulse;
-    });
-  }
-  const Work work = [&](std::size_t task, const Progress& progress) {
-    return worker.perform(task, progress);
-  };
-  dispatch(ranks, TaskQueue(agenda.graph), work, display);
-  const bool is_disk_full = ranks.least(worker.found_disk_full() ? 0 : 1) == 0;
+            const PendingTasks& pending, RunOptions options) {
+  StudyDisplay display(Path(line.operand()).stem(), plan, pending.graph);
+  options.status = [&] { return display.run_status(); };
+  const bool is_disk_full =
+      run_tasks(ranks, plan, StudyFolder(line.text("out")), pending.graph, options, display);
   if (ranks.rank() > 0) return 0;
 
-  print_outcome(line, agenda, display.counts());
+  print_outcome(line, pending, display.counts());
   if (is_disk_full) {
     std::cerr << std::format(
         "error: {}: its disk is full, or its quota is spent, so the run has stopped\n"
@@ -144,7 +112,7 @@ int compute(const CommandLine& line, const Ranks& ranks, const Plan& plan,
     std::cerr << stop_notice;
     return stopped_exit_code;
   }
-  return display.counts().failed > 0 || !agenda.stranded.empty() ? 1 : 0;
+  return display.counts().failed > 0 || !pending.unstartable.empty() ? 1 : 0;
 }
 
 /// Returns the exit code on rank zero. Collective.
@@ -152,41 +120,37 @@ int run_together(const CommandLine& line, const Runtime& runtime, const Ranks& r
   const bool leads = ranks.rank() == 0;
   const StudyFolder folder(line.text("out"));
   Plan plan(numerical_petsc_options());
-  at::Device device = at::kCPU;
-  Worker::Terms terms{.ranks = ranks.size()};
+  RunOptions options;
   together(ranks, [&] {
     if (leads) require_output_folder(folder.root());
-    device = take_hardware(line, runtime);
+    options.device = take_hardware(line, runtime);
     if (line.has(checkpoint_flag.name)) {
-      terms.checkpoint_seconds = line.integer(checkpoint_flag.name, 0, {.min = 0});
+      options.checkpoint_seconds = line.integer(checkpoint_flag.name, 0, {.min = 0});
     }
     plan_study(read_study(line.operand(), chosen_scale(line), line.overrides()), plan);
   });
   together(ranks, [&] { require_one_plan(ranks, plan); });
 
-  PendingTasks agenda;
+  PendingTasks pending;
   together(ranks, [&] {
     if (!leads) return;
-    agenda = chosen_agenda(line, plan, folder);
-    std::cerr << heading(plan, ranks, device);
-    if (device.is_cpu()) require_memory_for_tasks(plan, agenda, line.has("dry-run"));
+    pending = chosen_tasks(line, plan, folder);
+    std::cerr << heading(plan, ranks, options.device);
+    if (options.device.is_cpu()) require_memory_for_tasks(plan, pending, line.has("dry-run"));
     if (line.has("dry-run")) return;
-    terms.charges = judge(plan, folder, line.has("retry"), agenda.graph);
-    for (const auto& [task, charge] : terms.charges) {
-      if (!agenda.graph[task].is_suspect) continue;
-      std::cerr << std::format("note: {}: {}\n", plan.tasks()[task].label, charge.verdict.cause);
+    options.crashed = find_crashed_tasks(plan, folder, line.has("retry"), pending.graph);
+    for (const auto& [task, entry] : options.crashed) {
+      if (!pending.graph[task].runs_alone) continue;
+      std::cerr << std::format("note: {}: {}\n", plan.tasks()[task].label, entry.policy.cause);
     }
   });
   if (line.has("dry-run")) {
-    if (leads && line.has("json")) print_outcome(line, agenda, {});
-    if (leads && !line.has("json")) std::cout << preview(plan, agenda);
+    if (leads && line.has("json")) print_outcome(line, pending, {});
+    if (leads && !line.has("json")) std::cout << preview(plan, pending);
     return 0;
   }
 
-  terms.run = ranks.broadcast(new_run_name());
-  terms.charges = decode_charges(ranks.broadcast(encode_charges(terms.charges)));
-  Worker worker(plan, folder, device, terms);
-  return compute(line, ranks, plan, agenda, worker, terms.run);
+  return compute(line, ranks, plan, pending, options);
 }
 
 int run_study(const CommandLine& line) {

@@ -17,10 +17,11 @@ namespace {
 constexpr std::array states{"done", "diverged", "failed", "pending", "running"};
 
 Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-Value as_json(const StudyStatus& survey) {
+
+Value as_json(const StudyStatus& status) {
   Value::Array tasks;
   std::map<std::string, int64_t> counts;
-  for (const TaskReport& task : survey.tasks) {
+  for (const TaskReport& task : status.tasks) {
     ++counts[task.state()];
     Value& entry =
         tasks.emplace_back(Value::Table{{"id", task.id},
@@ -31,25 +32,25 @@ Value as_json(const StudyStatus& survey) {
     if (!task.process) continue;
     entry["host"] = task.process->host;
     entry["pid"] = task.process->pid;
-    entry["share"] = task.headway ? Value(task.headway->share) : Value();
-    entry["seconds_left"] = or_null(task.headway ? task.headway->seconds_left() : std::nullopt);
+    entry["share"] = task.progress ? Value(task.progress->share) : Value();
+    entry["seconds_left"] = or_null(task.progress ? task.progress->seconds_left() : std::nullopt);
   }
   Value json;
   json["tasks"] = std::move(tasks);
   for (const char* state : states) json[state] = counts[state];
-  json["ranks"] = survey.ranks;
-  json["core_seconds_left"] = or_null(survey.core_seconds_left);
-  json["seconds_left"] = or_null(survey.seconds_left);
+  json["ranks"] = status.ranks;
+  json["core_seconds_left"] = or_null(status.core_seconds_left);
+  json["seconds_left"] = or_null(status.seconds_left);
   return json;
 }
 
-Table counts_by_study(const StudyStatus& survey, const std::string& folder) {
+Table counts_by_study(const StudyStatus& status, const std::string& folder) {
   Table table{.title = "Tasks in " + folder, .header = {"study", "scale", "variant"}};
   table.header.insert(table.header.end(), states.begin(), states.end());
-  for (const StudyRecord& study : survey.studies) {
+  for (const StudyRecord& study : status.studies) {
     std::map<std::string, int64_t> counts;
     for (const auto& task : study.tasks)
-      ++counts[survey.tasks[survey.place_of.at(task.id)].state()];
+      ++counts[status.tasks[status.place_of.at(task.id)].state()];
     table.rows.push_back({study.name, study.scale, variant_of(study)});
     for (const char* state : states) table.rows.back().emplace_back(counts[state]);
   }
@@ -60,46 +61,46 @@ Table counts_by_study(const StudyStatus& survey, const std::string& folder) {
 std::string detail_of(const TaskReport& task) {
   if (!task.process) return task.status.cause;
   std::string text = std::format("process {} on {}", task.process->pid, task.process->host);
-  if (const auto left = task.headway ? task.headway->seconds_left() : std::nullopt) {
-    text += std::format(", {:.0f}%, {} left", 100 * task.headway->share, describe_duration(*left));
+  if (const auto left = task.progress ? task.progress->seconds_left() : std::nullopt) {
+    text += std::format(", {:.0f}%, {} left", 100 * task.progress->share, describe_duration(*left));
   }
   return text;
 }
 
-std::string outlook(const StudyStatus& survey) {
-  const auto blocked = std::ranges::count(survey.tasks, true, &TaskReport::is_blocked);
+std::string outlook(const StudyStatus& status) {
+  const auto blocked = std::ranges::count(status.tasks, true, &TaskReport::is_blocked);
   std::string text;
   if (blocked > 0) text = std::format("\npending tasks that need a failed one: {}\n", blocked);
   const auto is_open = [](const TaskReport& task) {
     return task.status.state == TaskState::pending && !task.is_blocked;
   };
-  if (std::ranges::none_of(survey.tasks, is_open)) return text;
+  if (std::ranges::none_of(status.tasks, is_open)) return text;
   text +=
-      survey.ranks > 0 ? std::format("\nranks at work: {}", survey.ranks) : "\nno run is at work";
-  if (survey.seconds_left) {
-    text += std::format("; about {} left at their pace", describe_duration(*survey.seconds_left));
-  } else if (survey.core_seconds_left) {
+      status.ranks > 0 ? std::format("\nranks at work: {}", status.ranks) : "\nno run is at work";
+  if (status.seconds_left) {
+    text += std::format("; about {} left at their pace", describe_duration(*status.seconds_left));
+  } else if (status.core_seconds_left) {
     text +=
-        std::format("; roughly {} left on one core", describe_duration(*survey.core_seconds_left));
+        std::format("; roughly {} left on one core", describe_duration(*status.core_seconds_left));
   }
   return text + "\n";
 }
 
-std::string as_text(const StudyStatus& survey, const std::string& folder) {
-  std::string text = to_text(counts_by_study(survey, folder));
-  for (const TaskReport& task : survey.tasks) {
+std::string as_text(const StudyStatus& status, const std::string& folder) {
+  std::string text = to_text(counts_by_study(status, folder));
+  for (const TaskReport& task : status.tasks) {
     const std::string detail = detail_of(task);
     if (detail.empty() || task.is_blocked) continue;
     text += "\n" + wrapped(std::format("{}: {} ({})", task.state(), task.label, task.id));
     text += wrapped(detail, "  ");
   }
-  return text + outlook(survey);
+  return text + outlook(status);
 }
 
-int status(const CommandLine& line) {
-  const StudyStatus survey = study_status(StudyFolder(line.operand()));
-  std::cout << (line.has("json") ? to_json(as_json(survey)) + "\n"
-                                 : as_text(survey, line.operand()));
+int show_status(const CommandLine& line) {
+  const StudyStatus status = study_status(StudyFolder(line.operand()));
+  std::cout << (line.has("json") ? to_json(as_json(status)) + "\n"
+                                 : as_text(status, line.operand()));
   return 0;
 }
 
@@ -111,7 +112,7 @@ Command status_command() {
           .operand = "DIR",
           .flags = {json_flag},
           .example = "residua status results/demo",
-          .run = status};
+          .run = show_status};
 }
 
 }  // namespace residua

@@ -34,8 +34,8 @@ void StudyDisplay::progressed(std::size_t task, double share, std::string_view r
   const std::scoped_lock lock(mutex_);
   const Task& planned = plan_.tasks()[task];
   Running& running = running_.at(task);
-  cost_done_ += planned.cost * (share - running.headway.share);
-  running.headway = {.share = share, .seconds = running.clock.seconds()};
+  cost_done_ += planned.cost * (share - running.progress.share);
+  running.progress = {.share = share, .seconds = running.clock.seconds()};
   display_.update(total_cost_ > 0 ? cost_done_ / total_cost_ : 0,
                   std::format("{}{}{} ({} running)", remark, remark.empty() ? "" : "; ",
                               planned.label, running_.size()));
@@ -78,16 +78,16 @@ int64_t StudyDisplay::unsettled() const {
   return task_count_ - counts_.computed - counts_.found - counts_.failed - counts_.blocked;
 }
 
-Pulse StudyDisplay::pulse() const {
+RunStatus StudyDisplay::run_status() const {
   const std::scoped_lock lock(mutex_);
-  Pulse pulse{.pace = cost_done_ > 0 ? cost_done_ / clock_.seconds() : 0};
-  for (const auto& [task, running] : running_) pulse.tasks[plan_.id(task)] = running.headway;
-  return pulse;
+  RunStatus run_status{.pace = cost_done_ > 0 ? cost_done_ / clock_.seconds() : 0};
+  for (const auto& [task, running] : running_) run_status.tasks[plan_.id(task)] = running.progress;
+  return run_status;
 }
 
 double StudyDisplay::withdraw(std::size_t task) {
   const Running running = running_.extract(task).mapped();
-  cost_done_ -= plan_.tasks()[task].cost * running.headway.share;
+  cost_done_ -= plan_.tasks()[task].cost * running.progress.share;
   return running.clock.seconds();
 }
 

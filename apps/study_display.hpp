@@ -41,12 +41,12 @@ class StudyDisplay : public DispatchObserver {
   /// The tasks to which none of those counts applies yet.
   int64_t unsettled() const;
   /// The pace and the running tasks. Any thread may ask at any time.
-  Pulse pulse() const;
+  RunStatus run_status() const;
 
  private:
   struct Running {
     Stopwatch clock{};
-    Pulse::Headway headway{};
+    RunStatus::TaskProgress progress{};
   };
 
   /// Takes a task and its share of the progress off the display, and returns its seconds.

@@ -80,30 +80,32 @@ std::vector<std::string> run_words(const CommandLine& line, const Site& site) {
   return words;
 }
 
-/// What a folder holds, and what is on its way there.
-struct Standing {
+/// A folder's finished tasks, and its jobs that are still queued.
+struct FolderState {
   std::vector<EarlierJob> earlier{};
   std::vector<TaskNode> graph{};
 
   int64_t finished() const { return std::ranges::count(graph, true, &TaskNode::is_finished); }
 };
 
-Standing standing_of(const Plan& plan, const StudyFolder& folder, const SlurmClient& slurm,
+FolderState state_of(const Plan& plan, const StudyFolder& folder, const SlurmClient& slurm,
                      bool is_dry_run) {
-  Standing standing;
-  std::string silence;
+  FolderState state;
+  std::string queue_error;
   try {
-    standing.earlier = earlier_jobs(folder.root(), slurm);
+    state.earlier = earlier_jobs(folder.root(), slurm);
   } catch (const SlurmFailure& failure) {
-    silence = std::format("cannot tell which earlier jobs are still queued: {}", failure.what());
+    queue_error =
+        std::format("cannot tell which earlier jobs are still queued: {}", failure.what());
   }
-  standing.graph = graph_of(plan, states_of(plan, folder));
-  if (silence.empty() || standing.finished() == std::ssize(standing.graph)) return standing;
+  state.graph = graph_of(plan, states_of(plan, folder));
+  if (queue_error.empty() || state.finished() == std::ssize(state.graph)) return state;
   if (!is_dry_run) {
-    throw SlurmFailure(silence + "\n  fix: nothing was submitted; try again when squeue answers");
+    throw SlurmFailure(queue_error +
+                       "\n  fix: nothing was submitted; try again when squeue answers");
   }
-  std::cerr << "warning: " << silence << "\n  their tasks are counted as missing\n";
-  return standing;
+  std::cerr << "warning: " << queue_error << "\n  their tasks are counted as missing\n";
+  return state;
 }
 
 /// A task without checkpoints that outlasts its job would start over at every requeue.
@@ -218,9 +220,9 @@ std::string as_text(const Value& outcome, const CommandLine& line) {
 void forget_crashes(const Plan& plan, const StudyFolder& folder) {
   Attempts attempts(folder.root());
   attempts.clear_away();
-  const std::set<std::string> troubled = attempts.troubled();
+  const std::set<std::string> crash_candidates = attempts.crash_candidates();
   for (TaskIndex i = 0; i < plan.tasks().size(); ++i) {
-    if (troubled.contains(plan.id(i))) attempts.forget_deaths(plan.id(i));
+    if (crash_candidates.contains(plan.id(i))) attempts.forget_crashes(plan.id(i));
   }
 }
 
@@ -260,9 +262,9 @@ int submit(const CommandLine& line) {
     SlurmClient::require_sbatch();
     site.array_cap = std::min(site.array_cap, slurm.largest_array().value_or(site.array_cap));
   }
-  const Standing standing = standing_of(plan, folder, slurm, is_dry_run);
-  warn_of_long_task(plan, standing.graph, site);
-  Submission submission(plan, standing.graph, standing.earlier,
+  const FolderState state = state_of(plan, folder, slurm, is_dry_run);
+  warn_of_long_task(plan, state.graph, site);
+  Submission submission(plan, state.graph, state.earlier,
                         {.study = study.name,
                          .root = folder.root(),
                          .site = site,
@@ -273,7 +275,7 @@ int submit(const CommandLine& line) {
     if (line.has("retry")) forget_crashes(plan, folder);
     failure = send(submission, slurm);
   }
-  const Value outcome = outcome_of(submission, plan, standing.finished());
+  const Value outcome = outcome_of(submission, plan, state.finished());
   std::cout << (line.has("json") ? to_json(outcome) + "\n" : as_text(outcome, line)) << std::flush;
   if (!failure.empty()) throw SlurmFailure(failure);
   return 0;

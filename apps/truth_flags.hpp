@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "apps/command_line.hpp"
-#include "jobs/ranking/truth_file.hpp"
+#include "jobs/ranking/true_solutions.hpp"
 
 namespace residua {
 
@@ -12,6 +12,6 @@ inline const Flag truth_axes_flag{.name = "truth-axes",
                                   .help = "the stored order of --truth, as case,field,x,time"};
 
 /// What --truth names, if it is given. Throws InputError.
-std::optional<TruthFile> chosen_truth(const CommandLine& line, const LibraryFile& library);
+std::optional<TrueSolutions> chosen_truth(const CommandLine& line, const Library& library);
 
 }  // namespace residua

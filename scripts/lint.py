@@ -1,14 +1,18 @@
-"""Runs clang-format, clang-tidy, ruff and mypy over the project, or over the files named."""
+"""Runs clang-format, clang-tidy, ruff and mypy over the project, or over the files named.
+
+The direction of includes is checked over the whole project.
+"""
 
 import argparse
 import hashlib
 import json
-import re
 import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from includes import include_errors, included_by
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "lint"
@@ -33,13 +37,6 @@ def clang_flags(command: str) -> list[str]:
     return flags
 
 
-def included_by(path: Path) -> list[Path]:
-    """The project's files that one of them includes."""
-    names = re.findall(r'^#include "(.*)"', path.read_text(), re.MULTILINE)
-    places = [base / name for name in names for base in (ROOT, ROOT / "lib", path.parent)]
-    return [place.resolve() for place in places if place.exists()]
-
-
 class Tidy:
     """clang-tidy on the build's units, with ATen precompiled. A unit that passed is skipped."""
 
@@ -62,13 +59,13 @@ class Tidy:
         seen = [source]
         for path in seen:
             digest.update(path.read_bytes())
-            seen += [included for included in included_by(path) if included not in seen]
+            seen += [included for included in included_by(path, ROOT) if included not in seen]
         return digest.hexdigest()
 
     def units_of(self, sources: list[Path]) -> list[Path]:
         """Most sources are compiled in one unit with the rest of their folder."""
         folders = [unit for unit in self.flags if unit.parent.name == "Unity"]
-        unit_of = {source: unit for unit in folders for source in included_by(unit)}
+        unit_of = {source: unit for unit in folders for source in included_by(unit, ROOT)}
         return list(dict.fromkeys(unit_of.get(source, source) for source in sources))
 
     def passes(self, source: Path) -> bool:
@@ -111,6 +108,9 @@ def main() -> int:
     if typed := [file for file in python if not file.is_relative_to(ROOT / "tests")]:
         passed["mypy"] = succeeds("mypy", *typed)
     if cpp:
+        errors = include_errors(ROOT)
+        print(*errors, sep="\n", end="\n" if errors else "", flush=True)
+        passed["includes"] = not errors
         passed["clang-format"] = succeeds("clang-format", "--dry-run", "--Werror", *cpp)
         tidy = Tidy()
         units = tidy.units_of([file for file in cpp if file.suffix == ".cpp"])

@@ -36,6 +36,7 @@ residua_test(tangent solvers/tangent residua::solvers residua::io)
 residua_test(certificate solvers/certificate residua::solvers residua::io Boost::headers)
 target_sources(test_certificate PRIVATE solvers/tangent/runtime.cpp)
 residua_test(analysis analysis residua::analysis)
+residua_test(ranking jobs/ranking residua::jobs)
 residua_test(training jobs/training residua::jobs)
 residua_test(study jobs/study residua::jobs)
 residua_test(submission jobs/slurm residua::jobs)
@@ -58,6 +59,8 @@ foreach(file IN LISTS cli_tests)
   add_test(NAME ${name} COMMAND Python::Interpreter -B -m pytest "${file}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RESIDUA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
+
+add_test(NAME scripts COMMAND Python::Interpreter -B -m pytest "${CMAKE_CURRENT_SOURCE_DIR}/scripts")
 
 # Gives the linters the example's flags. tests/package builds it as a user does.
 add_executable(own_model EXCLUDE_FROM_ALL)

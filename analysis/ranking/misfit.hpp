@@ -8,7 +8,8 @@ namespace residua {
 
 /// The cases of a ranking in which the correction dwarfs the spread among the models: all of them
 /// then miss the declared equation in the same way. Models that coincide have no spread to judge
-/// by, an outlier spoils the correction itself, and a ranking may lack these figures; none counts.
+/// by, an outlier spoils the correction itself, and a ranking may lack these figures: such cases
+/// are not counted.
 int64_t count_misfits(const Hdf5Reader& ranking);
 
 /// What to tell the user if so many of the ranked cases are misfits, or nothing if they are few.

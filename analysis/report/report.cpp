@@ -12,7 +12,7 @@ namespace residua {
 namespace {
 
 /// A user's axis may have the name of one of our columns.
-void tell_axes_from_figures(Table& table) {
+void rename_clashing_axes(Table& table) {
   for (auto label = table.header.begin(); label != table.header.begin() + table.label_columns;
        ++label) {
     if (std::find(label + 1, table.header.end(), *label) != table.header.end()) *label += " (axis)";
@@ -45,10 +45,8 @@ std::vector<const Table*> Chapter::shown_tables() const {
   return shown;
 }
 
-std::vector<Chapter> make_report(const Path& folder) { return make_merged_report({folder}); }
-
-std::vector<Chapter> make_merged_report(const std::vector<Path>& folders) {
-  std::vector<StudyResults> studies = read_merged_studies(folders);
+std::vector<Chapter> make_report(const std::vector<Path>& folders) {
+  std::vector<StudyResults> studies = read_studies(folders);
   std::multiset<std::string> stems;
   for (const StudyResults& study : studies) stems.insert(file_stem(study.name));
   std::vector<Chapter> report;
@@ -61,7 +59,7 @@ std::vector<Chapter> make_merged_report(const std::vector<Path>& folders) {
     if (Table paper = paper_table(study, section.tables); !paper.rows.empty()) {
       section.tables.insert(section.tables.begin(), std::move(paper));
     }
-    std::ranges::for_each(section.tables, tell_axes_from_figures);
+    std::ranges::for_each(section.tables, rename_clashing_axes);
     report.push_back({std::move(study), std::move(section), std::move(stem)});
   }
   return report;

@@ -23,11 +23,9 @@ struct Chapter {
   std::vector<const Table*> shown_tables() const;
 };
 
-/// Analyses every study in an output folder. Throws InputError if there is none.
-std::vector<Chapter> make_report(const Path& folder);
-
-/// The same for several folders, as `read_merged_studies` finds them.
-std::vector<Chapter> make_merged_report(const std::vector<Path>& folders);
+/// Analyses every study that `read_studies` finds in some output folders. Throws InputError if a
+/// folder holds none.
+std::vector<Chapter> make_report(const std::vector<Path>& folders);
 
 std::string to_text(const std::vector<Chapter>& report);
 Value to_value(const std::vector<Chapter>& report);
@@ -40,12 +38,12 @@ struct Picture {
 };
 
 /// Draws the pictures of a report into the folder that holds its report.json.
-using Illustrator = std::function<std::vector<Picture>(const Path& json)>;
+using DrawPictures = std::function<std::vector<Picture>(const Path& json)>;
 
 /// Writes report.html, report.md, report.json, runs.csv, and STEM.TABLE.csv, .md and .tex for each
 /// table. The files of an earlier report that this one lacks are removed; no other file is. Unless
 /// `is_forced`, it throws InputError and writes nothing if a user's file would be replaced.
 void write_report(const std::vector<Chapter>& report, const Path& folder,
-                  const Illustrator& illustrate = {}, bool is_forced = false);
+                  const DrawPictures& illustrate = {}, bool is_forced = false);
 
 }  // namespace residua

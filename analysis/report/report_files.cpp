@@ -42,7 +42,7 @@ Table runs_of(const std::vector<Chapter>& report) {
   return table;
 }
 
-/// A table that says, away from its chapter, what it rests on.
+/// The table with notes on its study, for a file of its own.
 Table standing_alone(Table table, const StudyResults& study) {
   table.notes.push_back(
       std::format("From {} at {} scale: {}.", study.name, study.scale, tally_of(study).sentence()));
@@ -52,7 +52,7 @@ Table standing_alone(Table table, const StudyResults& study) {
 }  // namespace
 
 void write_report(const std::vector<Chapter>& report, const Path& folder,
-                  const Illustrator& illustrate, bool is_forced) {
+                  const DrawPictures& illustrate, bool is_forced) {
   FolderOutput out({.path = folder, .kind = "report", .is_forced = is_forced});
   const auto write = [&](const std::string& name, const std::string& text) {
     write_text(out.drafts() / name, text);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/statistics/bootstrap.hpp"
+#include "core/bootstrap.hpp"
 #include "core/value.hpp"
 
 namespace residua {

@@ -73,7 +73,7 @@ std::vector<MergedPlan> merged_plans(const std::vector<StudyFolder>& folders) {
       if (!absorb(plans[i].record, plans[j].record)) continue;
       std::ranges::copy(plans[j].homes, std::back_inserter(plans[i].homes));
       plans.erase(plans.begin() + j);
-      j = i;  // Having grown, it may hold a plan that it has passed.
+      j = i;  // The merged plan may now hold one that was skipped.
     }
   }
   return plans;

@@ -75,9 +75,7 @@ const Value& Observation::coordinate(const std::string& axis) const {
   throw std::out_of_range("the study has no axis `" + axis + "`");
 }
 
-std::vector<StudyResults> read_studies(const Path& folder) { return read_merged_studies({folder}); }
-
-std::vector<StudyResults> read_merged_studies(const std::vector<Path>& folders) {
+std::vector<StudyResults> read_studies(const std::vector<Path>& folders) {
   TaskFinder finder(folders);
   std::vector<StudyResults> studies;
   for (const MergedPlan& plan : merged_plans(finder.folders())) {

@@ -37,12 +37,10 @@ struct StudyResults {
   std::vector<Observation> observations{};
 };
 
-/// The studies in an output folder, finished or not. Throws InputError if there is none.
-std::vector<StudyResults> read_studies(const Path& folder);
-
-/// The same for several folders, whose plans merge as in `merged_plans`. A task's result may lie in
-/// any of them; one in its plan's own folders is preferred, and then the earliest.
-std::vector<StudyResults> read_merged_studies(const std::vector<Path>& folders);
+/// The studies in some output folders, finished or not, whose plans merge as in `merged_plans`. A
+/// task's result may lie in any of them; one in its plan's own folders is preferred, and then the
+/// earliest. Throws InputError if a folder holds no study.
+std::vector<StudyResults> read_studies(const std::vector<Path>& folders);
 
 /// Counts observations by state, so that none is dropped in silence.
 struct Tally {

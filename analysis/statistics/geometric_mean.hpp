@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/statistics/bootstrap.hpp"
+#include "core/bootstrap.hpp"
 
 namespace residua {
 

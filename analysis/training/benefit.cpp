@@ -72,12 +72,12 @@ SeedGrid common_time_ratios(const Configurations& configurations) {
 }  // namespace
 
 Table group_table(const ArmComparison& comparison, const AxisNames& by) {
-  const std::vector<std::string> verdicts = {"improve", "match", "degrade"};
+  const std::vector<std::string> outcomes = {"improve", "match", "degrade"};
   const Table table{
       .name = "groups",
       .title = "Gain and cost " + comparison.over() + ", by " + join(by) + " [95% interval]",
       .header =
-          joined({"rel-L2 ratio", "averaged rel-L2 ratio", "mean time per step ratio"}, verdicts),
+          joined({"rel-L2 ratio", "averaged rel-L2 ratio", "mean time per step ratio"}, outcomes),
       .notes = {"Means of error ratios are geometric, and that of time ratios is arithmetic. The "
                 "last three columns count configurations."}};
   return by_group(table, comparison, by, [&](const Configurations& group) {
@@ -85,8 +85,8 @@ Table group_table(const ArmComparison& comparison, const AxisNames& by) {
     const Entry time = mean_entry(arithmetic_mean(times, RandomStream(0)), times, Digits::general);
     std::vector<Entry> row{ratio_entry(group, "rel_l2"), ratio_entry(group, "rel_l2_averaged"),
                            with_shortfall(time, runs_in(group))};
-    for (const std::string& verdict : verdicts) {
-      row.emplace_back(int64_t{std::ranges::count(group, verdict, &RunPairs::verdict)});
+    for (const std::string& outcome : outcomes) {
+      row.emplace_back(int64_t{std::ranges::count(group, outcome, &RunPairs::outcome)});
     }
     return row;
   });

@@ -6,7 +6,7 @@
 
 namespace residua {
 
-/// `groups`: the ratios of error and of time per step, and the verdicts.
+/// `groups`: the ratios of error and of time per step, and how many improve, match or degrade.
 Table group_table(const ArmComparison& comparison, const AxisNames& by);
 
 /// `gate_groups`: the shares of the arm's steps that were triggered and accepted.

@@ -106,8 +106,8 @@ int RunPairs::excess_divergence() const {
   return excess;
 }
 
-std::string RunPairs::verdict() const {
-  // A mean over the surviving pairs would flatter the side that diverges, so divergence comes
+std::string RunPairs::outcome() const {
+  // A mean over the surviving pairs would favour the side that diverges, so divergence comes
   // first.
   if (const int excess = excess_divergence(); excess != 0)
     return excess > 0 ? "degrade" : "improve";

@@ -56,7 +56,7 @@ struct RunPairs {
   /// The geometric mean of the ratios of rel-L2.
   double error_ratio() const;
   /// "improve", "match", "degrade", or "-" if no pair is finished.
-  std::string verdict() const;
+  std::string outcome() const;
 };
 
 /// Both sides of every pair.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/statistics/bootstrap.hpp"
+#include "core/bootstrap.hpp"
 #include "io/result_file.hpp"
 
 namespace residua {

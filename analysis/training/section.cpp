@@ -16,7 +16,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// What must be said under any interval over this many seeds.
+/// The note under any interval over this many seeds.
 Names caveat(std::size_t seeds) {
   if (seeds >= enough_seeds) return {};
   if (seeds == 1) {
@@ -33,7 +33,7 @@ Names caveat(std::size_t seeds) {
                   seeds)};
 }
 
-/// What must be said under any ratio of times.
+/// The note under any ratio of times.
 Names hardware_caveat(const TrainingRuns& runs) {
   std::set<std::string> kinds;
   for (const ObservedRun& run : runs.all()) kinds.insert(run.hardware);
@@ -111,7 +111,7 @@ Entry place_of(const RunPairs& pairs, const ArmComparison& comparison, const Poi
     place += standing(rival) < own;
     runs.insert(runs.end(), rival.arm.begin(), rival.arm.end());
   }
-  return with_shortfall(pairs.verdict() == "-" ? Entry(undefined, Digits::whole) : place, runs);
+  return with_shortfall(pairs.outcome() == "-" ? Entry(undefined, Digits::whole) : place, runs);
 }
 
 /// Appends an arm's column to the table of figures over all configurations.
@@ -126,7 +126,7 @@ void add_overall(Table& table, const std::string& arm,
   }
   for (const char* outcome : {"improve", "match", "degrade"}) {
     figures.emplace_back(std::format("configurations that {}", outcome),
-                         int64_t{std::ranges::count(configurations, outcome, &RunPairs::verdict)});
+                         int64_t{std::ranges::count(configurations, outcome, &RunPairs::outcome)});
   }
   figures.emplace_back("configurations", int64_t{std::ssize(configurations)});
   table.header.push_back(arm);
@@ -174,7 +174,7 @@ std::vector<Table> ratio_tables(const ArmComparison& comparison, std::size_t see
       }
 
       auto& row = ratios.rows.emplace_back(labels(point, arm));
-      row.insert(row.end(), {ratio, pairs.verdict()});
+      row.insert(row.end(), {ratio, pairs.outcome()});
       if (seeds < enough_seeds) row.emplace_back(seed_ratios({pairs}));
       if (has_rivals) row.push_back(place_of(pairs, comparison, point));
       auto& control = controls.rows.emplace_back(labels(point, arm));

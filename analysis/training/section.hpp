@@ -5,7 +5,7 @@
 namespace residua {
 
 /// The tables of a training study: `errors`; with a baseline `ratios`, `controls` and `overall`;
-/// `curves`; `gates` where a method has them; and those of training_benefit.hpp and
+/// `curves`; `gates` where a method has them; and those of benefit.hpp and
 /// progress.hpp for which the study asks.
 ///
 /// The study's `report` holds `rows` and `columns`, which between them name every axis that has

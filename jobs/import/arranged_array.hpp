@@ -17,7 +17,7 @@ struct StatedAxes {
 
 /// A stored array, seen with a library's axes.
 ///
-/// Axes of length 1 other than the cases' say nothing, and are dropped. The rest are in the stated
+/// Axes of length 1 other than the cases' are dropped. The rest are in the stated
 /// order, or else the labelled one, or else the library's. Sizes never decide an order. An array
 /// without a time axis is seen with one of length 1. All errors are InputError.
 class ArrangedArray {

@@ -80,7 +80,7 @@ class Gatherer {
     read_inputs();
     problem_ = declared_.for_case(inputs_).problem;
     for (const ModelRequest& model : request.models) open_run(model);
-    // One case is cheap to solve in full, and a PINN stands for all times alike.
+    // One case is cheap to solve in full, and a PINN is compared at all times.
     attributes_ = Value::Table{{"physics", "equation"}, {"correction", "full"}};
     if (problem_.has_time()) attributes_["task"] = "trajectory";
     attributes_.merge(request.settings);
@@ -229,7 +229,7 @@ class Gatherer {
     const int64_t last = time_axes() ? ladder.last_cells_in_time : ladder.last_cells_if_steady;
     Sampling sampling;
     Trial coarse;
-    std::string verdict;
+    std::string grid_note;
     for (int64_t cells = ladder.first_cells; cells <= last; cells *= 2) {
       const Shape coarse_grid = sampling.grid;
       sampling = sample(grid_of(ladder, cells));
@@ -239,9 +239,9 @@ class Gatherer {
         fine = try_grid(sampling);
         while (!fit_steps_to(fine.best_error)) fine = try_grid(sampling);
       } catch (const SolveFailure& failure) {
-        // Too coarse a grid can fail where a finer one does not, but the search is dear.
+        // Too coarse a grid can fail where a finer one does not, but each try is costly.
         const bool failed_before = !coarse.solution.defined() && !coarse_grid.empty();
-        verdict = std::format(
+        grid_note = std::format(
             "the problem could not be solved on the grid {}, so `rank` will fail "
             "too: {}. A finer one may help, as in --set grid={}",
             describe(sampling.grid), failure.stop().reason, describe(grid_of(ladder, 4 * cells)));
@@ -249,13 +249,13 @@ class Gatherer {
         coarse = {};
         continue;
       }
-      verdict.clear();
+      grid_note.clear();
       if (coarse.solution.defined()) {
         const Tensor restricted = BoxGrid(problem_, in_space(sampling.grid))
                                       .transfer(fine.solution, in_space(coarse_grid), time_axes());
         const double change = distance(restricted, coarse.solution);
         const bool is_resolved = change <= resolved_share * fine.best_error;
-        verdict = std::format(
+        grid_note = std::format(
             "halving this grid changes the solution by {:.1e} of its norm, and the best run is "
             "{:.1e} from it{}",
             change, fine.best_error,
@@ -264,7 +264,7 @@ class Gatherer {
       }
       coarse = fine;
     }
-    if (!verdict.empty()) notes_.push_back(verdict);
+    if (!grid_note.empty()) notes_.push_back(grid_note);
     return sampling;
   }
 

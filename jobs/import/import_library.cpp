@@ -5,6 +5,7 @@
 #include "io/output_path.hpp"
 #include "jobs/import/gathered_runs.hpp"
 #include "jobs/import/library_models.hpp"
+#include "jobs/ranking/library_file.hpp"
 
 namespace residua {
 namespace {
@@ -72,7 +73,7 @@ Provenance provenance_of(const ImportRequest& request, const LibraryInputs& inpu
   return provenance;
 }
 
-/// With the library's own frames, as `TruthFile` reads them.
+/// With the library's own frames, as `TrueSolutions` reads them.
 void write_truth(const PdebenchFile& data, CaseRange samples, int64_t frames, ResultWriter& out) {
   for (int64_t row = 0; row < samples.count; ++row) {
     const Tensor whole = data.solution(samples.first + row);

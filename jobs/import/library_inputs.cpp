@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "jobs/ranking/library_coordinates.hpp"
+#include "rank/field_mismatch.hpp"
 #include "solvers/tangent/equation/declared_problem.hpp"
 
 namespace residua {
@@ -53,13 +54,13 @@ bool is_one_number(const StoredArray& array) {
   return std::ranges::count(array.shape, 1) == std::ssize(array.shape);
 }
 
-/// Its axes after the first, less those of length 1, which say nothing.
+/// Its axes after the first, not counting those of length 1.
 int64_t axes_per_case(const StoredArray& array) {
   if (array.shape.empty()) return 0;
   return std::ranges::count_if(std::span(array.shape).subspan(1), [](int64_t n) { return n != 1; });
 }
 
-/// Of an input with so many axes for one case.
+/// The axes of an input that has `per_case` of them in each case.
 AxisNames input_axes(AxisNames candidate, std::size_t per_case) {
   std::erase(candidate, "time");
   candidate.resize(std::min(per_case + 1, candidate.size()));
@@ -86,7 +87,7 @@ LibraryInputs::LibraryInputs(const ImportRequest& request) : given_(request.sett
   find_grid(request);
   open_inputs(request);
   choose_cases(request);
-  account_for_the_rest();
+  check_unused_arrays();
   if (!is_declared()) return;
   // What is left out has the problem's own value, which a model must not be told is zero.
   std::erase_if(layouts_, [&](const InputLayout& layout) {
@@ -223,8 +224,7 @@ void LibraryInputs::take_grid(const StoredArray& stored, const StatedAxes& state
   }
   try {
     layouts_ = make_family(Settings(attributes_), any_frames)->inputs();
-  } catch (const InputError& error) {
-    if (error.fault().place != "group /candidates") throw;
+  } catch (const FieldMismatch&) {
     throw misfit(std::format("the last axis does not hold the fields of {}", kind_.name));
   }
 }
@@ -296,7 +296,7 @@ void LibraryInputs::choose_cases(const ImportRequest& request) {
 }
 
 /// A misspelt optional input would otherwise change the equation in silence.
-void LibraryInputs::account_for_the_rest() {
+void LibraryInputs::check_unused_arrays() {
   const std::vector<std::string> known = names_of(layouts_);
   std::vector<std::string> paths = file_.names();
   paths.insert(paths.end(), file_.others.begin(), file_.others.end());
@@ -389,7 +389,7 @@ Value LibraryInputs::checked_attributes(int64_t frames) const {
     if (attributes.has(key)) checked[key] = value;
   }
   for (const std::string& key : attributes.keys()) {
-    if (!given_.find(key)) attributes.raw(key);  // A file's other attributes are its own affair.
+    if (!given_.find(key)) attributes.raw(key);  // A file may have other attributes.
   }
   attributes.refuse_unread();
 

@@ -38,7 +38,7 @@ class LibraryInputs {
   /// been found well-posed with them.
   Value checked_attributes(int64_t frames) const;
 
-  /// How the file was read, where that is worth telling.
+  /// Notes for the user on how the file was read.
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
@@ -50,7 +50,7 @@ class LibraryInputs {
   void open_inputs(const ImportRequest& request);
   void open_input(InputLayout& layout, const ImportRequest& request);
   void choose_cases(const ImportRequest& request);
-  void account_for_the_rest();
+  void check_unused_arrays();
 
   /// Whether a problem file gives the physics.
   bool is_declared() const { return kind_.axes_from != nullptr; }

@@ -10,7 +10,7 @@ Tensor distances(const Tensor& frames, const Tensor& others) {
 
 }  // namespace
 
-LibraryReview review_library(const LibraryFile& library) {
+LibraryReview review_library(const Library& library) {
   const std::vector<std::string>& names = library.candidate_names();
   const int64_t cases = library.all_cases().count;
   const int64_t frames = library.has_time() ? library.prediction_shape().front() : 0;

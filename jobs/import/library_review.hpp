@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/ranking/library_file.hpp"
+#include "jobs/ranking/library.hpp"
 
 namespace residua {
 
@@ -19,6 +19,6 @@ struct LibraryReview {
 };
 
 /// Reads every case.
-LibraryReview review_library(const LibraryFile& library);
+LibraryReview review_library(const Library& library);
 
 }  // namespace residua

@@ -34,7 +34,7 @@ bool reads_as(const std::string& text, const Value& posed) {
   try {
     return parse_posed_part(text, "") == posed;
   } catch (const InputError&) {
-    return false;  // Only a file's reader mends it.
+    return false;  // It is not valid TOML as it stands.
   }
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "io/file_format.hpp"
-#include "io/hdf5_survey.hpp"
+#include "io/hdf5_datasets.hpp"
 #include "io/npy_file.hpp"
 #include "io/safetensors_file.hpp"
 #include "io/zip_archive.hpp"

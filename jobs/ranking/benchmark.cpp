@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "jobs/ranking/writing_task.hpp"
+#include "jobs/ranking/library_source.hpp"
 
 namespace residua {
 namespace {
@@ -61,7 +61,7 @@ CaseInputs Benchmark::draw(const CaseSet& cases, int64_t index) const {
 
 double Benchmark::seconds_per_solve() const {
   const auto points = static_cast<double>(c10::multiply_integers(family->task_shape()));
-  return std::max(solve_seconds, 2e-6 * points);
+  return std::max(typical_solve_seconds, 2e-6 * points);
 }
 
 std::string Benchmark::candidate_name(int64_t run, int64_t epoch) const {

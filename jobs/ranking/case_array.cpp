@@ -40,9 +40,9 @@ std::string axis_meant_by(const std::string& name) {
   return "";
 }
 
-CaseArray::CaseArray(const Hdf5Reader& file, std::string dataset, AxisNames axes)
+CaseArray::CaseArray(const ArrayStore& store, std::string dataset, AxisNames axes)
     : dataset_(std::move(dataset)), axes_(std::move(axes)) {
-  const std::vector<Hdf5Dimension> dimensions = file.dimensions(dataset_);
+  const std::vector<Hdf5Dimension> dimensions = store.dimensions(dataset_);
   if (dimensions.size() != axes_.size()) {
     throw std::invalid_argument(dataset_ + " does not have the axes " + describe_axes(axes_));
   }
@@ -53,14 +53,14 @@ CaseArray::CaseArray(const Hdf5Reader& file, std::string dataset, AxisNames axes
     labels.push_back(label.empty() ? "?" : label);
     said.push_back(axis_meant_by(label));
   }
-  const std::vector<int64_t> stored = file.shape(dataset_);
+  const std::vector<int64_t> stored = store.shape(dataset_);
   stored_at_ = settle_order(said, axes_);
   if (stored_at_.size() != axes_.size()) {
-    throw file.error(dataset_,
-                     std::format("shape {} has the dimension labels {}, which do not settle where "
-                                 "the axes {} are",
-                                 describe(stored), describe_axes(labels), describe_axes(axes_)),
-                     "label each axis with one of these names, once");
+    throw store.error(dataset_,
+                      std::format("shape {} has the dimension labels {}, which do not settle where "
+                                  "the axes {} are",
+                                  describe(stored), describe_axes(labels), describe_axes(axes_)),
+                      "label each axis with one of these names, once");
   }
   for (std::size_t i = 0; i < axes_.size(); ++i) {
     shape_.push_back(stored[stored_at_[i]]);
@@ -83,10 +83,10 @@ std::string CaseArray::describe_stored() const {
   return describe(extents) + " as " + describe_axes(order);
 }
 
-Tensor CaseArray::read(const Hdf5Reader& file, int64_t index) const {
-  if (axes_.empty()) return file.read(dataset_);
+Tensor CaseArray::read(const ArrayStore& store, int64_t index) const {
+  if (axes_.empty()) return store.read(dataset_);
   const int64_t case_axis = stored_at_.front();
-  const Tensor entry = file.read_slice(dataset_, case_axis, index);
+  const Tensor entry = store.read_slice(dataset_, case_axis, index);
   return entry.unsqueeze(case_axis).permute(stored_at_)[0].contiguous();
 }
 

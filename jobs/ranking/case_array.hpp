@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/hdf5_reader.hpp"
+#include "jobs/ranking/array_store.hpp"
 
 namespace residua {
 
@@ -29,7 +29,7 @@ class CaseArray {
  public:
   /// `axes` starts with "case", and has one name for each of the dataset's axes; a scalar has none,
   /// and stands for every case. Throws InputError if the labels fit no order, or several.
-  CaseArray(const Hdf5Reader& file, std::string dataset, AxisNames axes);
+  CaseArray(const ArrayStore& store, std::string dataset, AxisNames axes);
 
   const std::string& dataset() const { return dataset_; }
   const AxisNames& axes() const { return axes_; }
@@ -42,7 +42,7 @@ class CaseArray {
   const std::map<std::string, std::string>& scales() const { return scales_; }
 
   /// One case's entry, contiguous and in float64.
-  Tensor read(const Hdf5Reader& file, int64_t index) const;
+  Tensor read(const ArrayStore& store, int64_t index) const;
 
  private:
   std::string dataset_;

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "jobs/ranking/library_file.hpp"
+#include "jobs/ranking/library.hpp"
 #include "solvers/reference/steady/steady_reference.hpp"
 #include "solvers/tangent/steady/reaction_diffusion.hpp"
 #include "solvers/tangent/timeline.hpp"

@@ -9,7 +9,7 @@
 namespace residua {
 namespace {
 
-EquationTrial try_case(const LibraryFile& library, const TruthFile& truth, int64_t index) {
+EquationTrial try_case(const Library& library, const TrueSolutions& truth, int64_t index) {
   const LibraryCase read = library.read(index);
   const std::unique_ptr<Physics> physics = library.family().pose(read.inputs);
   const Tensor known = truth.interpret(*physics, truth.read(index)).task;
@@ -35,7 +35,7 @@ EquationTrial try_case(const LibraryFile& library, const TruthFile& truth, int64
 
 }  // namespace
 
-std::vector<EquationTrial> try_equation(const LibraryFile& library, const TruthFile& truth,
+std::vector<EquationTrial> try_equation(const Library& library, const TrueSolutions& truth,
                                         int64_t most) {
   std::vector<int64_t> known = truth.cases();
   std::erase_if(known, [&](int64_t index) {

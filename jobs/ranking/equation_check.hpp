@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/ranking/truth_file.hpp"
+#include "jobs/ranking/true_solutions.hpp"
 
 namespace residua {
 
@@ -18,7 +18,7 @@ struct EquationTrial {
 
 /// Solves up to `most` of the cases whose solution is known, spread evenly over them, passing over
 /// any with non-finite inputs or truth. The library has passed `check_inputs`.
-std::vector<EquationTrial> try_equation(const LibraryFile& library, const TruthFile& truth,
+std::vector<EquationTrial> try_equation(const Library& library, const TrueSolutions& truth,
                                         int64_t most);
 
 }  // namespace residua

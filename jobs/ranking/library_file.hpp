@@ -4,114 +4,23 @@
 #include <string>
 #include <vector>
 
-#include "io/hdf5_reader.hpp"
-#include "jobs/ranking/case_array.hpp"
-#include "solvers/tangent/family.hpp"
+#include "jobs/ranking/library.hpp"
 
 namespace residua {
 
-/// The largest library that is accepted.
-struct LibraryLimits {
-  static constexpr int64_t models = 1024;
-  static constexpr int64_t scores = 100'000'000;  ///< Cases times models.
-  /// Of `LibraryFile::case_values`: 2 GiB in float64.
-  static constexpr int64_t case_values = int64_t{1} << 28;
-};
-
-/// Consecutive cases of a library.
-struct CaseRange {
-  int64_t first = 0;
-  int64_t count = 0;
-
-  int64_t end() const { return first + count; }
-};
-
-/// One input with every model's prediction for it, in float64.
-struct LibraryCase {
-  CaseInputs inputs{};
-  Tensor predictions{};  ///< Shape: [N, prediction].
-  /// The datasets that hold NaN or an infinity in this case.
-  std::vector<std::string> non_finite{};
-  bool has_finite_inputs = true;
-  /// The models whose predictions are finite. The others are set aside for this case.
-  std::vector<int64_t> usable{};
-};
-
-/// The candidates' states w_i. Shape: [N, state].
-Tensor lifted_states(const Physics& physics, const LibraryCase& read);
-
-/// The same for some of the models. Shape: [models, state].
-Tensor lifted_states(const Physics& physics, const LibraryCase& read,
-                     const std::vector<int64_t>& models);
-
-/// A library file, version 1: the inputs of C cases and N models' predictions, with no solution.
-/// Cases are read one at a time. Nothing is broadcast or guessed; all errors are InputError.
-class LibraryFile {
+/// A library in an HDF5 file.
+class LibraryFile : public Library {
  public:
-  /// Checks the attributes, every dataset's shape, the size limits and any coordinates.
+  /// It checks any coordinates too. Throws InputError.
   explicit LibraryFile(const Path& path);
 
-  /// Checks that every case is well-posed, without reading predictions.
-  void check_inputs() const { check_inputs(all_cases()); }
-  void check_inputs(CaseRange range) const;
-
-  const Path& path() const { return file_.path(); }
-  /// `physics` and its settings, with defaults filled in.
-  const Value& settings() const { return settings_; }
-  const PhysicsFamily& family() const { return *family_; }
-  /// In bytewise order, which is the order of every model axis.
-  const std::vector<std::string>& candidate_names() const { return names_; }
-  CaseRange all_cases() const { return {.count = shape_.front()}; }
-
-  /// The axes of one prediction, and its shape. A lone final frame has a time axis of length 1.
-  const AxisNames& prediction_axes() const { return axes_; }
-  at::IntArrayRef prediction_shape() const { return at::IntArrayRef(shape_).slice(1); }
-  bool has_time() const { return axes_.front() == "time"; }
-  int64_t space_axes() const;
-  /// Whether the models are compared on all their frames, and not on the last.
-  bool compares_trajectories() const { return family_->task_shape() != family_->frame_shape(); }
-  /// The numbers that one case holds while it is ranked: every model's state, and the solver's own.
-  int64_t case_values() const { return case_values_; }
-
-  const std::vector<CaseArray>& input_arrays() const { return inputs_; }
-  const std::vector<CaseArray>& candidate_arrays() const { return candidates_; }
   /// The coordinate datasets that were found to agree with the declared grid.
   const std::vector<std::string>& checked_coordinates() const { return coordinates_; }
-  /// How the file was read, where that is worth telling, and the physics' own notes.
-  const std::vector<std::string>& notes() const { return notes_; }
-  /// Each model's attribute `validation_loss`, or none unless all have it.
-  const std::vector<double>& validation_losses() const { return validation_losses_; }
-
-  LibraryCase read(int64_t index) const;
-  /// Without the predictions.
-  LibraryCase read_inputs(int64_t index) const;
-
-  /// SHA-256 of the models' names and of these cases' numbers. Unlike a checksum of the file, it
-  /// follows links to other files, and takes time in proportion to the range alone.
-  std::string checksum_of(CaseRange range) const;
-  /// Whether any model is set aside in one of these cases.
-  bool sets_aside_in(CaseRange range) const;
 
  private:
-  void read_candidate_layout(PhysicsKind kind);
-  void read_input_layout(const PhysicsKind& kind);
-  void read_validation_losses();
-  void require_case_fits(double values) const;
-  void inspect_coordinates();
-  void note_reordering();
+  explicit LibraryFile(const std::shared_ptr<const Hdf5Reader>& file);
 
-  Hdf5Reader file_;
-  Value settings_;
-  std::unique_ptr<PhysicsFamily> family_;
-  std::vector<std::string> names_;
-  std::vector<CaseArray> candidates_;
-  std::vector<CaseArray> inputs_;
-  AxisNames axes_;
-  std::vector<int64_t> shape_;  // Of every candidate: [C, prediction].
-  int64_t case_values_ = 0;
   std::vector<std::string> coordinates_;
-  std::vector<std::string> notes_;
-  std::vector<double> validation_losses_;
 };
 
 }  // namespace residua

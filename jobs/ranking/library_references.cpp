@@ -7,14 +7,15 @@
 
 #include "dispatch/lockstep.hpp"
 #include "dispatch/side_by_side.hpp"
-#include "jobs/ranking/case_outcome.hpp"
+#include "jobs/ranking/ranking_file.hpp"
+#include "rank/case_outcome.hpp"
 
 namespace residua {
 namespace {
 
 class LibrarySolver {
  public:
-  LibrarySolver(MPI_Comm comm, const LibraryFile& library, const CaseReference& reference)
+  LibrarySolver(MPI_Comm comm, const Library& library, const CaseReference& reference)
       : comm_(comm), library_(library), reference_(reference) {}
 
   /// The outcome of a case that has no solution.
@@ -60,24 +61,25 @@ class LibrarySolver {
   }
 
   MPI_Comm comm_;
-  const LibraryFile& library_;
+  const Library& library_;
   const CaseReference& reference_;
 };
 
 }  // namespace
 
-void solve_library(MPI_Comm comm, const Ranks& ranks, const LibraryFile& library,
-                   const CaseReference& reference, ResultWriter* out, const Progress& progress) {
+void write_true_solutions(MPI_Comm comm, const Ranks& ranks, const Library& library,
+                          const CaseReference& reference, const Output& output,
+                          const Progress& progress) {
   const LibrarySolver solver(comm, library, reference);
   const CaseOutcome blank = solver.blank();
   const int64_t cases = library.all_cases().count;
+  std::unique_ptr<ResultWriter> out;
   together(ranks, [&] {
-    if (!out) return;
-    for (const auto& [name, row] : blank.rows) {
-      std::vector<int64_t> shape = row.sizes().vec();
-      shape.insert(shape.begin(), cases);
-      out->reserve(name, shape, at::kDouble);
-    }
+    if (ranks.rank() > 0) return;
+    library.check_inputs();
+    out = begin_library_result(library, Value::Table{{"reference", reference.settings()}}, output);
+    for (const auto& [name, row] : blank.rows)
+      out->reserve(name, with_cases(cases, row), at::kDouble);
   });
 
   std::vector<std::string> failures;
@@ -111,7 +113,9 @@ void solve_library(MPI_Comm comm, const Ranks& ranks, const LibraryFile& library
     gather_in_order(ranks, packed, take);
   }
   together(ranks, [&] {
-    if (out) out->write("failure", failures);
+    if (!out) return;
+    out->write("failure", failures);
+    out->commit();
   });
 }
 

@@ -9,6 +9,9 @@
 
 namespace residua {
 
+/// A typical direct solve on a task grid, for the tasks' costs.
+inline constexpr double typical_solve_seconds = 0.005;
+
 /// Consecutive cases of a library that come from one distribution.
 struct CaseBatch {
   CaseRange range{};

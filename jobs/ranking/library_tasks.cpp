@@ -210,7 +210,6 @@ Task run_task(const SharedBenchmark& benchmark, int64_t seed, int64_t run, TaskI
 
 Task library_task(const SharedBenchmark& benchmark, int64_t seed, std::vector<TaskIndex> runs) {
   Task task = bare_library_task(*benchmark, seed, std::move(runs), benchmark->evaluation());
-  task.revision = 2;  // Revision 1 had no validation losses.
   task.cost += benchmark->seconds_per_solve() * benchmark->validation_count;
   return writing_task(task, [benchmark](const TaskContext& context, ResultWriter& out) {
     write_library(*benchmark, benchmark->evaluation(), context, out);

@@ -142,7 +142,7 @@ void plan_made_libraries(const StudyFile& study, Plan& plan) {
     lines.push_back(
         std::format("{}{}: {}", describe(coordinates.front().second), distinction, cell.summary()));
     for (const auto& source : cell.sources) {
-      Subject subject{
+      StudyLibrary subject{
           .source = source, .library = source->plan_library(plan), .anchor = cell.anchor};
       subject.library.name += distinction;
       subject.batches = cell.batching.cut(subject.library.strata);

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "jobs/ranking/rank_library.hpp"
-#include "jobs/ranking/writing_task.hpp"
+#include "jobs/ranking/ranking_file.hpp"
 #include "jobs/study/plan.hpp"
+#include "jobs/study/writing_task.hpp"
 #include "rank/scores.hpp"
 #include "rank/subspace.hpp"
 
@@ -14,7 +14,6 @@ namespace {
 const std::array<std::string, 2> resolutions = {"coarse", "fine"};
 
 Task bare_ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options) {
-  if (options.truth) throw std::invalid_argument("a ranking task never reads a solution");
   const auto models = static_cast<double>(library.models);
   const double solves = 10 + 2 * options.refines + 2 * models * options.adds_baselines +
                         (options.certify ? models : 0);
@@ -30,9 +29,11 @@ Value contents_of(const LibraryFile& library, CaseRange range) {
   return contents;
 }
 
-void write_ranking(const LibraryFile& library, CaseRange range, const RankOptions& options,
-                   const TaskContext& context, ResultWriter& out) {
-  mark_failures(rank_library(library, range, options, out, context.progress), range, out);
+void write_batch(const LibraryFile& library, CaseRange range, const RankOptions& options,
+                 const TaskContext& context, ResultWriter& out) {
+  mark_failures(
+      write_outcomes(library, range, ranking_work(library, options), out, context.progress), range,
+      out);
 }
 
 void write_losses(const LibraryFile& library, CaseRange range, const Hdf5Reader& reference,
@@ -96,27 +97,25 @@ void mark_failures(int64_t failed, CaseRange range, ResultWriter& out) {
 Task ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options) {
   const Task task = bare_ranking_task(library, range, options);
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
-    write_ranking(LibraryFile(context.needs.front()), range, options, context, out);
+    write_batch(LibraryFile(context.needs.front()), range, options, context, out);
   });
 }
 
 Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange range,
                   const RankOptions& options) {
-  const Path& path = library.path();
+  const Path path = library.path();
   const Value planned = contents_of(library, range);
   Task task = bare_ranking_task({.name = name,
                                  .models = std::ssize(library.candidate_names()),
-                                 .solve_seconds = solve_seconds},
+                                 .solve_seconds = typical_solve_seconds},
                                 range, options);
   task.needs.clear();
   task.settings.merge(planned);
-  // Revision 1 failed a case for one model's NaN, and ranked any other batch as this does.
-  if (library.sets_aside_in(range)) task.revision = 2;
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
     const LibraryFile found(path);
     out.set_attribute("library", path.string());
     const bool has_cases = range.end() <= found.all_cases().count;
-    if (has_cases) write_ranking(found, range, options, context, out);
+    if (has_cases) write_batch(found, range, options, context, out);
     if (!has_cases || contents_of(found, range) != planned) throw changed_input(path);
   });
 }

@@ -5,11 +5,9 @@
 #include "io/result_file.hpp"
 #include "jobs/ranking/library_source.hpp"
 #include "jobs/ranking/library_tasks.hpp"
-#include "jobs/ranking/rank_case.hpp"
+#include "rank/rank_case.hpp"
 
 namespace residua {
-
-using TrainedLibrary = PlannedLibrary;
 
 /// The start of any task on some cases of a library, which is its first need: its kind, range,
 /// label and cost.
@@ -19,22 +17,13 @@ Task task_on(const PlannedLibrary& library, CaseRange range, const std::string& 
 /// Marks a result as diverged if any of its cases failed.
 void mark_failures(int64_t failed, CaseRange range, ResultWriter& out);
 
-/// Writes the ranking of some cases, laid out as by `rank_library`. The options hold no `truth`.
+/// Writes the ranking of some cases, laid out as by `write_outcomes`.
 Task ranking_task(const PlannedLibrary& library, CaseRange range, const RankOptions& options);
 
 /// The same for a user's file. The task's identity holds the library's settings and the checksum of
 /// these cases, and it fails if it finds others when it runs.
 Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange range,
                   const RankOptions& options);
-
-inline Task ranking_task(const PlannedLibrary& library, CaseRange range, const Anchor& anchor) {
-  return ranking_task(library, range, RankOptions{.anchor = anchor});
-}
-
-inline Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange range,
-                         const Anchor& anchor) {
-  return ranking_task(name, library, range, RankOptions{.anchor = anchor});
-}
 
 /// Writes every candidate's loss against each reference: `coarse` and `fine` [C, N].
 Task truth_task(const PlannedLibrary& library, CaseRange range, TaskIndex reference);

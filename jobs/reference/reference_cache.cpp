@@ -17,9 +17,9 @@ Path variable(const char* name) {
   return value ? value : "";
 }
 
-Path seal_path(Path entry) { return entry.replace_extension("seal"); }
+Path checksum_path(Path entry) { return entry.replace_extension("seal"); }
 
-std::string seal_of(const Path& entry) {
+std::string checksum_of_entry(const Path& entry) {
   return Digest().add(entry.stem().string()).add(checksum(entry)).hex();
 }
 
@@ -52,8 +52,8 @@ Path ReferenceCache::entry(const ReferenceJob& job) const {
 std::optional<GridSolution> ReferenceCache::find(const ReferenceJob& job) const {
   const Path path = entry(job);
   try {
-    if (!fs::is_regular_file(path) || !fs::is_regular_file(seal_path(path)) ||
-        read_text(seal_path(path)) != seal_of(path)) {
+    if (!fs::is_regular_file(path) || !fs::is_regular_file(checksum_path(path)) ||
+        read_text(checksum_path(path)) != checksum_of_entry(path)) {
       return std::nullopt;
     }
     std::error_code read_only;
@@ -69,7 +69,7 @@ void ReferenceCache::keep(const ReferenceJob& job, const GridSolution& solution)
   if (path.empty()) return;
   try {
     job.write(path, solution);
-    write_text(seal_path(path), seal_of(path));
+    write_text(checksum_path(path), checksum_of_entry(path));
     make_room(path);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The next run solves again.
@@ -86,7 +86,7 @@ void ReferenceCache::make_room(const Path& newest) const {
   for (const auto& [used, path] : older) {
     bytes += fs::file_size(path);
     if (bytes <= capacity_) continue;
-    fs::remove(seal_path(path));
+    fs::remove(checksum_path(path));
     fs::remove(path);
   }
 }
@@ -103,7 +103,6 @@ GridSolution cached_reference(const ReferenceJob& job,
 
 OptionalReference reference_for_scoring(const ReferenceJob& job, const Progress& progress) {
   if (!job.available()) return {.why_absent = job.why_unavailable()};
-  if (!job.solver()) return {.solution = job.solve(progress)};
   try {
     return {.solution = cached_reference(job, numerical_petsc_options(), progress)};
   } catch (const SolveFailure& failure) {

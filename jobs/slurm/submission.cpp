@@ -11,37 +11,37 @@ namespace residua {
 namespace {
 
 /// For each task, the earlier jobs that hold it.
-using Holders = std::vector<std::vector<const JobRecord*>>;
+using JobsByTask = std::vector<std::vector<const JobRecord*>>;
 
-Holders holders_of(const Plan& plan, const std::vector<TaskNode>& graph,
-                   const std::vector<EarlierJob>& earlier) {
+JobsByTask holders_of(const Plan& plan, const std::vector<TaskNode>& graph,
+                      const std::vector<EarlierJob>& earlier) {
   std::unordered_map<std::string_view, TaskIndex> unfinished;
   for (TaskIndex i = 0; i < graph.size(); ++i) {
     if (!graph[i].is_finished) unfinished.emplace(plan.id(i), i);
   }
-  Holders holders(graph.size());
+  JobsByTask jobs_by_task(graph.size());
   for (const EarlierJob& job : earlier) {
     for (const std::string& id : job.tasks) {
       if (const auto task = unfinished.find(id); task != unfinished.end()) {
-        holders[task->second].push_back(&job.record);
+        jobs_by_task[task->second].push_back(&job.record);
       }
     }
   }
-  return holders;
+  return jobs_by_task;
 }
 
 /// Marks as finished the tasks that earlier jobs will do, and counts them. A job will skip a task
 /// unless each missing need is in that job or in one that it waits for.
-int64_t leave_to_holders(const Holders& holders, std::vector<TaskNode>& graph) {
+int64_t leave_to_earlier_jobs(const JobsByTask& jobs_by_task, std::vector<TaskNode>& graph) {
   std::vector<const JobRecord*> doers(graph.size());
   for (TaskIndex i = 0; i < graph.size(); ++i) {
-    const auto doer = std::ranges::find_if(holders[i], [&](const JobRecord* job) {
+    const auto doer = std::ranges::find_if(jobs_by_task[i], [&](const JobRecord* job) {
       return std::ranges::all_of(graph[i].needs, [&](TaskIndex need) {
         if (!doers[need]) return graph[need].is_finished;
         return doers[need] == job || std::ranges::count(job->after, doers[need]->name) > 0;
       });
     });
-    if (doer == holders[i].end()) continue;
+    if (doer == jobs_by_task[i].end()) continue;
     doers[i] = *doer;
     graph[i].is_finished = true;
   }
@@ -49,10 +49,10 @@ int64_t leave_to_holders(const Holders& holders, std::vector<TaskNode>& graph) {
 }
 
 /// Adds the names of the earlier jobs that hold a task of the stage, or one of its needs.
-void add_holders(const ShardStage& stage, const std::vector<TaskNode>& graph,
-                 const Holders& holders, std::set<std::string>& names) {
+void add_awaited_jobs(const ShardStage& stage, const std::vector<TaskNode>& graph,
+                      const JobsByTask& jobs_by_task, std::set<std::string>& names) {
   const auto add = [&](TaskIndex task) {
-    for (const JobRecord* job : holders[task]) names.insert(job->name);
+    for (const JobRecord* job : jobs_by_task[task]) names.insert(job->name);
   };
   for (const Shard& shard : stage) {
     for (const TaskIndex task : shard.tasks) {
@@ -100,9 +100,9 @@ Submission::Submission(const Plan& plan, std::vector<TaskNode> graph,
     : plan_(plan),
       request_(std::move(request)),
       record_(SubmissionRecord::create(request_.root, request_.study)) {
-  const Holders holders = holders_of(plan, graph, earlier);
-  queued_tasks_ = leave_to_holders(holders, graph);
-  for (const auto& jobs : holders) {
+  const JobsByTask jobs_by_task = holders_of(plan, graph, earlier);
+  queued_tasks_ = leave_to_earlier_jobs(jobs_by_task, graph);
+  for (const auto& jobs : jobs_by_task) {
     for (const JobRecord* job : jobs) awaited_.try_emplace(job->name, job->id);
   }
 
@@ -110,7 +110,7 @@ Submission::Submission(const Plan& plan, std::vector<TaskNode> graph,
                            .ranks = static_cast<std::size_t>(request_.site.ranks())};
   std::set<std::string> after;
   for (ShardStage& stage : split_into_shards(graph, limits)) {
-    add_holders(stage, graph, holders, after);
+    add_awaited_jobs(stage, graph, jobs_by_task, after);
     after.insert(add_job(std::format("stage-{}", jobs_.size() + 1), after, std::move(stage)));
   }
   for (const auto& [name, id] : awaited_) after.insert(name);

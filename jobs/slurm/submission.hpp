@@ -24,7 +24,7 @@ struct EarlierJob {
 std::vector<EarlierJob> earlier_jobs(const Path& root, const SlurmClient& slurm);
 
 /// The jobs that a study still lacks: an array for each stage, then the analysis. Each waits for
-/// those before it to end in any way, so that a failure strands no job; a task whose need is
+/// those before it to end in any way, so that no job waits for ever; a task whose need is
 /// missing is then skipped.
 class Submission {
  public:

@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/settings.hpp"
+#include "core/unknown_names.hpp"
 
 namespace residua {
 namespace {
@@ -34,8 +35,8 @@ void add_rules(const Value& when, const Settings& view, const std::string& stem,
     if (axis == known.end()) {
       const auto continues = [&](const GridAxis& a) { return a.name.starts_with(name + "."); };
       if (std::ranges::none_of(known, continues)) {
-        throw view.error(key, "`" + name + "` is not an axis of [grid]",
-                         suggest(name, names_of(known)));
+        throw UnknownKey(view.error(key, "`" + name + "` is not an axis of [grid]",
+                                    suggest(name, names_of(known))));
       }
       add_rules(by_value, view.table(key), name + ".", outer, known, rules);
       continue;

@@ -81,7 +81,7 @@ std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder
     }
   } catch (const Stopped&) {
     throw;
-  } catch (const Acquitted&) {
+  } catch (const IsolationEnded&) {
     throw;
   } catch (const std::exception& failure) {
     record(folder, id, failure);

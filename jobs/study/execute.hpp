@@ -18,8 +18,8 @@ std::vector<TaskNode> graph_of(const Plan& plan, const std::vector<TaskState>& s
 void require_memory_for(const Plan& plan, const std::vector<TaskNode>& graph);
 
 /// Does one task and leaves its result in the folder, or else its failure, which it throws too.
-/// Returns why the task diverged, or nothing if it did not. Stopped and Acquitted pass through, and
-/// a failure for want of space stays a std::system_error.
+/// Returns why the task diverged, or nothing if it did not. Stopped and IsolationEnded pass
+/// through, and a failure for want of space stays a std::system_error.
 std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder, at::Device device,
                     const Progress& progress, double checkpoint_seconds = usual_checkpoint_seconds);
 

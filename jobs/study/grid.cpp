@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/settings.hpp"
+#include "core/unknown_names.hpp"
 #include "jobs/study/grid_report.hpp"
 #include "jobs/study/leaves.hpp"
 
@@ -24,7 +25,7 @@ InputError error_at(const Value& value, const std::string& key, std::string caus
                      .remedy = std::move(remedy)});
 }
 
-/// What sets one kind of study's grid apart.
+/// How the grids of training and ranking studies differ.
 struct GridKind {
   /// The first axis.
   std::string subject;
@@ -97,9 +98,8 @@ Layer split(Value given, const GridKind& kind) {
   // A cell would refuse these too, but could not suggest a study's own keys.
   for (const auto& [key, value] : given.as<Value::Table>()) {
     for (const std::string& own : own_keys) {
-      const std::string remedy = suggest(key, {own});
-      const bool is_near = remedy.starts_with("did you mean");
-      if (is_near) throw error_at(value, key, "unknown key", remedy);
+      if (!nearest_name(key, {own})) continue;
+      throw UnknownKey(error_at(value, key, "unknown key", suggest(key, {own})));
     }
   }
   layer.rest = std::move(given);
@@ -218,7 +218,7 @@ Grid read_cells(const StudyFile& study, const GridKind& kind, Names& narrowed) {
   grid.rules = read_cell_rules(merged(file.when, flags.when), known);
   for (GridAxis& axis : grid.axes) {
     axis.is_named = axis.name != kind.subject && is_named_axis(axis, grid.rules);
-    // A flag that chose one of the names has done its work.
+    // A flag that chose a value of a named axis is no setting to pass on.
     const Value* flag = grid.flags.find(axis.name);
     if (axis.is_named && flag && !flag->is<Value::Table>()) grid.flags.erase(axis.name);
   }

@@ -9,7 +9,7 @@
 
 namespace residua {
 
-/// A study taken apart and checked.
+/// A study's axes, seeds and settings, checked.
 struct Grid {
   /// The first is "problem", or "physics". A flag that sets an axis leaves it that one value.
   std::vector<GridAxis> axes{};

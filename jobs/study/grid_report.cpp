@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/settings.hpp"
+#include "core/unknown_names.hpp"
 
 namespace residua {
 namespace {
@@ -18,8 +19,8 @@ const GridAxis& find_axis(const Grid& grid, const std::string& name, const Setti
                           const char* key) {
   const auto axis = std::ranges::find(grid.axes, name, &GridAxis::name);
   if (axis == grid.axes.end()) {
-    throw report.error(key, "`" + name + "` is not an axis of [grid]",
-                       suggest(name, names_of(grid.axes)));
+    throw UnknownKey(report.error(key, "`" + name + "` is not an axis of [grid]",
+                                  suggest(name, names_of(grid.axes))));
   }
   return *axis;
 }

@@ -6,7 +6,6 @@
 #include <sstream>
 #include <unordered_map>
 
-#include "io/json.hpp"
 #include "jobs/study/execute.hpp"
 #include "study/attempts.hpp"
 
@@ -38,70 +37,46 @@ std::vector<bool> read_task_list(const Path& file, const Plan& plan) {
 PendingTasks pending_tasks(const Plan& plan, const StudyFolder& folder,
                            const std::vector<bool>& is_chosen) {
   const std::size_t count = plan.tasks().size();
-  PendingTasks agenda{.graph = graph_of(plan, std::vector(count, TaskState::done))};
+  PendingTasks pending{.graph = graph_of(plan, std::vector(count, TaskState::done))};
   std::vector<std::optional<TaskState>> states(count);
   const auto is_finished = [&](TaskIndex i) {
     if (!states[i]) states[i] = folder.status(plan.id(i)).state;
     return TaskStatus{.state = *states[i]}.is_finished();
   };
   const auto will_be_there = [&](TaskIndex i) {
-    return !agenda.graph[i].is_finished || is_finished(i);
+    return !pending.graph[i].is_finished || is_finished(i);
   };
   for (TaskIndex i = 0; i < count; ++i) {
     if (!is_chosen[i]) continue;
-    ++agenda.chosen;
+    ++pending.chosen;
     if (is_finished(i)) {
-      ++agenda.skipped;
-      agenda.diverged += states[i] == TaskState::diverged;
-    } else if (std::ranges::all_of(agenda.graph[i].needs, will_be_there)) {
-      agenda.graph[i].is_finished = false;
+      ++pending.skipped;
+      pending.diverged += states[i] == TaskState::diverged;
+    } else if (std::ranges::all_of(pending.graph[i].needs, will_be_there)) {
+      pending.graph[i].is_finished = false;
     } else {
-      agenda.stranded.push_back(i);
+      pending.unstartable.push_back(i);
     }
   }
-  return agenda;
+  return pending;
 }
 
-Charges judge(const Plan& plan, const StudyFolder& folder, bool forgives,
-              std::vector<TaskNode>& graph) {
+CrashedTasks find_crashed_tasks(const Plan& plan, const StudyFolder& folder, bool resets,
+                                std::vector<TaskNode>& graph) {
   Attempts attempts(folder.root());
-  const std::set<std::string> troubled = attempts.troubled();
-  Charges charges;
+  const std::set<std::string> crash_candidates = attempts.crash_candidates();
+  CrashedTasks crashed;
   for (TaskIndex i = 0; i < graph.size(); ++i) {
     const std::string& id = plan.id(i);
-    if (graph[i].is_finished || !troubled.contains(id)) continue;
-    if (forgives) attempts.forget_deaths(id);
+    if (graph[i].is_finished || !crash_candidates.contains(id)) continue;
+    if (resets) attempts.forget_crashes(id);
     const std::string checkpoint = folder.checkpoint_hash(id);
-    const Judgement verdict = verdict_on(attempts.deaths(id), checkpoint);
-    if (verdict.standing == Judgement::Standing::clear) continue;
-    graph[i].is_suspect = verdict.standing == Judgement::Standing::suspect;
-    charges[i] = {.verdict = verdict, .checkpoint = checkpoint};
+    const RetryPolicy policy = retry_policy(attempts.crashes(id), checkpoint);
+    if (policy.action == RetryPolicy::Action::run) continue;
+    graph[i].runs_alone = policy.action == RetryPolicy::Action::run_alone;
+    crashed[i] = {.policy = policy, .checkpoint = checkpoint};
   }
-  return charges;
-}
-
-std::string encode_charges(const Charges& charges) {
-  Value::Array list;
-  for (const auto& [task, charge] : charges) {
-    list.emplace_back(Value::Table{{"task", static_cast<int64_t>(task)},
-                                   {"standing", static_cast<int64_t>(charge.verdict.standing)},
-                                   {"cause", charge.verdict.cause},
-                                   {"checkpoint", charge.checkpoint}});
-  }
-  return to_json(list);
-}
-
-Charges decode_charges(const std::string& text) {
-  const Value list = parse_json(text, "a message from rank zero");
-  Charges charges;
-  for (const Value& entry : list.as<Value::Array>()) {
-    charges[entry.at("task").as<int64_t>()] = {
-        .verdict = {.standing =
-                        static_cast<Judgement::Standing>(entry.at("standing").as<int64_t>()),
-                    .cause = entry.at("cause").as<std::string>()},
-        .checkpoint = entry.at("checkpoint").as<std::string>()};
-  }
-  return charges;
+  return crashed;
 }
 
 }  // namespace residua

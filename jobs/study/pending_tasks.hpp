@@ -19,7 +19,7 @@ struct PendingTasks {
   int64_t skipped = 0;
   int64_t diverged = 0;
   /// The chosen tasks that cannot start, since they need one that is neither finished nor chosen.
-  std::vector<TaskIndex> stranded{};
+  std::vector<TaskIndex> unstartable{};
 };
 
 /// For each task of the plan, whether a text file lists its identity. Throws InputError for a word
@@ -30,21 +30,17 @@ std::vector<bool> read_task_list(const Path& file, const Plan& plan);
 PendingTasks pending_tasks(const Plan& plan, const StudyFolder& folder,
                            const std::vector<bool>& is_chosen);
 
-/// A task that earlier crashes speak against.
-struct Charge {
-  Judgement verdict{};
-  /// The hash of the checkpoint beyond which it has not come.
+/// A task that was running during an earlier crash.
+struct CrashedTask {
+  RetryPolicy policy{};
+  /// The hash of its checkpoint, from which those attempts started.
   std::string checkpoint{};
 };
-using Charges = std::map<TaskIndex, Charge>;
+using CrashedTasks = std::map<TaskIndex, CrashedTask>;
 
-/// Judges the unfinished tasks by the folder's record of deaths, and marks the suspects. With
-/// `forgives` it erases their record instead.
-Charges judge(const Plan& plan, const StudyFolder& folder, bool forgives,
-              std::vector<TaskNode>& graph);
-
-/// For sending between ranks.
-std::string encode_charges(const Charges& charges);
-Charges decode_charges(const std::string& text);
+/// The unfinished tasks that the folder's record of crashes keeps from running as usual. It marks
+/// those that are to run alone in `graph`. With `resets` it erases their records instead.
+CrashedTasks find_crashed_tasks(const Plan& plan, const StudyFolder& folder, bool resets,
+                                std::vector<TaskNode>& graph);
 
 }  // namespace residua

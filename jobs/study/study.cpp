@@ -30,7 +30,7 @@ const std::string suite_kind = "suite";
 
 /// Lays a study's own settings over those that it extends.
 Value extended(Value base, const Value& own) {
-  // These have two places each, of which a study uses one.
+  // Each may stand at the top or in [grid], and the study's own replaces either.
   for (const std::string key : {"problem", "physics", "seeds"}) {
     if (own.find(key)) base.erase("grid." + key);
     if (own.find("grid." + key)) base.erase(key);
@@ -55,8 +55,8 @@ std::string read_kind(const Settings& file, const Path& path) {
   return file.choice("kind", "", kinds);
 }
 
-/// `heirs` are the files that extend this one.
-StudyFile read_file(const Path& path, const std::string& scale, std::vector<Path> heirs) {
+/// `extenders` are the files that extend this one.
+StudyFile read_file(const Path& path, const std::string& scale, std::vector<Path> extenders) {
   StudyFile study{.name = path.stem(),
                   .scale = scale,
                   .path = path,
@@ -71,11 +71,12 @@ StudyFile read_file(const Path& path, const std::string& scale, std::vector<Path
   if (!file.has("extends")) return study;
 
   const Path base = find_study(*file.raw("extends"));
-  heirs.push_back(path);
-  if (std::ranges::any_of(heirs, [&](const Path& heir) { return equivalent(heir, base); })) {
+  extenders.push_back(path);
+  if (std::ranges::any_of(extenders,
+                          [&](const Path& extender) { return equivalent(extender, base); })) {
     throw file.error("extends", "this study would extend itself", "name another study");
   }
-  study.base = std::make_shared<StudyFile>(read_file(base, scale, std::move(heirs)));
+  study.base = std::make_shared<StudyFile>(read_file(base, scale, std::move(extenders)));
   if (study.base->kind != study.kind) {
     throw file.error("extends", "`" + study.base->name + "` is of the kind " + study.base->kind,
                      "name a study of the kind " + study.kind);

@@ -10,15 +10,15 @@
 
 namespace residua {
 
-/// What a folder's files say of one task.
+/// One task's state, from the folder's files.
 struct TaskReport {
   std::string id{};
   std::string label{};
   /// A running task is pending here, and one that is set aside has failed.
   TaskStatus status{};
-  /// The process that is at work on it, and how far it last said it had come.
-  std::optional<ProcessMark> process{};
-  std::optional<Pulse::Headway> headway{};
+  /// The process that is at work on it, and its last reported progress.
+  std::optional<ProcessId> process{};
+  std::optional<RunStatus::TaskProgress> progress{};
   /// Whether it needs, directly or not, a task that failed.
   bool is_blocked = false;
 

@@ -9,7 +9,7 @@
 namespace residua {
 namespace {
 
-/// A text speaks for itself; anything else needs its axis.
+/// A text alone, or any other value after the name of its axis.
 std::string name_of(const std::string& axis, const Value& value) {
   return value.is<std::string>() ? describe(value) : axis + " " + describe(value);
 }

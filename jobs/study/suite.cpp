@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/settings.hpp"
+#include "core/unknown_names.hpp"
 #include "jobs/study/leaves.hpp"
 
 namespace residua {
@@ -41,27 +42,25 @@ Value table_for(const StudyFile& part, const Settings& settings) {
 }
 
 /// Lays `flags` over the part's overrides, in order, but leaves out those whose keys it does not
-/// know. Returns its complaints about them, by flag.
+/// know. Returns the errors that those gave, by flag.
 ///
-/// Only the code that reads a key knows it, so the part is planned on trial.
-std::map<std::string, Fault> offer(Value::Table flags, StudyFile& part) {
+/// Only the code that reads a key knows it, so this plans the part to find out.
+std::map<std::string, Fault> apply_known_flags(Value::Table flags, StudyFile& part) {
   const Value from_file = part.overrides;
-  std::map<std::string, Fault> complaints;
+  std::map<std::string, Fault> unknown;
   while (true) {
     part.overrides = from_file;
     for (const auto& [key, value] : flags) part.overrides.set(key, value);
     try {
       if (Plan trial; !flags.empty()) plan_study(part, trial);
-      return complaints;
-    } catch (const InputError& error) {
+      return unknown;
+    } catch (const UnknownKey& error) {
       const Fault& fault = error.fault();
-      const auto is_blamed = [&](const auto& flag) {
+      const auto is_its_flag = [&](const auto& flag) {
         return flag.second.origin().file == fault.file;
       };
-      const bool is_unknown =
-          fault.cause == "unknown key" || fault.cause.ends_with("is not an axis of [grid]");
-      if (!is_unknown || std::erase_if(flags, is_blamed) == 0) throw;
-      complaints.emplace(fault.file, fault);
+      if (std::erase_if(flags, is_its_flag) == 0) throw;
+      unknown.emplace(fault.file, fault);
     }
   }
 }
@@ -87,13 +86,13 @@ Value::Table flags_for(const StudyFile& part, const Value::Table& shared, const 
 /// for all: train.steps keeps its meaning in a suite that has a train.toml.
 std::vector<StudyFile> with_flags(const std::vector<StudyFile>& bare, Value::Table shared,
                                   Value::Table own) {
-  std::map<std::string, Fault> first_complaints;
+  std::map<std::string, Fault> first_errors;
   while (true) {
     std::vector<StudyFile> parts = bare;
     std::map<std::string, std::size_t> refusals;
     for (StudyFile& part : parts) {
-      for (const auto& [flag, fault] : offer(flags_for(part, shared, own), part)) {
-        first_complaints.emplace(flag, fault);
+      for (const auto& [flag, fault] : apply_known_flags(flags_for(part, shared, own), part)) {
+        first_errors.emplace(flag, fault);
         ++refusals[flag];
       }
     }
@@ -102,7 +101,7 @@ std::vector<StudyFile> with_flags(const std::vector<StudyFile>& bare, Value::Tab
     };
     if (move_if(own, shared, is_refused) > 0) continue;
     for (const auto& [flag, count] : refusals) {
-      if (count == parts.size()) throw InputError(first_complaints.at(flag));
+      if (count == parts.size()) throw InputError(first_errors.at(flag));
     }
     return parts;
   }

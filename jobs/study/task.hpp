@@ -54,8 +54,8 @@ struct Task {
   /// Rough bytes on a CPU, where its settings can make them many.
   double memory = 0;
   std::function<void(const TaskContext&)> run{};
-  /// The one of `needs` that holds a measurement, which no identity can foretell. This task's
-  /// result counts only beside the measurement that it was made with.
+  /// The one of `needs` that holds a timing, which differs from run to run. This task's result is
+  /// valid only with the timing that it was made from.
   std::optional<TaskIndex> calibration{};
   /// Whether it answers a requested stop itself, with a checkpoint and then Stopped. Any other task
   /// is abandoned at its next report of progress.

@@ -42,8 +42,8 @@ Value settings_of(const Design& design, const Value::Table& cell) {
   return design.grid.settings_of(cell, design.problems.at(describe(cell.front().second)));
 }
 
-/// A sweep of a rate, say, is one of an optimizer's runs, and one of networks compares them under
-/// one method.
+/// A sweep over an optimizer's setting, such as a rate, is native. A sweep over networks uses the
+/// polish for all if any is too large for Gauss-Newton.
 std::optional<std::string> shared_method_of(const Design& design) {
   bool varies_model = false;
   for (const GridAxis& axis : design.grid.axes) {
@@ -160,7 +160,7 @@ CellJobs prepare_cell(const Design& design, const Value::Table& cell, bool has_m
   return jobs;
 }
 
-/// Adds a run's prefix unless it is native, since native runs alone gain nothing from one.
+/// Adds a run's prefix unless it is native, since a prefix saves nothing without another method.
 Arm prepare_arm(const std::shared_ptr<const Design>& design, const CellJobs& jobs, int64_t seed,
                 Prefixes& prefixes, Plan& plan) {
   const auto seeded_task = [&](const TrainingJob& job, const JobMaker& make, std::string label) {

@@ -14,7 +14,7 @@
 namespace residua {
 namespace {
 
-constexpr int reference_revision = 2;
+constexpr int reference_revision = 1;
 constexpr int training_revision = 1;
 constexpr int calibration_revision = 1;
 

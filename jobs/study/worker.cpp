@@ -19,11 +19,11 @@ std::filesystem::file_time_type written_at(const Path& file) {
 
 }  // namespace
 
-Worker::Worker(const Plan& plan, const StudyFolder& folder, at::Device device, Terms terms)
+Worker::Worker(const Plan& plan, const StudyFolder& folder, at::Device device, Options options)
     : plan_(plan),
       folder_(folder),
       device_(device),
-      terms_(std::move(terms)),
+      options_(std::move(options)),
       attempts_(folder.root()) {}
 
 std::string Worker::perform(TaskIndex task, const Progress& progress) {
@@ -42,32 +42,33 @@ std::string Worker::perform(TaskIndex task, const Progress& progress) {
 std::string Worker::attempt(TaskIndex task, const Progress& progress) {
   const std::string& id = plan_.id(task);
   const std::string checkpoint = folder_.checkpoint_hash(id);
-  const auto charge = terms_.charges.find(task);
-  const bool is_charged = charge != terms_.charges.end() && charge->second.checkpoint == checkpoint;
+  const auto entry = options_.crashed.find(task);
+  const bool has_crashed_before =
+      entry != options_.crashed.end() && entry->second.checkpoint == checkpoint;
   const std::optional<std::string> other =
-      attempts_.begin(id, {.run = terms_.run,
-                           .is_alone = is_charged || terms_.ranks == 1,
+      attempts_.begin(id, {.run = options_.run,
+                           .is_alone = has_crashed_before || options_.ranks == 1,
                            .checkpoint = checkpoint,
                            .memory_kills = memory_kills()});
   if (other) throw Postponed(*other + " is at work on it");
-  const auto ending = c10::make_scope_exit([&] { attempts_.end(id, terms_.run); });
+  const auto ending = c10::make_scope_exit([&] { attempts_.end(id, options_.run); });
   const SignalNotes notes(attempts_.file(id));
 
   // Whether a calibrated result counts is for `execute` to say.
   if (!plan_.tasks()[task].calibration && folder_.status(id).is_finished()) {
     return std::string(found_finished);
   }
-  if (is_charged && charge->second.verdict.standing == Judgement::Standing::set_aside) {
-    folder_.store_failure(id, charge->second.verdict.cause);
-    throw std::runtime_error(charge->second.verdict.cause);
+  if (has_crashed_before && entry->second.policy.action == RetryPolicy::Action::set_aside) {
+    folder_.store_failure(id, entry->second.policy.cause);
+    throw std::runtime_error(entry->second.policy.cause);
   }
   folder_.forget_failure(id);
-  std::string remark = compute(task, is_charged && terms_.ranks > 1, progress);
-  attempts_.forget_deaths(id);
+  std::string remark = compute(task, has_crashed_before && options_.ranks > 1, progress);
+  attempts_.forget_crashes(id);
   return remark;
 }
 
-std::string Worker::compute(TaskIndex task, bool is_on_trial, const Progress& progress) const {
+std::string Worker::compute(TaskIndex task, bool is_isolated, const Progress& progress) const {
   const Task& planned = plan_.tasks()[task];
   const auto await = [&](TaskIndex need) {
     await_file(folder_.result(plan_.id(need)), late_file_seconds);
@@ -79,11 +80,11 @@ std::string Worker::compute(TaskIndex task, bool is_on_trial, const Progress& pr
   const auto first_written = written_at(checkpoint);
   const Progress watched = [&](double share, std::string_view remark) {
     if (share < 1 && !planned.keeps_checkpoints && stop_requested()) throw Stopped();
-    // A suspect keeps all other ranks idle, but only until it has saved some progress.
-    if (share < 1 && is_on_trial && written_at(checkpoint) != first_written) throw Acquitted();
+    // An isolated task keeps all other ranks idle, but only until it has saved some progress.
+    if (share < 1 && is_isolated && written_at(checkpoint) != first_written) throw IsolationEnded();
     progress(share, remark);
   };
-  return execute(plan_, task, folder_, device_, watched, terms_.checkpoint_seconds);
+  return execute(plan_, task, folder_, device_, watched, options_.checkpoint_seconds);
 }
 
 }  // namespace residua

@@ -13,7 +13,7 @@ namespace residua {
 /// optimizer's run with a fork, a stop or a whole schedule.
 std::string best_method(const Value& given);
 
-/// With that method, unless they name one, and `with_optimizer_settings`.
+/// The settings with `best_method` filled in, unless they name one, and `with_optimizer_settings`.
 Value with_best_recipe(Value given);
 
 bool names_gauss_newton(const Value& given);
@@ -25,7 +25,7 @@ Value with_optimizer_settings(Value given);
 /// Whether a key, such as "train.lr" or "soap.b1", means nothing to Gauss-Newton.
 bool is_for_optimizers(std::string_view key);
 
-/// Those of a problem's settings.
+/// The keys and tables among a problem's settings that mean nothing to Gauss-Newton.
 std::vector<std::string> keys_for_optimizers(const Value& given);
 
 }  // namespace residua

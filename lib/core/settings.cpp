@@ -5,6 +5,8 @@
 #include <cmath>
 #include <format>
 
+#include "core/unknown_names.hpp"
+
 namespace residua {
 
 struct Settings::Node {
@@ -139,7 +141,7 @@ std::string Settings::choice(std::string_view key, const std::string& fallback,
       return option;
     }
   }
-  throw error(key, "`" + written + "` is not known", suggest(written, options));
+  throw UnknownChoice(error(key, "`" + written + "` is not known", suggest(written, options)));
 }
 
 std::vector<std::string> Settings::texts(std::string_view key,
@@ -227,7 +229,7 @@ void Settings::refuse_unread() const {
   for (const auto& reading : node_->readings) known.push_back(reading.key);
   for (const std::string& key : keys()) {
     if (std::ranges::find(known, key) == known.end()) {
-      throw error(key, "unknown key", suggest(key, known));
+      throw UnknownKey(error(key, "unknown key", suggest(key, known)));
     }
   }
   for (const auto& reading : node_->readings) {

@@ -14,13 +14,20 @@ namespace {
 
 /// An order is a task's position in decimal digits, or empty for the end.
 constexpr int order_tag = 1;
-constexpr int news_tag = 2;
+constexpr int update_tag = 2;
 
 constexpr double postponed_seconds = 1;
 
 /// What a worker tells the scheduler.
-struct News {
-  enum class Kind : std::size_t { progressed, finished, failed, stopped, postponed, acquitted };
+struct WorkerMessage {
+  enum class Kind : std::size_t {
+    progressed,
+    finished,
+    failed,
+    stopped,
+    postponed,
+    isolation_ended
+  };
   struct Head {
     Kind kind;
     std::size_t task;
@@ -30,42 +37,43 @@ struct News {
   std::string text;
 };
 
-std::string encode(const News& news) {
-  std::string bytes(sizeof news.head, '\0');
-  std::memcpy(bytes.data(), &news.head, sizeof news.head);
-  return bytes + news.text;
+std::string encode(const WorkerMessage& update) {
+  std::string bytes(sizeof update.head, '\0');
+  std::memcpy(bytes.data(), &update.head, sizeof update.head);
+  return bytes + update.text;
 }
 
-News decode(const std::string& bytes) {
-  News news{.head = {}, .text = bytes.substr(sizeof(News::Head))};
-  std::memcpy(&news.head, bytes.data(), sizeof news.head);
-  return news;
+WorkerMessage decode(const std::string& bytes) {
+  WorkerMessage update{.head = {}, .text = bytes.substr(sizeof(WorkerMessage::Head))};
+  std::memcpy(&update.head, bytes.data(), sizeof update.head);
+  return update;
 }
 
 /// Does a task and tells how it goes. Progress is thinned, so that the scheduler hears of it at
 /// most 500 times a second from all ranks together.
 void perform(std::size_t task, const Work& work, int rank_count,
-             const std::function<void(const News&)>& tell) {
+             const std::function<void(const WorkerMessage&)>& tell) {
   const double interval = std::max(0.2, rank_count / 500.0);
   const Stopwatch clock;
   double next_due = 0;
   const Progress progress = [&](double share, std::string_view remark) {
     if (clock.seconds() < next_due) return;
     next_due = clock.seconds() + interval;
-    tell({.head = {.kind = News::Kind::progressed, .task = task, .share = share},
+    tell({.head = {.kind = WorkerMessage::Kind::progressed, .task = task, .share = share},
           .text = std::string(remark)});
   };
-  News outcome{.head = {.kind = News::Kind::failed, .task = task}, .text = "an unknown exception"};
+  WorkerMessage outcome{.head = {.kind = WorkerMessage::Kind::failed, .task = task},
+                        .text = "an unknown exception"};
   try {
     if (stop_requested()) throw Stopped();
     outcome.text = work(task, progress);
-    outcome.head.kind = News::Kind::finished;
+    outcome.head.kind = WorkerMessage::Kind::finished;
   } catch (const Stopped&) {
-    outcome.head.kind = News::Kind::stopped;
-  } catch (const Acquitted&) {
-    outcome.head.kind = News::Kind::acquitted;
+    outcome.head.kind = WorkerMessage::Kind::stopped;
+  } catch (const IsolationEnded&) {
+    outcome.head.kind = WorkerMessage::Kind::isolation_ended;
   } catch (const Postponed& cause) {
-    outcome.head.kind = News::Kind::postponed;
+    outcome.head.kind = WorkerMessage::Kind::postponed;
     outcome.text = cause.what();
   } catch (const std::exception& failure) {
     outcome.text = failure.what();
@@ -74,7 +82,7 @@ void perform(std::size_t task, const Work& work, int rank_count,
   tell(outcome);
 }
 
-/// A queue, with what the news from the workers does to it.
+/// A queue, updated by the workers' messages.
 class Scheduler {
  public:
   Scheduler(TaskQueue queue, DispatchObserver& observer)
@@ -92,26 +100,26 @@ class Scheduler {
     return task;
   }
 
-  void take_in(const News& news) {
-    const auto& [kind, task, share] = news.head;
+  void take_in(const WorkerMessage& update) {
+    const auto& [kind, task, share] = update.head;
     switch (kind) {
-      case News::Kind::progressed:
-        return observer_.progressed(task, share, news.text);
-      case News::Kind::finished:
+      case WorkerMessage::Kind::progressed:
+        return observer_.progressed(task, share, update.text);
+      case WorkerMessage::Kind::finished:
         queue_.finish(task);
-        return observer_.finished(task, news.text);
-      case News::Kind::failed:
-        return observer_.failed(task, news.text, queue_.fail(task));
-      case News::Kind::stopped:
+        return observer_.finished(task, update.text);
+      case WorkerMessage::Kind::failed:
+        return observer_.failed(task, update.text, queue_.fail(task));
+      case WorkerMessage::Kind::stopped:
         has_stopped_ = true;
         queue_.withhold();
         return observer_.put_back(task, "");
-      case News::Kind::postponed:
+      case WorkerMessage::Kind::postponed:
         queue_.withhold();
         postponed_.push_back({.task = task});
-        return observer_.put_back(task, news.text);
-      case News::Kind::acquitted:
-        queue_.acquit(task);
+        return observer_.put_back(task, update.text);
+      case WorkerMessage::Kind::isolation_ended:
+        queue_.end_isolation(task);
         return observer_.put_back(task, "");
     }
   }
@@ -137,7 +145,7 @@ class Scheduler {
 void work_alone(Scheduler& scheduler, const Work& work) {
   while (!scheduler.is_over()) {
     if (const std::optional<std::size_t> task = scheduler.start_on(0)) {
-      perform(*task, work, 1, [&](const News& news) { scheduler.take_in(news); });
+      perform(*task, work, 1, [&](const WorkerMessage& update) { scheduler.take_in(update); });
     } else {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
@@ -153,17 +161,18 @@ void hand_out(const Ranks& ranks, Scheduler& scheduler) {
       if (!task) break;
       ranks.send(idle.front(), order_tag, std::to_string(*task));
     }
-    const std::optional<Ranks::Message> message = ranks.receive_within(news_tag, postponed_seconds);
+    const std::optional<Ranks::Message> message =
+        ranks.receive_within(update_tag, postponed_seconds);
     if (!message) continue;
-    const News news = decode(message->bytes);
-    scheduler.take_in(news);
-    if (news.head.kind != News::Kind::progressed) idle.push_back(message->sender);
+    const WorkerMessage update = decode(message->bytes);
+    scheduler.take_in(update);
+    if (update.head.kind != WorkerMessage::Kind::progressed) idle.push_back(message->sender);
   }
   for (const int rank : idle) ranks.send(rank, order_tag, "");
 }
 
 void follow_orders(const Ranks& ranks, const Work& work) {
-  const auto tell = [&](const News& news) { ranks.send(0, news_tag, encode(news)); };
+  const auto tell = [&](const WorkerMessage& update) { ranks.send(0, update_tag, encode(update)); };
   while (true) {
     const std::string order = ranks.receive(order_tag).bytes;
     if (order.empty()) return;

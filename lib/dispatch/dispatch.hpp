@@ -28,7 +28,8 @@ class DispatchObserver {
   /// `blocked` are the tasks that can never start, as of this failure.
   virtual void failed(std::size_t task, std::string_view cause,
                       const std::vector<std::size_t>& blocked) = 0;
-  /// The task was stopped, postponed or acquitted. `cause` is empty unless it was postponed.
+  /// The task was stopped or postponed, or left isolation. `cause` is empty unless it was
+  /// postponed.
   virtual void put_back(std::size_t /*task*/, std::string_view /*cause*/) {}
 };
 
@@ -38,15 +39,15 @@ class Postponed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Thrown by a suspect that has shown itself harmless and has saved its progress, to carry on later
+/// Thrown by a task that ran alone after a crash, once it has saved progress. It carries on later,
 /// beside other tasks.
-class Acquitted : public std::exception {
+class IsolationEnded : public std::exception {
  public:
   const char* what() const noexcept override { return "the task need not run alone"; }
 };
 
 /// Does one task on the calling rank's main thread, and returns a remark. It fails by throwing,
-/// but Stopped, Postponed and Acquitted are no failures.
+/// but Stopped, Postponed and IsolationEnded are no failures.
 using Work = std::function<std::string(std::size_t task, const Progress&)>;
 
 /// Works through a queue on all ranks, one task at a time on each, and returns on all once it is

@@ -62,7 +62,7 @@ void settle(const Ranks& ranks, const std::exception_ptr& failure) {
   if (first == stopped) throw Stopped();
   if (ranks.rank() > 0) {
     if (ranks.rank() == first) send_failure(ranks, failure);
-    throw Dismissed();
+    throw FailureOnRankZero();
   }
   if (first == 0) std::rethrow_exception(failure);
   throw_failure_of(ranks, first);

@@ -12,13 +12,13 @@
 namespace residua {
 
 /// Tells a rank other than zero that the work has failed, and that rank zero says why.
-class Dismissed : public std::exception {
+class FailureOnRankZero : public std::exception {
  public:
   const char* what() const noexcept override { return "rank zero reports a failure"; }
 };
 
 /// Does `step` on every rank. If it throws anywhere, rank zero throws the failure of the lowest
-/// such rank, as an InputError if it was one, and the others throw Dismissed. If the only
+/// such rank, as an InputError if it was one, and the others throw FailureOnRankZero. If the only
 /// thing thrown is Stopped, every rank throws that. Collective.
 void together(const Ranks& ranks, const std::function<void()>& step);
 

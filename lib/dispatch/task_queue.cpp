@@ -11,7 +11,7 @@ TaskQueue::TaskQueue(const std::vector<TaskNode>& tasks)
       unmet_(tasks.size()),
       path_(tasks.size()),
       is_blocked_(tasks.size()),
-      is_suspect_(tasks.size()) {
+      runs_alone_(tasks.size()) {
   // Backwards, so that a task's dependants are all known when it is reached.
   for (std::size_t i = tasks.size(); i-- > 0;) {
     if (tasks[i].is_finished) continue;
@@ -25,40 +25,40 @@ TaskQueue::TaskQueue(const std::vector<TaskNode>& tasks)
       dependants_[need].push_back(i);
       ++unmet_[i];
     }
-    is_suspect_[i] = tasks[i].is_suspect;
+    runs_alone_[i] = tasks[i].runs_alone;
     if (unmet_[i] == 0) offer(i);
   }
 }
 
 std::optional<std::size_t> TaskQueue::take() {
-  if (is_suspect_running_) return std::nullopt;
-  if (suspects_.empty()) {
-    for (const std::size_t task : std::exchange(acquitted_, {})) offer(task);
+  if (is_isolated_running_) return std::nullopt;
+  if (isolated_.empty()) {
+    for (const std::size_t task : std::exchange(released_, {})) offer(task);
   }
-  auto& waiting = ready_.empty() && running_ == 0 ? suspects_ : ready_;
+  auto& waiting = ready_.empty() && running_ == 0 ? isolated_ : ready_;
   if (waiting.empty()) return std::nullopt;
   const std::size_t task = waiting.top().task;
   waiting.pop();
   ++running_;
-  is_suspect_running_ = is_suspect_[task];
+  is_isolated_running_ = runs_alone_[task];
   return task;
 }
 
 void TaskQueue::end_turn() {
   --running_;
-  is_suspect_running_ = false;
+  is_isolated_running_ = false;
 }
 
 void TaskQueue::withhold() { end_turn(); }
 
 void TaskQueue::offer(std::size_t task) {
-  (is_suspect_.at(task) ? suspects_ : ready_).push({.path = path_[task], .task = task});
+  (runs_alone_.at(task) ? isolated_ : ready_).push({.path = path_[task], .task = task});
 }
 
-void TaskQueue::acquit(std::size_t task) {
+void TaskQueue::end_isolation(std::size_t task) {
   end_turn();
-  is_suspect_.at(task) = false;
-  acquitted_.push_back(task);
+  runs_alone_.at(task) = false;
+  released_.push_back(task);
 }
 
 void TaskQueue::finish(std::size_t task) {

@@ -14,7 +14,7 @@ struct TaskNode {
   double cost = 1;
   bool is_finished = false;
   /// Whether it may have crashed the program, and so must have no other task beside it.
-  bool is_suspect = false;
+  bool runs_alone = false;
 };
 
 /// Which task to start next. Among those whose needs are met, it is the one that heads the longest
@@ -24,7 +24,7 @@ struct TaskNode {
 ///
 /// and among equals the earliest. Emptying the queue takes O(n log n + edges).
 ///
-/// Suspects wait until nothing else runs or can start, so that all other work is safe from them.
+/// Tasks that run alone wait until nothing else runs or can start, so a crash loses no other work.
 class TaskQueue {
  public:
   explicit TaskQueue(const std::vector<TaskNode>& tasks = {});
@@ -38,13 +38,14 @@ class TaskQueue {
   /// Takes back any task that did not start. It is not handed out until it is offered again.
   void withhold();
   void offer(std::size_t task);
-  /// Takes back a suspect as an ordinary task, which carries on once no suspect waits.
-  void acquit(std::size_t task);
+  /// Takes back a task that ran alone as an ordinary one. It carries on once no isolated task
+  /// waits.
+  void end_isolation(std::size_t task);
 
   std::size_t running() const { return running_; }
   /// Whether nothing is running and nothing more can start.
   bool is_over() const {
-    return running_ == 0 && ready_.empty() && suspects_.empty() && acquitted_.empty();
+    return running_ == 0 && ready_.empty() && isolated_.empty() && released_.empty();
   }
 
  private:
@@ -62,12 +63,12 @@ class TaskQueue {
   std::vector<std::size_t> unmet_;
   std::vector<double> path_;
   std::vector<bool> is_blocked_;
-  std::vector<bool> is_suspect_;
+  std::vector<bool> runs_alone_;
   std::priority_queue<Ready> ready_;
-  std::priority_queue<Ready> suspects_;
-  std::vector<std::size_t> acquitted_;
+  std::priority_queue<Ready> isolated_;
+  std::vector<std::size_t> released_;
   std::size_t running_ = 0;
-  bool is_suspect_running_ = false;
+  bool is_isolated_running_ = false;
 };
 
 }  // namespace residua

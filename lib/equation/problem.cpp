@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "core/unknown_names.hpp"
 #include "equation/observations.hpp"
 #include "equation/parser.hpp"
 #include "equation/program.hpp"
@@ -331,8 +332,8 @@ void refuse_misspelt_tables(const Settings& root) {
                                      "equations", "initial", "boundary",   "data"};
   std::erase_if(absent, [&](const std::string& name) { return root.has(name); });
   for (const std::string& key : root.keys()) {
-    const std::string remedy = suggest(key, absent);
-    if (remedy.ends_with('?')) throw root.error(key, "unknown key", remedy);
+    if (!nearest_name(key, absent)) continue;
+    throw UnknownKey(root.error(key, "unknown key", suggest(key, absent)));
   }
 }
 

@@ -93,7 +93,7 @@ std::optional<TemporaryWriter> writer_of_temporary(const Path& path) {
 }
 
 void remove_orphans(const Path& folder) {
-  // The minute spares the writers in other containers, whose numbers mean nothing here.
+  // A recent file may be a live writer's in another container, whose pid means nothing here.
   const FileTime cutoff = FileTime::clock::now() - std::chrono::minutes(1);
   std::error_code gone;
   for (const auto& entry : fs::directory_iterator(folder, gone)) {

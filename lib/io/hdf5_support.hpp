@@ -60,16 +60,6 @@ inline HighFive::Selection hdf5_block(const HighFive::DataSet& dataset, const Ar
                         std::vector<std::size_t>(block.extents.begin(), block.extents.end()));
 }
 
-/// `count` entries along a dataset's first axis, from `first`.
-inline HighFive::Selection hdf5_rows(const HighFive::DataSet& dataset, int64_t first,
-                                     int64_t count) {
-  std::vector<std::size_t> extents = dataset.getDimensions();
-  std::vector<std::size_t> offsets(extents.size(), 0);
-  offsets.at(0) = first;
-  extents.at(0) = count;
-  return dataset.select(offsets, extents);
-}
-
 /// Does `write`, and throws a std::system_error in place of HDF5's failure if the disk is full.
 template <class Write>
 auto writing(const Path& path, Write write) {

@@ -36,8 +36,8 @@ std::optional<ProcessState> state_of(int64_t pid) {
   return ProcessState{.letter = fields[0].front(), .start = fields[19]};
 }
 
-ProcessMark mark_of_this_process() {
-  ProcessMark mark{.host = host_name(), .pid = ::getpid()};
+ProcessId mark_of_this_process() {
+  ProcessId mark{.host = host_name(), .pid = ::getpid()};
   const std::optional<ProcessState> state = state_of(mark.pid);
   if (!state) return mark;
   std::error_code unknown;
@@ -60,27 +60,27 @@ std::optional<double> quota_in(const Path& group) {
 
 }  // namespace
 
-const ProcessMark& ProcessMark::own() {
-  static const ProcessMark mark = mark_of_this_process();
+const ProcessId& ProcessId::own() {
+  static const ProcessId mark = mark_of_this_process();
   return mark;
 }
 
-ProcessMark ProcessMark::from(const Value& table) {
+ProcessId ProcessId::from(const Value& table) {
   return {.host = table.at("host").as<std::string>(),
           .pid = table.at("pid").as<int64_t>(),
           .boot = table.at("boot").as<std::string>(),
           .start = table.at("start").as<std::string>()};
 }
 
-Value ProcessMark::as_value() const {
+Value ProcessId::as_value() const {
   return Value::Table{{"host", host}, {"pid", pid}, {"boot", boot}, {"start", start}};
 }
 
-bool ProcessMark::is_local() const {
+bool ProcessId::is_local() const {
   return !boot.empty() && boot == own().boot && host == own().host;
 }
 
-std::optional<bool> ProcessMark::is_alive() const {
+std::optional<bool> ProcessId::is_alive() const {
   if (!is_local()) return std::nullopt;
   const std::optional<ProcessState> state = state_of(pid);
   if (!state) return has_process(pid) ? std::nullopt : std::optional(false);

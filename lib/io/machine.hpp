@@ -1,5 +1,5 @@
 #pragma once
-// What Linux tells of this machine and its processes.
+// What Linux reports about this machine and its processes.
 
 #include <cstdint>
 #include <optional>
@@ -11,23 +11,23 @@
 namespace residua {
 
 /// Names one process among all that ever ran on any machine.
-struct ProcessMark {
+struct ProcessId {
   std::string host{};
   int64_t pid = 0;
   /// The boot of the machine and the namespace in which `pid` holds, and when the process started.
   std::string boot{};
   std::string start{};
 
-  static const ProcessMark& own();
-  static ProcessMark from(const Value& table);
+  static const ProcessId& own();
+  static ProcessId from(const Value& table);
   Value as_value() const;
 
-  /// Whether its number means anything here.
+  /// Whether its pid is one of this machine and namespace.
   bool is_local() const;
   /// Unknown for a process that is not local, is hidden, or is suspended.
   std::optional<bool> is_alive() const;
 
-  bool operator==(const ProcessMark&) const = default;
+  bool operator==(const ProcessId&) const = default;
 };
 
 /// Whether this machine has a process of that number.

@@ -154,7 +154,7 @@ void FolderOutput::commit() {
   }
   for (const Path& name : names) {
     listed[name] = {.kind = out_.kind, .checksum = checksum(drafts() / name)};
-    attach_record(drafts() / name, listed[name]);  // In case the list is never reached.
+    attach_record(drafts() / name, listed[name]);  // In case the list is never written.
     rename(drafts() / name, out_.path / name);
   }
   list_records(out_.path, listed);

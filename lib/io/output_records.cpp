@@ -59,7 +59,7 @@ OutputRecords listed_records(const Path& folder) {
        lines >> record.kind >> record.checksum && getline(lines.ignore(), name);) {
     records[Path(name).filename()] = record;
   }
-  // Beside the list above this one is the newer, since `list_records` removes it.
+  // If both lists exist, this one is newer, since `list_records` removes it.
   for (const Path& file : earlier_report(folder)) {
     // That list was written last, so a file that is newer has been edited.
     if (is_regular_file(file) && last_write_time(file) <= last_write_time(folder / report_list)) {

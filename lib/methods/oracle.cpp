@@ -73,8 +73,8 @@ Oracle::Oracle(const OracleConstants& constants, at::Device device)
       beta_(at::full({}, constants.beta.start, at::device(device).dtype(at::kDouble))),
       damping_(at::full_like(beta_, constants.damping.start)) {}
 
-Verdict Oracle::correct(const Tensor& theta, const Proposal& proposal,
-                        const Constraints& constraints, const RandomStream& random) {
+OracleOutcome Oracle::correct(const Tensor& theta, const Proposal& proposal,
+                              const Constraints& constraints, const RandomStream& random) {
   // 2. certify: |s + B u| <= 1e-4 |s| + 1e-9. There is no falling back to B = I.
   if (!proposal.metric) return {theta, Line::certify};
   const Tensor& s = proposal.step;

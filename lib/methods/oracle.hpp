@@ -43,7 +43,7 @@ struct OracleConstants {
 /// The line of the algorithm at which a step ended. All but `commit` keep the native parameters.
 enum class Line { certify = 2, trigger = 4, align = 5, validate = 7, audit = 8, commit = 9 };
 
-struct Verdict {
+struct OracleOutcome {
   Tensor parameters;
   Line ended_at;
   /// Whether a committed correction was cut to the authority bound.
@@ -72,8 +72,8 @@ class Oracle {
   Oracle(const OracleConstants& constants, at::Device device);
 
   /// `theta` is the parameters after the proposal's step. Reads back at most twice.
-  Verdict correct(const Tensor& theta, const Proposal& proposal, const Constraints& constraints,
-                  const RandomStream& random);
+  OracleOutcome correct(const Tensor& theta, const Proposal& proposal,
+                        const Constraints& constraints, const RandomStream& random);
 
   State state() const;
   void restore(const State& state);

@@ -15,11 +15,11 @@ class OracleMethod final : public Method {
 
   Step step(const Tensor& theta, const StepContext& context) override {
     const NativeStep native = native_step(theta, context);
-    const Verdict verdict =
+    const OracleOutcome outcome =
         oracle_.correct(native.parameters, native.proposal, context.constraints, context.random);
-    ended_at_.push_back(static_cast<int64_t>(verdict.ended_at));
-    at_bound_ += verdict.at_bound ? 1 : 0;
-    return {.parameters = verdict.parameters, .losses = native.losses};
+    ended_at_.push_back(static_cast<int64_t>(outcome.ended_at));
+    at_bound_ += outcome.at_bound ? 1 : 0;
+    return {.parameters = outcome.parameters, .losses = native.losses};
   }
 
   void restart() override { oracle_.restore(fresh_); }

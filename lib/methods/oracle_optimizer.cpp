@@ -27,10 +27,11 @@ Line OracleOptimizer::step(double rate) {
     throw std::logic_error("no parameter has a gradient: call backward() before step()");
   }
   const Proposal proposal = optimizer_->propose(parameters_.flatten(gradients), rate);
-  const Verdict verdict = oracle_.correct(parameters_.values() + proposal.step, proposal,
-                                          constraints_, random_.child("method").child(steps_++));
-  parameters_.assign(verdict.parameters);
-  return verdict.ended_at;
+  const OracleOutcome outcome =
+      oracle_.correct(parameters_.values() + proposal.step, proposal, constraints_,
+                      random_.child("method").child(steps_++));
+  parameters_.assign(outcome.parameters);
+  return outcome.ended_at;
 }
 
 State OracleOptimizer::state() const {

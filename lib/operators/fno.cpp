@@ -94,7 +94,7 @@ class Fno final : public OperatorNetwork {
     for (int64_t index = 0; index < sizes_.depth; ++index) {
       const std::string name = layer_name(index);
       draw_pointwise(name, width, width);
-      // R starts near zero, so that a mode which training never excites stays silent.
+      // R starts near zero, so that a mode which training never excites stays near zero.
       initial.draw(name + "/real", {mode_count(), width, width}, 1.0 / (width * width));
       initial.draw(name + "/imag", {mode_count(), width, width}, 1.0 / (width * width));
     }

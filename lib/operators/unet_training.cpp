@@ -47,37 +47,38 @@ Tensor read_batch(const Trajectories& trajectories, const Tensor& rows, const Un
 /// A network in training, with all that it needs to carry on after any batch.
 class UnetRun {
  public:
-  UnetRun(const UnetLesson& lesson, const RandomStream& random, at::Device device)
-      : lesson_(lesson),
+  UnetRun(const UnetProblem& problem, const RandomStream& random, at::Device device)
+      : problem_(problem),
         random_(random),
-        network_(initial_unet(lesson.sizes, random.child("weights"), lesson.recipe.precision),
+        network_(initial_unet(problem.sizes, random.child("weights"), problem.recipe.precision),
                  device),
-        optimizer_(network_.weights(), lesson.recipe.weight_decay, WeightDecay::coupled),
+        optimizer_(network_.weights(), problem.recipe.weight_decay, WeightDecay::coupled),
         total_(at::zeros({}, network_.options())) {
     for (const auto& [name, weight] : network_.weights()) weight.requires_grad_();
   }
 
-  bool is_finished() const { return epoch() > lesson_.recipe.epochs; }
+  bool is_finished() const { return epoch() > problem_.recipe.epochs; }
   const UnetFit& fit() const { return fit_; }
 
   double share_done() const {
-    const double within = static_cast<double>(seen_) / static_cast<double>(lesson_.training.count);
-    return (static_cast<double>(epoch() - 1) + within) / static_cast<double>(lesson_.recipe.epochs);
+    const double within = static_cast<double>(seen_) / static_cast<double>(problem_.training.count);
+    return (static_cast<double>(epoch() - 1) + within) /
+           static_cast<double>(problem_.recipe.epochs);
   }
 
   /// One batch, and after an epoch's last one the validation.
   void advance() {
-    const UnetRecipe& recipe = lesson_.recipe;
-    const Tensor order = random_.child("order").child(epoch()).permutation(lesson_.training.count);
+    const UnetRecipe& recipe = problem_.recipe;
+    const Tensor order = random_.child("order").child(epoch()).permutation(problem_.training.count);
     const Tensor rows = order.slice(0, seen_, seen_ + recipe.batch);
     const Tensor loss =
-        training_loss(network_, read_batch(lesson_.training, rows, network_), lesson_.strategy,
+        training_loss(network_, read_batch(problem_.training, rows, network_), problem_.strategy,
                       recipe, random_.child("noise").child(epoch()).child(seen_));
     loss.backward();
     optimizer_.step(std::ldexp(recipe.rate, -static_cast<int>((epoch() - 1) / recipe.halve_every)));
     total_ += loss.detach() * rows.size(0);
     seen_ += rows.size(0);
-    if (seen_ == lesson_.training.count) close_epoch();
+    if (seen_ == problem_.training.count) close_epoch();
   }
 
   State state() const {
@@ -112,7 +113,7 @@ class UnetRun {
 
   void close_epoch() {
     const double loss =
-        validation_loss(network_, lesson_.validation, lesson_.strategy, lesson_.recipe);
+        validation_loss(network_, problem_.validation, problem_.strategy, problem_.recipe);
     const double best =
         fit_.best_epoch > 0 ? fit_.validation_losses[fit_.best_epoch - 1] : HUGE_VAL;
     if (loss < best) fit_.best_epoch = epoch();
@@ -123,7 +124,7 @@ class UnetRun {
     seen_ = 0;
   }
 
-  const UnetLesson& lesson_;
+  const UnetProblem& problem_;
   RandomStream random_;
   Unet network_;
   AdamW optimizer_;
@@ -173,10 +174,10 @@ double validation_loss(const Unet& network, const Trajectories& trajectories,
   return read_back(total / trajectories.count).front();
 }
 
-UnetFit fit_unet(const UnetLesson& lesson, const RandomStream& random, at::Device device,
+UnetFit fit_unet(const UnetProblem& problem, const RandomStream& random, at::Device device,
                  const Progress& progress, const Checkpoints& checkpoints) {
   const FlushDenormals flush;
-  UnetRun run(lesson, random, device);
+  UnetRun run(problem, random, device);
   if (checkpoints.resumed) run.restore(*checkpoints.resumed);
   while (!run.is_finished()) {
     run.advance();

@@ -51,7 +51,7 @@ struct Trajectories {
 };
 
 /// One network to train.
-struct UnetLesson {
+struct UnetProblem {
   UnetSizes sizes;
   RolloutStrategy strategy;
   UnetRecipe recipe;
@@ -81,7 +81,7 @@ struct UnetFit {
 
 /// One run. Its initial weights, its batches and its noise come from `random` alone. It offers a
 /// checkpoint after every batch.
-UnetFit fit_unet(const UnetLesson& lesson, const RandomStream& random, at::Device device,
+UnetFit fit_unet(const UnetProblem& problem, const RandomStream& random, at::Device device,
                  const Progress& progress, const Checkpoints& checkpoints = {});
 
 }  // namespace residua

@@ -16,8 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// By CrashRecord::Manner.
-constexpr std::array<std::string_view, 4> manners{"crashed", "out of memory", "vanished", "killed"};
+/// By CrashRecord::Kind.
+constexpr std::array<std::string_view, 4> kind_names{"crashed", "out of memory", "vanished",
+                                                     "killed"};
 
 /// After this long untouched, a temporary whose writer has no attempt is taken for abandoned.
 constexpr double abandoned_seconds = 3600;
@@ -38,7 +39,7 @@ std::optional<Attempt> read_attempt(const Path& path) {
   try {
     const Value json = parse_json(line, path);
     Attempt attempt{.run = json.at("run").as<std::string>(),
-                    .process = ProcessMark::from(json.at("process")),
+                    .process = ProcessId::from(json.at("process")),
                     .is_alone = json.at("alone").as<bool>(),
                     .checkpoint = json.at("checkpoint").as<std::string>(),
                     .memory_kills = json.at("memory_kills").as<int64_t>()};
@@ -49,35 +50,35 @@ std::optional<Attempt> read_attempt(const Path& path) {
   }
 }
 
-std::string encode(const std::vector<CrashRecord>& deaths) {
+std::string encode(const std::vector<CrashRecord>& crashes) {
   Value::Array list;
-  for (const CrashRecord& death : deaths) {
+  for (const CrashRecord& crash : crashes) {
     list.emplace_back(
-        Value::Table{{"run", death.run},
-                     {"manner", std::string(manners.at(static_cast<std::size_t>(death.manner)))},
-                     {"signal", death.signal},
-                     {"alone", death.was_alone},
-                     {"checkpoint", death.checkpoint}});
+        Value::Table{{"run", crash.run},
+                     {"manner", std::string(kind_names.at(static_cast<std::size_t>(crash.kind)))},
+                     {"signal", crash.signal},
+                     {"alone", crash.was_alone},
+                     {"checkpoint", crash.checkpoint}});
   }
   return to_json(list) + "\n";
 }
 
-std::vector<CrashRecord> read_deaths(const Path& path) {
+std::vector<CrashRecord> read_crashes(const Path& path) {
   if (std::error_code absent; !fs::exists(path, absent)) return {};
   try {
-    std::vector<CrashRecord> deaths;
+    std::vector<CrashRecord> crashes;
     const Value list = parse_json(read_text(path), path);
     for (const Value& entry : list.as<Value::Array>()) {
       const auto text = [&](const char* key) { return entry.at(key).as<std::string>(); };
-      const auto* manner = std::ranges::find(manners, text("manner"));
-      if (manner == manners.end()) continue;
-      deaths.push_back({.run = text("run"),
-                        .manner = static_cast<CrashRecord::Manner>(manner - manners.begin()),
-                        .signal = text("signal"),
-                        .was_alone = entry.at("alone").as<bool>(),
-                        .checkpoint = text("checkpoint")});
+      const auto* kind = std::ranges::find(kind_names, text("manner"));
+      if (kind == kind_names.end()) continue;
+      crashes.push_back({.run = text("run"),
+                         .kind = static_cast<CrashRecord::Kind>(kind - kind_names.begin()),
+                         .signal = text("signal"),
+                         .was_alone = entry.at("alone").as<bool>(),
+                         .checkpoint = text("checkpoint")});
     }
-    return deaths;
+    return crashes;
   } catch (const std::exception&) {
     return {};
   }
@@ -86,20 +87,20 @@ std::vector<CrashRecord> read_deaths(const Path& path) {
 bool has_crashed(const Attempt& attempt) { return attempt.note.starts_with("SIG"); }
 
 /// Nothing for a process that was told to stop, as a launcher tells the rest when one rank dies.
-std::optional<CrashRecord> death_of(const Attempt& attempt) {
-  CrashRecord death{
+std::optional<CrashRecord> crash_of(const Attempt& attempt) {
+  CrashRecord crash{
       .run = attempt.run, .was_alone = attempt.is_alone, .checkpoint = attempt.checkpoint};
   if (has_crashed(attempt)) {
-    death.manner = CrashRecord::Manner::crashed;
-    death.signal = attempt.note;
+    crash.kind = CrashRecord::Kind::crashed;
+    crash.signal = attempt.note;
   } else if (!attempt.note.empty()) {
     return std::nullopt;
   } else if (!attempt.process.is_local()) {
-    death.manner = CrashRecord::Manner::vanished;
+    crash.kind = CrashRecord::Kind::vanished;
   } else if (memory_kills() > attempt.memory_kills) {
-    death.manner = CrashRecord::Manner::out_of_memory;
+    crash.kind = CrashRecord::Kind::out_of_memory;
   }
-  return death;
+  return crash;
 }
 
 /// Returns false if the file exists. Of several processes that try at once, one succeeds.
@@ -131,7 +132,7 @@ std::vector<Path> files_in(const Path& folder) {
 }  // namespace
 
 bool Attempts::is_alive(const std::string& id, const Attempt& attempt) {
-  // The note of a crash would pass for a sign of life, just when the job starts its command again.
+  // Noting a crash changed the file, which must not count as a heartbeat when the job restarts.
   if (has_crashed(attempt) && !attempt.process.is_local()) return false;
   return watch_.is_alive(attempt.process, attempt.run, file(id));
 }
@@ -169,33 +170,33 @@ std::map<std::string, Attempt> Attempts::running() {
   return attempts;
 }
 
-std::vector<CrashRecord> Attempts::deaths(const std::string& id) {
-  std::vector<CrashRecord> deaths = read_deaths(deaths_file(id));
+std::vector<CrashRecord> Attempts::crashes(const std::string& id) {
+  std::vector<CrashRecord> crashes = read_crashes(crashes_file(id));
   const std::optional<Attempt> attempt = read_attempt(file(id));
-  if (attempt && std::ranges::count(deaths, attempt->run, &CrashRecord::run) == 0 &&
+  if (attempt && std::ranges::count(crashes, attempt->run, &CrashRecord::run) == 0 &&
       !is_alive(id, *attempt)) {
-    if (const std::optional<CrashRecord> death = death_of(*attempt)) deaths.push_back(*death);
+    if (const std::optional<CrashRecord> crash = crash_of(*attempt)) crashes.push_back(*crash);
   }
-  return deaths;
+  return crashes;
 }
 
-std::set<std::string> Attempts::troubled() const {
+std::set<std::string> Attempts::crash_candidates() const {
   std::set<std::string> ids;
   for (const Path& path : files_in(folder_ / "running")) ids.insert(path.filename());
   for (const Path& path : files_in(folder_ / "deaths")) ids.insert(path.stem());
   return ids;
 }
 
-void Attempts::forget_deaths(const std::string& id) const {
+void Attempts::forget_crashes(const std::string& id) const {
   std::error_code absent;
-  fs::remove(deaths_file(id), absent);
+  fs::remove(crashes_file(id), absent);
 }
 
 void Attempts::record_crash(const std::string& id, const Attempt& attempt) {
-  if (std::vector<CrashRecord> all = deaths(id); !all.empty()) {
+  if (std::vector<CrashRecord> all = crashes(id); !all.empty()) {
     const std::string latest = all.back().checkpoint;
-    std::erase_if(all, [&](const CrashRecord& death) { return death.checkpoint != latest; });
-    write_text(deaths_file(id), encode(all));
+    std::erase_if(all, [&](const CrashRecord& crash) { return crash.checkpoint != latest; });
+    write_text(crashes_file(id), encode(all));
   }
   end(id, attempt.run);
 }
@@ -218,7 +219,7 @@ void Attempts::clear_away() {
     std::error_code gone;
     const fs::file_time_type written = fs::last_write_time(path, gone);
     if (gone || writers.contains({host, pid})) continue;
-    const bool is_dead = host == ProcessMark::own().host && !has_process(pid);
+    const bool is_dead = host == ProcessId::own().host && !has_process(pid);
     if (is_dead || clock.seconds_since(written) > abandoned_seconds) fs::remove(path, gone);
   }
 

@@ -12,10 +12,10 @@
 
 namespace residua {
 
-/// What one `residua run` last said of itself, in `runs/NAME.json` of its folder.
-struct Pulse {
+/// The state that one `residua run` last wrote, in `runs/NAME.json` of its folder.
+struct RunStatus {
   /// The share that a running task has done, and the seconds that it took.
-  struct Headway {
+  struct TaskProgress {
     double share = 0;
     double seconds = 0;
 
@@ -25,12 +25,12 @@ struct Pulse {
   };
 
   /// Its rank zero.
-  ProcessMark process{};
+  ProcessId process{};
   int64_t ranks = 1;
   /// The tasks' cost that it gets through in a second, or 0 while that is unknown.
   double pace = 0;
   /// By identity.
-  std::map<std::string, Headway> tasks{};
+  std::map<std::string, TaskProgress> tasks{};
 };
 
 /// A name that no other run has.
@@ -40,8 +40,8 @@ std::string new_run_name();
 /// and removes it at the end.
 class Heartbeat {
  public:
-  /// `pulse` is called on that thread.
-  Heartbeat(const Path& folder, const std::string& run, std::function<Pulse()> pulse);
+  /// `run_status` is called on that thread.
+  Heartbeat(const Path& folder, const std::string& run, std::function<RunStatus()> run_status);
   Heartbeat(const Heartbeat&) = delete;
   Heartbeat& operator=(const Heartbeat&) = delete;
   ~Heartbeat();
@@ -50,40 +50,40 @@ class Heartbeat {
   void beat() const;
 
   Path file_;
-  std::function<Pulse()> pulse_;
+  std::function<RunStatus()> run_status_;
   std::jthread thread_;
 };
 
-/// Tells the living runs of a folder from the dead. The system knows about a process on this
-/// machine. Any other is dead once its run's file has not changed for `patience` seconds.
+/// Finds which runs of a folder are alive. The system knows about a process on this
+/// machine. Any other is dead once its run's file has not changed for `timeout` seconds.
 class RunWatch {
  public:
   /// Twice as long as NFS may show an old file by default.
-  static constexpr double usual_patience = 120;
+  static constexpr double default_timeout = 120;
 
-  explicit RunWatch(const Path& folder, double patience = usual_patience);
+  explicit RunWatch(const Path& folder, double timeout = default_timeout);
 
-  /// Whether a process of that run is alive. `sign` is a file that it wrote, and counts as a beat.
-  bool is_alive(const ProcessMark& process, const std::string& run, const Path& sign);
+  /// Whether a process of that run is alive. A change of its file `sign` counts as a heartbeat.
+  bool is_alive(const ProcessId& process, const std::string& run, const Path& sign);
   /// By name.
-  std::map<std::string, Pulse> living();
+  std::map<std::string, RunStatus> living();
   void remove_dead();
 
  private:
-  struct Sighting {
+  struct LastChange {
     std::filesystem::file_time_type written;
     /// The file's age when this time was first seen on it, and the time since.
     double age;
     Stopwatch since{};
   };
 
-  double silence_of(const Path& file);
-  std::map<std::string, Pulse> all() const;
+  double seconds_unchanged(const Path& file);
+  std::map<std::string, RunStatus> all() const;
 
   Path folder_;
-  double patience_;
+  double timeout_;
   FolderClock clock_;
-  std::map<Path, Sighting> sightings_;
+  std::map<Path, LastChange> changes_;
 };
 
 }  // namespace residua

@@ -1,5 +1,5 @@
 #pragma once
-// Whether a task is to blame for the deaths of the processes that ran it.
+// Whether to run a task again after processes have ended while running it.
 
 #include <string>
 #include <vector>
@@ -8,7 +8,7 @@ namespace residua {
 
 /// The end of a process while it ran a task.
 struct CrashRecord {
-  enum class Manner {
+  enum class Kind {
     crashed,        ///< By a fatal signal of its own.
     out_of_memory,  ///< Without a trace, while its machine's kernel killed something for memory.
     vanished,       ///< Without a trace, on a machine that cannot be asked.
@@ -17,7 +17,7 @@ struct CrashRecord {
 
   /// The name of the run, in which a task dies at most once.
   std::string run{};
-  Manner manner = Manner::killed;
+  Kind kind = Kind::killed;
   /// For a crash: "SIGSEGV".
   std::string signal{};
   /// Whether its run had no other task under way.
@@ -26,19 +26,19 @@ struct CrashRecord {
   std::string checkpoint{};
 };
 
-struct Judgement {
-  enum class Standing { clear, suspect, set_aside };
+struct RetryPolicy {
+  enum class Action { run, run_alone, set_aside };
 
-  Standing standing = Standing::clear;
-  /// For people. Empty if the task is clear.
+  Action action = Action::run;
+  /// For people. Empty if the task runs as usual.
   std::string cause{};
 };
 
-/// Only deaths without progress count: those that started from the present `checkpoint`.
+/// Only crashes without progress count: those that started from the present `checkpoint`.
 ///
-/// One death with evidence against the task, or two without, make it a suspect. It is set aside
-/// after dying alone twice with evidence, 5 times by vanishing or 25 times by being killed, and a
-/// mixture counts in proportion. Those numbers lie above what chance does to a sound task.
-Judgement verdict_on(const std::vector<CrashRecord>& deaths, const std::string& checkpoint);
+/// After one fatal signal or lack of memory, or two unexplained ends, a task runs alone. It is set
+/// aside once, running alone, it has had two of the first kind, vanished 5 times or been killed 25
+/// times; a mixture counts in proportion. Chance does not do that to a sound task.
+RetryPolicy retry_policy(const std::vector<CrashRecord>& crashes, const std::string& checkpoint);
 
 }  // namespace residua

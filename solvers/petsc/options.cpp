@@ -25,6 +25,7 @@ bool is_numerical(std::string_view name) {
 }  // namespace
 
 std::vector<std::string> numerical_petsc_options() {
+  if (!PetscInitializeCalled) return {};
   char* all = nullptr;
   check(PetscOptionsGetAll(nullptr, &all));
   std::istringstream words(all);

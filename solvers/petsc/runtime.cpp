@@ -32,7 +32,7 @@ void refuse_copies() {
   const Launch launch = find_launch();
   if (launch.size == 1) return;
   MPI_Finalize();
-  if (launch.rank > 0) throw Dismissed();
+  if (launch.rank > 0) throw FailureOnRankZero();
   throw InputError(
       {.cause = std::format("{} copies were launched that MPI does not connect, so each would do "
                             "all the work as rank zero",

@@ -16,7 +16,7 @@ class Runtime {
   enum class Copies { refused, allowed };
 
   /// `petsc_options` are words as on PETSc's command line: {"-ts_rtol", "1e-8"}. Of refused copies,
-  /// the first throws InputError and the others throw Dismissed.
+  /// the first throws InputError and the others throw FailureOnRankZero.
   explicit Runtime(const std::vector<std::string>& petsc_options = {},
                    Copies copies = Copies::refused);
   Runtime(const Runtime&) = delete;

@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "rank/field_mismatch.hpp"
+
 namespace residua {
 namespace {
 
@@ -31,7 +33,7 @@ void require_fields(const Settings& attributes, at::IntArrayRef prediction,
   if (prediction.back() == std::ssize(fields)) return;
   std::vector<int64_t> needed = prediction.vec();
   needed.back() = std::ssize(fields);
-  throw InputError(
+  throw FieldMismatch(
       {.file = attributes.error("", "", "").fault().file,
        .place = "group /candidates",
        .cause = std::format("one case has shape {}, where {} fields would make it {}",

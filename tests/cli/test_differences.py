@@ -145,13 +145,13 @@ def test_bad_files_and_settings_are_refused(residua, tmp_path):
     assert "could reach" in residua.refusal(*command, "--set", "reference.refinements=9")
 
 
-def test_training_is_scored_and_keeps_the_solvers_defaults_out_of_its_settings(residua, tmp_path):
+def test_training_is_scored_and_stores_the_solvers_defaults(residua, tmp_path):
     (tmp_path / "p.toml").write_text(BLASIUS)
     run = residua.json("train", "p.toml", "--steps", 3, "--out", "run.h5")
     assert run["rel_l2"] > 0
     with h5py.File(tmp_path / "run.h5") as file:
         reference = json.loads(file.attrs["settings"])["reference"]
-    assert not {"cells", "refinements", "tolerance", "max_steps"} & set(reference)
+    assert {"cells", "refinements", "tolerance"} <= set(reference) and "modes" not in reference
 
 
 def test_a_layered_material_needs_a_smooth_interface(residua, tmp_path):

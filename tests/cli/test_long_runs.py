@@ -204,5 +204,5 @@ def test_training_warns_when_it_nears_the_references_error(residua):
         ("train.curriculum={parameter='k', values=['t', 4], steps=[1, 1]}", "varies"),
     ],
 )
-def test_a_bad_course_is_refused(residua, oscillator, setting, message):
+def test_a_bad_schedule_is_refused(residua, oscillator, setting, message):
     assert message in residua.refusal("train", oscillator, "--set", setting)

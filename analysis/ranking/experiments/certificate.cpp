@@ -114,7 +114,7 @@ Table checks_table(const CountsByInterval& counts) {
   for (const auto& [name, truth] : {std::pair("same grid", &CertificateCounts::same_grid),
                                     std::pair("reference", &CertificateCounts::reference)}) {
     for (std::size_t k = 0; k < counts.size(); ++k) {
-      const Verdicts& each = counts[k].*truth;
+      const DecisionErrors& each = counts[k].*truth;
       table.rows.push_back({name, interval_names[k], each.wrong_pairs, each.indeterminate_pairs,
                             each.wrong_winners});
     }

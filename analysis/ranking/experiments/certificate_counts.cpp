@@ -10,7 +10,7 @@ namespace residua {
 namespace {
 
 void judge(const GapBounds& bounds, const CertifiedChoice& choice, double tolerance,
-           const Tensor& fine, const Tensor& coarse, Verdicts& verdicts) {
+           const Tensor& fine, const Tensor& coarse, DecisionErrors& errors) {
   const auto upper = bounds.upper.accessor<const double, 2>();
   const auto fine_gaps = fine.accessor<const double, 2>();
   const auto coarse_gaps = coarse.accessor<const double, 2>();
@@ -23,12 +23,12 @@ void judge(const GapBounds& bounds, const CertifiedChoice& choice, double tolera
       if (i == choice.tolerant_winner && label(tolerance) == 1) has_wrong_winner = true;
       if (!(upper[i][j] < 0)) continue;
       const bool is_wrong = label(0).value_or(-1) != -1;
-      verdicts.wrong_pairs += is_wrong;
-      verdicts.indeterminate_pairs += !label(0).has_value();
+      errors.wrong_pairs += is_wrong;
+      errors.indeterminate_pairs += !label(0).has_value();
       if (i == choice.winner && is_wrong) has_wrong_winner = true;
     }
   }
-  verdicts.wrong_winners += has_wrong_winner;
+  errors.wrong_winners += has_wrong_winner;
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ void CertificateCounts::add(const GapBounds& bounds, const TrueGaps& truth, doub
   strict_winners += choice.winner != no_winner;
   tolerant_winners += choice.tolerant_winner != no_winner;
 
-  // An interval that is one point has no ratio, and an endless one no margin.
+  // An interval that is one point has no ratio, and an unbounded one no margin.
   const Tensor width = bounds.upper - bounds.lower;
   const Tensor ratios =
       at::where(width.isinf(), width, width / (bounds.upper + bounds.lower).abs());

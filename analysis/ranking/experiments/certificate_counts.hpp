@@ -2,13 +2,13 @@
 
 #include <array>
 
-#include "analysis/statistics/bootstrap.hpp"
+#include "core/bootstrap.hpp"
 #include "rank/certifier.hpp"
 
 namespace residua {
 
-/// How certified decisions fare against one truth.
-struct Verdicts {
+/// The certified decisions that one truth contradicts or leaves open.
+struct DecisionErrors {
   int64_t wrong_pairs = 0;
   /// Certified pairs whose true order is not known.
   int64_t indeterminate_pairs = 0;
@@ -35,8 +35,8 @@ struct CertificateCounts {
   int64_t tolerant_winners = 0;
   /// Of an interval's half width over its centre's distance from zero. Below 1, it decides.
   double largest_ratio = undefined;
-  Verdicts same_grid{};
-  Verdicts reference{};
+  DecisionErrors same_grid{};
+  DecisionErrors reference{};
   /// The pairs whose ratio is at most 10^(least_exponent + k).
   std::array<int64_t, 2 - least_exponent> ratios_up_to{};
 

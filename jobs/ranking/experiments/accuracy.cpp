@@ -16,7 +16,7 @@ class Accuracy final : public Experiment {
     return Value::Table{{"refine", options_.refines}, {"baselines", options_.adds_baselines}};
   }
 
-  void plan(const Subject& subject, Plan& plan) const override {
+  void plan(const StudyLibrary& subject, Plan& plan) const override {
     for (const CaseBatch& batch : subject.batches) {
       const TaskIndex ranking = plan.add(ranking_task(subject.library, batch.range, options_));
       const TaskIndex reference = subject.source->plan_reference(batch.range, false, plan);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "jobs/ranking/experiments/experiment.hpp"
-#include "jobs/ranking/rank_case.hpp"
+#include "rank/rank_case.hpp"
 
 namespace residua {
 

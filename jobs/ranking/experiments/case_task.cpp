@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "jobs/ranking/rank_library.hpp"
+#include "jobs/ranking/ranking_file.hpp"
 #include "jobs/ranking/scoring_tasks.hpp"
 #include "jobs/study/writing_task.hpp"
 #include "rank/scores.hpp"
@@ -40,8 +40,8 @@ Task case_task(const Task& task, CaseRange range,
         return outcome;
       };
     };
-    mark_failures(write_outcomes(library, range, blank(), read_case, out, context.progress), range,
-                  out);
+    mark_failures(write_outcomes(library, range, {blank(), read_case}, out, context.progress),
+                  range, out);
   });
 }
 
@@ -51,7 +51,7 @@ std::vector<CaseBatch> shifted_among(const std::vector<CaseBatch>& batches) {
   return shifted.empty() ? batches : shifted;
 }
 
-TaskIndex plan_truth(const Subject& subject, CaseRange range, Plan& plan) {
+TaskIndex plan_truth(const StudyLibrary& subject, CaseRange range, Plan& plan) {
   const TaskIndex reference = subject.source->plan_reference(range, false, plan);
   return plan.add(truth_task(subject.library, range, reference));
 }

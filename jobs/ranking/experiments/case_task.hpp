@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "jobs/ranking/case_outcome.hpp"
 #include "jobs/ranking/experiments/experiment.hpp"
+#include "rank/case_outcome.hpp"
 
 namespace residua {
 
@@ -23,7 +23,7 @@ struct PosedCase {
 
 /// What a task may read about one case.
 struct CaseFiles {
-  const LibraryFile& library;
+  const Library& library;
   /// The results of its needs after the library.
   const std::vector<Hdf5Reader>& needs;
   int64_t index = 0;  ///< In the library.
@@ -49,6 +49,6 @@ Task case_task(const Task& task, CaseRange range,
 std::vector<CaseBatch> shifted_among(const std::vector<CaseBatch>& batches);
 
 /// Plans the reference of some cases, and their true losses.
-TaskIndex plan_truth(const Subject& subject, CaseRange range, Plan& plan);
+TaskIndex plan_truth(const StudyLibrary& subject, CaseRange range, Plan& plan);
 
 }  // namespace residua

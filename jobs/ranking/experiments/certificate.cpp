@@ -45,7 +45,7 @@ class Certificate final : public Experiment {
 
   Value report() const override { return Value::Table{{"tolerance", tolerance_}}; }
 
-  void plan(const Subject& subject, Plan& plan) const override {
+  void plan(const StudyLibrary& subject, Plan& plan) const override {
     const std::string physics = describe(subject.source->attributes().at("physics"));
     if (physics != "reaction_diffusion") {
       throw study_.error("experiment", "no certificate is known for " + physics,

@@ -95,7 +95,7 @@ class Composition final : public Experiment {
 
   Value report() const override { return Value::Table{{"outliers", outliers_.count}}; }
 
-  void plan(const Subject& subject, Plan& plan) const override {
+  void plan(const StudyLibrary& subject, Plan& plan) const override {
     const PlannedLibrary& library = subject.library;
     if (outliers_.clustered_among(library.models) < 2) {
       throw keys_.error("outliers",

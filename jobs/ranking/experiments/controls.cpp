@@ -127,7 +127,7 @@ void time_case(const PhysicsFamily& family, const LibraryCase& read, const Ancho
 }
 
 /// Writes seconds under `timing/`: `shared` and `candidate_specific` [C, sizes], and `direct` [C].
-Task timing_task(const Subject& subject, CaseRange range, const std::vector<int64_t>& sizes) {
+Task timing_task(const StudyLibrary& subject, CaseRange range, const std::vector<int64_t>& sizes) {
   double solves = 3;
   for (const int64_t size : sizes) solves += 2 * static_cast<double>(size + 1);
   Task task = task_on(subject.library, range, "correction-times", solves);
@@ -164,7 +164,7 @@ class Controls final : public Experiment {
                         {"timed_models", Value::array_of(timed_models_)}};
   }
 
-  void plan(const Subject& subject, Plan& plan) const override {
+  void plan(const StudyLibrary& subject, Plan& plan) const override {
     for (const CaseBatch& stratum : shifted_among(subject.library.strata)) {
       if (stratum.range.count < 2) {
         throw InputError({.place = subject.library.name,
@@ -181,7 +181,7 @@ class Controls final : public Experiment {
   }
 
  private:
-  static void plan_stratum(const Subject& subject, const CaseBatch& stratum, Plan& plan) {
+  static void plan_stratum(const StudyLibrary& subject, const CaseBatch& stratum, Plan& plan) {
     const RankOptions options{.anchor = subject.anchor, .adds_baselines = true};
     std::vector<CaseBatch> batches;
     std::vector<TaskIndex> rankings;

@@ -31,7 +31,7 @@ constexpr std::array experiment_kinds = {
 
 }  // namespace
 
-Value Subject::cell_of(const CaseBatch& batch) const {
+Value StudyLibrary::cell_of(const CaseBatch& batch) const {
   return Value::Table{
       {"library", library.name},     {"first_case", batch.range.first},
       {"cases", batch.range.count},  {"physics", source->attributes().at("physics")},
@@ -40,7 +40,7 @@ Value Subject::cell_of(const CaseBatch& batch) const {
 }
 
 std::unique_ptr<Experiment> read_experiment(const Settings& study) {
-  read_accuracy(study);  // Another experiment may extend a study that has its keys.
+  read_accuracy(study);  // Its keys are allowed in any study, which may extend an accuracy study.
   return choose_row(study, "experiment", "accuracy", experiment_kinds).read(study);
 }
 

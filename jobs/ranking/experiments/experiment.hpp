@@ -10,7 +10,7 @@
 namespace residua {
 
 /// One library of a study, with the settings that every experiment has.
-struct Subject {
+struct StudyLibrary {
   std::shared_ptr<const LibrarySource> source{};
   /// `source->plan_library`, under the name that the study gives it.
   PlannedLibrary library{};
@@ -34,7 +34,7 @@ class Experiment {
   /// What its section of the report needs to know. The study adds `experiment`, its name.
   virtual Value report() const { return Value::Table{}; }
   /// Adds one library's tasks and observations. Throws InputError if it does not suit them.
-  virtual void plan(const Subject& subject, Plan& plan) const = 0;
+  virtual void plan(const StudyLibrary& subject, Plan& plan) const = 0;
 };
 
 /// The experiment that `experiment` names, with the keys in the table of that name.

@@ -30,7 +30,7 @@ class Objectives final : public Experiment {
  public:
   std::string summary() const override { return "ten objectives, rescored from one solve"; }
 
-  void plan(const Subject& subject, Plan& plan) const override {
+  void plan(const StudyLibrary& subject, Plan& plan) const override {
     const PlannedLibrary& library = subject.library;
     const RankOptions options{.anchor = subject.anchor, .adds_objectives = true};
     for (const CaseBatch& batch : shifted_among(subject.batches)) {

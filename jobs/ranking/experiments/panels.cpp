@@ -23,7 +23,7 @@ Tensor validation_losses_in(const Hdf5Reader& library) {
 
 /// Writes `scores`, `raw_residual`, `centrality` and `validation_loss` [C, N]. Unlike a ranking,
 /// it holds no field, and makes no solve per candidate.
-Task scores_task(const Subject& subject, const PlannedLibrary& panel, CaseRange range) {
+Task scores_task(const StudyLibrary& subject, const PlannedLibrary& panel, CaseRange range) {
   Task task = task_on(panel, range, "panel-scores", 10);
   task.settings["anchor"] = std::string(subject.anchor.name);
   task.needs.push_back(subject.library.task);  // A panel's own file has no validation losses.
@@ -66,7 +66,7 @@ class Panels final : public Experiment {
 
   Value report() const override { return Value::Table{{"sizes", Value::array_of(sizes_)}}; }
 
-  void plan(const Subject& subject, Plan& plan) const override {
+  void plan(const StudyLibrary& subject, Plan& plan) const override {
     const int64_t strata = std::ssize(shifted_among(subject.library.strata));
     if (std::ranges::any_of(sizes_, [&](int64_t size) { return size % strata != 0; })) {
       throw keys_.error("sizes", std::format("a panel draws equally from {} strata", strata),

@@ -15,7 +15,7 @@ namespace {
 /// Its first axis is periodic, unless it is stationary.
 class FinerGrid {
  public:
-  FinerGrid(const LibraryFile& library, int64_t factor)
+  FinerGrid(const Library& library, int64_t factor)
       : steady_(dynamic_cast<const SteadyFamily*>(&library.family())),
         factor_(factor),
         points_(steady_ ? steady_->grid().refined(factor).points[0]
@@ -67,7 +67,7 @@ void screen_case(const PosedCase& coarse, const Tensor& coarse_proxy, const Pose
 }
 
 /// Scores each case again on the finer grid. Writes `fine_scores` [C, N] and the parts of a Screen.
-Task screen_task(const Subject& subject, CaseRange range, int64_t factor, TaskIndex ranking) {
+Task screen_task(const StudyLibrary& subject, CaseRange range, int64_t factor, TaskIndex ranking) {
   Task task = task_on(subject.library, range, "resolution-screen",
                       2 * static_cast<double>(factor * factor));
   task.settings["refinement"] = factor;
@@ -97,7 +97,7 @@ class Resolution final : public Experiment {
 
   Value report() const override { return Value::Table{{"refinement", factor_}}; }
 
-  void plan(const Subject& subject, Plan& plan) const override {
+  void plan(const StudyLibrary& subject, Plan& plan) const override {
     const Value attributes = subject.source->attributes();
     if (!attributes.find("task_points") || attributes.find("problem")) {
       throw study_.error("experiment",
@@ -106,7 +106,7 @@ class Resolution final : public Experiment {
     }
     for (const CaseBatch& batch : shifted_among(subject.batches)) {
       const TaskIndex ranking =
-          plan.add(ranking_task(subject.library, batch.range, subject.anchor));
+          plan.add(ranking_task(subject.library, batch.range, {.anchor = subject.anchor}));
       plan.report(subject.cell_of(batch),
                   {{"ranking", ranking},
                    {"screen", plan.add(screen_task(subject, batch.range, factor_, ranking))},

@@ -78,7 +78,7 @@ class SampleSource {
 
   virtual const SampleLayout& layout() const = 0;
   virtual int64_t count(SampleSplit split) const = 0;
-  /// Says plainly whose data these are.
+  /// Whether the data are released or generated, in a sentence.
   virtual std::string summary() const = 0;
   /// The evaluation samples lie in one file.
   virtual SampleSet plan(SampleSplit split, Plan& plan) const = 0;

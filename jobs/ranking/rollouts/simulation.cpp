@@ -104,7 +104,7 @@ Tensor Simulation::trajectory(const RandomStream& random) const {
   std::vector<int64_t> shape = fine.frame_shape(fields);
   shape.insert(shape.begin(), frames);
   Value solver = attributes_over(frames - 1);
-  // The ranking's own rule takes one step for each frame, which is no solution.
+  // The ranking's default scheme takes one step a frame, too coarse for a true solution.
   if (solver.at("physics") == "two_field") solver["scheme"] = "runge_kutta";
   const Settings settings(solver);
 

@@ -34,19 +34,19 @@ double run_seconds(const UnetTraining& training, const RolloutStrategy& strategy
          static_cast<double>(passes) * static_cast<double>(recipe.epochs);
 }
 
-void write_run(const UnetLesson& lesson, int64_t steps, const RandomStream& random,
+void write_run(const UnetProblem& problem, int64_t steps, const RandomStream& random,
                const TaskContext& context, ResultWriter& out) {
   const Stopwatch clock;
   const UnetFit fit =
-      fit_unet(lesson, random, context.device, context.progress, checkpoints_of(context));
+      fit_unet(problem, random, context.device, context.progress, checkpoints_of(context));
   out.write("timing/seconds", clock.seconds());
   out.write("weights", fit.tensors);
   out.write("best_epoch", fit.best_epoch);
   out.write("loss", at::tensor(fit.losses, at::kDouble));
   out.write("validation_losses", at::tensor(fit.validation_losses, at::kDouble));
   const RolloutStrategy whole_rollouts{};
-  const double summed = validation_loss(Unet(fit.tensors, context.device), lesson.validation,
-                                        whole_rollouts, lesson.recipe);
+  const double summed = validation_loss(Unet(fit.tensors, context.device), problem.validation,
+                                        whole_rollouts, problem.recipe);
   out.write("validation_loss", summed / static_cast<double>(steps));
   if (fit.best_epoch == 0) mark_diverged(out, "no epoch has a finite validation loss");
 }
@@ -121,15 +121,15 @@ PlannedUnet plan_unet_run(const UnetTraining& training, const RolloutStrategy& s
 
   const int64_t steps = samples.layout().steps();
   const auto write = [=](const TaskContext& context, ResultWriter& out) {
-    SampleReader lessons(taught, context.needs);
+    SampleReader problems(taught, context.needs);
     SampleReader checks(checked, std::span(context.needs).subspan(taught.parts.size()));
     write_run({.sizes = training.sizes,
                .strategy = strategy,
                .recipe = training.recipe,
-               .training = lessons.trajectories(),
+               .training = problems.trajectories(),
                .validation = checks.trajectories()},
               steps, RandomStream(seed).child("unet").child(strategy.name), context, out);
-    lessons.require_unchanged();
+    problems.require_unchanged();
     checks.require_unchanged();
   };
   return {.name = name, .run = plan.add(writing_task(task, write))};

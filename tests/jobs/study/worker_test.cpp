@@ -40,21 +40,21 @@ struct StudyOnDisk : testing::Test {
   Plan plan;
 };
 
-TEST_F(StudyOnDisk, ASuspectIsAcquittedOnceItHasSavedProgress) {
+TEST_F(StudyOnDisk, ATaskLeavesIsolationOnceItHasSavedProgress) {
   plan.add(saving_task(0));
-  const Charges charges{{0, {.verdict = {.standing = Judgement::Standing::suspect}}}};
+  const CrashedTasks crashed{{0, {.policy = {.action = RetryPolicy::Action::run_alone}}}};
   Worker worker(plan, folder, at::kCPU,
                 {.run = "r",
                  .ranks = 2,
-                 .charges = decode_charges(encode_charges(charges)),
+                 .crashed = decode_crashed(encode_crashed(crashed)),
                  .checkpoint_seconds = 0});
-  EXPECT_THROW(worker.perform(0, ignore_progress), Acquitted);
+  EXPECT_THROW(worker.perform(0, ignore_progress), IsolationEnded);
   EXPECT_EQ(folder.status(plan.id(0)).state, TaskState::pending);
   EXPECT_EQ(worker.perform(0, ignore_progress), "");
   EXPECT_EQ(worker.perform(0, ignore_progress), Worker::found_finished);
 }
 
-TEST_F(StudyOnDisk, ASurveyTellsEveryStateAndTheTimeLeft) {
+TEST_F(StudyOnDisk, StatusTellsEveryStateAndTheTimeLeft) {
   const TaskIndex failed = plan.add(saving_task(0));
   plan.add(saving_task(2, {plan.add(saving_task(1, {failed}))}));
   const TaskIndex running = plan.add(saving_task(3));
@@ -65,24 +65,24 @@ TEST_F(StudyOnDisk, ASurveyTellsEveryStateAndTheTimeLeft) {
   folder.store_failure(plan.id(running), "no luck the last time");
   Attempts(folder.root()).begin(plan.id(running), {.run = "r"});
 
-  const auto survey_when = [&](double seconds) {
+  const auto status_when = [&](double seconds) {
     const Heartbeat beat(folder.root(), "r", [&] {
-      return Pulse{.process = ProcessMark::own(),
-                   .pace = 5,
-                   .tasks = {{plan.id(running), {.share = 0.25, .seconds = seconds}}}};
+      return RunStatus{.process = ProcessId::own(),
+                       .pace = 5,
+                       .tasks = {{plan.id(running), {.share = 0.25, .seconds = seconds}}}};
     });
     return study_status(folder);
   };
-  const StudyStatus survey = survey_when(1);
+  const StudyStatus status = status_when(1);
   std::vector<std::string> states;
-  states.reserve(survey.tasks.size());
-  for (const TaskReport& task : survey.tasks)
+  states.reserve(status.tasks.size());
+  for (const TaskReport& task : status.tasks)
     states.push_back(task.is_blocked ? "blocked" : task.state());
   EXPECT_THAT(states, ElementsAre("failed", "blocked", "blocked", "running", "pending", "done"));
-  EXPECT_THAT(survey.tasks[2].status.cause, HasSubstr(plan.id(failed)));
-  EXPECT_EQ(survey.core_seconds_left, 75 + 100);
-  EXPECT_EQ(survey.seconds_left, 175 / 5);
-  EXPECT_EQ(survey_when(20).seconds_left, 60);
+  EXPECT_THAT(status.tasks[2].status.cause, HasSubstr(plan.id(failed)));
+  EXPECT_EQ(status.core_seconds_left, 75 + 100);
+  EXPECT_EQ(status.seconds_left, 175 / 5);
+  EXPECT_EQ(status_when(20).seconds_left, 60);
   EXPECT_EQ(study_status(folder).seconds_left, std::nullopt);
 }
 

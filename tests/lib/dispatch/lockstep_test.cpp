@@ -7,7 +7,7 @@
 namespace residua {
 namespace {
 
-TEST(Lockstep, RankZeroThrowsAnotherRanksFaultAndTheRestAreDismissed) {
+TEST(Lockstep, RankZeroThrowsAnotherRanksFaultAndTheRestLeaveItToRankZero) {
   const Ranks ranks(MPI_COMM_WORLD);
   const auto fail_on_last = [&] {
     together(ranks, [&] {
@@ -18,7 +18,7 @@ TEST(Lockstep, RankZeroThrowsAnotherRanksFaultAndTheRestAreDismissed) {
   if (ranks.rank() == 0) {
     EXPECT_EQ(input_error(fail_on_last), "a.h5: is bad\n  fix: mend it");
   } else {
-    EXPECT_THROW(fail_on_last(), Dismissed);
+    EXPECT_THROW(fail_on_last(), FailureOnRankZero);
   }
 }
 

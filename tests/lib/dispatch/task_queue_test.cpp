@@ -23,14 +23,14 @@ TEST(TaskQueue, StartsTheHeadOfTheLongestPathFirst) {
   EXPECT_THAT(order_alone(queue), ElementsAre(1, 2, 3, 4, 0));
 }
 
-TEST(TaskQueue, RunsASuspectLastAndAloneUntilItIsAcquitted) {
-  TaskQueue queue({{.cost = 9, .is_suspect = true}, {.is_suspect = true}, {}, {.needs = {1}}});
+TEST(TaskQueue, RunsAnIsolatedTaskLastAndAloneUntilItsIsolationEnds) {
+  TaskQueue queue({{.cost = 9, .runs_alone = true}, {.runs_alone = true}, {}, {.needs = {1}}});
   EXPECT_EQ(queue.take(), 2);
   EXPECT_EQ(queue.take(), std::nullopt);
   queue.finish(2);
   EXPECT_EQ(queue.take(), 0);
   EXPECT_EQ(queue.take(), std::nullopt);
-  queue.acquit(0);
+  queue.end_isolation(0);
   EXPECT_EQ(queue.take(), 1);
   EXPECT_EQ(queue.take(), std::nullopt);
   queue.finish(1);

@@ -127,7 +127,7 @@ TEST(Autograd, EachOptimizerTakesTheStepsOfOracleOnDenseMatrices) {
       model.backward(step);
       const Proposal proposal = optimizer->propose(
           parameters.flatten({model.w.grad(), model.c.grad(), model.a.grad(), Tensor()}), 0.1);
-      const Verdict expected =
+      const OracleOutcome expected =
           oracle.correct(parameters.values() + proposal.step, proposal, ConstraintsByHand(),
                          random.child("method").child(step));
       ASSERT_EQ(wrapped.step(0.1), expected.ended_at);

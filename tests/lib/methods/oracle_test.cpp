@@ -33,7 +33,7 @@ struct Scene {
             .metric = [b = b_matrix](const Tensor& v) { return b.mv(v); },
             .valid = at::ones({}, at::kBool)};
   }
-  Verdict correct() { return oracle.correct(theta, proposal, constraints, random); }
+  OracleOutcome correct() { return oracle.correct(theta, proposal, constraints, random); }
   /// |v|_P, with P formed.
   double length(const Tensor& v) const {
     return v.dot(at::linalg_solve(b_matrix, v)).sqrt().item<double>();
@@ -67,8 +67,8 @@ TEST(Oracle, CommitsThePapersCorrectionWithinItsAuthority) {
   for (int seed = 0; seed < 100; ++seed) {
     Scene scene(seed);
     const int64_t reads = read_back_count();
-    const Verdict verdict = scene.correct();
-    ASSERT_EQ(verdict.ended_at, Line::commit);
+    const OracleOutcome outcome = scene.correct();
+    ASSERT_EQ(outcome.ended_at, Line::commit);
     EXPECT_EQ(read_back_count() - reads, 2);
 
     const Tensor& a = scene.constraints.support.a;
@@ -78,11 +78,11 @@ TEST(Oracle, CommitsThePapersCorrectionWithinItsAuthority) {
     const Tensor full = -at::linalg_solve(a.t().mm(a) + lambda * scene.b_matrix.inverse(), c);
     const double cancelling = (c.dot(s) / -c.dot(full)).item<double>();
     const double authority = 0.1 * scene.length(s) / scene.length(full);
-    const Tensor d = verdict.parameters - scene.theta;
+    const Tensor d = outcome.parameters - scene.theta;
     EXPECT_LT(relative_error(d, std::min(cancelling, authority) * full), 1e-8);
     EXPECT_LE(scene.length(d), 0.1 * scene.length(s) * (1 + 1e-9));
-    EXPECT_EQ(verdict.at_bound, authority < cancelling);
-    at_bound += verdict.at_bound ? 1 : 0;
+    EXPECT_EQ(outcome.at_bound, authority < cancelling);
+    at_bound += outcome.at_bound ? 1 : 0;
   }
   // Both terms of the minimum were tried.
   EXPECT_THAT(at_bound, AllOf(testing::Gt(5), testing::Lt(95)));
@@ -183,9 +183,9 @@ TEST(Oracle, EachGateCanCloseAndOnlyRhoMovesTheControllers) {
     const Tensor native = scene.theta.clone();
     closing.spoil(scene);
     const int64_t reads = read_back_count();
-    const Verdict verdict = scene.correct();
-    EXPECT_EQ(verdict.ended_at, closing.line);
-    EXPECT_TRUE(verdict.parameters.equal(native));
+    const OracleOutcome outcome = scene.correct();
+    EXPECT_EQ(outcome.ended_at, closing.line);
+    EXPECT_TRUE(outcome.parameters.equal(native));
     EXPECT_LE(read_back_count() - reads, 2);
     EXPECT_DOUBLE_EQ(scene.controller("beta"), closing.beta);
     EXPECT_DOUBLE_EQ(scene.controller("damping"), closing.damping);

@@ -28,7 +28,7 @@ Trajectories noise_trajectories(int64_t count, std::uint64_t seed) {
           }};
 }
 
-UnetLesson lesson_of(const RolloutStrategy& strategy, Value::Table keys) {
+UnetProblem lesson_of(const RolloutStrategy& strategy, Value::Table keys) {
   return {.sizes = small,
           .strategy = strategy,
           .recipe = recipe_of(std::move(keys)),
@@ -118,37 +118,37 @@ TEST(UnetTraining, AddsNoiseToWhatOneStepSeesButNotToItsTarget) {
 
 TEST(UnetTraining, KeepsTheEpochWithTheLeastValidationLoss) {
   // Noise cannot be learnt, so the validation loss does not keep falling.
-  const UnetLesson lesson = lesson_of(one_step, {{"epochs", 12}, {"lr", 0.1}});
-  const UnetFit fit = fit_unet(lesson, RandomStream(0), at::kCPU, ignore_progress);
+  const UnetProblem problem = lesson_of(one_step, {{"epochs", 12}, {"lr", 0.1}});
+  const UnetFit fit = fit_unet(problem, RandomStream(0), at::kCPU, ignore_progress);
   const auto least = std::ranges::min_element(fit.validation_losses);
   EXPECT_EQ(fit.best_epoch, least - fit.validation_losses.begin() + 1);
   EXPECT_LT(fit.best_epoch, 12);
   EXPECT_LT(fit.losses.back(), fit.losses.front());
   EXPECT_EQ(
-      validation_loss(Unet(fit.tensors, at::kCPU), lesson.validation, one_step, lesson.recipe),
+      validation_loss(Unet(fit.tensors, at::kCPU), problem.validation, one_step, problem.recipe),
       *least);
 }
 
 TEST(UnetTraining, HasNoBestEpochIfNoLossIsFinite) {
-  UnetLesson lesson = lesson_of(autoregressive, {{"epochs", 1}});
-  lesson.validation.read = [](int64_t) { return at::full({history + 1, 32, 2}, NAN); };
-  const UnetFit fit = fit_unet(lesson, RandomStream(0), at::kCPU, ignore_progress);
+  UnetProblem problem = lesson_of(autoregressive, {{"epochs", 1}});
+  problem.validation.read = [](int64_t) { return at::full({history + 1, 32, 2}, NAN); };
+  const UnetFit fit = fit_unet(problem, RandomStream(0), at::kCPU, ignore_progress);
   EXPECT_EQ(fit.best_epoch, 0);
   EXPECT_EQ(refusal_of(fit.tensors), "no error");
 }
 
 TEST(UnetTraining, ResumesBitForBitAfterAnyBatch) {
   for (const RolloutStrategy& strategy : {one_step, pushforward}) {
-    const UnetLesson lesson = lesson_of(
+    const UnetProblem problem = lesson_of(
         strategy, {{"epochs", 2}, {"batch", 2}, {"halve_every", 1}, {"pushforward_steps", 2}});
     std::vector<State> states;
     const UnetFit whole =
-        fit_unet(lesson, RandomStream(0), at::kCPU, ignore_progress,
+        fit_unet(problem, RandomStream(0), at::kCPU, ignore_progress,
                  {.offer = [&](const auto& state) { states.push_back(state()); }});
     ASSERT_EQ(states.size(), 3);
     for (std::size_t i = 0; i < states.size(); ++i) {
       std::size_t offers = 0;
-      const UnetFit resumed = fit_unet(lesson, RandomStream(0), at::kCPU, ignore_progress,
+      const UnetFit resumed = fit_unet(problem, RandomStream(0), at::kCPU, ignore_progress,
                                        {.resumed = states[i], .offer = [&](auto&&) { ++offers; }});
       EXPECT_EQ(offers, states.size() - 1 - i);
       EXPECT_EQ(resumed.tensors, whole.tensors);

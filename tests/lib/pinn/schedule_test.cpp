@@ -123,9 +123,9 @@ TEST(Curriculum, IsTheRunOnEachValueInTurnWithItsStateKept) {
   EXPECT_TRUE(whole.parameters().equal(second.parameters()));
 }
 
-class CourseWithMethod : public testing::TestWithParam<std::string> {};
+class ScheduleWithMethod : public testing::TestWithParam<std::string> {};
 
-TEST_P(CourseWithMethod, ResumesBitForBitFromAnyStep) {
+TEST_P(ScheduleWithMethod, ResumesBitForBitFromAnyStep) {
   const CoupledProblem coupled(
       with_parameter({stages, "train.windows=3", "train.steps=24", "train.fork=3", "train.lr=0.05",
                       "train.optimizer=kron", "train.precision=float32",
@@ -143,7 +143,7 @@ TEST_P(CourseWithMethod, ResumesBitForBitFromAnyStep) {
   EXPECT_EQ(state.count("finite_steps"), 24);
 }
 
-INSTANTIATE_TEST_SUITE_P(Trainer, CourseWithMethod,
+INSTANTIATE_TEST_SUITE_P(Trainer, ScheduleWithMethod,
                          testing::Values("oracle", "augmented-lagrangian", "relobralo"));
 
 }  // namespace

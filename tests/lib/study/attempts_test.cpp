@@ -9,12 +9,12 @@ namespace residua {
 namespace {
 
 namespace fs = std::filesystem;
-using Manner = CrashRecord::Manner;
-using Standing = Judgement::Standing;
+using Kind = CrashRecord::Kind;
+using Action = RetryPolicy::Action;
 
 /// An earlier holder of this process's number.
-ProcessMark dead_process() {
-  ProcessMark mark = ProcessMark::own();
+ProcessId dead_process() {
+  ProcessId mark = ProcessId::own();
   mark.start = "0";
   return mark;
 }
@@ -23,20 +23,20 @@ void age(const Path& file, int minutes) {
   fs::last_write_time(file, fs::file_time_type::clock::now() - std::chrono::minutes(minutes));
 }
 
-Standing standing_after(int count, Manner manner, bool was_alone, const std::string& from = "") {
-  const CrashRecord death{.manner = manner, .was_alone = was_alone, .checkpoint = from};
-  return verdict_on(std::vector(count, death), "").standing;
+Action action_after(int count, Kind kind, bool was_alone, const std::string& from = "") {
+  const CrashRecord crash{.kind = kind, .was_alone = was_alone, .checkpoint = from};
+  return retry_policy(std::vector(count, crash), "").action;
 }
 
-TEST(Judgement, SetsAsideOnlyWhatDiedAloneWithoutProgress) {
-  EXPECT_EQ(standing_after(1, Manner::killed, true), Standing::clear);
-  EXPECT_EQ(standing_after(1, Manner::crashed, true), Standing::suspect);
-  EXPECT_EQ(standing_after(2, Manner::crashed, true), Standing::set_aside);
-  EXPECT_EQ(standing_after(2, Manner::out_of_memory, true), Standing::set_aside);
-  EXPECT_EQ(standing_after(99, Manner::crashed, false), Standing::suspect);
-  EXPECT_EQ(standing_after(99, Manner::crashed, true, "an earlier checkpoint"), Standing::clear);
-  EXPECT_EQ(standing_after(20, Manner::killed, true), Standing::suspect);
-  EXPECT_EQ(standing_after(25, Manner::killed, true), Standing::set_aside);
+TEST(RetryPolicy, SetsAsideOnlyWhatDiedAloneWithoutProgress) {
+  EXPECT_EQ(action_after(1, Kind::killed, true), Action::run);
+  EXPECT_EQ(action_after(1, Kind::crashed, true), Action::run_alone);
+  EXPECT_EQ(action_after(2, Kind::crashed, true), Action::set_aside);
+  EXPECT_EQ(action_after(2, Kind::out_of_memory, true), Action::set_aside);
+  EXPECT_EQ(action_after(99, Kind::crashed, false), Action::run_alone);
+  EXPECT_EQ(action_after(99, Kind::crashed, true, "an earlier checkpoint"), Action::run);
+  EXPECT_EQ(action_after(20, Kind::killed, true), Action::run_alone);
+  EXPECT_EQ(action_after(25, Kind::killed, true), Action::set_aside);
 }
 
 TEST(Attempts, ALivingProcessKeepsItsTaskAndADeadOneLeavesARecord) {
@@ -52,9 +52,9 @@ TEST(Attempts, ALivingProcessKeepsItsTaskAndADeadOneLeavesARecord) {
     std::ofstream(attempts.file(note), std::ios::app) << note << '\n';
     EXPECT_FALSE(attempts.begin(note, {.run = "second"}));
   }
-  ASSERT_EQ(attempts.deaths("SIGBUS").size(), 1);
-  EXPECT_EQ(attempts.deaths("SIGBUS").front().signal, "SIGBUS");
-  EXPECT_TRUE(attempts.deaths("stop").empty());
+  ASSERT_EQ(attempts.crashes("SIGBUS").size(), 1);
+  EXPECT_EQ(attempts.crashes("SIGBUS").front().signal, "SIGBUS");
+  EXPECT_TRUE(attempts.crashes("stop").empty());
 }
 
 TEST(Attempts, AnotherMachinesProcessLivesAsLongAsItsHeartbeat) {
@@ -63,21 +63,22 @@ TEST(Attempts, AnotherMachinesProcessLivesAsLongAsItsHeartbeat) {
   Attempts(scratch.path()).begin("a", remote);
   age(Attempts(scratch.path()).file("a"), 10);
   {
-    const Heartbeat beat(scratch.path(), "far", [&] { return Pulse{.process = remote.process}; });
+    const Heartbeat beat(scratch.path(), "far",
+                         [&] { return RunStatus{.process = remote.process}; });
     EXPECT_TRUE(Attempts(scratch.path()).begin("a", {.run = "near"}));
   }
   Attempts attempts(scratch.path());
   EXPECT_FALSE(attempts.begin("a", {.run = "near"}));
-  EXPECT_EQ(attempts.deaths("a").at(0).manner, Manner::vanished);
+  EXPECT_EQ(attempts.crashes("a").at(0).kind, Kind::vanished);
 }
 
 TEST(Attempts, ACrashOnAnotherMachineCountsAtOnce) {
   const ScratchFolder scratch;
   Attempts attempts(scratch.path());
   attempts.begin("a", {.run = "far", .process = {.host = "elsewhere", .pid = 7}});
-  EXPECT_TRUE(attempts.deaths("a").empty());
+  EXPECT_TRUE(attempts.crashes("a").empty());
   std::ofstream(attempts.file("a"), std::ios::app) << "SIGSEGV\n";
-  EXPECT_EQ(verdict_on(attempts.deaths("a"), "").standing, Standing::suspect);
+  EXPECT_EQ(retry_policy(attempts.crashes("a"), "").action, Action::run_alone);
   EXPECT_FALSE(attempts.begin("a", {.run = "near"}));
 }
 
@@ -100,7 +101,7 @@ TEST(Attempts, ClearsAwayOnlyTheTemporariesOfTheDead) {
   };
   Attempts attempts(scratch.path());
   attempts.begin("a", {.run = "far", .process = {.host = "node-1", .pid = 7}});
-  const std::vector kept{temporary(host_name(), ProcessMark::own().pid, 0),
+  const std::vector kept{temporary(host_name(), ProcessId::own().pid, 0),
                          temporary("node-1", 7, 600), temporary("node-1", 8, 5),
                          scratch.write("tasks/notes.part", "x")};
   constexpr int no_process = 99'999'999;

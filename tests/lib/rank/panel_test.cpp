@@ -1,6 +1,7 @@
+#include "rank/panel.hpp"
+
 #include <cmath>
 
-#include "analysis/ranking/panel.hpp"
 #include "rank/scores.hpp"
 #include "tests/support/testing.hpp"
 

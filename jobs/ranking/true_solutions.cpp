@@ -1,4 +1,4 @@
-#include "jobs/ranking/truth_file.hpp"
+#include "jobs/ranking/true_solutions.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +14,7 @@ bool has_entry(const ArrayFile& file, const std::string& name) {
 }
 
 /// The shapes that true solutions may have.
-std::string wanted_shapes(const LibraryFile& library) {
+std::string wanted_shapes(const Library& library) {
   const at::IntArrayRef model_frame = library.prediction_shape().slice(library.has_time() ? 1 : 0);
   const std::vector<int64_t> task = library.family().frame_shape();
   const auto per_case = [&](at::IntArrayRef entry) {
@@ -28,7 +28,7 @@ std::string wanted_shapes(const LibraryFile& library) {
   return wanted;
 }
 
-StoredArray choose_truth(ArrayFile file, const std::string& name, const LibraryFile& library) {
+StoredArray choose_truth(ArrayFile file, const std::string& name, const Library& library) {
   if (!name.empty()) return file.choose(name);
   if (has_entry(file, "truth")) return file.choose("truth");
   file.arrays.erase("cases");
@@ -43,26 +43,36 @@ StoredArray choose_truth(ArrayFile file, const std::string& name, const LibraryF
                         file.path.string(), wanted_shapes(library))});
 }
 
+ArrayFile as_arrays(const Tensor& solutions) {
+  const auto open = [values = solutions.detach().cpu()] {
+    return stored_tensor(values, {}, "`truth`");
+  };
+  return {.arrays = {{"truth", open}}};
+}
+
 }  // namespace
 
-TruthFile::TruthFile(const ArrayAddress& address, AxisNames stored_axes, const LibraryFile& library)
+TrueSolutions::TrueSolutions(const Tensor& solutions, const Library& library)
+    : TrueSolutions(as_arrays(solutions), "", {}, library) {}
+
+TrueSolutions::TrueSolutions(const ArrayFile& file, const std::string& name, AxisNames stored_axes,
+                             const Library& library)
     : prediction_shape_(library.prediction_shape().vec()),
       has_time_(library.has_time()),
       stored_axes_(std::move(stored_axes)),
       axes_(library.prediction_axes()) {
   axes_.insert(axes_.begin(), "case");
   if (axes_.back() == "field" && prediction_shape_.back() == 1) axes_.pop_back();
-  const ArrayFile file = open_arrays(address.file);
-  read_layout(choose_truth(file, address.array, library), library);
+  read_layout(choose_truth(file, name, library), library);
   read_coarse_layout(file);
   read_cases(file, library.all_cases().count);
 }
 
-InputError TruthFile::error(std::string cause, std::string remedy) const {
+InputError TrueSolutions::error(std::string cause, std::string remedy) const {
   return array_->stored().error(std::move(cause), std::move(remedy));
 }
 
-std::optional<ArrangedArray> TruthFile::arranged(const StoredArray& stored) const {
+std::optional<ArrangedArray> TrueSolutions::arranged(const StoredArray& stored) const {
   try {
     return ArrangedArray(stored, {.order = stored_axes_}, axes_, {});
   } catch (const InputError&) {
@@ -70,7 +80,7 @@ std::optional<ArrangedArray> TruthFile::arranged(const StoredArray& stored) cons
   }
 }
 
-void TruthFile::read_layout(const StoredArray& stored, const LibraryFile& library) {
+void TrueSolutions::read_layout(const StoredArray& stored, const Library& library) {
   const auto misfit = [&] {
     const AxisNames& said = stored_axes_.empty() ? stored.labels : stored_axes_;
     const bool has_labels = std::ranges::count(said, "") < std::ssize(said);
@@ -106,7 +116,7 @@ void TruthFile::read_layout(const StoredArray& stored, const LibraryFile& librar
   }
 }
 
-void TruthFile::read_coarse_layout(const ArrayFile& file) {
+void TrueSolutions::read_coarse_layout(const ArrayFile& file) {
   if (!has_entry(file, "truth_coarse")) return;
   const StoredArray stored = file.choose("truth_coarse");
   coarse_ = arranged(stored);
@@ -117,7 +127,7 @@ void TruthFile::read_coarse_layout(const ArrayFile& file) {
       "store the coarser solutions of the same cases on the same grid, or remove this array");
 }
 
-void TruthFile::read_cases(const ArrayFile& file, int64_t library_cases) {
+void TrueSolutions::read_cases(const ArrayFile& file, int64_t library_cases) {
   const int64_t count = array_->shape().front();
   rows_.assign(library_cases, -1);
   if (!has_entry(file, "cases")) {
@@ -147,11 +157,11 @@ void TruthFile::read_cases(const ArrayFile& file, int64_t library_cases) {
   }
 }
 
-Tensor TruthFile::row_of(const ArrangedArray& array, int64_t index) const {
+Tensor TrueSolutions::row_of(const ArrangedArray& array, int64_t index) const {
   return array.read(rows_[index]).to(at::kDouble).reshape(row_shape_).contiguous();
 }
 
-std::vector<int64_t> TruthFile::cases() const {
+std::vector<int64_t> TrueSolutions::cases() const {
   std::vector<int64_t> known;
   for (int64_t index = 0; index < std::ssize(rows_); ++index) {
     if (rows_[index] >= 0) known.push_back(index);
@@ -159,13 +169,13 @@ std::vector<int64_t> TruthFile::cases() const {
   return known;
 }
 
-Tensor TruthFile::read(int64_t index) const {
+Tensor TrueSolutions::read(int64_t index) const {
   if (rows_.at(index) < 0) return {};
   const Tensor row = row_of(*array_, index);
   return row.isfinite().all().item<bool>() ? row : Tensor();
 }
 
-KnownSolution TruthFile::interpret(const Physics& physics, const Tensor& row) const {
+KnownSolution TrueSolutions::interpret(const Physics& physics, const Tensor& row) const {
   // Where the frames are not the models', the last one stands in for all of them.
   const bool has_models_frames = !has_time_ || row.size(0) == prediction_shape_.front();
   const Tensor frames = has_models_frames ? row : row[-1];
@@ -180,7 +190,7 @@ KnownSolution TruthFile::interpret(const Physics& physics, const Tensor& row) co
   return {.task = physics.task(state), .state = is_whole_ ? state : Tensor()};
 }
 
-Tensor TruthFile::coarse_losses(const LibraryFile& library) const {
+Tensor TrueSolutions::coarse_losses(const Library& library) const {
   const Tensor losses =
       at::full({std::ssize(rows_), std::ssize(library.candidate_names())}, NAN, at::kDouble);
   for (const int64_t index : cases()) {

@@ -15,10 +15,10 @@ struct CaseOutcome {
   /// Its row of each numeric dataset, by name: float64 or int64.
   std::map<std::string, Tensor> rows{};
   std::string failure{};  ///< Why it has no scores; empty if it has.
-  std::string remark{};   ///< What else is worth telling.
+  std::string remark{};   ///< Anything else that the user should know.
 };
 
-/// Fills an outcome's rows from results that know only the usable models.
+/// Fills an outcome's rows from results that are indexed by the usable models.
 class Recorder {
  public:
   Recorder(CaseOutcome& outcome, const std::vector<int64_t>& usable)
@@ -34,8 +34,8 @@ class Recorder {
   /// `scores` and `winner` under a prefix.
   void ranking(const std::string& prefix, const Tensor& scores);
   void remark(const std::string& text);
-  /// The loss of an extra, which leaves the case ranked.
-  void forgo(const std::string& extra, const SolveFailure& failure);
+  /// Remarks that an optional result is missing. The case is still ranked.
+  void note_missing(const std::string& extra, const SolveFailure& failure);
 
   const Tensor& usable() const { return usable_; }
 
@@ -43,6 +43,9 @@ class Recorder {
   CaseOutcome& outcome_;
   Tensor usable_;
 };
+
+/// The shape of the dataset that has such a row for each of so many cases.
+std::vector<int64_t> with_cases(int64_t cases, const Tensor& row);
 
 /// An outcome as bytes, for another rank of the same program.
 std::string pack_outcome(const CaseOutcome& outcome);

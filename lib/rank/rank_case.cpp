@@ -1,8 +1,10 @@
-#include "jobs/ranking/rank_case.hpp"
+#include "rank/rank_case.hpp"
 
 #include <cmath>
+#include <format>
 
 #include "core/progress.hpp"
+#include "core/settings.hpp"
 #include "rank/baselines.hpp"
 #include "rank/decisions.hpp"
 #include "rank/diagnosis.hpp"
@@ -16,13 +18,13 @@ namespace {
 
 std::string baseline_dataset(std::string_view name) { return "baselines/" + std::string(name); }
 
-std::vector<std::string> baseline_names(const LibraryFile& library, const RankOptions& options) {
+std::vector<std::string> baseline_names(const RankingLayout& layout, const RankOptions& options) {
   std::vector<std::string> names = names_of(baselines());
   if (!options.adds_baselines) return names;
-  for (const auto& more : {names_of(further_baselines()), library.family().estimate_names()}) {
+  for (const auto& more : {names_of(further_baselines()), layout.estimate_names}) {
     names.insert(names.end(), more.begin(), more.end());
   }
-  if (!library.validation_losses().empty()) names.emplace_back("validation_loss");
+  if (!layout.validation_losses.empty()) names.emplace_back("validation_loss");
   return names;
 }
 
@@ -33,29 +35,27 @@ bool names_medoid(const RankOptions& options) {
 /// The steps of ranking one case, in the order of their declaration.
 class CaseRanker {
  public:
-  CaseRanker(const LibraryFile& library, const LibraryCase& read, const RankOptions& options,
-             CaseOutcome& outcome)
-      : library_(library),
+  CaseRanker(const Physics& physics, Tensor states, const RankingLayout& layout,
+             const RankOptions& options, Recorder out)
+      : layout_(layout),
         options_(options),
-        out_(outcome, read.usable),
-        physics_(library.family().pose(read.inputs)),
-        states_(lifted_states(*physics_, read, read.usable)),
-        tasks_(tasks_of(*physics_, states_)),
-        weights_(physics_->weights()) {}
+        out_(std::move(out)),
+        physics_(physics),
+        states_(std::move(states)),
+        tasks_(tasks_of(physics, states_)),
+        weights_(physics.weights()) {}
 
   /// Throws SolveFailure, after recording what does not need the shared solve.
-  void run(const Tensor& truth) {
-    const KnownSolution known =
-        truth.defined() ? options_.truth->interpret(*physics_, truth) : KnownSolution{.task = {}};
-    if (truth.defined()) record_true_losses(known);
+  void run(const KnownSolution& known) {
+    if (known.task.defined()) record_true_losses(known);
     record_baselines();
-    if (options_.anchor.name == "mean" && !physics_->is_affine()) {
+    if (options_.anchor.name == "mean" && !physics_.is_affine()) {
       out_.model("correction/outlier", outlier_of(states_));
     }
     respond();
     const ComparisonSubspace subspace(tasks_, weights_);
     out_.number("subspace/rank", subspace.rank());
-    if (truth.defined()) record_proxy_error(subspace, known.task);
+    if (known.task.defined()) record_proxy_error(subspace, known.task);
     if (options_.refines) refine();
     if (options_.certify) certify(*options_.certify);
     if (options_.adds_objectives) rescore();
@@ -77,23 +77,23 @@ class CaseRanker {
     if (names_medoid(options_)) out_.model("medoid", medoid(tasks_, weights_));
     if (!options_.adds_baselines) return;
     for (const Baseline& baseline : further_baselines()) record(baseline);
-    if (const std::vector<double>& losses = library_.validation_losses(); !losses.empty()) {
+    if (const std::vector<double>& losses = layout_.validation_losses; !losses.empty()) {
       out_.per_model(baseline_dataset("validation_loss"),
                      at::tensor(losses, at::kDouble).index({out_.usable()}));
     }
     try {
-      for (const auto& [name, scores] : physics_->estimates(states_)) {
+      for (const auto& [name, scores] : physics_.estimates(states_)) {
         out_.per_model(baseline_dataset(name), scores);
       }
     } catch (const SolveFailure& failure) {
-      out_.forgo(join(library_.family().estimate_names(), " or "), failure);
+      out_.note_missing(join(layout_.estimate_names, " or "), failure);
     }
   }
 
   void respond() {
     const Stopwatch clock;
-    corrected_ = correct_anchor(*physics_, states_, options_.anchor);
-    const auto [proxy, scores] = response_to(*physics_, corrected_.state(), tasks_);
+    corrected_ = correct_anchor(physics_, states_, options_.anchor);
+    const auto [proxy, scores] = response_to(physics_, corrected_.state(), tasks_);
     out_.number("timing/correction_seconds", clock.seconds());
     proxies_ = {proxy};
     out_.field("proxy", proxy);
@@ -116,7 +116,7 @@ class CaseRanker {
 
   void refine() {
     try {
-      const SecondStep second = second_step(*physics_, corrected_, tasks_);
+      const SecondStep second = second_step(physics_, corrected_, tasks_);
       proxies_.push_back(second.response.proxy);
       out_.field("refined/proxy", second.response.proxy);
       out_.ranking("refined/", second.response.scores);
@@ -124,12 +124,12 @@ class CaseRanker {
       out_.per_pair("refined/trusted", second.trusted.to(at::kLong));
       out_.model("refined/trusted_winner", second.trusted_winner);
     } catch (const SolveFailure& failure) {
-      out_.forgo("second step", failure);
+      out_.note_missing("second step", failure);
     }
   }
 
   void certify(const CertifyOptions& wanted) {
-    const std::unique_ptr<Certifier> certifier = physics_->certifier();
+    const std::unique_ptr<Certifier> certifier = physics_.certifier();
     if (!certifier) throw std::invalid_argument("this physics has no certificate");
     GapBounds bounds = certifier->bound(proxies_.front(), tasks_, wanted.discrepancy);
     if (wanted.intersects) {
@@ -160,25 +160,25 @@ class CaseRanker {
     for (const Anchor& other : anchors) {
       if (other.name == options_.anchor.name) continue;
       try {
-        proxies_.push_back(shared_response(*physics_, states_, other).proxy);
+        proxies_.push_back(shared_response(physics_, states_, other).proxy);
       } catch (const SolveFailure& failure) {
-        out_.forgo(std::format("bound from the {}", other.name), failure);
+        out_.note_missing(std::format("bound from the {}", other.name), failure);
       }
     }
   }
 
   void record(const Baseline& baseline) {
-    out_.per_model(baseline_dataset(baseline.name), baseline.score(*physics_, states_));
+    out_.per_model(baseline_dataset(baseline.name), baseline.score(physics_, states_));
   }
 
   std::map<std::string, Tensor> errors_against(const Tensor& state) const {
-    return measure_errors(states_, state, physics_->frame_weights(), library_.space_axes());
+    return measure_errors(states_, state, physics_.frame_weights(), layout_.space_axes);
   }
 
-  const LibraryFile& library_;
+  const RankingLayout& layout_;
   const RankOptions& options_;
   Recorder out_;
-  std::unique_ptr<Physics> physics_;
+  const Physics& physics_;
   Tensor states_;
   Tensor tasks_;
   Tensor weights_;
@@ -189,10 +189,10 @@ class CaseRanker {
 }  // namespace
 
 Value settings_of(const RankOptions& options) {
-  Value settings = Value::Table{{"anchor", std::string(options.anchor.name)}};
-  if (options.refines) settings["refine"] = true;
-  if (options.adds_baselines) settings["baselines"] = true;
-  if (options.adds_objectives) settings["objectives"] = true;
+  Value settings = Value::Table{{"anchor", std::string(options.anchor.name)},
+                                {"refine", options.refines},
+                                {"baselines", options.adds_baselines},
+                                {"objectives", options.adds_objectives}};
   if (options.certify) {
     settings["certify"] = Value::Table{{"tolerance", options.certify->tolerance},
                                        {"discrepancy", options.certify->discrepancy},
@@ -201,9 +201,10 @@ Value settings_of(const RankOptions& options) {
   return settings;
 }
 
-CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options) {
-  const int64_t n = std::ssize(library.candidate_names());
-  const std::vector<int64_t> task = library.family().task_shape();
+CaseOutcome blank_outcome(const RankingLayout& layout, const RankOptions& options,
+                          const std::vector<int64_t>& usable) {
+  const int64_t n = layout.models;
+  const std::vector<int64_t>& task = layout.task_shape;
   CaseOutcome blank;
   const auto numbers = [&](at::IntArrayRef shape, const std::vector<std::string>& names) {
     for (const std::string& name : names) blank.rows[name] = at::full(shape, NAN, at::kDouble);
@@ -217,8 +218,9 @@ CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options
   numbers({}, {"correction/size", "correction/spread", "correction/alpha",
                "timing/correction_seconds"});
   indices({"winner", "correction/outlier", "subspace/rank"});
-  blank.rows["set_aside"] = at::zeros({n}, at::kLong);
-  for (const std::string& name : baseline_names(library, options))
+  blank.rows["set_aside"] =
+      at::ones({n}, at::kLong).index_fill_(0, at::tensor(usable, at::kLong), 0);
+  for (const std::string& name : baseline_names(layout, options))
     numbers({n}, {baseline_dataset(name)});
   if (names_medoid(options)) indices({"medoid"});
   if (options.refines) {
@@ -235,7 +237,7 @@ CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options
     numbers({}, {"certificate/rho"});
     indices({"certificate/winner", "certificate/tolerant_winner"});
   }
-  if (options.truth) {
+  if (layout.truth != RankingLayout::Truth::none) {
     numbers({n}, {"truth/loss"});
     numbers({},
             {"truth/proxy_loss", "truth/proxy_error_inside", "truth/proxy_error_perpendicular"});
@@ -245,31 +247,21 @@ CaseOutcome blank_outcome(const LibraryFile& library, const RankOptions& options
     for (const std::string& name : error_measure_names()) {
       numbers({n}, {std::format("objectives/{}/scores", name)});
       indices({std::format("objectives/{}/winner", name)});
-      if (options.truth && options.truth->is_whole()) numbers({n}, {"truth/objectives/" + name});
+      if (layout.truth == RankingLayout::Truth::state) numbers({n}, {"truth/objectives/" + name});
     }
   }
   return blank;
 }
 
-void attempt_case(const LibraryCase& read, CaseOutcome& outcome,
-                  const std::function<void()>& work) {
-  if (!read.has_finite_inputs || read.usable.empty()) {
-    outcome.failure = "NaN or infinity in " + join(read.non_finite) +
-                      "\n  fix: mend these values, or leave the case out";
-    return;
-  }
+CaseOutcome rank_case(const Physics& physics, const Tensor& states,
+                      const std::vector<int64_t>& usable, const RankingLayout& layout,
+                      const RankOptions& options, const KnownSolution& truth) {
+  CaseOutcome outcome = blank_outcome(layout, options, usable);
   try {
-    work();
+    CaseRanker(physics, states, layout, options, Recorder(outcome, usable)).run(truth);
   } catch (const SolveFailure& failure) {
     outcome.failure = failure.what();
   }
-}
-
-CaseOutcome rank_case(const LibraryFile& library, const LibraryCase& read, const Tensor& truth,
-                      const RankOptions& options) {
-  CaseOutcome outcome = blank_outcome(library, options);
-  outcome.rows.at("set_aside").fill_(1).index_fill_(0, at::tensor(read.usable, at::kLong), 0);
-  attempt_case(read, outcome, [&] { CaseRanker(library, read, options, outcome).run(truth); });
   return outcome;
 }
 

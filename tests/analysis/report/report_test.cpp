@@ -105,7 +105,7 @@ class TrainingReport : public testing::Test {
 
   /// A place in one of the report's tables, as JSON gives it.
   Value found(const std::string& table, std::size_t row, const std::string& column) const {
-    const Value study = to_value(make_report(scratch.path())).at("studies").as<Value::Array>()[0];
+    const Value study = to_value(make_report({scratch.path()})).at("studies").as<Value::Array>()[0];
     return Value(study.at("tables").at(table).as<Value::Array>().at(row))[column];
   }
 
@@ -128,7 +128,7 @@ TEST_F(TrainingReport, PairsRunsBySeed) {
   EXPECT_NEAR(found("overall", 0, "oracle").number(), std::sqrt(0.25 * 1.04), 1e-12);
   EXPECT_NEAR(found("controls", 1, "time per step ratio").number(), 4, 1e-12);
   EXPECT_NEAR(found("gates", 0, "accepted").number(), 0.1, 1e-12);
-  const std::string text = to_text(make_report(scratch.path()));
+  const std::string text = to_text(make_report({scratch.path()}));
   EXPECT_THAT(text, HasSubstr("Only 3 seeds: too few for an interval"));
   EXPECT_THAT(text, HasSubstr("1.00e+01 {1.00e+00 1.00e+01 1.00e+02}"));
 }
@@ -145,7 +145,7 @@ TEST_F(TrainingReport, CountsWhatIsNotDoneBesideEachFigure) {
   EXPECT_EQ(found("overall", 0, "oracle remark"), Value("1 diverged, 1 failed, 4 missing"));
 
   const Path report = scratch.path() / "report";
-  write_report(make_report(scratch.path()), report);
+  write_report(make_report({scratch.path()}), report);
   const std::string runs = read_text(report / "runs.csv");
   EXPECT_EQ(std::ranges::count(runs, '\n'), 13);
   EXPECT_THAT(runs, HasSubstr("b,native,1,failed,b-native-1,out of memory,,"));

@@ -93,7 +93,7 @@ class TrainingTables : public testing::Test {
   Value found(const std::string& table, std::size_t row, const std::string& column) {
     if (tables_.is_null()) {
       tables_ =
-          to_value(make_report(scratch.path())).at("studies").as<Value::Array>()[0].at("tables");
+          to_value(make_report({scratch.path()})).at("studies").as<Value::Array>()[0].at("tables");
     }
     return Value(tables_.at(table).as<Value::Array>().at(row))[column];
   }
@@ -154,7 +154,7 @@ TEST_F(TrainingTables, GivesEachCurveAndItsStretchedBaseline) {
 
 TEST_F(TrainingTables, CountsTheRunsThatNearTheirReferencesError) {
   finish_adam();
-  EXPECT_THAT(to_text(make_report(scratch.path())),
+  EXPECT_THAT(to_text(make_report({scratch.path()})),
               HasSubstr("In 2 of the runs the error is within"));
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/statistics/bootstrap.hpp"
+#include "core/bootstrap.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -22,8 +22,8 @@ CertificateCounts counted(double radius, const TrueGaps& truth, double tolerance
   return counts;
 }
 
-std::vector<int64_t> listed(const Verdicts& verdicts) {
-  return {verdicts.wrong_pairs, verdicts.indeterminate_pairs, verdicts.wrong_winners};
+std::vector<int64_t> listed(const DecisionErrors& errors) {
+  return {errors.wrong_pairs, errors.indeterminate_pairs, errors.wrong_winners};
 }
 
 const TrueGaps& mixed_truth() {

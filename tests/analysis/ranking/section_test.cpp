@@ -35,7 +35,7 @@ Value non_tie_pairs(int libraries, const Tensor& losses, const Tensor& scores) {
     file.write("coarse", losses);
     file.commit();
   });
-  const Value report = to_value(make_report(scratch.path()));
+  const Value report = to_value(make_report({scratch.path()}));
   return report.at("studies").as<Value::Array>()[0].at("tables.shifted").as<Value::Array>()[0];
 }
 

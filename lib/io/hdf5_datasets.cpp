@@ -1,4 +1,4 @@
-#include "io/hdf5_survey.hpp"
+#include "io/hdf5_datasets.hpp"
 
 #include "io/bytes.hpp"
 #include "io/hdf5_support.hpp"

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "analysis/statistics/bootstrap.hpp"
-#include "io/result_file.hpp"
+#include "core/bootstrap.hpp"
+#include "core/tensor.hpp"
 
 namespace residua {
 
@@ -24,8 +24,5 @@ struct PanelChoice {
 
 /// Shape: [C, N].
 PanelChoice choose_for_panel(const Tensor& scores);
-
-/// Writes the group `panel`.
-void write_panel(const PanelChoice& panel, ResultWriter& out);
 
 }  // namespace residua

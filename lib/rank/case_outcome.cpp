@@ -1,4 +1,4 @@
-#include "jobs/ranking/case_outcome.hpp"
+#include "rank/case_outcome.hpp"
 
 #include <cstring>
 #include <format>
@@ -37,9 +37,15 @@ void Recorder::remark(const std::string& text) {
   if (!text.empty()) outcome_.remark += (outcome_.remark.empty() ? "" : "; ") + text;
 }
 
-void Recorder::forgo(const std::string& extra, const SolveFailure& failure) {
+void Recorder::note_missing(const std::string& extra, const SolveFailure& failure) {
   remark(std::format("no {}, since {} stopped: {}", extra, failure.stop().solver,
                      failure.stop().reason));
+}
+
+std::vector<int64_t> with_cases(int64_t cases, const Tensor& row) {
+  std::vector<int64_t> shape = row.sizes().vec();
+  shape.insert(shape.begin(), cases);
+  return shape;
 }
 
 std::string pack_outcome(const CaseOutcome& outcome) {

@@ -4,25 +4,23 @@
 #include <vector>
 
 #include "jobs/import/arranged_array.hpp"
-#include "jobs/ranking/library_file.hpp"
+#include "jobs/ranking/library.hpp"
+#include "rank/rank_case.hpp"
 
 namespace residua {
-
-/// One case's true solution, on the task grid.
-struct KnownSolution {
-  Tensor task;
-  Tensor state{};  ///< Undefined unless `TruthFile::is_whole`.
-};
 
 /// True solutions for some or all of a library's cases, in any format of `open_arrays`. The array
 /// that is named, or else `truth`, or else the only one, holds final frames, whole trajectories or
 /// stationary fields, on the models' grid or on the task grid. The optional array `cases` says
 /// which case each row belongs to, and the optional `truth_coarse` holds the same solutions from a
 /// coarser solve. All errors are InputError.
-class TruthFile {
+class TrueSolutions {
  public:
   /// `stored_axes` is empty if nothing was said of their order.
-  TruthFile(const ArrayAddress& address, AxisNames stored_axes, const LibraryFile& library);
+  TrueSolutions(const ArrayFile& file, const std::string& name, AxisNames stored_axes,
+                const Library& library);
+  /// Those of every case, from memory. Shape: [C, solution].
+  TrueSolutions(const Tensor& solutions, const Library& library);
 
   const Path& path() const { return array_->stored().file; }
   /// An error at the array of solutions.
@@ -36,18 +34,18 @@ class TruthFile {
 
   /// A case's row, in float64. Undefined if it has none, or if the row holds NaN or an infinity.
   Tensor read(int64_t index) const;
-  /// What such a row stands for. It reads no file, so any thread may call it.
+  /// Such a row as a state and a task. It reads no file, so any thread may call it.
   KnownSolution interpret(const Physics& physics, const Tensor& row) const;
 
   bool has_coarse() const { return coarse_.has_value(); }
   /// Every model's loss against `truth_coarse`. NaN where `read` gives nothing, or where an input,
   /// the prediction or that row is not finite. Shape: [C, N].
-  Tensor coarse_losses(const LibraryFile& library) const;
+  Tensor coarse_losses(const Library& library) const;
 
  private:
   /// Nothing if it does not have the axes of a prediction, with or without time.
   std::optional<ArrangedArray> arranged(const StoredArray& stored) const;
-  void read_layout(const StoredArray& stored, const LibraryFile& library);
+  void read_layout(const StoredArray& stored, const Library& library);
   void read_coarse_layout(const ArrayFile& file);
   void read_cases(const ArrayFile& file, int64_t library_cases);
   Tensor row_of(const ArrangedArray& array, int64_t index) const;

@@ -1,6 +1,7 @@
+#include "analysis/ranking/metrics.hpp"
+
 #include <cmath>
 
-#include "analysis/ranking/metrics.hpp"
 #include "io/hdf5_reader.hpp"
 #include "tests/support/testing.hpp"
 

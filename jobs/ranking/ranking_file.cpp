@@ -1,0 +1,121 @@
+#include "jobs/ranking/ranking_file.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "dispatch/lockstep.hpp"
+#include "solvers/petsc/options.hpp"
+
+namespace residua {
+namespace {
+
+/// Writes the outcomes of consecutive cases.
+class OutcomeWriter {
+ public:
+  OutcomeWriter(const Library& library, const CaseOutcome& blank, int64_t cases, ResultWriter& out)
+      : out_(out) {
+    out_.write("candidate_names", library.candidate_names());
+    for (const auto& [name, row] : blank.rows) {
+      out_.reserve(name, with_cases(cases, row), row.scalar_type());
+    }
+  }
+
+  int64_t written() const { return std::ssize(failures_); }
+
+  void add(const CaseOutcome& outcome) {
+    for (const auto& [name, row] : outcome.rows) out_.write_rows(name, written(), row.unsqueeze(0));
+    failures_.push_back(outcome.failure);
+    remarks_.push_back(outcome.remark);
+  }
+
+  /// Returns the number that failed.
+  int64_t finish() {
+    out_.write("failure", failures_);
+    out_.write("remark", remarks_);
+    return written() - std::ranges::count(failures_, std::string());
+  }
+
+ private:
+  ResultWriter& out_;
+  std::vector<std::string> failures_;
+  std::vector<std::string> remarks_;
+};
+
+void write_panel(const PanelChoice& panel, ResultWriter& out) {
+  std::vector<double> means;
+  std::vector<double> ends;
+  for (const Estimate& mean : panel.mean_scores) {
+    means.push_back(mean.value);
+    ends.insert(ends.end(), {mean.low, mean.high});
+  }
+  out.write("panel/cases", panel.cases);
+  out.write("panel/winner", panel.best);
+  out.write("panel/runner_up", panel.runner_up);
+  out.write("panel/mean_scores", at::tensor(means, at::kDouble));
+  out.write("panel/intervals", at::tensor(ends, at::kDouble).view({-1, 2}));
+  out.write("panel/lead", panel.lead.value);
+  out.write("panel/lead_interval", at::tensor({panel.lead.low, panel.lead.high}, at::kDouble));
+}
+
+/// The cases that this rank checks.
+CaseRange share_of(const Library& library, const Ranks& ranks) {
+  const auto start = [&](int index) { return library.all_cases().count * index / ranks.size(); };
+  return {.first = start(ranks.rank()), .count = start(ranks.rank() + 1) - start(ranks.rank())};
+}
+
+}  // namespace
+
+void write_ranking(const Ranks& ranks, const Library& library, const RankOptions& options,
+                   const TrueSolutions* truth, const Output& out, const Progress& progress) {
+  together(ranks, [&] { library.check_inputs(share_of(library, ranks)); });
+  const int64_t cases = library.all_cases().count;
+  const PerCaseWork work = ranking_work(library, options, truth);
+  std::unique_ptr<ResultWriter> file;
+  std::optional<OutcomeWriter> writer;
+  Tensor scores;
+  together(ranks, [&] {
+    if (ranks.rank() > 0) return;
+    Output checked = out;
+    if (truth) checked.inputs.push_back(truth->path());
+    file = begin_library_result(library, settings_of(options), checked);
+    writer.emplace(library, work.blank, cases, *file);
+    scores = at::empty({cases, std::ssize(library.candidate_names())}, at::kDouble);
+  });
+  const auto take = [&](const CaseOutcome& outcome) {
+    scores[writer->written()] = outcome.rows.at("scores");
+    writer->add(outcome);
+  };
+  for_each_case_on_ranks(ranks, library, work, take, progress);
+  together(ranks, [&] {
+    if (!file) return;
+    writer->finish();
+    write_panel(choose_for_panel(scores), *file);
+    if (truth && truth->has_coarse()) {
+      file->write("truth/coarse_loss", truth->coarse_losses(library));
+    }
+    file->commit();
+  });
+}
+
+int64_t write_outcomes(const Library& library, CaseRange range, const PerCaseWork& work,
+                       ResultWriter& out, const Progress& progress) {
+  OutcomeWriter writer(library, work.blank, range.count, out);
+  for_each_case(
+      library, range, work, [&](const CaseOutcome& outcome) { writer.add(outcome); }, progress);
+  return writer.finish();
+}
+
+std::unique_ptr<ResultWriter> begin_library_result(const Library& library,
+                                                   const Value& own_settings, Output out) {
+  out.inputs.insert(out.inputs.begin(), library.path());
+  std::erase(out.inputs, Path());  // What lies in memory has no path.
+  require_replaceable(out);
+  Provenance provenance{.kind = out.kind, .settings = library.settings(), .inputs = out.inputs};
+  provenance.settings.merge(own_settings);
+  if (const std::vector<std::string> petsc = numerical_petsc_options(); !petsc.empty()) {
+    provenance.settings["petsc_options"] = Value::array_of(petsc);
+  }
+  return std::make_unique<ResultWriter>(out.path, provenance);
+}
+
+}  // namespace residua
