@@ -54,15 +54,15 @@ Findings describe_outcome(const ImportRequest& request, const ImportOutcome& out
                            {"axes", Value::array_of(library.prediction_axes())},
                            {"prediction_shape", Value::array_of(library.prediction_shape().vec())},
                            {"notes", Value::array_of(notes)}}};
-  found.tell("physics", request.physics);
-  for (const std::string& line : library.family().description()) found.tell("", line);
-  found.tell("cases", request.inputs.empty()
-                          ? std::to_string(outcome.cases.count)
-                          : std::format("{}:{} of {}", outcome.cases.first, outcome.cases.end(),
-                                        request.inputs.string()));
-  found.tell("models", join(library.candidate_names()));
-  found.tell("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
-  for (const std::string& note : notes) found.tell("note", note);
+  found.add_line("physics", request.physics);
+  for (const std::string& line : library.family().description()) found.add_line("", line);
+  found.add_line("cases", request.inputs.empty()
+                              ? std::to_string(outcome.cases.count)
+                              : std::format("{}:{} of {}", outcome.cases.first, outcome.cases.end(),
+                                            request.inputs.string()));
+  found.add_line("models", join(library.candidate_names()));
+  found.add_line("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
+  for (const std::string& note : notes) found.add_line("note", note);
   found.text += "Wrote " + request.out.string();
   found.text += request.truth_out.empty() ? "\n" : " and " + request.truth_out.string() + "\n";
   return found;

@@ -1,6 +1,6 @@
 #pragma once
-// What the code that calls HDF5 shares. Only lib/io includes it, which keeps HighFive out of the
-// rest of the build.
+// What the code that calls HDF5 shares. Only lib/io and lib/study include it, which keeps HighFive
+// out of the rest of the build.
 
 #include <highfive/highfive.hpp>
 

@@ -1,5 +1,5 @@
 #pragma once
-// How damage to a result is found. Only lib/io includes this.
+// How damage to a result is found. Only lib/io and lib/study include this.
 
 #include <optional>
 #include <string>
