@@ -95,8 +95,8 @@ TEST(Rank, RefusesBadArrays) {
     change(arrays);
     return input_error([&] { rank(library_of(arrays)); });
   };
-  EXPECT_THAT(refusal([](auto& arrays) { arrays.attributes["substep"] = 8; }),
-              HasSubstr("did you mean `substeps`"));
+  EXPECT_THAT(refusal([](auto& arrays) { arrays.attributes["task_point"] = 64; }),
+              HasSubstr("did you mean `task_points`"));
   EXPECT_THAT(refusal([](auto& arrays) { arrays.inputs.erase("initial"); }),
               HasSubstr("/inputs/initial: is missing"));
   EXPECT_THAT(refusal([](auto& arrays) { arrays.models["d"] = at::zeros({2, 5, 16}); }),

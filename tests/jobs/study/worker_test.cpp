@@ -44,10 +44,7 @@ TEST_F(StudyOnDisk, ATaskLeavesIsolationOnceItHasSavedProgress) {
   plan.add(saving_task(0));
   const CrashedTasks crashed{{0, {.policy = {.action = RetryPolicy::Action::run_alone}}}};
   Worker worker(plan, folder, at::kCPU,
-                {.run = "r",
-                 .ranks = 2,
-                 .crashed = decode_crashed(encode_crashed(crashed)),
-                 .checkpoint_seconds = 0});
+                {.run = "r", .ranks = 2, .crashed = crashed, .checkpoint_seconds = 0});
   EXPECT_THROW(worker.perform(0, ignore_progress), IsolationEnded);
   EXPECT_EQ(folder.status(plan.id(0)).state, TaskState::pending);
   EXPECT_EQ(worker.perform(0, ignore_progress), "");
