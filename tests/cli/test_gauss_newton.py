@@ -208,7 +208,9 @@ def test_an_optimizers_settings_are_checked_but_change_nothing(residua):
 def test_shipped_problems_give_it_no_settings_and_their_whole_domain(residua):
     for name in ("gray-scott", "kuramoto-sivashinsky", "cavity"):
         settings = residua.json("check", name)["settings"]
-        assert settings["train"] == {"method": "gauss-newton", "seed": 0, "tolerance": 1e-6}
+        assert settings["train"].pop("headline") == list(settings.get("score", settings["fields"]))
+        defaults = {"method": "gauss-newton", "seed": 0, "windows": 1, "tolerance": 1e-6}
+        assert settings["train"] == defaults
         assert not {"model", "windows", "weights"} & set(settings)
 
 
