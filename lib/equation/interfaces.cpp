@@ -1,0 +1,244 @@
+#include "equation/interfaces.hpp"
+
+#include <symengine/subs.h>
+#include <symengine/visitor.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "equation/symbolic.hpp"
+
+namespace residua {
+namespace {
+
+constexpr std::size_t most_pieces = 64;
+
+using LinearTerms = std::map<Symbolic, double, sym::RCPBasicKeyLess>;
+
+/// Adds `scale` times a tree, with numbers multiplied into sums.
+void collect_terms(const Symbolic& tree, double scale, LinearTerms& terms) {
+  if (sym::is_a<sym::Add>(*tree)) {
+    for (const Symbolic& term : tree->get_args()) collect_terms(term, scale, terms);
+    return;
+  }
+  sym::RCP<const sym::Number> coefficient;
+  Symbolic rest;
+  sym::Add::as_coef_term(tree, sym::outArg(coefficient), sym::outArg(rest));
+  scale *= sym::eval_double(*coefficient);
+  if (sym::is_a<sym::Add>(*rest)) return collect_terms(rest, scale, terms);
+  if ((terms[rest] += scale) == 0) terms.erase(rest);
+}
+
+/// The sign of c if a = c b, and otherwise 0.
+int sign_of_ratio(const Symbolic& a, const Symbolic& b) {
+  LinearTerms first;
+  LinearTerms second;
+  collect_terms(a, 1, first);
+  collect_terms(b, 1, second);
+  if (first.empty() || first.size() != second.size()) return 0;
+  const double ratio = first.begin()->second / second.begin()->second;
+  const auto agree = [&](const auto& p, const auto& q) {
+    return sym::eq(*p.first, *q.first) &&
+           std::abs(p.second - ratio * q.second) <= 1e-13 * std::abs(p.second);
+  };
+  if (!std::ranges::equal(first, second, agree)) return 0;
+  return ratio > 0 ? 1 : -1;
+}
+
+Expression part_of(const Symbolic& tree) { return {{tree}, 1}; }
+
+/// The pieces are {p, a < b} and {q, true}. This is a - b.
+Symbolic tested_difference(const Symbolic& branch) {
+  const sym::vec_basic compared =
+      sym::down_cast<const sym::Piecewise&>(*branch).get_vec()[0].second->get_args();
+  return sym::sub(compared[0], compared[1]);
+}
+
+Symbolic piece_of(const Symbolic& branch, bool holds) {
+  return sym::down_cast<const sym::Piecewise&>(*branch).get_vec()[holds ? 0 : 1].first;
+}
+
+/// The branches of a tree that lie within no other.
+void collect_outer_branches(const Symbolic& tree, sym::set_basic& seen, sym::vec_basic& found) {
+  if (!seen.insert(tree).second) return;
+  if (sym::is_a<sym::Piecewise>(*tree)) return found.push_back(tree);
+  sym::vec_basic parts = tree->get_args();
+  std::ranges::sort(parts, sym::RCPBasicKeyLess());
+  for (const Symbolic& part : parts) collect_outer_branches(part, seen, found);
+}
+
+sym::vec_basic outer_branches(const Symbolic& tree) {
+  sym::set_basic seen;
+  sym::vec_basic found;
+  collect_outer_branches(tree, seen, found);
+  return found;
+}
+
+/// Adds the functions without branches that a tree can be. False if they are too many.
+bool collect_pieces(const Symbolic& tree, sym::set_basic& seen, sym::vec_basic& pieces) {
+  if (!seen.insert(tree).second) return true;
+  const sym::vec_basic branches = outer_branches(tree);
+  if (branches.empty()) pieces.push_back(tree);
+  if (pieces.size() > most_pieces || seen.size() > 8 * most_pieces) return false;
+  return branches.empty() || std::ranges::all_of(std::array{true, false}, [&](bool holds) {
+           return collect_pieces(sym::xreplace(tree, {{branches[0], piece_of(branches[0], holds)}}),
+                                 seen, pieces);
+         });
+}
+
+bool is_whole_power(const Symbolic& tree) {
+  return sym::is_a<sym::Pow>(*tree) && sym::is_a<sym::Integer>(*tree->get_args()[1]);
+}
+
+bool is_even_power(const Symbolic& power) {
+  return std::fmod(sym::eval_double(*power->get_args()[1]), 2) == 0;
+}
+
+class LevelSetFinder {
+ public:
+  void search(const Expression& expression) {
+    search(expression.tree().root);
+    if (!expression.has_divergences()) return;
+    const FluxForm form = expression.flux_form();
+    search(form.rest);
+    for (const Divergence& term : form.divergences) {
+      search(term.factor);
+      search(term.flux);
+    }
+  }
+
+  const std::vector<Expression>& found() const { return found_; }
+
+ private:
+  void search(const Symbolic& tree) {
+    for (const Symbolic& branch : outer_branches(tree)) {
+      if (!searched_.insert(branch).second) continue;
+      const Symbolic difference = tested_difference(branch);
+      search(difference);
+      if (part_of(difference).derivatives().empty()) {
+        sym::set_basic seen;
+        sym::vec_basic pieces;
+        if (!collect_pieces(difference, seen, pieces)) pieces = {difference};
+        for (const Symbolic& piece : pieces) add(piece);
+      }
+      search(piece_of(branch, true));
+      search(piece_of(branch, false));
+    }
+  }
+
+  void add(const Symbolic& level) {
+    if (!part_of(level).names_coordinates()) return;
+    if (sym::is_a<sym::Mul>(*level)) {
+      for (const Symbolic& factor : level->get_args()) add(factor);
+    } else if (is_whole_power(level)) {
+      if (!is_even_power(level)) add(level->get_args()[0]);
+    } else if (std::ranges::all_of(found_, [&](const Expression& other) {
+                 return sign_of_ratio(level, other.tree().root) == 0;
+               })) {
+      found_.push_back(part_of(level));
+    }
+  }
+
+  sym::set_basic searched_;
+  std::vector<Expression> found_;
+};
+
+/// Takes the branches that the signs of some level sets decide.
+class SideChoice {
+ public:
+  SideChoice(const std::vector<Expression>& levels, const std::vector<int>& signs)
+      : levels_(levels), signs_(signs) {}
+
+  Expression operator()(const Expression& expression) {
+    const Expression plain({chosen(expression.tree().root)}, expression.size());
+    if (!expression.has_divergences()) return plain;
+    FluxForm form = expression.flux_form();
+    form.rest = (*this)(form.rest);
+    for (Divergence& term : form.divergences) {
+      term.factor = (*this)(term.factor);
+      term.flux = (*this)(term.flux);
+    }
+    return plain.written_as(std::move(form));
+  }
+
+ private:
+  Symbolic chosen(const Symbolic& tree) {
+    const sym::vec_basic branches = outer_branches(tree);
+    for (const Symbolic& branch : branches) {
+      if (done_.contains(branch)) continue;
+      const Symbolic taken = decided(branch);
+      done_[branch] = taken;
+    }
+    return branches.empty() ? tree : sym::xreplace(tree, done_);
+  }
+
+  Symbolic decided(const Symbolic& branch) {
+    const Symbolic difference = tested_difference(branch);
+    const int stated = stated_sign(difference);
+    const Symbolic tested =
+        stated != 0 ? Expression(stated).tree().root : with_signs(chosen(difference));
+    if (sym::is_a_Number(*tested)) return chosen(piece_of(branch, sym::eval_double(*tested) < 0));
+    return where_less(part_of(tested), 0, part_of(chosen(piece_of(branch, true))),
+                      part_of(chosen(piece_of(branch, false))))
+        .tree()
+        .root;
+  }
+
+  int stated_sign(const Symbolic& tree) const {
+    for (std::size_t k = 0; k < levels_.size(); ++k) {
+      if (const int ratio = sign_of_ratio(tree, levels_[k].tree().root))
+        return ratio * signs_.at(k);
+    }
+    return 0;
+  }
+
+  /// Something of a tree's sign, in which each factor whose sign is known is 1 or -1.
+  Symbolic with_signs(const Symbolic& tree) const {
+    if (const int sign = stated_sign(tree)) return Expression(sign).tree().root;
+    if (is_whole_power(tree) && part_of(tree).derivatives().empty()) {
+      return is_even_power(tree) ? Symbolic(sym::one) : with_signs(tree->get_args()[0]);
+    }
+    if (!sym::is_a<sym::Mul>(*tree)) return tree;
+    sym::vec_basic factors = tree->get_args();
+    for (Symbolic& factor : factors) factor = with_signs(factor);
+    return sym::mul(factors);
+  }
+
+  const std::vector<Expression>& levels_;
+  const std::vector<int>& signs_;
+  sym::map_basic_basic done_;
+};
+
+}  // namespace
+
+std::vector<Expression> level_sets(const Expression& expression) {
+  LevelSetFinder finder;
+  finder.search(expression);
+  return finder.found();
+}
+
+std::vector<Expression> level_sets(const Problem& problem) {
+  LevelSetFinder finder;
+  for (const Family& family : problem.families) {
+    if (family.role == Role::equation) finder.search(family.residual);
+  }
+  return finder.found();
+}
+
+Expression on_sides(const Expression& expression, const std::vector<Expression>& levels,
+                    const std::vector<int>& signs) {
+  return SideChoice(levels, signs)(expression);
+}
+
+std::vector<int> axes_named(const Expression& expression) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    if (sym::has_symbol(*expression.tree().root, *Expression::coordinate(axis).tree().root)) {
+      axes.push_back(axis);
+    }
+  }
+  return axes;
+}
+
+}  // namespace residua

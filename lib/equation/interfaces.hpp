@@ -1,0 +1,27 @@
+#pragma once
+// Where an expression changes from one branch to another, as `where`, `abs`, `sign`, `min` and
+// `max` make it do. Branches whose conditions name a field have no fixed place, and are left alone.
+
+#include <vector>
+
+#include "equation/problem.hpp"
+
+namespace residua {
+
+/// Functions of the coordinates and parameters, without branches of their own, off whose zeros an
+/// expression and its fluxes keep to one branch. No two are multiples of one another. A condition
+/// that is a product gives its factors, and `abs(x) < 1` gives x, x - 1 and x + 1, so not all that
+/// is zero is a place where something jumps. A condition of over 64 pieces is kept whole.
+std::vector<Expression> level_sets(const Expression& expression);
+/// Those of all of a problem's equations.
+std::vector<Expression> level_sets(const Problem& problem);
+
+/// The expression, in its flux form, as it is where each of these level sets has its sign, 1 or -1,
+/// and continued beyond. Branches that those signs do not decide remain.
+Expression on_sides(const Expression& expression, const std::vector<Expression>& levels,
+                    const std::vector<int>& signs);
+
+/// The axes whose coordinates an expression names, in order.
+std::vector<int> axes_named(const Expression& expression);
+
+}  // namespace residua
