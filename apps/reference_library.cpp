@@ -99,8 +99,8 @@ int reference_library(const CommandLine& line) {
     reference.emplace(reference_of(line, library.emplace(line.operand())));
   });
   if (ranks.rank() == 0) announce(*library, *reference);
-  write_true_solutions(MPI_COMM_WORLD, ranks, *library, *reference,
-                       chosen_output(line, "truth", {}), ProgressDisplay("reference").sink());
+  write_true_solutions(ranks, *library, *reference, chosen_output(line, "truth", {}),
+                       ProgressDisplay("reference").sink());
   return ranks.rank() == 0 ? print_outcome(line, *reference, clock.seconds()) : 0;
 }
 

@@ -9,7 +9,7 @@
 #include "jobs/training/run_file.hpp"
 #include "jobs/training/trained_model.hpp"
 #include "rank/shared_response.hpp"
-#include "solvers/tangent/equation/box_grid.hpp"
+#include "solvers/discretization/differences/stencil.hpp"
 #include "solvers/tangent/equation/declared_problem.hpp"
 
 namespace residua {
@@ -140,10 +140,10 @@ class Gatherer {
   Shape read_grid() const {
     Shape grid = given_.integers("grid", {}, {.min = 2, .max = 1 << 20});
     const Shape space = grid.size() == problem_.axes.size() ? in_space(grid) : Shape{0};
-    if (std::ranges::any_of(space, [](int64_t n) { return n < BoxGrid::least_points; })) {
+    if (std::ranges::any_of(space, [](int64_t n) { return n < differences::least_points; })) {
       throw given_.error("grid", "is " + describe(grid),
                          std::format("give the points along each of {}, at least {} in space",
-                                     join(names_of(problem_.axes)), BoxGrid::least_points));
+                                     join(names_of(problem_.axes)), differences::least_points));
     }
     double values = std::ssize(runs_) * std::ssize(problem_.fields);
     for (const int64_t points : grid) values *= static_cast<double>(points);
@@ -251,8 +251,9 @@ class Gatherer {
       }
       grid_note.clear();
       if (coarse.solution.defined()) {
-        const Tensor restricted = BoxGrid(problem_, in_space(sampling.grid))
-                                      .transfer(fine.solution, in_space(coarse_grid), time_axes());
+        const BoxGrid space = grid_over(space_axes(problem_), in_space(sampling.grid));
+        const Tensor restricted =
+            transfer(fine.solution, space, space.with_shape(in_space(coarse_grid)), time_axes());
         const double change = distance(restricted, coarse.solution);
         const bool is_resolved = change <= resolved_share * fine.best_error;
         grid_note = std::format(

@@ -7,7 +7,7 @@
 #include "core/random.hpp"
 #include "equation/printer.hpp"
 #include "equation/program.hpp"
-#include "solvers/reference/probing.hpp"
+#include "solvers/discretization/probing.hpp"
 
 namespace residua {
 namespace {
@@ -62,7 +62,7 @@ std::optional<std::string> unmatched(const Problem& one, const Problem& other, b
     for (const std::optional<Side>& side : places) {
       if (states(other, probed(one, family.residual, side), side)) continue;
       return std::format("`{}`, {} = 0{}", family.name, written(family.residual, one),
-                         side ? " on " + name_of(one, *side) : "");
+                         side ? " on " + written(*side, one) : "");
     }
   }
   return std::nullopt;

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "jobs/ranking/library.hpp"
-#include "solvers/reference/steady/steady_reference.hpp"
-#include "solvers/tangent/steady/reaction_diffusion.hpp"
+#include "solvers/reference/elliptic_reference.hpp"
+#include "solvers/tangent/presets/reaction_diffusion.hpp"
 #include "solvers/tangent/timeline.hpp"
 
 namespace residua {
@@ -34,7 +34,7 @@ std::vector<int64_t> read_pair(const Settings& reference, std::string_view key,
 /// 511 and 767, doubled until the coarser grid is twice as fine as the task grid.
 std::vector<int64_t> default_points(const SteadyFamily* steady) {
   const uint64_t task =
-      steady ? std::max(steady->grid().intervals(0), steady->grid().intervals(1)) : 1;
+      steady ? std::max(steady->grid().lines[0].cells(), steady->grid().lines[1].cells()) : 1;
   const auto intervals =
       std::clamp<int64_t>(static_cast<int64_t>(std::bit_ceil(2 * task)), 512, 2048);
   return {intervals - 1, intervals * 3 / 2 - 1};
@@ -81,7 +81,7 @@ CaseReference::CaseReference(const Settings& reference, const Value& attributes,
 }
 
 void CaseReference::count_values(const Settings& reference) {
-  constexpr int64_t per_unknown = 40;
+  constexpr int64_t per_unknown = 48;
   const int64_t finer = resolutions_[1];
   if (steady_) {
     values_ = per_unknown * finer * finer;
@@ -124,12 +124,11 @@ double CaseReference::seconds() const {
   return sum;
 }
 
-std::array<Tensor, 2> CaseReference::solve(const CaseInputs& inputs, MPI_Comm comm) const {
+std::array<Tensor, 2> CaseReference::solve(const CaseInputs& inputs) const {
   if (!steady_) {
     return {family_->solve(inputs, resolutions_[0]), family_->solve(inputs, resolutions_[1])};
   }
-  const std::vector<Tensor> both =
-      steady_references(comm, steady_->equation_of(inputs), resolutions_);
+  const std::vector<Tensor> both = steady_references(steady_->equation_of(inputs), resolutions_);
   return {both[0], both[1]};
 }
 

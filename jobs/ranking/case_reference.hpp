@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mpi.h>
-
 #include <array>
 #include <memory>
 #include <string>
@@ -44,12 +42,10 @@ class CaseReference {
   const std::vector<int64_t>& state_shape() const { return state_shape_; }
   /// Whether even the finer solve has fewer points than the task grid.
   bool is_coarser_than_task() const;
-  /// Whether `solve` shares its work among the ranks. If not, each of them does all of it.
-  bool uses_ranks() const { return steady_ != nullptr; }
 
-  /// The coarser and the finer solution, on the task grid. Shapes: state. Collective, and needs a
+  /// The coarser and the finer solution, on the task grid. Shapes: state. Needs a
   /// live Runtime. Throws SolveFailure, or InputError as `PhysicsFamily::pose` does.
-  std::array<Tensor, 2> solve(const CaseInputs& inputs, MPI_Comm comm = MPI_COMM_SELF) const;
+  std::array<Tensor, 2> solve(const CaseInputs& inputs) const;
 
  private:
   /// Sets `values_`. Throws InputError if `refinements` make them too many.

@@ -15,8 +15,8 @@ namespace {
 
 class LibrarySolver {
  public:
-  LibrarySolver(MPI_Comm comm, const Library& library, const CaseReference& reference)
-      : comm_(comm), library_(library), reference_(reference) {}
+  LibrarySolver(const Library& library, const CaseReference& reference)
+      : library_(library), reference_(reference) {}
 
   /// The outcome of a case that has no solution.
   CaseOutcome blank(std::string failure = {}) const {
@@ -41,7 +41,7 @@ class LibrarySolver {
                    "\n  fix: mend these values, or leave the case out");
     }
     try {
-      const auto [coarse, fine] = reference_.solve(read.inputs, comm_);
+      const auto [coarse, fine] = reference_.solve(read.inputs);
       const std::unique_ptr<Physics> physics = library_.family().pose(read.inputs);
       const auto norm = [&](const Tensor& state) {
         return (physics->weights() * physics->task(state).square()).sum().sqrt();
@@ -60,17 +60,16 @@ class LibrarySolver {
     }
   }
 
-  MPI_Comm comm_;
   const Library& library_;
   const CaseReference& reference_;
 };
 
 }  // namespace
 
-void write_true_solutions(MPI_Comm comm, const Ranks& ranks, const Library& library,
+void write_true_solutions(const Ranks& ranks, const Library& library,
                           const CaseReference& reference, const Output& output,
                           const Progress& progress) {
-  const LibrarySolver solver(comm, library, reference);
+  const LibrarySolver solver(library, reference);
   const CaseOutcome blank = solver.blank();
   const int64_t cases = library.all_cases().count;
   std::unique_ptr<ResultWriter> out;
@@ -93,14 +92,13 @@ void write_true_solutions(MPI_Comm comm, const Ranks& ranks, const Library& libr
              std::format("{} of {} cases", failures.size(), cases));
   };
 
-  // A team takes one block of cases in each round: all ranks are one team, or each is its own.
-  const int64_t teams = reference.uses_ranks() ? 1 : ranks.size();
-  const int64_t team = ranks.rank() % teams;
+  // Each rank takes one block of cases in each round.
+  const int64_t count = ranks.size();
   const int64_t threads = std::clamp<int64_t>(LibraryLimits::case_values / reference.values(), 1,
                                               at::get_num_threads());
-  const int64_t size =
-      reference.uses_ranks() ? 1 : ranks.least(std::min(threads, (cases + teams - 1) / teams));
-  for (int64_t first = size * team; first - size * team < cases; first += size * teams) {
+  const int64_t size = ranks.least(std::min(threads, (cases + count - 1) / count));
+  for (int64_t first = size * ranks.rank(); first - size * ranks.rank() < cases;
+       first += size * count) {
     std::vector<LibraryCase> block;
     std::vector<std::string> packed;
     together(ranks, [&] {
@@ -109,7 +107,6 @@ void write_true_solutions(MPI_Comm comm, const Ranks& ranks, const Library& libr
       }
     });
     together(ranks, [&] { packed = solver.solve(first, block); });
-    if (ranks.rank() != team) packed.clear();
     gather_in_order(ranks, packed, take);
   }
   together(ranks, [&] {

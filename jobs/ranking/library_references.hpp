@@ -12,10 +12,9 @@ namespace residua {
 /// `truth` and `truth_coarse` [C, state], `difference` [C], which is the relative
 /// distance of their tasks, and `failure` [C]. A case that fails has NaN, and says why there.
 ///
-/// `ranks` are those of `comm`. They share each solve if the reference `uses_ranks`; otherwise they
-/// and their threads share the cases, which changes no bit. Rank zero alone writes.
+/// The ranks and their threads share the cases, which changes no bit. Rank zero alone writes.
 /// Collective; it fails as `together` does.
-void write_true_solutions(MPI_Comm comm, const Ranks& ranks, const Library& library,
+void write_true_solutions(const Ranks& ranks, const Library& library,
                           const CaseReference& reference, const Output& output,
                           const Progress& progress);
 

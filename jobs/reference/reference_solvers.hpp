@@ -8,7 +8,7 @@
 
 #include "core/progress.hpp"
 #include "core/settings.hpp"
-#include "solvers/reference/fourier_solver.hpp"
+#include "solvers/reference/refinement.hpp"
 
 namespace residua {
 
@@ -30,15 +30,9 @@ struct ReferenceSolver {
   PosedSolver (*pose)(const Problem& problem, const Settings& reference) = nullptr;
   /// Whether it spreads over its communicator. If not, it must be given a single rank.
   bool uses_ranks = false;
-  /// Whether the defaults of its keys are among a training run's resolved settings. Runs that were
-  /// stored before a solver existed lack them, and must keep their identity.
-  bool resolves_defaults = false;
 };
 
 /// In the order in which `auto` tries them.
 const std::vector<ReferenceSolver>& reference_solvers();
-
-/// `modes`, `refinements`, `tolerance` and `max_steps`.
-FourierSettings read_fourier_settings(const Settings& reference, const Problem& problem);
 
 }  // namespace residua

@@ -1,5 +1,5 @@
 // Tensor operations and solves only propose vectors x. Whatever a bound rests on is evaluated in
-// enclosures, from the equation's own doubles. docs/reference/certificate.md has the proof.
+// intervals, from the equation's own doubles. docs/reference/certificate.md has the proof.
 
 #include "solvers/certificate/steady_certifier.hpp"
 
@@ -8,7 +8,7 @@
 
 #include "core/error.hpp"
 #include "solvers/certificate/interval.hpp"
-#include "solvers/tangent/steady/elliptic_solver.hpp"
+#include "solvers/discretization/elliptic/elliptic_solver.hpp"
 
 namespace residua {
 namespace {
@@ -21,10 +21,10 @@ const double* entries(const Tensor& framed) { return framed.const_data_ptr<doubl
 bool is_finite(const Tensor& tensor) { return std::isfinite(tensor.abs().max().item<double>()); }
 
 bool meets_assumptions(const SteadyEquation& equation) {
-  const SteadyGrid& grid = equation.grid;
+  const BoxGrid& grid = equation.grid;
   return equation.lambda >= 0 && equation.gamma >= 0 &&
-         equation.diffusion.min().item<double>() > 0 && grid.lengths[0] > 0 &&
-         grid.lengths[1] > 0 && grid.intervals(0) >= 2 && grid.intervals(1) >= 2;
+         equation.diffusion.min().item<double>() > 0 && grid.lines[0].length() > 0 &&
+         grid.lines[1].length() > 0 && grid.lines[0].cells() >= 2 && grid.lines[1].cells() >= 2;
 }
 
 /// The matrix M, and what can be proved about M^-1 without inverting it.
@@ -39,13 +39,13 @@ class SecantBound {
   SecantBound(const SteadyEquation& equation, const Tensor& q)
       : stencil_(equation), shift_(q.numel()) {
     const double* values = entries(q);
-    equation.grid.for_unknowns(
-        [&](int64_t p) { shift_[p] = stencil_.reaction(secant_share, values[p]); });
+    for_unknowns(equation.grid,
+                 [&](int64_t p) { shift_[p] = stencil_.reaction(secant_share, values[p]); });
     // M >= m I. On every layout, the least eigenvalue of an axis's second difference is
     // (4 / h^2) sin^2(pi h / 2L) >= 8 / L^2, and no face average is below min a.
     // An offset of the walls lowers no conductance by more than its share.
     const auto least = [&](int axis) {
-      const Interval length = equation.grid.lengths.at(axis);
+      const Interval length = equation.grid.lines[axis].length();
       const Interval bound = Interval(8) / (length * length);
       return equation.wall_offset > 0 ? bound * equation.wall_share<Interval>(axis) : bound;
     };
@@ -59,7 +59,7 @@ class SecantBound {
   Norms norms(Load b, const double* x) const {
     IntervalSum solved;
     IntervalSum squares;
-    stencil_.grid().for_unknowns([&](int64_t p) {
+    for_unknowns(stencil_.grid(), [&](int64_t p) {
       const Interval load = b(p);
       const Interval s = load - (stencil_.diffusion(x, p) + shift_[p] * x[p]);
       solved += x[p] * (load + s);
@@ -119,21 +119,22 @@ struct PairSums {
   Interval drift;     ///< x_r'g.
 };
 
-PairSums pair_sums(const SteadyGrid& grid, const double* q, const double* x_r, const double* y_i,
+PairSums pair_sums(const BoxGrid& grid, const double* q, const double* x_r, const double* y_i,
                    const double* y_j) {
   IntervalSum gap;
   IntervalSum squares;
   IntervalSum drift;
-  const Tensor framed_shares = at::outer(grid.shares(0), grid.shares(1));  // Exact: 1, 1/2 or 1/4.
-  const double* share = entries(framed_shares);
-  for (int64_t p = 0; p < framed_shares.numel(); ++p) {
+  const Tensor shares =
+      at::outer(framed_shares(grid, 0), framed_shares(grid, 1));  // Exact: 1, 1/2 or 1/4.
+  const double* share = entries(shares);
+  for (int64_t p = 0; p < shares.numel(); ++p) {
     const Interval difference = Interval(y_j[p]) - y_i[p];
     const Interval weighted = share[p] == 1 ? difference : difference * share[p];
     gap += weighted * ((Interval(q[p]) - y_i[p]) + (Interval(q[p]) - y_j[p]));
     squares += weighted * difference;
     drift += difference * x_r[p];
   }
-  const auto cell = grid.cell<Interval>();
+  const auto cell = cell_area<Interval>(grid);
   return {.gap = cell * gap.total(),
           .distance = root_of(cell * squares.total()),
           .drift = cell * drift.total()};
@@ -168,7 +169,7 @@ void record(GapBounds& bounds, int64_t i, int64_t j, Interval interval, double g
 GapBounds SteadyCertifier::bound(const Tensor& proxy, const Tensor& tasks,
                                  double discrepancy) const {
   const SteadyStencil<double> stencil(equation_);
-  EllipticSolver solver(stencil, secant_share, equation_.grid.frame(proxy));
+  EllipticSolver solver(stencil, secant_share, add_frame(equation_.grid, proxy));
   const auto solve = [&](const Tensor& b) {
     try {
       return solver.solve(b);
@@ -181,8 +182,9 @@ GapBounds SteadyCertifier::bound(const Tensor& proxy, const Tensor& tasks,
 
 GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& proxy,
                                       const Tensor& tasks, double discrepancy) const {
-  const SteadyGrid& grid = equation_.grid;
-  require_shape(tasks, {any_extent, grid.points[0], grid.points[1]}, "the candidates' tasks");
+  const BoxGrid& grid = equation_.grid;
+  require_shape(tasks, {any_extent, grid.lines[0].points, grid.lines[1].points},
+                "the candidates' tasks");
   if (!(discrepancy >= 0)) throw std::invalid_argument("a discrepancy must be 0 or more");
   const int64_t count = tasks.size(0);
   GapBounds bounds = nothing_proved(count);
@@ -190,13 +192,13 @@ GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& pro
   if (!arithmetic.holds() || !meets_assumptions(equation_)) return bounds;
 
   // 1. r = F(q), and x_r ~ M^-1 r gives rho
-  const Tensor framed_q = without_ring(grid.frame(proxy));
+  const Tensor framed_q = without_ring(add_frame(grid, proxy));
   const double* q = entries(framed_q);
   const SecantBound m(equation_, framed_q);
   const auto r = [&](int64_t p) { return m.stencil().defect(q, p); };
   const Tensor rounded_r = at::zeros_like(framed_q);
   auto* rounded = rounded_r.data_ptr<double>();
-  grid.for_unknowns([&](int64_t p) {
+  for_unknowns(grid, [&](int64_t p) {
     const Interval entry = r(p);
     rounded[p] = std::midpoint(entry.lower, entry.upper);
   });
@@ -207,7 +209,7 @@ GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& pro
   if (count < 2) return bounds;
 
   std::vector<Tensor> y;
-  for (const Tensor& task : tasks.unbind()) y.push_back(grid.frame(task));
+  for (const Tensor& task : tasks.unbind()) y.push_back(add_frame(grid, task));
   const PairSolutions solutions(solve, framed_q, y);
   for (int64_t i = 0; i < count; ++i) {
     for (int64_t j = i + 1; j < count; ++j) {
@@ -220,7 +222,7 @@ GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& pro
       const double* y_j = entries(y[j]);
       const auto difference = [&](int64_t p) { return Interval(y_j[p]) - y_i[p]; };
       const Interval kappa =
-          grid.cell<Interval>() * m.norms(difference, entries(solutions.between(i, j))).whole;
+          cell_area<Interval>(grid) * m.norms(difference, entries(solutions.between(i, j))).whole;
       // 3. G_ij(q) - x_r'g +- ((rho + |s_r|_*) kappa + 2 eps |y_j - y_i|)
       const auto [gap, distance, drift] = pair_sums(grid, q, entries(x_r), y_i, y_j);
       const Interval allowance = distance * discrepancy * 2.0;

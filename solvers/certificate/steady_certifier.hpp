@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "rank/certifier.hpp"
-#include "solvers/tangent/steady/equation.hpp"
+#include "solvers/discretization/elliptic/equation.hpp"
 
 namespace residua {
 

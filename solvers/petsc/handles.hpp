@@ -1,6 +1,6 @@
 #pragma once
 
-#include <petscsys.h>
+#include <petscksp.h>
 
 #include <exception>
 #include <format>
@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+
+#include "solvers/petsc/lock.hpp"
 
 namespace residua {
 
@@ -32,18 +34,45 @@ class PetscFailure : public std::runtime_error {
   PetscErrorCode code_;
 };
 
-inline void check(PetscErrorCode code,
-                  std::source_location where = std::source_location::current()) {
-  if (code) throw PetscFailure(code, where);
+/// What a callback has thrown, on its way across PETSc's C frames, which it must not unwind.
+inline thread_local std::exception_ptr thrown_in_callback;
+
+/// Runs a callback's body and returns the code for PETSc. `check` throws what the body threw.
+template <class Body>
+PetscErrorCode guarded(const Body& body) noexcept {
+  try {
+    body();
+    return PETSC_SUCCESS;
+  } catch (...) {
+    thrown_in_callback = std::current_exception();
+    return PETSC_ERR_USER;
+  }
 }
 
-/// The one owner of a PETSc object. Destruction is collective and must precede PetscFinalize.
+inline void check(PetscErrorCode code,
+                  std::source_location where = std::source_location::current()) {
+  if (!code) return;
+  if (thrown_in_callback) std::rethrow_exception(std::exchange(thrown_in_callback, nullptr));
+  throw PetscFailure(code, where);
+}
+
+/// The one owner of a PETSc object. Destruction is collective, takes the PetscLock, and must
+/// precede PetscFinalize.
 template <class Raw, PetscErrorCode (*destroy)(Raw*)>
 class Owned {
  public:
   Owned() = default;
   Owned(Owned&& other) noexcept : raw_(std::exchange(other.raw_, nullptr)) {}
-  ~Owned() { PetscCallAbort(PETSC_COMM_SELF, destroy(&raw_)); }
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(raw_, other.raw_);
+    return *this;
+  }
+  // NOLINTNEXTLINE(bugprone-exception-escape): the lock throws only without a Runtime.
+  ~Owned() {
+    if (!raw_) return;
+    const PetscLock lock;
+    PetscCallAbort(PETSC_COMM_SELF, destroy(&raw_));
+  }
 
   Raw get() const { return raw_; }
 
@@ -57,28 +86,7 @@ class Owned {
   Raw raw_ = nullptr;
 };
 
-/// Carries an exception from a callback across PETSc's C frames, which it must not unwind.
-class CallbackGuard {
- public:
-  /// Runs a callback's body and returns the code for PETSc.
-  template <class Body>
-  PetscErrorCode run(Body body) noexcept {
-    try {
-      body();
-      return PETSC_SUCCESS;
-    } catch (...) {
-      thrown_ = std::current_exception();
-      return PETSC_ERR_USER;
-    }
-  }
-
-  /// Throws what a callback has thrown, if any has.
-  void rethrow() {
-    if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
-  }
-
- private:
-  std::exception_ptr thrown_;
-};
+using Vector = Owned<Vec, VecDestroy>;
+using Matrix = Owned<Mat, MatDestroy>;
 
 }  // namespace residua

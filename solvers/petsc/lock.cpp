@@ -28,7 +28,7 @@ bool kernels_share_state() {
 
 PetscLock::PetscLock() {
   if (!PetscInitializeCalled || PetscFinalizeCalled) {
-    throw std::logic_error("this physics is solved by PETSc, and needs a live Runtime");
+    throw std::logic_error("this solve uses PETSc, and needs a live Runtime");
   }
   if (depth++ == 0) turn.lock();
 }

@@ -4,8 +4,8 @@
 
 namespace residua {
 
-/// While one lives, no other thread is in PETSc. It must outlive the PETSc objects of its scope,
-/// since destroying them is a call too. Locks may nest. Throws std::logic_error without a Runtime.
+/// While one lives, no other thread is in PETSc. Locks may nest. Throws std::logic_error without a
+/// Runtime.
 class PetscLock {
  public:
   PetscLock();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
 namespace residua {
 namespace {
@@ -20,34 +19,40 @@ double relative_distance(const SampledSolution& a, const SampledSolution& b) {
   return std::isnan(in_scores) ? in_scores : std::max(in_fields, in_scores);
 }
 
-SolveFailure unconverged(const char* unit, int64_t finest, int refinements, double estimate,
-                         double tolerance) {
-  const std::string pair = std::format("{} and {} {}", finest / 2, finest, unit);
-  return SolveFailure(
-      {.solver = "the reference solver",
-       .reason = std::isnan(estimate)
-                     ? pair + " do not both give finite fields and scores"
-                     : std::format("{} differ by {:.2g}, above the tolerance of {:g}", pair,
-                                   estimate, tolerance),
-       .step = refinements + 1,
-       .residual = NAN,
-       .remedy = std::format("raise `reference.{}` or `reference.tolerance`", unit)});
+GridOutputs::GridOutputs(Problem problem)
+    : problem_(std::move(problem)), program_(fields_and_scores(problem_), problem_.parameters) {}
+
+void GridOutputs::require(const std::function<bool(const Derivative&)>& is_known) const {
+  if (std::ranges::all_of(derivatives(), is_known)) return;
+  throw NotCovered("[score] needs a time derivative as high as the equations' own");
 }
 
-std::vector<double> grid_times(const Problem& problem) {
-  const Tensor times = grid_coordinates(problem).front();
-  return {times.const_data_ptr<double>(), times.const_data_ptr<double>() + times.numel()};
-}
-
-SampledSolution solution_from(const Problem& problem, const Program& outputs,
-                              std::vector<Tensor> values) {
+SampledSolution GridOutputs::from(std::vector<Tensor> values) const {
   for (Tensor& value : values) value = value.flatten();
   SampledSolution solution;
-  for (const Tensor& output : outputs(grid_points(grid_coordinates(problem)), values)) {
-    const bool is_field = solution.fields.size() < problem.fields.size();
-    (is_field ? solution.fields : solution.scores).push_back(output.reshape(problem.grid));
+  for (const Tensor& output : program_(grid_points(grid_coordinates(problem_)), values)) {
+    const bool is_field = solution.fields.size() < problem_.fields.size();
+    (is_field ? solution.fields : solution.scores).push_back(output.reshape(problem_.grid));
   }
   return solution;
+}
+
+SampledSolution GridOutputs::follow(DiscreteSystem& system, const Tensor& start,
+                                    const StepControl& control, const Sample& sample,
+                                    const Progress& progress, std::vector<double>* steps) const {
+  std::vector<Tensor> values(derivatives().size());
+  for (Tensor& value : values) value = at::empty(problem_.grid, at::kDouble);
+  int64_t frame = 0;
+  const auto observe = [&](double t, const Tensor& w) {
+    for (std::size_t d = 0; d < values.size(); ++d) {
+      values[d][frame].view(-1).copy_(sample(derivatives()[d], t, w).flatten());
+    }
+    ++frame;
+  };
+  const std::vector<double> times = read_back(grid_coordinates(problem_).front());
+  const std::vector<double> taken = integrate(system, start, times, control, observe, progress);
+  if (steps) *steps = taken;
+  return from(std::move(values));
 }
 
 }  // namespace residua

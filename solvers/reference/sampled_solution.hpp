@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "core/error.hpp"
 #include "equation/problem.hpp"
 #include "equation/program.hpp"
+#include "solvers/integrators/adaptive_steps.hpp"
 
 namespace residua {
 
@@ -24,17 +24,32 @@ struct ConvergedSolution {
 /// the two are equal, and NaN if either is not finite.
 double relative_distance(const SampledSolution& a, const SampledSolution& b);
 
-/// The failure of a solver whose last two resolutions, of `finest` and half as many modes or cells,
-/// lie `estimate` apart. `unit` is that word, which is also the key of [reference] to raise.
-SolveFailure unconverged(const char* unit, int64_t finest, int refinements, double estimate,
-                         double tolerance);
+/// What a reference reports of a problem: its fields and scores, on its grid.
+class GridOutputs {
+ public:
+  /// One of the `derivatives` on the grid at one of its times, from the state there.
+  using Sample = std::function<Tensor(const Derivative& derivative, double t, const Tensor& w)>;
 
-/// The times of the grid of a problem that has them.
-std::vector<double> grid_times(const Problem& problem);
+  explicit GridOutputs(Problem problem);
 
-/// Runs `outputs`, a program of `fields_and_scores(problem)`, on the problem's grid. `values` holds
-/// each of its derivatives there, in that grid's shape or flattened.
-SampledSolution solution_from(const Problem& problem, const Program& outputs,
-                              std::vector<Tensor> values);
+  const Problem& problem() const { return problem_; }
+  /// Those that the fields and scores name.
+  const std::vector<Derivative>& derivatives() const { return program_.derivatives(); }
+  /// Throws NotCovered unless a solver's state gives each of them.
+  void require(const std::function<bool(const Derivative&)>& is_known) const;
+
+  /// `values` holds each of the derivatives, in the grid's shape or flattened.
+  SampledSolution from(std::vector<Tensor> values) const;
+
+  /// Integrates a system over the grid's times. `steps`, unless null, gets what `integrate`
+  /// returns.
+  SampledSolution follow(DiscreteSystem& system, const Tensor& start, const StepControl& control,
+                         const Sample& sample, const Progress& progress,
+                         std::vector<double>* steps = nullptr) const;
+
+ private:
+  Problem problem_;
+  Program program_;
+};
 
 }  // namespace residua

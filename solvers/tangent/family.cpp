@@ -1,11 +1,7 @@
 #include "solvers/tangent/family.hpp"
 
-#include "solvers/tangent/burgers.hpp"
 #include "solvers/tangent/equation/equation_family.hpp"
-#include "solvers/tangent/flow/compressible.hpp"
-#include "solvers/tangent/sine_gordon.hpp"
-#include "solvers/tangent/steady/reaction_diffusion.hpp"
-#include "solvers/tangent/two_field/two_field.hpp"
+#include "solvers/tangent/presets/presets.hpp"
 
 namespace residua {
 namespace {

@@ -1,6 +1,21 @@
 #include "solvers/tangent/shooting.hpp"
 
+#include <cmath>
+#include <vector>
+
 namespace residua {
+namespace {
+
+void require_finite_frame(const Tensor& frame, const char* solver, int64_t index) {
+  if (frame.isfinite().all().item<bool>()) return;
+  throw SolveFailure({.solver = solver,
+                      .reason = "it blew up on the way to this frame",
+                      .step = index,
+                      .residual = NAN,
+                      .remedy = "raise `substeps`, and check the units of the inputs"});
+}
+
+}  // namespace
 
 Tensor StoredPart::of(const Tensor& frame) const {
   return components.defined() ? frame.index_select(-1, components).view(shape) : frame;
@@ -13,70 +28,75 @@ Tensor StoredPart::into(const Tensor& frame, const Tensor& stored) const {
   return frame.index_copy(-1, components, stored.reshape(extents));
 }
 
-Shooting::Shooting(std::unique_ptr<FrameMap> map, Tensor initial, Frames frames, StoredPart part)
-    : TrajectoryPhysics(part.of(initial), frames),
-      map_(std::move(map)),
-      part_(std::move(part)),
-      start_(std::move(initial)) {}
+Tensor Shooting::lift(const Tensor& prediction) const {
+  const Tensor frames = case_.lift(prediction);
+  return time_.is_final_only() ? at::stack({initial(), frames[-1]}) : frames;
+}
+
+Tensor Shooting::weights() const {
+  if (!time_.judges_all_frames) return case_.weights;
+  return at::stack(std::vector(time_.frames, case_.weights / time_.frames));
+}
+
+void Shooting::require_state(const Tensor& state) const {
+  std::vector<int64_t> shape = case_.weights.sizes().vec();
+  shape.insert(shape.begin(), time_.intervals() + 1);
+  require_shape(state, shape, "a trajectory");
+}
+
+double Shooting::energy(const Tensor& defect) const {
+  require_state(defect);
+  const Tensor rows = defect.square().reshape({defect.size(0), -1}).mv(case_.weights.flatten());
+  return (rows[0] + time_.spacing() * rows.slice(0, 1).sum()).item<double>();
+}
 
 Tensor Shooting::defect(const Tensor& state) const {
   require_state(state);
+  if (time_.is_final_only()) return state - solution();
   std::vector<Tensor> r = {state[0] - initial()};
-  Tensor reached = start_;
-  for (int64_t k = 0; k + 1 < frames().count; ++k) {
-    map_->seek(k);
-    reached = map_->advance(part_.into(reached, state[k]));
-    r.push_back(state[k + 1] - part_.of(reached));
+  Tensor reached = case_.initial;
+  for (int64_t k = 0; k < time_.intervals(); ++k) {
+    reached = case_.map(k, case_.part.into(reached, state[k]), {}).value;
+    r.push_back(state[k + 1] - case_.part.of(reached));
   }
   return at::stack(r);
 }
 
-Shooting::Sweep Shooting::sweep(const Tensor& state) const {
+Tensor Shooting::correction(const Tensor& state) const {
   require_state(state);
+  return is_affine() ? solution() - state : sweep(state).correction;
+}
+
+Shooting::Sweep Shooting::sweep(const Tensor& state) const {
+  const StoredPart& part = case_.part;
   std::vector<Tensor> r = {state[0] - initial()};
-  Tensor w = part_.into(start_, state[0]);
+  Tensor w = part.into(case_.initial, state[0]);
   // delta_0 = -r_0
-  Tensor z = start_ - w;
-  std::vector<Tensor> delta = {part_.of(z)};
-  for (int64_t k = 0; k + 1 < frames().count; ++k) {
+  Tensor z = case_.initial - w;
+  std::vector<Tensor> delta = {part.of(z)};
+  for (int64_t k = 0; k < time_.intervals(); ++k) {
     // delta_{k+1} = Phi'(w_k) delta_k - r_{k+1}
-    map_->seek(k);
-    const auto [value, tangent] = map_->linearise(w, z);
-    w = part_.into(value, state[k + 1]);
+    const auto [value, tangent] = case_.map(k, w, z);
+    w = part.into(value, state[k + 1]);
     const Tensor jump = w - value;
     z = tangent - jump;
     require_finite_frame(z, "the tangent solve", k + 1);
-    r.push_back(part_.of(jump));
-    delta.push_back(part_.of(z));
+    r.push_back(part.of(jump));
+    delta.push_back(part.of(z));
   }
   return {.defect = at::stack(r), .correction = at::stack(delta)};
 }
 
-Tensor Shooting::solve() const {
+const Tensor& Shooting::solution() const {
+  if (solution_.defined()) return solution_;
   std::vector<Tensor> w = {initial()};
-  Tensor reached = start_;
-  for (int64_t k = 1; k < frames().count; ++k) {
-    map_->seek(k - 1);
-    reached = map_->advance(reached);
-    require_finite_frame(reached, "the direct solve", k);
-    w.push_back(part_.of(reached));
+  Tensor reached = case_.initial;
+  for (int64_t k = 0; k < time_.intervals(); ++k) {
+    reached = case_.map(k, reached, {}).value;
+    require_finite_frame(reached, "the direct solve", k + 1);
+    w.push_back(case_.part.of(reached));
   }
-  return at::stack(w);
-}
-
-FinalFrame::FinalFrame(std::unique_ptr<FrameMap> map, const Tensor& initial, Frames frames,
-                       const StoredPart& part)
-    : TrajectoryPhysics(part.of(initial), frames),
-      shooting_(std::move(map), initial, frames, part) {}
-
-Tensor FinalFrame::lift(const Tensor& prediction) const {
-  return at::stack({initial(), shooting_.lift(prediction)[-1]});
-}
-
-Tensor FinalFrame::defect(const Tensor& state) const {
-  require_state(state);
-  if (!solution_.defined()) solution_ = shooting_.solve();
-  return state - solution_;
+  return solution_ = at::stack(w);
 }
 
 }  // namespace residua

@@ -1,35 +1,8 @@
 #pragma once
 
-#include <memory>
-
-#include "solvers/tangent/trajectory.hpp"
+#include "solvers/tangent/timeline.hpp"
 
 namespace residua {
-
-/// The map Phi from one stored frame to the next: a number of an integrator's steps.
-/// It may keep a workspace, so it serves one thread at a time.
-class FrameMap {
- public:
-  struct Linearisation {
-    Tensor value;    ///< Phi(w).
-    Tensor tangent;  ///< Phi'(w) z, the exact derivative of the discrete map.
-  };
-
-  virtual ~FrameMap() = default;
-
-  /// A prediction's frames on the grid of the map. Shapes: [K + 1, stored] -> [K + 1, frame].
-  virtual Tensor lift(const Tensor& frames) const = 0;
-
-  /// Chooses the interval, counted from 0, that the next calls cross. It matters only where the
-  /// equations name the time.
-  virtual void seek(int64_t /*interval*/) {}
-
-  /// Phi(w), which is not finite if the integrator blew up. Shapes: frame -> frame.
-  virtual Tensor advance(const Tensor& w) = 0;
-
-  /// Shapes: frame, frame. Throws SolveFailure if w lies beyond the integrator's stability limit.
-  virtual Linearisation linearise(const Tensor& w, const Tensor& z) = 0;
-};
 
 /// The part of a map's frames that a trajectory stores: u, say, where the map steps u and u_t.
 struct StoredPart {
@@ -42,53 +15,63 @@ struct StoredPart {
   Tensor into(const Tensor& frame, const Tensor& stored) const;
 };
 
-/// A time-dependent problem by multiple shooting. Every interval restarts from its stored frame,
-/// so nothing is interpolated in time:
+/// One case, ready to be stepped from frame to frame.
+struct SteppedCase {
+  FrameMap map{};
+  Tensor initial{};  ///< The whole first frame.
+  StoredPart part{};
+  Tensor weights{};  ///< The quadrature of a stored frame.
+  /// A prediction's frames on the grid of the map.
+  std::function<Tensor(const Tensor&)> lift{};
+  /// Whether the correction goes all the way to the solution, as one step does for affine
+  /// equations.
+  bool corrects_fully = false;
+};
+
+/// A time-dependent problem by multiple shooting. Every interval restarts from its stored frame, so
+/// nothing is interpolated in time:
 ///
 ///     r_0 = w_0 - initial        r_{k+1} = w_{k+1} - Phi(w_k)
 ///
-/// What the frames do not store is carried on from the interval before, and has no rows.
-class Shooting final : public TrajectoryPhysics {
+/// What the frames do not store is carried on from the interval before, and has no rows. The task
+/// is the last frame, or all of them if the timeline says so. State shape: [K + 1, frame].
+///
+/// Where models predict the last frame alone, the state is (initial, w_1), and the defect is its
+/// difference from the solution. That one direct solve then serves every candidate.
+class Shooting : public Physics {
  public:
+  Shooting(const Timeline& time, SteppedCase stepped) : time_(time), case_(std::move(stepped)) {}
+
+  Tensor lift(const Tensor& prediction) const final;
+  Tensor task(const Tensor& state) const final {
+    return time_.judges_all_frames ? state : state[-1];
+  }
+  Tensor weights() const final;
+  Tensor frame_weights() const final { return case_.weights; }
+  Tensor defect(const Tensor& state) const override;
+  /// |r_0|^2 + Dt sum_{k >= 1} |r_k|^2.
+  double energy(const Tensor& defect) const final;
+  Tensor correction(const Tensor& state) const override;
+  bool is_affine() const final { return case_.corrects_fully || time_.is_final_only(); }
+
+  /// The state whose defect is zero. Throws SolveFailure.
+  const Tensor& solution() const;
+
+ protected:
   struct Sweep {
     Tensor defect;
     Tensor correction;
   };
 
-  Shooting(std::unique_ptr<FrameMap> map, Tensor initial, Frames frames, StoredPart part = {});
-
-  Tensor lift(const Tensor& prediction) const override { return map_->lift(prediction); }
-  Tensor defect(const Tensor& state) const override;
-  Tensor correction(const Tensor& state) const override { return sweep(state).correction; }
-
-  /// The correction, with the defect that is found on the way. Throws SolveFailure.
+  const Timeline& time() const { return time_; }
+  Tensor initial() const { return case_.part.of(case_.initial); }
+  void require_state(const Tensor& state) const;
+  /// The linear correction, with the defect that is found on the way. Throws SolveFailure.
   Sweep sweep(const Tensor& state) const;
 
-  /// The state whose defect is zero. Throws SolveFailure.
-  Tensor solve() const;
-
  private:
-  std::unique_ptr<FrameMap> map_;
-  StoredPart part_;
-  Tensor start_;  // The whole first frame.
-};
-
-/// The problem of models that predict the last frame alone. The state is (initial, w_1), and the
-/// defect is its difference from (initial, Phi(initial)). That one direct solve is all there is to
-/// the correction, and it serves every candidate. Prediction shape: [1, stored].
-class FinalFrame final : public TrajectoryPhysics {
- public:
-  FinalFrame(std::unique_ptr<FrameMap> map, const Tensor& initial, Frames frames,
-             const StoredPart& part = {});
-
-  Tensor lift(const Tensor& prediction) const override;
-  /// Throws SolveFailure.
-  Tensor defect(const Tensor& state) const override;
-  Tensor correction(const Tensor& state) const override { return -defect(state); }
-  bool is_affine() const override { return true; }
-
- private:
-  Shooting shooting_;
+  Timeline time_;
+  SteppedCase case_;
   mutable Tensor solution_;  // Computed on first use.
 };
 

@@ -6,34 +6,30 @@
 namespace residua {
 namespace {
 
-/// The fewest substeps that are stable at a frame. Not finite if the frame is not.
-double stable_substeps(const ExplicitScheme& scheme, const Tensor& frame) {
-  return std::floor(scheme.courant(frame) / scheme.limit) + 1;
+/// h times the rate at frame k, if one step spanned the whole frame interval.
+double courant(const StepScheme& scheme, const Timeline& time, int64_t k, const Tensor& frame) {
+  return time.spacing() * scheme.rate(time.steps(1).time_at(k), frame);
 }
 
-double magnitude(const Tensor& frame) { return frame.norm().item<double>(); }
+/// The fewest substeps that are stable there. Not finite if that number is not.
+double stable_substeps(const StepScheme& scheme, double courant) {
+  return std::floor(courant / scheme.limit) + 1;
+}
 
-class AutomaticMap final : public FrameMap {
+class SubstepMap {
  public:
-  AutomaticMap(ExplicitScheme scheme, const Timeline& time, Tensor initial)
-      : scheme_(std::move(scheme)),
-        time_(time),
-        initial_(std::move(initial)),
-        fewest_(static_cast<int64_t>(stable_substeps(scheme_, initial_))),
-        map_(scheme_.map(fewest_)) {}
+  SubstepMap(StepScheme scheme, const Timeline& time, Tensor initial)
+      : scheme_(std::move(scheme)), time_(time), initial_(std::move(initial)) {}
 
-  Tensor lift(const Tensor& frames) const override { return map_->lift(frames); }
-
-  void seek(int64_t interval) override { interval_ = interval; }
-
-  Tensor advance(const Tensor& w) override {
-    prepare();
-    return interval_ == 0 && w.equal(initial_) ? second_frame_.clone() : map_->advance(w);
-  }
-
-  Linearisation linearise(const Tensor& w, const Tensor& z) override {
-    prepare();
-    return map_->linearise(w, z);
+  FrameStep operator()(int64_t k, const Tensor& w, const Tensor& z) {
+    if (failure_) throw SolveFailure(*failure_);
+    if (!map_) time_.substeps ? use(*time_.substeps) : choose();
+    if (z.defined()) {
+      require_stable_anchor(courant(scheme_, time_, k, w));
+    } else if (k == 0 && second_frame_.defined() && w.equal(initial_)) {
+      return {second_frame_.clone()};
+    }
+    return map_(k, w, z);
   }
 
  private:
@@ -44,37 +40,50 @@ class AutomaticMap final : public FrameMap {
     bool has_margin = true;
   };
 
+  void use(int64_t substeps) {
+    substeps_ = substeps;
+    map_ = scheme_.map(time_.steps(substeps));
+  }
+
+  void require_stable_anchor(double number) const {
+    const double fewest = stable_substeps(scheme_, number);
+    if (!(fewest > substeps_)) return;  // A rate that is not a number shows in the result.
+    throw SolveFailure(
+        {.solver = "the tangent solve",
+         .reason = std::format("{} substeps are unstable at the anchor, where {} reaches {:.3g}",
+                               substeps_, scheme_.formula, number / substeps_),
+         .residual = NAN,
+         .remedy = std::format("if a model is far off, use the medoid anchor; otherwise raise "
+                               "`substeps` to at least {:.6g}",
+                               fewest)});
+  }
+
   Trial try_substeps(int64_t substeps) {
-    map_ = scheme_.map(substeps);
+    use(substeps);
     std::vector<Tensor> frames = {initial_};
     bool has_margin = true;
     for (int64_t k = 0; k < time_.intervals(); ++k) {
-      map_->seek(k);
-      frames.push_back(map_->advance(frames.back()));
-      if (!(2 * stable_substeps(scheme_, frames.back()) <= substeps)) has_margin = false;
+      frames.push_back(map_(k, frames.back(), {}).value);
+      const double fewest = stable_substeps(scheme_, courant(scheme_, time_, k + 1, frames.back()));
+      if (!(2 * fewest <= substeps)) has_margin = false;
     }
     return {.second_frame = frames[1],
             .judged = time_.judges_all_frames ? at::stack(frames) : frames.back(),
             .has_margin = has_margin};
   }
 
-  void prepare() {
-    if (!second_frame_.defined()) choose();
-    map_->seek(interval_);
-  }
-
   void choose() {
-    if (failure_) throw SolveFailure(*failure_);
     // A solution that has all but died away is judged against this size instead of its own.
-    const double negligible = 1e-6 * magnitude(initial_);
-    int64_t substeps = fewest_;
+    const double negligible = 1e-6 * initial_.norm().item<double>();
+    auto substeps =
+        static_cast<int64_t>(stable_substeps(scheme_, courant(scheme_, time_, 0, initial_)));
     Trial coarse = try_substeps(substeps);
     double change = NAN;
     while (2 * substeps * time_.intervals() <= scheme_.most) {
       substeps *= 2;
       const Trial fine = try_substeps(substeps);
-      const double difference = magnitude(fine.judged - coarse.judged);
-      const double size = std::max(magnitude(fine.judged), negligible);
+      const double difference = (fine.judged - coarse.judged).norm().item<double>();
+      const double size = std::max(fine.judged.norm().item<double>(), negligible);
       if (fine.has_margin && difference <= time_.tolerance * size) {
         second_frame_ = fine.second_frame;
         return;
@@ -93,29 +102,29 @@ class AutomaticMap final : public FrameMap {
     throw SolveFailure(*failure_);
   }
 
-  ExplicitScheme scheme_;
+  StepScheme scheme_;
   Timeline time_;
   Tensor initial_;
-  int64_t fewest_;
-  int64_t interval_ = 0;
-  std::unique_ptr<FrameMap> map_;
-  Tensor second_frame_;          // Phi(initial), once the choice is made.
+  int64_t substeps_ = 0;
+  FrameMap map_;                 // Made on first use.
+  Tensor second_frame_;          // Phi(initial), if the choice has found it.
   std::optional<Stop> failure_;  // Kept, since the search that ends in it is long.
 };
 
 }  // namespace
 
-void require_stable(const ExplicitScheme& scheme, const Timeline& time, const Tensor& initial) {
-  const double fewest = stable_substeps(scheme, initial);
+void require_stable(const StepScheme& scheme, const Timeline& time, const Tensor& initial) {
+  const double number = courant(scheme, time, 0, initial);
+  const double fewest = stable_substeps(scheme, number);
   if (time.substeps && !(fewest <= *time.substeps)) {
     throw InputError(
         {.place = "`substeps`",
          .cause = std::format("{} is unstable for {}: {} is {:.3g}, and must stay below {}",
                               *time.substeps, scheme.subject, scheme.formula,
-                              scheme.courant(initial) / *time.substeps, scheme.limit),
+                              number / *time.substeps, scheme.limit),
          .remedy = std::format("raise `substeps` to at least {:.6g}, and better to twice that; or "
-                               "leave it out, to have it chosen per case",
-                               fewest)});
+                               "leave it out, to have it chosen per case{}",
+                               fewest, scheme.hint)});
   }
   if (const double steps = 2 * fewest * time.intervals();
       !time.substeps && !(steps <= scheme.most)) {
@@ -123,26 +132,15 @@ void require_stable(const ExplicitScheme& scheme, const Timeline& time, const Te
         {.place = "`duration`",
          .cause = std::format("{:.6g} would take {:.3g} time steps for {}, and the limit is {}",
                               time.duration, steps, scheme.subject, scheme.most),
-         .remedy = "check that the duration, the lengths and the inputs are in the same units"});
+         .remedy = "check that the duration, the lengths and the inputs are in the same units" +
+                   scheme.hint});
   }
 }
 
-std::unique_ptr<FrameMap> frame_map(const ExplicitScheme& scheme, const Timeline& time,
-                                    const Tensor& initial) {
+FrameMap frame_map(const StepScheme& scheme, const Timeline& time, const Tensor& initial) {
   require_stable(scheme, time, initial);
-  if (time.substeps) return scheme.map(*time.substeps);
-  return std::make_unique<AutomaticMap>(scheme, time, initial);
-}
-
-SolveFailure unstable_anchor(const std::string& peak, int64_t substeps, double excess) {
-  return SolveFailure(
-      {.solver = "the tangent solve",
-       .reason =
-           std::format("the anchor reaches {}, where {} substeps are unstable", peak, substeps),
-       .residual = NAN,
-       .remedy = std::format("if a model is far off, use the medoid anchor; otherwise raise "
-                             "`substeps` to at least {:.6g}",
-                             std::floor(substeps * excess) + 1)});
+  return std::bind_front(&SubstepMap::operator(),
+                         std::make_shared<SubstepMap>(scheme, time, initial));
 }
 
 }  // namespace residua

@@ -4,10 +4,6 @@
 
 namespace residua {
 
-Frames Timeline::state_frames(double cell) const {
-  return {.count = intervals() + 1, .spacing = spacing(), .cell = cell};
-}
-
 Timeline Timeline::refined(int64_t factor) const {
   Timeline fine = *this;
   if (substeps) fine.substeps = *substeps * factor;
@@ -15,22 +11,9 @@ Timeline Timeline::refined(int64_t factor) const {
   return fine;
 }
 
-std::unique_ptr<Physics> Timeline::pose(March march) const {
-  const Frames state = state_frames(march.cell);
-  if (is_final_only()) {
-    return std::make_unique<FinalFrame>(std::move(march.map), march.initial, state, march.part);
-  }
-  return std::make_unique<Shooting>(std::move(march.map), march.initial, state, march.part);
-}
-
-Tensor Timeline::solve(March march) const {
-  return Shooting(std::move(march.map), march.initial, state_frames(march.cell), march.part)
-      .solve();
-}
-
 AxisCoordinates Timeline::coordinates() const {
   return {.axis = "time",
-          .values = stored(at::arange(intervals() + 1, at::kDouble) * spacing()),
+          .values = stored(start + at::arange(intervals() + 1, at::kDouble) * spacing()),
           .any_origin = true,
           .remedy =
               "set `duration` to the time from the first frame to the last, and space the "
@@ -72,6 +55,12 @@ std::optional<int64_t> read_substeps(const Settings& attributes) {
     return std::nullopt;
   }
   return attributes.integer("substeps", 1, {.min = 1, .max = most_steps});
+}
+
+Timeline read_timeline(const Settings& attributes, int64_t frames) {
+  return {.duration = attributes.number("duration", 1, positive),
+          .frames = frames,
+          .substeps = read_substeps(attributes)};
 }
 
 }  // namespace residua

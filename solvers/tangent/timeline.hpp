@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "solvers/integrators/equal_steps.hpp"
 #include "solvers/tangent/family.hpp"
-#include "solvers/tangent/shooting.hpp"
 
 namespace residua {
 
@@ -12,16 +12,9 @@ namespace residua {
 /// automatically.
 inline constexpr int64_t most_steps = 1 << 20;
 
-/// One case, ready to be stepped from frame to frame.
-struct March {
-  std::unique_ptr<FrameMap> map;
-  Tensor initial;
-  double cell = 0;  ///< The quadrature weight of each entry of a frame.
-  StoredPart part{};
-};
-
 /// The time axis of a library.
 struct Timeline {
+  double start = 0;
   double duration = 0;
   /// In a prediction: K + 1, or 1 for the final frame alone.
   int64_t frames = 0;
@@ -35,14 +28,11 @@ struct Timeline {
   bool is_final_only() const { return frames == 1; }
   int64_t intervals() const { return std::max<int64_t>(frames - 1, 1); }
   double spacing() const { return duration / static_cast<double>(intervals()); }
-  Frames state_frames(double cell) const;
+  EqualSteps steps(int64_t count) const { return {start, spacing(), count}; }
+
   /// The same frames, with `factor` times as many steps, or a tolerance to match.
   Timeline refined(int64_t factor) const;
 
-  /// `Shooting`, or `FinalFrame`.
-  std::unique_ptr<Physics> pose(March march) const;
-  /// Shape: state. Throws SolveFailure.
-  Tensor solve(March march) const;
   /// The frames of a state that a prediction holds.
   Tensor stored(const Tensor& state) const { return is_final_only() ? state.slice(0, -1) : state; }
 
@@ -54,7 +44,10 @@ struct Timeline {
   std::vector<std::string> notes() const;
 };
 
-/// The attribute `substeps`. Where it is absent or "auto", it stays out of the resolved settings.
+/// The attribute `substeps`, unless it is absent or "auto".
 std::optional<int64_t> read_substeps(const Settings& attributes);
+
+/// From the attributes `duration` and `substeps`.
+Timeline read_timeline(const Settings& attributes, int64_t frames);
 
 }  // namespace residua

@@ -68,21 +68,21 @@ def test_a_lifted_library_is_solved_checked_ranked_and_certified(residua, tmp_pa
         np.testing.assert_allclose(ranking[dataset], errors**2 @ trapezoid @ trapezoid, rtol=1e-10)
 
 
-def test_ranks_share_each_stationary_solve(residua, tmp_path, monkeypatch):
+def test_ranks_share_stationary_cases_and_change_no_bit(residua, tmp_path, monkeypatch):
     monkeypatch.setenv("OMPI_MCA_mpi_yield_when_idle", "1")  # Other tests share the cores.
     write(tmp_path, lifted_library(), **STEADY, task_points=TASK)
-    words = (*SOLVE, "--set", "reference.points=[20,31]", "-snes_view")
-    assert "both references are coarser than the task grid" in residua(*words).stderr
+    words = (*SOLVE, "--set", "reference.points=[20,31]")
+    said = residua(*words, "-snes_monitor").stderr
+    assert "both references are coarser than the task grid" in said and "SNES Function" in said
     alone = read(tmp_path / "truth.h5")
     for ranks in (2, 3):
-        viewed = residua(*words, ranks=ranks).stderr
-        assert f"SNES Object: {ranks} MPI processes" in viewed and "type: mg" in viewed
+        residua(*words, ranks=ranks)
         together = read(tmp_path / "truth.h5")
         for name in ("truth", "truth_coarse"):
-            np.testing.assert_allclose(together[name], alone[name], rtol=0, atol=1e-10)
+            np.testing.assert_array_equal(together[name], alone[name])
 
-    failed = residua(*words[:-1], "-ksp_max_it", 1, code=1, ranks=2).stderr
-    assert "DIVERGED_LINEAR_SOLVE (DIVERGED_ITS)" in failed and "2 of 2 cases failed" in failed
+    failed = residua(*words, "-steady_ksp_max_it", 1, code=1, ranks=2).stderr
+    assert "DIVERGED_ITS" in failed and "2 of 2 cases failed" in failed
 
 
 def test_ranks_share_the_cases_of_burgers_and_a_bad_case_is_left_unknown(residua, tmp_path):

@@ -3,10 +3,9 @@
 #include "jobs/ranking/experiments/case_task.hpp"
 #include "jobs/ranking/scoring_tasks.hpp"
 #include "rank/screen.hpp"
-#include "solvers/tangent/resample.hpp"
-#include "solvers/tangent/steady/reaction_diffusion.hpp"
-#include "solvers/tangent/steady/refinement.hpp"
-#include "solvers/tangent/steady/sine_series.hpp"
+#include "solvers/discretization/elliptic/refinement.hpp"
+#include "solvers/discretization/transfer.hpp"
+#include "solvers/tangent/presets/reaction_diffusion.hpp"
 
 namespace residua {
 namespace {
@@ -18,7 +17,7 @@ class FinerGrid {
   FinerGrid(const Library& library, int64_t factor)
       : steady_(dynamic_cast<const SteadyFamily*>(&library.family())),
         factor_(factor),
-        points_(steady_ ? steady_->grid().refined(factor).points[0]
+        points_(steady_ ? steady_->grid().refined(factor).lines[0].points
                         : factor * library.family().task_shape().front()) {
     Value attributes = library.settings();
     attributes["task_points"] = points_;
@@ -31,8 +30,8 @@ class FinerGrid {
 
   PosedCase pose(LibraryCase read) const {
     if (steady_) {  // Its inputs lie on the task grid.
-      const SteadyEquation equation =
-          spline_equation(steady_->equation_of(read.inputs), steady_->grid().refined(factor_));
+      const SteadyEquation equation = carried_to(steady_->equation_of(read.inputs),
+                                                 steady_->grid().refined(factor_), by_splines);
       read.inputs["diffusion"] = equation.diffusion;
       read.inputs["forcing"] = equation.forcing;
     }
@@ -41,7 +40,10 @@ class FinerGrid {
 
   /// By padding its Fourier or sine series. Shapes: the library's task -> this grid's.
   Tensor lift(const Tensor& task) const {
-    if (steady_) return resample_sines(task, {points_, points_});
+    if (steady_) {
+      const BoxGrid& grid = steady_->grid();
+      return transfer(task, grid, grid.with_shape({points_, points_}), 0, by_sines);
+    }
     return resample(task.transpose(0, -1).contiguous(), points_).transpose(0, -1);
   }
 

@@ -19,15 +19,15 @@ class LayoutWriter {
   LayoutWriter(const Simulation& simulation, int64_t count, ResultWriter& out)
       : is_flow_(simulation.attributes.at("physics") == "compressible"), out_(out) {
     axes_ = {{"t", at::linspace(0, simulation.duration, simulation.frames, at::kDouble)}};
-    for (const AxisCoordinates& axis : simulation.cells.coordinates()) {
-      axes_.emplace_back(axis.axis, axis.values);
+    for (const GridLine& line : simulation.cells.lines) {
+      axes_.emplace_back(axes_.size() == 1 ? "x" : "y", line.coordinates());
     }
     if (!is_flow_) return;
     for (const auto& [axis, points] : axes_) out.write(axis + "-coordinate", points);
     for (const auto& [name, value] : simulation.parameters) {
       out.set_attribute(name, value.item<double>());
     }
-    std::vector<int64_t> shape = simulation.cells.shape;
+    std::vector<int64_t> shape = simulation.cells.shape();
     shape.insert(shape.begin(), {count, simulation.frames});
     for (int64_t i = 0; i < simulation.fields; ++i) {
       out.reserve(pdebench_flow_fields[i], shape, at::kFloat);
@@ -63,7 +63,7 @@ class GeneratedSamples final : public SampleSource {
         counts_(counts),
         layout_{.attributes = simulation_.attributes_over(simulation_.frames - pdebench_history),
                 .parameters = simulation_.parameters,
-                .cells = simulation_.cells.shape,
+                .cells = simulation_.cells.shape(),
                 .fields = simulation_.fields,
                 .frames = simulation_.frames} {}
 
@@ -109,7 +109,7 @@ class GeneratedSamples final : public SampleSource {
                               range.end() - 1),
          .cost = simulation_.seconds * static_cast<double>(range.count),
          .memory = 8.0 * simulation_.frames * simulation_.fields *
-                   c10::multiply_integers(simulation_.cells.refined(simulation_.refinement).shape)},
+                   simulation_.cells.refined(simulation_.refinement).size()},
         [simulation = simulation_, random, range](const TaskContext& context, ResultWriter& out) {
           LayoutWriter writer(simulation, range.count, out);
           for (int64_t row = 0; row < range.count; ++row) {

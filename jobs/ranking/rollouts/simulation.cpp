@@ -31,7 +31,7 @@ int64_t read_frame_count(const Settings& table, int64_t fallback) {
   return table.integer("frames", fallback, {.min = pdebench_history + 1, .max = 10000});
 }
 
-Tensor shock_tube(RandomStream random, const UniformCells& cells) {
+Tensor shock_tube(RandomStream random, const BoxGrid& cells) {
   const auto side = [&] {
     constexpr InputRange gas{0.1, 1};
     const double rho = gas.log_uniform(random);
@@ -41,7 +41,7 @@ Tensor shock_tube(RandomStream random, const UniformCells& cells) {
   const Tensor left = side();
   const Tensor right = side();
   const double meeting = InputRange{0.3, 0.7}.uniform(random);
-  return at::where(centres_of(cells.shape[0]).unsqueeze(1) < meeting, left, right);
+  return at::where(centres_of(cells.lines[0].points).unsqueeze(1) < meeting, left, right);
 }
 
 /// Shape: [cells, cells].
@@ -86,22 +86,22 @@ constexpr std::array flow_kinds = {
 double solver_seconds(const Simulation& simulation) {
   const int64_t intervals = simulation.frames - 1;
   return direct_solve_seconds(simulation.attributes_over(intervals), simulation.parameters,
-                              simulation.cells.refined(simulation.refinement).shape, intervals);
+                              simulation.cells.refined(simulation.refinement).shape(), intervals);
 }
 
 }  // namespace
 
 Value Simulation::attributes_over(int64_t intervals) const {
   Value all = attributes;
-  all["length_x"] = cells.lengths.front();
-  if (cells.lengths.size() == 2) all["length_y"] = cells.lengths.back();
+  all["length_x"] = cells.lines.front().length();
+  if (cells.lines.size() == 2) all["length_y"] = cells.lines.back().length();
   all["duration"] = duration * static_cast<double>(intervals) / static_cast<double>(frames - 1);
   return all;
 }
 
 Tensor Simulation::trajectory(const RandomStream& random) const {
-  const UniformCells fine = cells.refined(refinement);
-  std::vector<int64_t> shape = fine.frame_shape(fields);
+  const BoxGrid fine = cells.refined(refinement);
+  std::vector<int64_t> shape = fine.shape(fields);
   shape.insert(shape.begin(), frames);
   Value solver = attributes_over(frames - 1);
   // The ranking's default scheme takes one step a frame, too coarse for a true solution.
@@ -111,7 +111,7 @@ Tensor Simulation::trajectory(const RandomStream& random) const {
   CaseInputs inputs = parameters;
   inputs["initial"] = draw_initial(random, fine);
   Tensor solution = physics_kind(settings).make(settings, shape)->solve(inputs, 1);
-  for (int64_t axis = 1; axis <= std::ssize(cells.shape); ++axis) {
+  for (int64_t axis = 1; axis <= std::ssize(cells.lines); ++axis) {
     solution = solution.slice(axis, 0, {}, refinement);
   }
   return solution.to(at::kFloat).contiguous();
@@ -123,12 +123,12 @@ Simulation read_two_field_simulation(const Settings& table) {
   Simulation simulation{.subject = "diffusion-reaction from white noise",
                         .attributes = Value::Table{{"physics", "two_field"}},
                         .parameters = pdebench_two_field_parameters(),
-                        .cells = {.shape = {count, count}, .lengths = {length, length}},
+                        .cells = even_grid({count, count}, {length, length}, PointLayout::centres),
                         .fields = 2,
                         .frames = read_frame_count(table, 101),
                         .duration = table.number("duration", 5, positive),
-                        .draw_initial = [](RandomStream random, const UniformCells& cells) {
-                          return random.normal(cells.frame_shape(2));
+                        .draw_initial = [](RandomStream random, const BoxGrid& cells) {
+                          return random.normal(cells.shape(2));
                         }};
   simulation.seconds = solver_seconds(simulation);
   return simulation;
@@ -143,8 +143,8 @@ Simulation read_flow_simulation(const Settings& table) {
           Value::Table{{"physics", "compressible"}, {"boundary", is_tube ? "outflow" : "periodic"}},
       .parameters = {{"eta", scalar(table.number("eta", kind.viscosity, non_negative))},
                      {"zeta", scalar(table.number("zeta", kind.viscosity, non_negative))}},
-      .cells = {.shape = std::vector(kind.axes, read_cell_count(table, kind.cells)),
-                .lengths = std::vector(kind.axes, 1.0)},
+      .cells = even_grid(std::vector(kind.axes, read_cell_count(table, kind.cells)),
+                         std::vector(kind.axes, 1.0), PointLayout::centres),
       .refinement = table.integer("refinement", kind.refinement, {.min = 1, .max = 64}),
       .fields = 2 + static_cast<int64_t>(kind.axes),
       .frames = read_frame_count(table, 21),
@@ -152,8 +152,8 @@ Simulation read_flow_simulation(const Settings& table) {
       .draw_initial = shock_tube};
   if (!is_tube) {
     const double mach = table.number("mach", 0.1, {.min = 0, .max = 2});
-    simulation.draw_initial = [mach](const RandomStream& random, const UniformCells& cells) {
-      return random_gas(random, cells.shape[0], mach);
+    simulation.draw_initial = [mach](const RandomStream& random, const BoxGrid& cells) {
+      return random_gas(random, cells.lines[0].points, mach);
     };
   }
   simulation.seconds = solver_seconds(simulation);

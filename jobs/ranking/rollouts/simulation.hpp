@@ -4,7 +4,8 @@
 #include <string>
 
 #include "core/random.hpp"
-#include "solvers/tangent/grids.hpp"
+#include "solvers/discretization/grid.hpp"
+#include "solvers/tangent/family.hpp"
 
 namespace residua {
 
@@ -17,13 +18,13 @@ struct Simulation {
   /// The scalar inputs, which all samples share.
   CaseInputs parameters{};
   /// Those that are kept: every `refinement`-th of the solver's, along each axis.
-  UniformCells cells{};
+  BoxGrid cells{};
   int64_t refinement = 1;
   int64_t fields = 0;
   int64_t frames = 0;
   double duration = 0;
   /// Shape: [the solver's cells, fields].
-  std::function<Tensor(RandomStream, const UniformCells&)> draw_initial{};
+  std::function<Tensor(RandomStream, const BoxGrid&)> draw_initial{};
   /// Roughly what one trajectory takes on one core.
   double seconds = 0;
 

@@ -5,7 +5,7 @@
 
 #include "equation/conditions.hpp"
 #include "io/toml.hpp"
-#include "solvers/reference/differences/unknowns.hpp"
+#include "solvers/discretization/differences/unknowns.hpp"
 
 namespace residua {
 namespace {

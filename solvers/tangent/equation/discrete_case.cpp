@@ -4,8 +4,10 @@
 #include <cmath>
 #include <format>
 
-#include "solvers/tangent/equation/fourier_steps.hpp"
-#include "solvers/tangent/equation/implicit_steps.hpp"
+#include "equation/printer.hpp"
+#include "solvers/discretization/fourier/evolution_system.hpp"
+#include "solvers/reference/equilibrium.hpp"
+#include "solvers/tangent/substeps.hpp"
 
 namespace residua {
 namespace {
@@ -39,7 +41,7 @@ Evolution periodic_evolution(const Problem& problem) {
 }  // namespace
 
 std::string initial_name(const Problem& problem, const Derivative& component) {
-  return "initial_" + differences::name_of(problem, component);
+  return "initial_" + written(component, problem);
 }
 
 bool suits_fourier(const DeclaredProblem& declared) {
@@ -56,7 +58,7 @@ bool suits_fourier(const DeclaredProblem& declared) {
 DiscreteCase::DiscreteCase(const DeclaredProblem& declared, CaseProblem posed,
                            const CaseInputs& inputs, const std::vector<int64_t>& shape,
                            Discretisation wanted)
-    : problem_(std::move(posed.problem)), grid_(problem_, shape) {
+    : problem_(std::move(posed.problem)), grid_(grid_over(space_axes(problem_), shape)) {
   problem_.grid = shape;
   problem_.repeats_ends = false;
   if (problem_.has_time()) problem_.grid.insert(problem_.grid.begin(), probed_times);
@@ -81,10 +83,9 @@ void DiscreteCase::state_initial_values(const DeclaredProblem& declared, const C
     if (inputs.contains(name)) {
       set_placeholder(problem_, component);
     } else if (std::ranges::count(problem_.families, name, &Family::name) == 0) {
-      throw cannot_rank(
-          "nothing gives the initial value of " + differences::name_of(problem_, component),
-          std::format("store it in /inputs/{}, or write it under [initial]",
-                      component.orders[0] > 0 ? name : "initial"));
+      throw cannot_rank("nothing gives the initial value of " + written(component, problem_),
+                        std::format("store it in /inputs/{}, or write it under [initial]",
+                                    component.orders[0] > 0 ? name : "initial"));
     }
   }
 }
@@ -104,29 +105,44 @@ void DiscreteCase::fill_columns(const std::vector<CoefficientColumn>& columns,
                                 const CaseInputs& inputs) {
   columns_ = at::empty({grid_.size(), std::ssize(columns)}, at::kDouble);
   for (int64_t j = 0; const auto& [name, orders] : columns) {
-    const Tensor& values = inputs.at(name);
-    const Tensor derived = evolution_ ? fourier_derivative(problem_, grid_, values, orders)
-                                      : grid_.differentiate(values, orders);
-    columns_.select(1, j++).copy_(derived.flatten());
+    columns_.select(1, j++).copy_(derivative_of(inputs.at(name), orders).flatten());
   }
+}
+
+Tensor DiscreteCase::derivative_of(const Tensor& values, const MultiIndex& orders) const {
+  if (total_order(orders) == 0) return values;
+  if (!evolution_) {
+    const std::size_t first = problem_.has_time() ? 1 : 0;
+    const std::vector<Tensor> places = grid_coordinates(problem_);
+    return differences::GridDerivative(grid_, std::span(places).subspan(first),
+                                       std::span(orders).subspan(first))(values);
+  }
+  FourierBasis basis(grid_);
+  Spectrum spectrum = basis.symbol(orders);
+  std::ranges::transform(basis.analyse(span_of(values.contiguous())), spectrum, spectrum.begin(),
+                         std::multiplies<>());
+  return basis.sample(spectrum, grid_);
 }
 
 void DiscreteCase::make_differences(const DeclaredProblem& declared) {
-  const int64_t first = grid_.shape().empty() ? 1 : grid_.shape().front();
-  differences::Scheme scheme = differences::checked_scheme(
-      problem_, columns_.view({first, grid_.size() / first, columns_.size(1)}));
-  if (scheme.unknowns.components != declared.components()) {
+  scheme_ = differences::make_scheme(problem_, columns_.view(grid_.shape(columns_.size(1))));
+  if (scheme_->unknowns.components != declared.components()) {
     throw cannot_rank("a field's highest time derivative has the coefficient zero",
                       "take that term out of the equation");
   }
-  equations_ = std::make_shared<BoxEquations>(std::move(scheme), grid_);
+}
+
+Tensor DiscreteCase::equilibrium(const Tensor& hint) const {
+  const SolveLabel label{"the direct solve", grid_.description(), "task_points"};
+  return differences::find_equilibrium(*scheme_, grid_, hint, label)
+      .state.view(grid_.shape(std::ssize(scheme_->unknowns.components)));
 }
 
 Tensor DiscreteCase::written_initial(const Derivative& component) const {
-  std::vector<Tensor> coordinates = grid_coordinates(problem_);
-  coordinates.front() = coordinates.front().slice(0, 0, 1);
+  const Tensor points = at::cat({grid_.points(1), columns_}, 1);
+  points.select(1, 0).fill_(problem_.axes.front().min);
   const Program value({initial_value(problem_, component)}, problem_.parameters, {component});
-  return value(at::cat({grid_points(coordinates), columns_}, 1), {})[0];
+  return value(points, {})[0];
 }
 
 void DiscreteCase::find_initial(const DeclaredProblem& declared, const CaseInputs& inputs) {
@@ -140,11 +156,11 @@ void DiscreteCase::find_initial(const DeclaredProblem& declared, const CaseInput
       values.push_back(written_initial(component).reshape(grid_.shape()));
     } else {
       try {
-        if (!balanced.defined()) balanced = equations_->equilibrium();
+        if (!balanced.defined()) balanced = equilibrium();
       } catch (const SolveFailure& failure) {
         throw cannot_rank(failure.stop().reason, failure.stop().remedy);
       }
-      values.push_back(balanced.select(2, std::ssize(values)).reshape(grid_.shape()));
+      values.push_back(balanced.select(-1, std::ssize(values)));
     }
     if (values.back().isfinite().all().item<bool>()) continue;
     throw cannot_rank(std::format("`{}` is not a finite number at some point of the grid", name),
@@ -153,21 +169,32 @@ void DiscreteCase::find_initial(const DeclaredProblem& declared, const CaseInput
   initial_ = at::stack(values, -1);
 }
 
-March DiscreteCase::march(const Timeline& time, StoredPart part) const {
-  const ExplicitScheme scheme =
-      evolution_ ? fourier_steps(problem_, *evolution_, grid_, columns_, time.spacing())
-                 : implicit_steps(equations_, time.spacing());
-  if (std::isnan(scheme.courant(initial_))) {
+FrameMap DiscreteCase::map(const Timeline& time) const {
+  // Both limits on the steps are lower than for a built-in physics, since each step costs more.
+  if (!evolution_) {
+    const auto system =
+        std::make_shared<differences::DifferenceSystem>(*scheme_, scheme_->rules, grid_);
+    return frame_map({.map = std::bind_front(implicit_map, system),
+                      .rate = [](double /*t*/, const Tensor& /*frame*/) { return 0.0; },
+                      .subject = "so many frames",
+                      .most = 1 << 14},
+                     time, initial_);
+  }
+  const auto system = std::make_shared<EvolutionSystem>(
+      *evolution_, grid_, EvolutionSystem::Options{.dealiases = true, .columns = columns_});
+  if (std::isnan(system->fastest_rate(time.start, initial_))) {
     throw cannot_rank("the equations have no finite derivative at the initial state",
                       "check the units of the inputs, or smooth the term that is singular there");
   }
-  try {
-    return {.map = frame_map(scheme, time, initial_), .initial = initial_, .part = std::move(part)};
-  } catch (const InputError& error) {
-    Fault fault = error.fault();
-    if (evolution_) fault.remedy += "; stiff terms may need `solver` = \"differences\"";
-    throw InputError(fault);
-  }
+  return frame_map(
+      {.map = std::bind_front(runge_kutta_map, system),
+       .rate = std::bind_front(&EvolutionSystem::fastest_rate, system),
+       .limit = 2.78,
+       .formula = "h times the fastest rate of the nonlinear and varying terms",
+       .subject = "the initial state" + (grid_.lines.empty() ? "" : " on " + grid_.description()),
+       .hint = "; stiff terms may need `solver` = \"differences\"",
+       .most = 1 << 19},
+      time, initial_);
 }
 
 }  // namespace residua

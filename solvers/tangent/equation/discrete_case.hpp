@@ -3,8 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "solvers/reference/evolution.hpp"
-#include "solvers/tangent/equation/box_equations.hpp"
+#include "solvers/discretization/differences/scheme.hpp"
+#include "solvers/discretization/fourier/evolution.hpp"
+#include "solvers/discretization/grid.hpp"
 #include "solvers/tangent/equation/declared_problem.hpp"
 #include "solvers/tangent/timeline.hpp"
 
@@ -29,16 +30,22 @@ class DiscreteCase {
 
   const Problem& problem() const { return problem_; }
   const BoxGrid& grid() const { return grid_; }
-  /// Null for Fourier steps.
-  const std::shared_ptr<BoxEquations>& equations() const { return equations_; }
 
-  /// Of a problem in time, with frames of the shape [grid, components].
-  March march(const Timeline& time, StoredPart part) const;
+  /// Of a problem in time. Frames have the shape [grid, components].
+  const Tensor& initial() const { return initial_; }
+  FrameMap map(const Timeline& time) const;
+
+  // Of a problem that takes finite differences.
+  const differences::Scheme& scheme() const { return *scheme_; }
+  /// The steady state, or the first one in time, found from `hint` if that is defined. Shape:
+  /// [grid, components]. Throws SolveFailure.
+  Tensor equilibrium(const Tensor& hint = {}) const;
 
  private:
   void state_initial_values(const DeclaredProblem& declared, const CaseInputs& inputs);
   void choose_fourier(Discretisation wanted);
   void fill_columns(const std::vector<CoefficientColumn>& columns, const CaseInputs& inputs);
+  Tensor derivative_of(const Tensor& values, const MultiIndex& orders) const;
   void make_differences(const DeclaredProblem& declared);
   void find_initial(const DeclaredProblem& declared, const CaseInputs& inputs);
   Tensor written_initial(const Derivative& component) const;
@@ -47,7 +54,7 @@ class DiscreteCase {
   BoxGrid grid_;
   Tensor columns_;  // [grid points, k]
   std::optional<Evolution> evolution_;
-  std::shared_ptr<BoxEquations> equations_;
+  std::optional<differences::Scheme> scheme_;
   Tensor initial_;
 };
 

@@ -7,8 +7,9 @@
 #include "equation/printer.hpp"
 #include "io/toml.hpp"
 #include "solvers/tangent/equation/discrete_case.hpp"
-#include "solvers/tangent/equation/equation_physics.hpp"
-#include "solvers/tangent/inputs.hpp"
+#include "solvers/tangent/equation/steady_state.hpp"
+#include "solvers/tangent/presets/inputs.hpp"
+#include "solvers/tangent/shooting.hpp"
 
 namespace residua {
 namespace {
@@ -28,9 +29,15 @@ constexpr std::array<NamedDiscretisation, 3> discretisations = {{
 
 double length_of(const Axis& axis) { return axis.max - axis.min; }
 
-Shape space_shape(const Problem& problem, at::IntArrayRef prediction) {
-  const std::size_t first = problem.has_time() ? 1 : 0;
-  return prediction.slice(first, problem.axes.size() - first).vec();
+double largest(const Tensor& values) { return values.abs().max().item<double>(); }
+
+/// Whether the values have a step along a line that is large beside them, and spans one cell.
+bool has_step(const Tensor& values, const GridLine& line, int64_t a) {
+  // The third difference of a step is twice the first. That of a wave passes 1.5 times the first
+  // only below five points to a wavelength.
+  const Tensor closed = line.is_periodic() ? at::cat({values, values.slice(a, 0, 4)}, a) : values;
+  const double step = largest(closed.diff(1, a));
+  return step > 0.2 * largest(values) && largest(closed.diff(3, a)) > 1.5 * step;
 }
 
 Shape read_task_points(const Settings& attributes, const Shape& model) {
@@ -73,8 +80,9 @@ class EquationFamily final : public PhysicsFamily {
  public:
   EquationFamily(const Settings& attributes, at::IntArrayRef prediction)
       : declared_(attributes),
-        model_grid_(problem(), space_shape(problem(), prediction)),
-        task_grid_(problem(), read_task_points(attributes, model_grid_.shape())),
+        model_grid_(
+            grid_over(space_axes(problem()), prediction.slice(problem().has_time() ? 1 : 0))),
+        task_grid_(model_grid_.with_shape(read_task_points(attributes, model_grid_.shape()))),
         has_field_axis_(prediction.size() > problem().axes.size()),
         wanted_(choose_row(attributes, "solver", "auto", discretisations).value),
         corrects_fully_(attributes.choice("correction", "linear", {"linear", "full"}) == "full") {
@@ -109,37 +117,21 @@ class EquationFamily final : public PhysicsFamily {
   }
 
   std::unique_ptr<Physics> pose(const CaseInputs& inputs) const override {
-    const DiscreteCase posed = on_grid(inputs, task_grid_.shape());
-    const auto lift = [from = model_grid_, to = task_grid_.shape(),
-                       first = time_axes()](const Tensor& prediction) {
-      return from.transfer(prediction, to, first);
-    };
-    const CaseReading reading{.lift = lift,
-                              .weights = per_field(posed.grid().weights()),
-                              .is_affine = is_affine(posed.problem()),
-                              .corrects_fully = corrects_fully_};
-    if (!time_) {
-      return steady_physics(posed.equations(), per_field(posed.grid().row_weights()), reading);
-    }
-    const Timeline time = time_of(posed);
-    return trajectory_physics(time, posed.march(time, stored_part(posed)), reading);
+    DiscreteCase posed = on_grid(inputs, task_grid_);
+    if (time_) return std::make_unique<Shooting>(time_of(posed), stepped(posed, 1));
+    return std::make_unique<DeclaredSteadyState>(std::move(posed), frame_shape(), corrects_fully_);
   }
 
   Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {
-    const DiscreteCase posed = on_grid(inputs, task_grid_.refined_shape(refinement));
-    Tensor state;
-    if (time_) {
-      const Timeline time = time_of(posed).refined(refinement);
-      state = time.solve(posed.march(time, stored_part(posed)));
-    } else {
-      state = posed.equations()->equilibrium().view(with_fields(posed.grid().shape()));
-    }
-    return posed.grid().transfer(state, task_grid_.shape(), time_axes());
+    const BoxGrid fine = task_grid_.refined(refinement);
+    const DiscreteCase posed = on_grid(inputs, fine);
+    const Tensor state = time_ ? Shooting(time_of(posed), stepped(posed, refinement)).solution()
+                               : posed.equilibrium().view(with_fields(fine.shape()));
+    return transfer(state, fine, task_grid_, time_axes());
   }
 
   Tensor truncate(const Tensor& state) const override {
-    return task_grid_.transfer(time_ ? time_->stored(state) : state, model_grid_.shape(),
-                               time_axes());
+    return transfer(time_ ? time_->stored(state) : state, task_grid_, model_grid_, time_axes());
   }
 
   std::vector<AxisCoordinates> coordinates() const override {
@@ -149,14 +141,14 @@ class EquationFamily final : public PhysicsFamily {
     std::vector<AxisCoordinates> axes;
     if (time_) {
       axes.push_back({.axis = "time",
-                      .values = time_->coordinates().values + problem().axes.front().min,
+                      .values = time_->coordinates().values,
                       .any_origin = any_origin,
                       .remedy = "make t in [domain] run from the first frame to the last"});
     }
-    for (std::size_t a = 0; const Axis& axis : model_grid_.axes()) {
+    for (std::size_t a = 0; const Axis& axis : space_axes(problem())) {
       axes.push_back(
           {.axis = axis.name,
-           .values = model_grid_.coordinates(a++),
+           .values = model_grid_.lines[a++].coordinates(),
            .any_origin = any_origin,
            .remedy = std::format("make {} in [domain] span the grid, which holds {}", axis.name,
                                  axis.periodic ? "only the first end of a period"
@@ -189,7 +181,7 @@ class EquationFamily final : public PhysicsFamily {
   int64_t working_values() const override {
     // Stages, or in a plane the sparse factors.
     const double m = std::ssize(declared_.components());
-    const bool has_factors = !uses_fourier() && task_grid_.axes().size() > 1;
+    const bool has_factors = !uses_fourier() && task_grid_.lines.size() > 1;
     double values = has_factors ? 500 * m * m : 100 * m;
     for (const int64_t points : task_grid_.shape()) values *= static_cast<double>(points);
     return static_cast<int64_t>(std::min(values, 1e18));
@@ -211,7 +203,7 @@ class EquationFamily final : public PhysicsFamily {
     std::vector<std::string> names;
     names.reserve(indices.size());
     for (const int64_t c : indices) {
-      names.push_back(differences::name_of(problem(), declared_.components()[c]));
+      names.push_back(written(declared_.components()[c], problem()));
     }
     return names;
   }
@@ -230,7 +222,8 @@ class EquationFamily final : public PhysicsFamily {
   }
 
   void read_time(const Settings& attributes, int64_t frames) {
-    time_ = {.duration = length_of(problem().axes.front()),
+    time_ = {.start = problem().axes.front().min,
+             .duration = length_of(problem().axes.front()),
              .frames = frames,
              .substeps = read_substeps(attributes),
              .tolerance = attributes.number("step_tolerance", 1e-5, {.min = 1e-10, .max = 0.1}),
@@ -255,26 +248,29 @@ class EquationFamily final : public PhysicsFamily {
     return shape;
   }
 
-  Tensor per_field(const Tensor& weights) const {
-    return has_field_axis_ ? at::stack(std::vector(stored_.size(), weights), -1) : weights;
-  }
-
   /// A case's parameters may move the ends of the domain.
   Timeline time_of(const DiscreteCase& posed) const {
     Timeline time = *time_;
+    time.start = posed.problem().axes.front().min;
     time.duration = length_of(posed.problem().axes.front());
     return time;
   }
 
-  StoredPart stored_part(const DiscreteCase& posed) const {
-    return {.components = at::tensor(stored_, at::kLong),
-            .shape = with_fields(posed.grid().shape())};
+  SteppedCase stepped(const DiscreteCase& posed, int64_t refinement) const {
+    const Shape shape = with_fields(posed.grid().shape());
+    return {.map = posed.map(time_of(posed).refined(refinement)),
+            .initial = posed.initial(),
+            .part = {.components = at::tensor(stored_, at::kLong), .shape = shape},
+            .weights = posed.grid().weights(std::ssize(stored_)).contiguous().view(shape),
+            .lift = [from = model_grid_,
+                     to = task_grid_](const Tensor& w) { return transfer(w, from, to, 1); },
+            .corrects_fully = corrects_fully_ || is_affine(posed.problem())};
   }
 
-  DiscreteCase on_grid(const CaseInputs& inputs, const Shape& shape) const {
+  DiscreteCase on_grid(const CaseInputs& inputs, const BoxGrid& grid) const {
     CaseInputs lifted;
     for (const auto& [name, values] : inputs) {
-      lifted[name] = values.dim() == 0 ? values : model_grid_.transfer(values, shape);
+      lifted[name] = values.dim() == 0 ? values : transfer(values, model_grid_, grid);
     }
     if (const auto initial = lifted.extract("initial"); initial && time_) {
       for (int64_t s = 0; s < std::ssize(stored_); ++s) {
@@ -284,12 +280,17 @@ class EquationFamily final : public PhysicsFamily {
     }
     CaseProblem posed = declared_.for_case(lifted);
     for (const CoefficientColumn& column : posed.columns) require_smooth(column, inputs);
-    return {declared_, std::move(posed), lifted, shape, wanted_};
+    return {declared_, std::move(posed), lifted, grid.shape(), wanted_};
   }
 
   /// Differences across a jump would converge to the solution of another problem.
   void require_smooth(const CoefficientColumn& column, const CaseInputs& inputs) const {
-    if (!model_grid_.jumps(inputs.at(column.name), column.orders)) return;
+    bool jumps = false;
+    for (int64_t a = 0; a < std::ssize(model_grid_.lines); ++a) {
+      jumps |= column.orders[time_axes() + a] > 0 &&
+               has_step(inputs.at(column.name), model_grid_.lines[a], a);
+    }
+    if (!jumps) return;
     throw InputError(
         {.place = "dataset /inputs/" + column.name,
          .cause = "jumps from one point to the next, but the problem differentiates it",
@@ -321,7 +322,7 @@ std::vector<ArrayAxis> equation_axes(const Settings& attributes) {
   if (problem.has_time()) axes.push_back({"time"});
   for (const std::string_view name : {"x", "y", "z"}) {
     if (std::ranges::count(problem.axes, name, &Axis::name) == 0) continue;
-    axes.push_back({name, BoxGrid::least_points});
+    axes.push_back({name, differences::least_points});
   }
   if (problem.fields.size() > 1) axes.push_back({"field"});
   return axes;

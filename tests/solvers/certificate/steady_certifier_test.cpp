@@ -3,9 +3,9 @@
 #include <boost/multiprecision/cpp_bin_float.hpp>
 
 #include "core/device.hpp"
-#include "solvers/tangent/steady/elliptic_solver.hpp"
+#include "solvers/discretization/elliptic/elliptic_solver.hpp"
+#include "tests/solvers/runtime.hpp"
 #include "tests/solvers/tangent/steady/dense_steady.hpp"
-#include "tests/support/testing.hpp"
 
 namespace residua {
 namespace {
@@ -15,8 +15,10 @@ using Exact = DenseSteady<Wide>;
 using Plain = DenseSteady<double>;
 
 SteadyEquation equation_of(const SteadySample& s) {
-  const auto layout = std::ranges::find(steady_layouts, s.grid, &SteadyLayout::name);
-  return {.grid = {*layout, {s.nx, s.ny}, {s.length_x, s.length_y}},
+  const PointLayout layout = s.grid == "nodes"          ? PointLayout::nodes
+                             : s.grid == "cell_centred" ? PointLayout::centres
+                                                        : PointLayout::open;
+  return {.grid = even_grid({s.nx, s.ny}, {s.length_x, s.length_y}, layout),
           .average = s.average == "harmonic" ? FaceAverage::harmonic : FaceAverage::arithmetic,
           .diffusion = s.a,
           .forcing = s.f,
@@ -149,7 +151,7 @@ TEST(Certificate, EveryIntervalHoldsTheMultiprecisionGap) {
         // Too short, too long, absent or reversed, and noisy up to the walls.
         const double share = std::array{0.3, 0.9, 1.5, 0.0, -1.0}[random.below(5)];
         const double fuzz = std::array{0.0, 1e-3, 0.3}[random.below(3)];
-        EllipticSolver solver(stencil, 0.75, equation.grid.frame(proxy));
+        EllipticSolver solver(stencil, 0.75, add_frame(equation.grid, proxy));
         const auto poorly = [&](const Tensor& b) {
           const Tensor x = solver.solve(b);
           return share * x + fuzz * x.abs().max() * random.normal(x.sizes());

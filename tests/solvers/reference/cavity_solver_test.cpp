@@ -1,7 +1,7 @@
-#include "solvers/reference/cavity/cavity_solver.hpp"
+#include "solvers/reference/cavity_solver.hpp"
 
-#include "solvers/reference/evolution.hpp"
-#include "tests/solvers/reference/solving.hpp"
+#include "solvers/discretization/fourier/evolution.hpp"
+#include "tests/solvers/solving.hpp"
 
 namespace residua {
 namespace {
@@ -28,7 +28,7 @@ v = "V"
 p = "P"
 )toml";
 
-ConvergedSolution solve(const Problem& problem, const CavitySettings& settings) {
+ConvergedSolution solve(const Problem& problem, const ReferenceSettings& settings) {
   return CavitySolver(problem).solve(MPI_COMM_SELF, settings, ignore_progress);
 }
 
@@ -61,8 +61,8 @@ TEST(Cavity, EveryFieldConvergesAtSecondOrderOnOneGrid) {
 
 TEST(Cavity, ExtrapolationConvergesAtFourthOrderWithinItsEstimate) {
   const Problem problem = problem_of(wake, "");
-  const auto [coarse, estimate] = solve(problem, {.cells = 48, .tolerance = 1});
-  const SampledSolution fine = solve(problem, {.cells = 96, .tolerance = 1}).solution;
+  const auto [coarse, estimate] = solve(problem, {.size = 48, .tolerance = 1});
+  const SampledSolution fine = solve(problem, {.size = 96, .tolerance = 1}).solution;
   EXPECT_LT(error_of(problem, coarse), estimate);
   EXPECT_NEAR(std::log2(error_off_corners(problem, coarse) / error_off_corners(problem, fine)), 4,
               0.2);
@@ -86,12 +86,12 @@ equations.mom_u = "rho*(u*u_x + v*u_y) + 2*u + p_x - (u_xx + u_yy) - f"
 equations.mom_v = "g + (v_xx + v_yy) - p_y - 2*v - rho*(diff(u*v, x) + diff(v^2, y))"
 score.s = "v_x - u_y + u_xx")toml",
                                                          inertia));
-    const auto [solution, estimate] = solve(problem, {.cells = 64, .tolerance = 1});
+    const auto [solution, estimate] = solve(problem, {.size = 64, .tolerance = 1});
     const Expression& u = problem.exact[2];
     const Expression score = problem.exact[1].along(0) - u.along(1) + u.along({2, 0});
     EXPECT_LT(error_off_corners(problem, solution), std::min(estimate, 1e-4)) << inertia;
     const Tensor expected = on_grid(problem, score);
-    const Tensor coarse = solve(problem, {.cells = 32, .tolerance = 1}).solution.scores[0];
+    const Tensor coarse = solve(problem, {.size = 32, .tolerance = 1}).solution.scores[0];
     const double error = error_off_corners(solution.scores[0], expected);
     EXPECT_LT(error, estimate) << inertia;
     EXPECT_NEAR(std::log2(error_off_corners(coarse, expected) / error), 4, 0.4) << inertia;
@@ -112,7 +112,7 @@ TEST(Cavity, AFailedSolveIsNeverAResult) {
       {"parameters.Re = 1e7\ndefine = { U = 'where(y < 0.6, 0, 1)', V = 0 }", "continuation"},
   };
   for (const auto& [changes, reason] : cases) {
-    const CavitySettings small{.cells = 32, .refinements = 0, .tolerance = 1e-8};
+    const ReferenceSettings small{.size = 32, .refinements = 0, .tolerance = 1e-8};
     EXPECT_THAT([&] { solve(problem_of(wake, changes), small); },
                 testing::ThrowsMessage<SolveFailure>(HasSubstr(reason)))
         << changes;

@@ -1,6 +1,6 @@
-#include "solvers/reference/differences/difference_solver.hpp"
-#include "solvers/reference/fourier_solver.hpp"
-#include "tests/solvers/reference/solving.hpp"
+#include "solvers/reference/difference_solver.hpp"
+#include "solvers/reference/spectral_solver.hpp"
+#include "tests/solvers/solving.hpp"
 
 namespace residua {
 namespace {
@@ -37,7 +37,7 @@ exact.u = "w"
 reference.grid = [12, 14]
 )toml";
 
-ConvergedSolution solved(const Problem& problem, const DifferenceSettings& settings) {
+ConvergedSolution solved(const Problem& problem, const ReferenceSettings& settings) {
   return DifferenceSolver(problem).solve(settings, MPI_COMM_SELF, ignore_progress);
 }
 
@@ -57,7 +57,7 @@ void expect_fourth_order(const char* base, const std::string& changes, int64_t c
 /// The solver accepts an answer, and its estimate bounds that answer's error.
 void expect_honest(const char* base, const std::string& changes) {
   const Problem problem = problem_of(base, changes);
-  const auto [solution, estimate] = solved(problem, default_difference_settings(problem));
+  const auto [solution, estimate] = solved(problem, DifferenceSolver(problem).default_settings());
   EXPECT_LE(estimate, 1e-5) << changes;
   EXPECT_LT(error_of(problem, solution), estimate) << changes;
 }
@@ -65,7 +65,7 @@ void expect_honest(const char* base, const std::string& changes) {
 /// The message of the NotCovered or the SolveFailure, whichever `Refusal` is.
 template <class Refusal>
 std::string refusal(const char* base, const std::string& changes,
-                    const DifferenceSettings& settings = {.cells = 32, .refinements = 2}) {
+                    const ReferenceSettings& settings = {.size = 32, .refinements = 2}) {
   try {
     solved(problem_of(base, changes), settings);
   } catch (const Refusal& thrown) {
@@ -251,7 +251,8 @@ boundary = [{ sides = ["x_min", "x_max"], residual = "u" }]
 score = { stress = "u^2/2 - 0.03*u_x" }
 reference.grid = [6, 50])toml");
   const auto [solution, estimate] = solved(problem, {});
-  const auto spectral = FourierSolver(problem).solve({.tolerance = 1e-8}, ignore_progress);
+  const auto spectral =
+      SpectralSolver::fourier(problem).solve({.tolerance = 1e-8}, ignore_progress);
   EXPECT_LT(relative_distance(solution, spectral.solution), estimate);
 }
 

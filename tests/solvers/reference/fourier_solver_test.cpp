@@ -1,6 +1,5 @@
-#include "solvers/reference/fourier_solver.hpp"
-
-#include "tests/solvers/reference/solving.hpp"
+#include "solvers/reference/spectral_solver.hpp"
+#include "tests/solvers/solving.hpp"
 
 namespace residua {
 namespace {
@@ -27,14 +26,14 @@ class Fourier : public testing::Test {
   static void expect_exact(const char* base, const std::string& changes, int64_t modes = 32) {
     const Problem problem = problem_of(base, changes);
     const auto [solution, estimate] =
-        FourierSolver(problem).solve({.modes = modes, .tolerance = 1e-6}, ignore_progress);
+        SpectralSolver::fourier(problem).solve({.size = modes, .tolerance = 1e-6}, ignore_progress);
     EXPECT_LE(estimate, 1e-6) << changes;
     EXPECT_LT(error_of(problem, solution), std::max(2 * estimate, 1e-11)) << changes;
   }
 
-  static std::string failure(const std::string& changes, const FourierSettings& settings) {
+  static std::string failure(const std::string& changes, const ReferenceSettings& settings) {
     try {
-      FourierSolver(problem_of(periodic, changes)).solve(settings, ignore_progress);
+      SpectralSolver::fourier(problem_of(periodic, changes)).solve(settings, ignore_progress);
     } catch (const SolveFailure& stop) {
       return stop.what();
     }
@@ -113,7 +112,8 @@ TEST_F(Fourier, SamplesAGridThatOmitsTheRepeatedEnd) {
 TEST_F(Fourier, ScoresTakeSpectralDerivatives) {
   const Problem problem =
       problem_of(periodic, "score.flux = 'x*u_x'\nexact.u = 'x*exp(-t)*cos(x)'");
-  const SampledSolution solution = FourierSolver(problem).solve_once(8, {}, ignore_progress);
+  const SampledSolution solution =
+      SpectralSolver::fourier(problem).solve_once(8, {}, ignore_progress);
   EXPECT_LT(relative_error(solution.scores[0], on_grid(problem, problem.exact[0])), 1e-7);
 }
 
@@ -126,8 +126,8 @@ equations.pde = "u_t - 0.1*u_xx + u*u_x - (w_t - 0.1*w_xx + w*w_x)"
 exact.u = "w"
 reference.grid = [{}, 24])toml",
                                                              steps + 1));
-    return error_of(problem,
-                    FourierSolver(problem).solve_once(8, {.tolerance = 1}, ignore_progress));
+    return error_of(
+        problem, SpectralSolver::fourier(problem).solve_once(8, {.tolerance = 1}, ignore_progress));
   };
   EXPECT_NEAR(std::log2(error_with(32) / error_with(64)), 5, 0.3);
 }
@@ -140,14 +140,14 @@ equations.pde = "u_t + u_x"
 initial.u = "w"
 exact.u = "w")toml");
   const auto error_with = [&](int modes) {
-    return error_of(
-        problem, FourierSolver(problem).solve_once(modes, {.tolerance = 1e-11}, ignore_progress));
+    return error_of(problem, SpectralSolver::fourier(problem).solve_once(
+                                 modes, {.tolerance = 1e-11}, ignore_progress));
   };
   EXPECT_NEAR(std::log2(error_with(16) / error_with(32)), 8, 0.5);
 }
 
 TEST_F(Fourier, AFailedSolveIsNeverAResult) {
-  const FourierSettings small{.modes = 8, .refinements = 1};
+  const ReferenceSettings small{.size = 8, .refinements = 1};
   EXPECT_THAT(failure("equations.pde = 'u_t - u^2'\ninitial.u = 2", small),
               AllOf(HasSubstr("blew up"), HasSubstr("t = 0.5")));
   EXPECT_THAT(failure("equations.pde = 'u_t - sqrt(u)'", small), HasSubstr("undefined"));
@@ -156,12 +156,13 @@ TEST_F(Fourier, AFailedSolveIsNeverAResult) {
   EXPECT_THAT(failure("score.s = 'log(u)'", small), HasSubstr("finite fields and scores"));
   EXPECT_THAT(failure("", {.max_steps = 3}), HasSubstr("steps ran out"));
   // The backward heat equation amplifies rounding errors.
-  EXPECT_NE(failure("equations.pde = 'u_t + u_xx'", {.modes = 64, .refinements = 0}), "no failure");
+  EXPECT_NE(failure("equations.pde = 'u_t + u_xx'", {.size = 64, .refinements = 0}), "no failure");
 }
 
 TEST_F(Fourier, AnExceptionFromACallbackReachesTheCaller) {
   const Progress interrupt = [](double, std::string_view) { throw std::range_error("stop"); };
-  EXPECT_THROW(FourierSolver(problem_of(periodic, "")).solve({}, interrupt), std::range_error);
+  EXPECT_THROW(SpectralSolver::fourier(problem_of(periodic, "")).solve({}, interrupt),
+               std::range_error);
 }
 
 TEST_F(Fourier, SaysWhyItDoesNotCoverAProblem) {
@@ -188,7 +189,7 @@ TEST_F(Fourier, SaysWhyItDoesNotCoverAProblem) {
       {"boundary = [{ sides = ['x_min', 'x_max', 't_max'], residual = 'u' }]", "does not set"},
   };
   for (const auto& [changes, reason] : cases) {
-    EXPECT_THAT([&] { FourierSolver(problem_of(walled, changes)); },
+    EXPECT_THAT([&] { SpectralSolver::fourier(problem_of(walled, changes)); },
                 testing::ThrowsMessage<NotCovered>(HasSubstr(reason)))
         << changes;
   }

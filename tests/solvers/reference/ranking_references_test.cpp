@@ -3,17 +3,17 @@
 
 #include <numbers>
 
-#include "solvers/reference/fourier_solver.hpp"
+#include "solvers/reference/spectral_solver.hpp"
 #include "solvers/tangent/family.hpp"
-#include "tests/solvers/reference/solving.hpp"
+#include "tests/solvers/solving.hpp"
 
 namespace residua {
 namespace {
 
 /// Shape: [frames, points, fields].
 Tensor by_petsc(const char* problem, int64_t modes) {
-  const ConvergedSolution found = FourierSolver(problem_of(problem, ""))
-                                      .solve({.modes = modes, .tolerance = 1e-8}, ignore_progress);
+  const ConvergedSolution found = SpectralSolver::fourier(problem_of(problem, ""))
+                                      .solve({.size = modes, .tolerance = 1e-8}, ignore_progress);
   return at::stack(found.solution.fields, -1);
 }
 

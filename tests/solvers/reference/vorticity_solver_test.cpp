@@ -1,6 +1,5 @@
-#include "solvers/reference/vorticity_solver.hpp"
-
-#include "tests/solvers/reference/solving.hpp"
+#include "solvers/reference/spectral_solver.hpp"
+#include "tests/solvers/solving.hpp"
 
 namespace residua {
 namespace {
@@ -44,7 +43,7 @@ equations.mom_v = "v_t + u*v_x + v*v_y + 0.3*v + p_y - nu*(v_xx + v_yy) - g"
 void expect_exact(const std::string& changes) {
   const Problem problem = problem_of(vortex, changes);
   const auto [solution, estimate] =
-      VorticitySolver(problem).solve({.modes = 32, .tolerance = 1e-6}, ignore_progress);
+      SpectralSolver::vorticity(problem).solve({.size = 32, .tolerance = 1e-6}, ignore_progress);
   EXPECT_LE(estimate, 1e-6) << changes;
   EXPECT_LT(error_of(problem, solution), std::max(2 * estimate, 1e-11)) << changes;
 }
@@ -69,7 +68,8 @@ TEST(Vorticity, ScoresTakeSpectralDerivatives) {
   const Problem problem = problem_of(vortex, "score.s = 'v_x - u_y + p_xy + p_x'");
   const std::vector<Expression>& exact = problem.exact;
   const Expression expected = exact[1].along(1) - exact[0].along(2) + exact[2].along(1);
-  const SampledSolution solution = VorticitySolver(problem).solve_once(8, {}, ignore_progress);
+  const SampledSolution solution =
+      SpectralSolver::vorticity(problem).solve_once(8, {}, ignore_progress);
   EXPECT_LT(relative_error(solution.scores[0], on_grid(problem, expected)), 1e-7);
 }
 
@@ -78,8 +78,8 @@ TEST(Vorticity, ConvergesAtFifthOrderInTime) {
   const auto error_with = [](int steps) {
     const Problem problem = problem_of(
         vortex, std::format("domain.t = [0, 4]\nreference.grid = [{}, 9, 9]", steps + 1));
-    return error_of(problem,
-                    VorticitySolver(problem).solve_once(8, {.tolerance = 1}, ignore_progress));
+    return error_of(problem, SpectralSolver::vorticity(problem).solve_once(8, {.tolerance = 1},
+                                                                           ignore_progress));
   };
   EXPECT_NEAR(std::log2(error_with(32) / error_with(64)), 5, 0.3);
 }
@@ -88,8 +88,8 @@ TEST(Vorticity, ConvergesFasterThanAnyPowerInSpace) {
   const Problem problem =
       problem_of(vortex, forced("0.3*exp(sin(x) + cos(y - t))") + "domain.t = [0, 0.2]");
   const auto error_with = [&](int modes) {
-    return error_of(
-        problem, VorticitySolver(problem).solve_once(modes, {.tolerance = 1e-11}, ignore_progress));
+    return error_of(problem, SpectralSolver::vorticity(problem).solve_once(
+                                 modes, {.tolerance = 1e-11}, ignore_progress));
   };
   const double middle = error_with(16);
   const double early_order = std::log2(error_with(8) / middle);
@@ -101,7 +101,8 @@ TEST(Vorticity, AWaveBeyondTheDealiasedOnesIsNotLost) {
   // The 2/3 rule leaves out this wave on 16 points, and its alias on 8.
   const Problem problem = problem_of(vortex, R"toml(
 define = { psi = "cos(6*x + 3*y)*exp(-45*nu*t)", U = "1 + psi_y", V = "-2 - psi_x", P = 0 })toml");
-  const ConvergedSolution found = VorticitySolver(problem).solve({.modes = 16}, ignore_progress);
+  const ConvergedSolution found =
+      SpectralSolver::vorticity(problem).solve({.size = 16}, ignore_progress);
   EXPECT_LT(error_of(problem, found.solution), 1e-5);
 }
 
@@ -124,7 +125,7 @@ TEST(Vorticity, SaysWhyItDoesNotCoverAProblem) {
       {"score.s = 'u_t'", "[score] needs"},
   };
   for (const auto& [changes, reason] : cases) {
-    EXPECT_THAT([&] { VorticitySolver(problem_of(vortex, changes)); },
+    EXPECT_THAT([&] { SpectralSolver::vorticity(problem_of(vortex, changes)); },
                 testing::ThrowsMessage<NotCovered>(HasSubstr(reason)))
         << changes;
   }

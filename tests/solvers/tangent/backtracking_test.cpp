@@ -1,4 +1,4 @@
-#include "solvers/tangent/flow/backtracking.hpp"
+#include "solvers/tangent/backtracking.hpp"
 
 #include "tests/solvers/tangent/checks.hpp"
 
@@ -6,24 +6,14 @@ namespace residua {
 namespace {
 
 /// Phi(w) = shift + bend (w - 1)^2 in every entry.
-class Parabola final : public FrameMap {
- public:
-  Parabola(double shift, double bend) : shift_(shift), bend_(bend) {}
-
-  Tensor lift(const Tensor& frames) const override { return frames; }
-  Tensor advance(const Tensor& w) override { return shift_ + bend_ * (w - 1).square(); }
-  Linearisation linearise(const Tensor& w, const Tensor& z) override {
-    return {.value = advance(w), .tangent = 2 * bend_ * (w - 1) * z};
-  }
-
- private:
-  double shift_;
-  double bend_;
-};
-
 Backtracking problem(double initial, double shift, double bend) {
-  return {std::make_unique<Parabola>(shift, bend), at::full({1, 3}, initial, at::kDouble),
-          Frames{.count = 2, .spacing = 1, .cell = 1}};
+  const auto parabola = [=](int64_t /*k*/, const Tensor& w, const Tensor& z) {
+    return FrameStep{shift + bend * (w - 1).square(), z.defined() ? 2 * bend * (w - 1) * z : z};
+  };
+  return {{.duration = 1, .frames = 2},
+          {.map = parabola,
+           .initial = at::full({1, 3}, initial, at::kDouble),
+           .weights = at::ones({1, 3}, at::kDouble)}};
 }
 
 Tensor ones() { return at::ones({2, 1, 3}, at::kDouble); }

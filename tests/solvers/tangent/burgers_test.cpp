@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "rank/baselines.hpp"
-#include "solvers/tangent/resample.hpp"
+#include "solvers/discretization/transfer.hpp"
 #include "tests/solvers/tangent/checks.hpp"
 
 namespace residua::burgers_test {
@@ -135,18 +135,6 @@ TEST(Burgers, InputsInTheWrongUnitsAreRefusedBeforeAnyStep) {
   const CaseInputs inputs = {{"initial", 1e9 * grid(32)}, {"viscosity", scalar(0.1)}};
   EXPECT_THAT(input_error([&] { automatic_burgers(frames, 32)->pose(inputs); }),
               AllOf(HasSubstr("`duration`"), HasSubstr("time steps"), HasSubstr("units")));
-}
-
-TEST(Resample, SplitsTheNyquistModeAndTruncationUndoesPadding) {
-  const auto wave = [](int64_t n) { return (4 * k * grid(n)).cos() + (3 * k * grid(n)).sin(); };
-  EXPECT_LT(relative_error(resample(wave(8), 21), wave(21)), 1e-14);
-  EXPECT_LT(relative_error(resample(wave(24) + (5 * k * grid(24)).cos(), 8), wave(8)), 1e-14);
-  for (const int64_t n : {8, 9}) {
-    const Tensor fields = RandomStream(5).normal({2, 3, n});
-    for (const int64_t points : {10, 11, 27}) {
-      EXPECT_LT(relative_error(resample(resample(fields, points), n), fields), 1e-14);
-    }
-  }
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include "core/random.hpp"
 #include "solvers/tangent/family.hpp"
-#include "tests/support/testing.hpp"
+#include "tests/solvers/runtime.hpp"
 
 namespace residua::checks {
 

@@ -2,7 +2,8 @@
 #include <numbers>
 #include <thread>
 
-#include "solvers/tangent/two_field/implicit_step.hpp"
+#include "solvers/discretization/two_field_system.hpp"
+#include "solvers/integrators/newton.hpp"
 #include "tests/solvers/tangent/checks.hpp"
 
 namespace residua {
@@ -131,36 +132,42 @@ TEST(TwoField, NotesFramesFarApartAndUnusedSubsteps) {
 
 TEST(TwoField, ReproducesTheTestLibrary) { expect_test_library("two_field"); }
 
-TwoFieldSystem square(int64_t n, double diffusion_u, double diffusion_v) {
-  return {.cells = {.shape = {n, n}, .lengths = {2, 2}},
-          .diffusion_u = diffusion_u,
-          .diffusion_v = diffusion_v};
-}
-
 // The first frame is factored; the second is near enough to reuse the factors; the third is not.
-TEST(ImplicitStep, TakesAFewIterationsWhetherOrNotItsFactorsLag) {
-  ImplicitStep step(square(32, 0.016, 0.08), 0.025);
+TEST(TwoField, GmresTakesAFewIterationsWhetherOrNotItsFactorsLag) {
+  TwoFieldSystem system(even_grid({32, 32}, {2, 2}, PointLayout::centres), {0.016, 0.08}, 0);
+  Newton newton(system);
   RandomStream random(4);
-  const Tensor w = random.normal({32, 32, 2});
+  const Tensor w = random.normal({2048});
   for (const double scale : {1.0, 1.05, 10.0}) {
-    step.solve(scale * w, random.normal({32, 32, 2}), 1);
-    EXPECT_THAT(step.iterations(), AllOf(testing::Ge(2), testing::Le(7)));
+    newton.linearise({.w = scale * w}, 40);
+    EXPECT_THAT(newton.solve_linearised(random.normal({2048})).iterations,
+                AllOf(testing::Ge(2), testing::Le(7)));
   }
 }
 
-TEST(ImplicitStep, FailsClosed) {
+TEST(TwoField, TheTrapezoidalCorrectionFailsClosed) {
   RandomStream random(5);
-  const Tensor b = random.normal({32, 32, 2});
+  const Tensor noise = random.normal({2, 32, 32, 2});
+  const auto failure = [&](double duration, const Tensor& w) {
+    const Value attributes = Value::Table{{"physics", "two_field"},
+                                          {"length_x", 2},
+                                          {"length_y", 2},
+                                          {"duration", duration},
+                                          {"scheme", "trapezoid"}};
+    const auto physics = make_family(attributes, w.sizes())
+                             ->pose({{"initial", noise[1]},
+                                     {"diffusion_u", scalar(1e-5)},
+                                     {"diffusion_v", scalar(1e-5)},
+                                     {"k", scalar(0)}});
+    return solve_failure([&] { physics->correction(w); });
+  };
   // So long a step makes the u block indefinite, and the coupling as strong as the blocks.
-  ImplicitStep long_step(square(32, 1e-5, 1e-5), 5);
-  EXPECT_THAT(solve_failure([&] { long_step.solve(0.4 * random.normal({32, 32, 2}), b, 7); }),
-              AllOf(HasSubstr("step 7"), HasSubstr("after 100 iterations"), HasSubstr("fix:")));
-  EXPECT_THAT(solve_failure([&] { long_step.solve(1e200 * b, b, 7); }), HasSubstr("GMRES"));
-
-  // With u = 0 and a = 1, the u block is the Laplacian, which is singular.
-  ImplicitStep singular(square(32, 1e-5, 1e-5), 1);
-  EXPECT_THAT(solve_failure([&] { singular.solve(0 * b, b, 1); }), HasSubstr("singular"));
-  EXPECT_NO_THROW(singular.solve(at::ones_like(b), b, 2));
+  EXPECT_THAT(failure(10, 0.4 * noise),
+              AllOf(HasSubstr("step 1"), HasSubstr("after 100 iterations"), HasSubstr("fix:")));
+  EXPECT_THAT(failure(10, 1e200 * noise), HasSubstr("GMRES"));
+  // With u = 0 and a step of 2, the u block is the Laplacian, which is singular.
+  EXPECT_THAT(failure(2, 0 * noise), HasSubstr("singular"));
+  EXPECT_EQ(failure(2, at::ones_like(noise)), "no failure");
 }
 
 }  // namespace

@@ -45,16 +45,11 @@ TEST(SteadyLift, TruncationUndoesItAndEachWallKeepsToItself) {
   }
 }
 
-TEST(SteadyLift, NeedsNodesAndAFinerGridAndIsNoSettingWhereItChangesNothing) {
+TEST(SteadyLift, NeedsNodesAndAFinerGrid) {
   Value centred = lifted_to(20);
   centred["grid"] = "cell_centred";
   EXPECT_THAT(input_error([&] { make_family(centred, {9, 9}); }), HasSubstr("on nodes"));
   EXPECT_THAT(input_error([&] { make_family(lifted_to(10), {9, 11}); }), HasSubstr("at least 11"));
-  for (const int64_t points : {9, 10}) {
-    const Settings attributes(lifted_to(points));
-    physics_kind(attributes).make(attributes, {9, 9});
-    EXPECT_EQ(attributes.resolved().find("task_points") != nullptr, points == 10);
-  }
 }
 
 }  // namespace

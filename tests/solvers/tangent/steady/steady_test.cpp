@@ -4,9 +4,9 @@
 #include "io/hdf5_reader.hpp"
 #include "rank/baselines.hpp"
 #include "rank/shared_response.hpp"
-#include "solvers/tangent/steady/elliptic_solver.hpp"
+#include "solvers/discretization/elliptic/elliptic_solver.hpp"
+#include "tests/solvers/runtime.hpp"
 #include "tests/solvers/tangent/steady/dense_steady.hpp"
-#include "tests/support/testing.hpp"
 
 namespace residua {
 namespace {
@@ -177,6 +177,7 @@ TEST(Steady, NewtonConvergesWhereTheCubicDominatesAndInAnyUnits) {
 }
 
 TEST(Steady, MultigridCopesWithAnySizeAndWithJumps) {
+  const std::array layouts = {PointLayout::nodes, PointLayout::centres, PointLayout::open};
   for (const auto& [nx, ny] :
        {std::pair(34, 30), {130, 130}, {127, 61}, {421, 421}, {1009, 5}, {4, 997}}) {
     RandomStream random = RandomStream(8).child(nx);
@@ -188,14 +189,14 @@ TEST(Steady, MultigridCopesWithAnySizeAndWithJumps) {
         {"islands", 1 + 1e6 * islands, 16},
         {"noise", (2 * random.normal({nx, ny})).exp(), 22}};
     for (const auto& [name, a, most] : media) {
-      const SteadyEquation equation{.grid = {steady_layouts[nx % 3], {nx, ny}, {1, 1}},
+      const SteadyEquation equation{.grid = even_grid({nx, ny}, {1, 1}, layouts[nx % 3]),
                                     .average = FaceAverage::harmonic,
                                     .diffusion = a,
                                     .forcing = a};
       const SteadyStencil<double> stencil(equation);
-      const Tensor expected = without_ring(equation.grid.frame(random.normal({nx, ny})));
+      const Tensor expected = without_ring(add_frame(equation.grid, random.normal({nx, ny})));
       const Tensor b = at::zeros_like(expected);
-      equation.grid.for_unknowns([&](int64_t p) {
+      for_unknowns(equation.grid, [&](int64_t p) {
         b.data_ptr<double>()[p] = stencil.diffusion(expected.const_data_ptr<double>(), p);
       });
       EllipticSolver solver(stencil, 0, expected);

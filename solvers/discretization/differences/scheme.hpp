@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "solvers/discretization/differences/side_conditions.hpp"
+#include "solvers/discretization/differences/unknowns.hpp"
+
+namespace residua::differences {
+
+/// What one component's row holds, at every node or in one layer.
+struct Rule {
+  int component = 0;
+  Expression residual{};
+  std::optional<Layer> rows{};  ///< None: at every node.
+  std::optional<Side> side{};   ///< Where it is evaluated. None: at the row's own node.
+  bool adds_rate = false;       ///< Whether the row is the component's own rate plus `residual`.
+};
+
+/// A problem as one equation per component and node, for a mesh of any size. In each list of rules,
+/// a later one overrides an earlier one.
+struct Scheme {
+  std::vector<Axis> axes{};
+  Parameters parameters{};  ///< The problem's, and a spacing of one along each axis of the mesh.
+  Unknowns unknowns{};
+  /// F(t, w, w') = 0, or F(w) = 0 if steady. Side conditions are rows of F.
+  std::vector<Rule> rules{};
+  /// If it marches: [initial] in each row that has a rate, and F in the others.
+  std::vector<Rule> start{};
+  /// Simpler equations, whose solution is a first guess for `start`, or else for `rules`.
+  std::vector<Rule> guess{};
+  /// Given values that the rules read as further coordinates, after the axes. They tie the scheme
+  /// to the mesh of the problem's own grid. Shape: [grid, k], or undefined.
+  Tensor columns{};
+};
+
+/// Throws NotCovered, also for a problem that is under- or over-determined by its count of
+/// equations and conditions. It compiles the rules once, so that a solve meets no constant that is
+/// not a number.
+Scheme make_scheme(const Problem& problem, const Tensor& columns = {});
+
+/// The parameter that stands in a rule for the mesh's spacing along one of the problem's axes.
+std::string spacing_parameter(int axis);
+
+}  // namespace residua::differences
