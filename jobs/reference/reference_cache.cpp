@@ -93,10 +93,10 @@ void ReferenceCache::make_room(const Path& newest) const {
 
 GridSolution cached_reference(const ReferenceJob& job,
                               const std::vector<std::string>& petsc_options,
-                              const Progress& progress) {
+                              const Progress& progress, double seconds) {
   const ReferenceCache cache(petsc_options);
   if (std::optional<GridSolution> kept = cache.find(job)) return *std::move(kept);
-  GridSolution solution = job.solve(progress);
+  GridSolution solution = job.solve(progress, seconds);
   cache.keep(job, solution);
   return solution;
 }
@@ -104,7 +104,8 @@ GridSolution cached_reference(const ReferenceJob& job,
 OptionalReference reference_for_scoring(const ReferenceJob& job, const Progress& progress) {
   if (!job.available()) return {.why_absent = job.why_unavailable()};
   try {
-    return {.solution = cached_reference(job, numerical_petsc_options(), progress)};
+    return {.solution = cached_reference(job, numerical_petsc_options(), progress,
+                                         job.is_prescribed() ? INFINITY : 20)};
   } catch (const SolveFailure& failure) {
     if (job.settings().at("reference.solver") != Value("auto")) throw;
     return {.why_absent = failure.what()};

@@ -41,10 +41,10 @@ class ReferenceCache {
   std::uintmax_t capacity_;
 };
 
-/// `job.solve(progress)`, through the user's cache. `petsc_options` is `numerical_petsc_options()`.
+/// `job.solve`, through the user's cache. `petsc_options` is `numerical_petsc_options()`.
 GridSolution cached_reference(const ReferenceJob& job,
                               const std::vector<std::string>& petsc_options,
-                              const Progress& progress);
+                              const Progress& progress, double seconds = INFINITY);
 
 struct OptionalReference {
   std::optional<GridSolution> solution{};
@@ -52,7 +52,8 @@ struct OptionalReference {
 };
 
 /// The solution to score a training run against, through the user's cache. Training needs none, so
-/// a solver's failure is thrown only if the user named that solver.
+/// a solver's failure is thrown only if the user named that solver. Unless the job
+/// `is_prescribed`, it gives up at 20 seconds.
 OptionalReference reference_for_scoring(const ReferenceJob& job, const Progress& progress);
 
 }  // namespace residua

@@ -125,22 +125,28 @@ std::vector<Path> ReferenceJob::inputs() const {
   return source_ == Source::file ? std::vector{file_} : std::vector<Path>{};
 }
 
+bool ReferenceJob::is_prescribed() const {
+  const Settings reference = root_.table("reference");
+  return settings_.at("reference.solver") != Value("auto") || reference.has("modes") ||
+         reference.has("cells") || reference.has("shock_cells");
+}
+
 double ReferenceJob::cost() const {
   constexpr double reading = 0.05;
   return reading + posed_.cost;
 }
 
-GridSolution ReferenceJob::solve(const Progress& progress) const {
-  return solve_on(MPI_COMM_SELF, progress);
+GridSolution ReferenceJob::solve(const Progress& progress, double seconds) const {
+  return solve_on(MPI_COMM_SELF, progress, seconds);
 }
 
-GridSolution ReferenceJob::solve_on(MPI_Comm comm, const Progress& progress) const {
+GridSolution ReferenceJob::solve_on(MPI_Comm comm, const Progress& progress, double seconds) const {
   require_available();
   if (source_ == Source::file) return read_reference_file(file_, problem_);
   require_memory_for_grid(problem_, /*copies=*/solver_ ? 4 : 2);
   if (source_ == Source::exact) return evaluate_exact();
   try {
-    const ConvergedSolution converged = posed_.solve(comm, progress);
+    const ConvergedSolution converged = posed_.solve(comm, seconds, progress);
     GridSolution solution = named(converged.solution);
     solution.estimated_error = converged.estimated_error;
     solution.petsc_options = join(numerical_petsc_options(), " ");

@@ -32,15 +32,17 @@ class ReferenceJob {
   Value settings() const;
   /// `reference.file`, if any.
   std::vector<Path> inputs() const;
+  /// Whether the problem names its solver or a resolution, and so asks for the work.
+  bool is_prescribed() const;
   /// Rough seconds on one core.
   double cost() const;
 
   /// The solution with its scores, on the problem's grid or else at the file's points. A solver
   /// needs a live Runtime; a file and [exact] do not. Throws SolveFailure, or InputError for a bad
-  /// file or [exact].
-  GridSolution solve(const Progress& progress) const;
+  /// file or [exact]. A solver gives up once it would take over `seconds`.
+  GridSolution solve(const Progress& progress, double seconds = INFINITY) const;
   /// The same, collectively. `comm` has one rank, unless the solver `uses_ranks`.
-  GridSolution solve_on(MPI_Comm comm, const Progress& progress) const;
+  GridSolution solve_on(MPI_Comm comm, const Progress& progress, double seconds = INFINITY) const;
 
   /// A result of kind "reference".
   void write(const Path& path, const GridSolution& solution) const;

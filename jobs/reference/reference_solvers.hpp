@@ -14,8 +14,8 @@ namespace residua {
 
 /// A solver that has taken on one problem, with its settings.
 struct PosedSolver {
-  /// Needs a live Runtime. Throws SolveFailure.
-  std::function<ConvergedSolution(MPI_Comm comm, const Progress& progress)> solve{};
+  /// Needs a live Runtime. Throws SolveFailure, also once it would take over `seconds`.
+  std::function<ConvergedSolution(MPI_Comm comm, double seconds, const Progress& progress)> solve{};
   double cost = 0;  ///< Rough seconds on one core.
 };
 
@@ -23,7 +23,7 @@ struct PosedSolver {
 struct ReferenceSolver {
   std::string name{};
   /// Raise it when a change alters the solver's numbers, so that no cached solution is used again.
-  int revision = 1;
+  int revision = 2;
   /// The keys of [reference] that `pose` reads.
   std::vector<std::string> keys{};
   /// Throws NotCovered before it reads any setting, or InputError.

@@ -1,5 +1,6 @@
 #include "solvers/discretization/grid.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <format>
 
@@ -8,6 +9,11 @@ namespace residua {
 double GridLine::position(int64_t i) const {
   if (!places.empty()) return (places[i] - min) / spacing();
   return static_cast<double>(i) + (layout == PointLayout::centres ? 0.5 : 0);
+}
+
+std::pair<int64_t, int64_t> GridLine::piece_of(int64_t i) const {
+  const auto next = std::ranges::upper_bound(breaks, i);
+  return {next == breaks.begin() ? 0 : next[-1], next == breaks.end() ? points : *next};
 }
 
 Tensor GridLine::coordinates() const {

@@ -24,6 +24,9 @@ struct GridLine {
   PointLayout layout = PointLayout::nodes;
   /// The coordinates of nodes that are not evenly spaced, or else empty.
   std::vector<double> places{};
+  /// The first node of each piece but the first. Two pieces each have a node where they meet, and
+  /// no stencil reaches across.
+  std::vector<int64_t> breaks{};
 
   bool operator==(const GridLine&) const = default;
 
@@ -38,6 +41,8 @@ struct GridLine {
 
   /// The distance of point i from `min`, in spacings. Of even points, i may lie beyond the ends.
   double position(int64_t i) const;
+  /// The first point of the piece that holds point i, and the one after its last.
+  std::pair<int64_t, int64_t> piece_of(int64_t i) const;
   /// Shapes: [points].
   Tensor coordinates() const;
   /// The trapezoid rule, or on centres the midpoint rule.

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/random.hpp"
+#include "solvers/discretization/flux_jumps.hpp"
 #include "solvers/discretization/probing.hpp"
 #include "solvers/discretization/system.hpp"
 
@@ -143,6 +144,7 @@ IncompressibleFlow as_incompressible_flow(const Problem& problem) {
   if (std::ssize(problem.axes) != first + 2 || problem.fields.size() != 3 || equations != 3) {
     throw NotCovered("the problem is no incompressible flow in a plane");
   }
+  require_continuous_fluxes(problem);
   try {
     return recognise(problem, std::span(problem.families).first(3), {first, first + 1});
   } catch (const std::domain_error&) {

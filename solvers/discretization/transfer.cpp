@@ -71,8 +71,8 @@ Stencil lagrange(const GridLine& line, int64_t first, int count, double position
 
 Interpolation::Interpolation(const GridLine& line, const Tensor& places, int order, int width) {
   width = static_cast<int>(std::min<int64_t>(width, line.points));
-  points_ = at::empty({width, places.size(0)}, at::kLong);
-  weights_ = at::empty({width, places.size(0)}, at::kDouble);
+  points_ = at::zeros({width, places.size(0)}, at::kLong);
+  weights_ = at::zeros({width, places.size(0)}, at::kDouble);
   const auto place = places.accessor<double, 1>();
   auto point = points_.accessor<int64_t, 2>();
   auto weight = weights_.accessor<double, 2>();
@@ -86,10 +86,12 @@ Interpolation::Interpolation(const GridLine& line, const Tensor& places, int ord
     } else if (std::abs(index - std::round(index)) < 1e-9) {
       position = line.position(std::llround(index));  // A point keeps its own value exactly.
     }
-    int64_t first = std::llround(index - (width - 1) / 2.0);
-    if (!line.is_periodic()) first = std::clamp<int64_t>(first, 0, line.points - width);
-    const Stencil stencil = lagrange(line, first, width, position, order);
-    for (int k = 0; k < width; ++k) {
+    const auto [begin, end] = line.piece_of(static_cast<int64_t>(std::ceil(index)));
+    const auto count = static_cast<int>(std::min<int64_t>(width, end - begin));
+    int64_t first = std::llround(index - (count - 1) / 2.0);
+    if (!line.is_periodic()) first = std::clamp(first, begin, end - count);
+    const Stencil stencil = lagrange(line, first, count, position, order);
+    for (int k = 0; k < count; ++k) {
       point[k][i] = (first + k + line.points) % line.points;
       weight[k][i] = stencil.weights[k];
     }

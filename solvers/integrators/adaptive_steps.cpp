@@ -238,6 +238,16 @@ class AdaptiveStepper {
 
 }  // namespace
 
+std::pair<double, double> StepControl::limits_from(double t, double target) const {
+  double step = INFINITY;
+  for (const auto& [from, to, length] : stretches) {
+    const double slack = length / 10;  // So that no step is tiny.
+    if (t < from - slack && from + slack < target) target = from;
+    if (from - slack <= t && t < to) step = std::min(step, length);
+  }
+  return {target, step};
+}
+
 std::vector<double> integrate(DiscreteSystem& system, const Tensor& start,
                               const std::vector<double>& times, const StepControl& control,
                               const std::function<void(double t, const Tensor& w)>& observe,
@@ -249,7 +259,9 @@ std::vector<double> integrate(DiscreteSystem& system, const Tensor& start,
   for (std::size_t k = 0; k < times.size(); ++k) {
     while (stepper.time() < times[k]) {
       const double before = stepper.time();
-      stepper.step_towards(times[k], control.longest.empty() ? INFINITY : control.longest[k]);
+      auto [target, longest] = control.limits_from(before, times[k]);
+      if (!control.longest.empty()) longest = std::min(longest, control.longest[k]);
+      stepper.step_towards(target, longest);
       taken[k] = std::max(taken[k], stepper.time() - before);
       progress((stepper.time() - from) / (times.back() - from), "");
     }

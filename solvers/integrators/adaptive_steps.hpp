@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/progress.hpp"
+#include "solvers/discretization/data_scales.hpp"
 #include "solvers/integrators/newton.hpp"
 
 namespace residua {
@@ -17,7 +18,12 @@ struct StepControl {
   int refinement = 0;
   /// Unless empty, the longest step allowed before each of the times.
   std::vector<double> longest{};
+  /// No step passes the start of one of these stretches of time, or exceeds its length within it.
+  std::vector<NarrowStretch> stretches{};
   SolveLabel label{};
+
+  /// The time, up to `target`, that a step from t may reach, and the longest step on the way.
+  std::pair<double, double> limits_from(double t, double target) const;
 };
 
 /// The steps shrank to nothing.

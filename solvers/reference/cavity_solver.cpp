@@ -133,6 +133,8 @@ ConvergedSolution CavitySolver::solve(MPI_Comm comm, const ReferenceSettings& se
   const auto extrapolate = [&](const LevelRequest& request,
                                const Progress& report) -> std::optional<SolvedLevel> {
     const std::unique_ptr<CavityLevel> coarse = std::exchange(last, nullptr);
+    if (!outputs_.scales().are_seen_by(StreamSystem::clustered_grid(flow_, request.size)))
+      return std::nullopt;
     auto level = std::make_unique<CavityLevel>(comm, flow_, request.size);
     level->solve(coarse.get(), report);
     last = std::move(level);

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "solvers/discretization/fourier/evolution.hpp"
 #include "solvers/reference/equilibrium.hpp"
 
 namespace residua {
@@ -12,24 +11,6 @@ namespace {
 /// Two solves with the same steps would agree on their error in time. So each step of the finer is
 /// at most this share of the coarser's.
 constexpr double step_ratio = 0.75;
-
-/// A derivative on the grid at the first time, if [initial] gives it outright. The mesh's own first
-/// state is a poor copy of one that has a kink or disagrees with the sides. Shape: [points].
-std::optional<Tensor> initial_slice(const Problem& problem, const Derivative& derivative) {
-  Expression value;
-  try {
-    value = initial_value(problem,
-                          differences::pure_derivative(derivative.field, 0, derivative.orders[0]));
-  } catch (const NotCovered&) {
-    return std::nullopt;
-  }
-  MultiIndex in_space = derivative.orders;
-  in_space[0] = 0;
-  std::vector<Tensor> coordinates = grid_coordinates(problem);
-  coordinates[0] = coordinates[0].slice(0, 0, 1);
-  const Program given({value.along(in_space)}, problem.parameters, {derivative});
-  return given(grid_points(coordinates), {})[0];
-}
 
 }  // namespace
 
@@ -41,7 +22,7 @@ struct DifferenceSolver::Solved {
 };
 
 DifferenceSolver::DifferenceSolver(const Problem& problem)
-    : scheme_(differences::make_scheme(problem)), outputs_(problem) {
+    : outputs_(problem), scheme_(differences::fitted_scheme(problem, outputs_.scales())) {
   outputs_.require([&](const Derivative& d) { return scheme_.unknowns.is_state(d); });
 }
 
@@ -52,6 +33,7 @@ ReferenceSettings DifferenceSolver::default_settings() const {
     settings.size = 64;
     settings.refinements = scheme_.unknowns.marches || problem.fields.size() > 1 ? 2 : 3;
   }
+  if (dimensions() == 3) return {.size = min_cells, .refinements = 1, .tolerance = 1e-3};
   // Next to a singular corner, a value between nodes is much worse than one at a node.
   int64_t fitted = problem.grid_cells(problem.axes.size() - 1);
   while (fitted > settings.size && fitted % 4 == 0) fitted /= 2;
@@ -60,8 +42,31 @@ ReferenceSettings DifferenceSolver::default_settings() const {
   return settings;
 }
 
+int64_t DifferenceSolver::least_per_piece(int64_t cells) const {
+  // It doubles with the cells, so that two grids in a row differ in every piece.
+  const int64_t share = dimensions() > 2 ? 1 : dimensions() == 2 ? 4 : 8;
+  return std::max(cells / share, differences::least_points - 1 + cells / 8);
+}
+
+BoxGrid DifferenceSolver::grid_with(int64_t cells) const {
+  const std::size_t first = scheme_.axes.size() - dimensions();
+  BoxGrid grid = grid_of_cells(std::span(scheme_.axes).subspan(first), cells);
+  for (const int axis : scheme_.unknowns.space) {
+    const auto cuts = scheme_.cuts.find(axis);
+    const bool is_cut = cuts != scheme_.cuts.end();
+    if (!is_cut && (scheme_.axes[axis].periodic || outputs_.scales().along(axis).empty())) continue;
+    grid.lines[axis - first] = outputs_.scales().fitted_line(
+        axis, is_cut ? cuts->second : std::vector<double>(), cells, least_per_piece(cells));
+  }
+  return grid;
+}
+
 double DifferenceSolver::unknowns(int64_t cells) const {
-  return std::pow(cells + 1, dimensions()) * scheme_.unknowns.components.size();
+  double count = std::pow(cells + 1, dimensions()) * scheme_.unknowns.components.size();
+  for (const auto& [axis, cuts] : scheme_.cuts) {
+    count *= 1 + static_cast<double>(cuts.size() * least_per_piece(cells)) / cells;
+  }
+  return count;
 }
 
 double DifferenceSolver::cost(const ReferenceSettings& settings) const {
@@ -82,7 +87,7 @@ DifferenceSolver::Solved DifferenceSolver::solve_level(int64_t cells, const Step
   if (dimensions() < 2) comm = MPI_COMM_SELF;
   const Problem& problem = outputs_.problem();
   const std::size_t first = problem.axes.size() - dimensions();
-  const BoxGrid grid = grid_of_cells(std::span(problem.axes).subspan(first), cells);
+  const BoxGrid grid = grid_with(cells);
   const std::vector<int64_t> shape = grid.shape(std::ssize(scheme_.unknowns.components));
   const Tensor hint = coarser ? transfer(coarser->equilibrium, coarser->grid, grid) : Tensor();
   const auto [state, sensitivity] = find_equilibrium(scheme_, grid, hint, control.label, comm);
@@ -94,7 +99,7 @@ DifferenceSolver::Solved DifferenceSolver::solve_level(int64_t cells, const Step
   }
   const auto sample = [&](const Derivative& d, double t, const Tensor& w) {
     const bool is_initial = scheme_.unknowns.marches && t == problem.axes[0].min;
-    if (const auto given = is_initial ? initial_slice(problem, d) : std::nullopt) return *given;
+    if (const auto given = is_initial ? outputs_.initial_slice(d) : std::nullopt) return *given;
     return maps.at(d)(w.view(shape).select(-1, scheme_.unknowns.component_of(d)));
   };
 
@@ -120,8 +125,10 @@ ConvergedSolution DifferenceSolver::solve(const ReferenceSettings& settings, MPI
                                           const Progress& progress) const {
   std::optional<Solved> last;  // Nothing after a failure.
   std::optional<Solved> coarse;
-  const auto level = [&](const LevelRequest& request, const Progress& report) {
+  const auto level = [&](const LevelRequest& request,
+                         const Progress& report) -> std::optional<SolvedLevel> {
     coarse = std::exchange(last, std::nullopt);
+    if (!outputs_.scales().are_seen_by(grid_with(request.size))) return std::nullopt;
     StepControl control = request.control;
     if (coarse && request.may_be_last) control.longest = coarse->longest_steps;
     for (double& step : control.longest) step *= step_ratio;

@@ -5,9 +5,10 @@
 
 namespace residua {
 
-/// Solves a problem on a box of one or two axes from its own equations and side conditions, by
-/// fourth-order differences on a uniform mesh: with Newton's method if it is steady, and else with
-/// implicit steps in time.
+/// Solves a problem on a box from its own equations and side conditions, by fourth-order
+/// differences: with Newton's method if it is steady, and else with implicit steps in time. The
+/// grid is cut at the planes where the equations jump, and crowds where their data are narrow. The
+/// box has one or two axes, or three if it is steady and has such planes.
 ///
 /// The solves need a live Runtime, are collective, and return or throw the same on every rank.
 class DifferenceSolver {
@@ -37,10 +38,12 @@ class DifferenceSolver {
   /// `coarser`, unless null, gives a first guess.
   Solved solve_level(int64_t cells, const StepControl& control, const Solved* coarser,
                      MPI_Comm comm, const Progress& progress) const;
+  BoxGrid grid_with(int64_t cells) const;
+  int64_t least_per_piece(int64_t cells) const;
   std::size_t dimensions() const { return scheme_.unknowns.space.size(); }
 
-  differences::Scheme scheme_;
   GridOutputs outputs_;
+  differences::Scheme scheme_;
 };
 
 }  // namespace residua

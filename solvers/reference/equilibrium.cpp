@@ -36,8 +36,11 @@ double sensitivity_at(const Instant& at, const DiscreteSystem& system, Newton& n
   const Tensor r = sum.reciprocal().view(-1);
   newton.linearise(at);
   const LinearSolution d = newton.solve_linearised(r / r.norm());
-  // A solve that leaves a hundredth of its right-hand side has a singular matrix.
-  return d.residual.norm().item<double>() < 1e-2 ? d.x.norm().item<double>() : INFINITY;
+  // A solve that leaves a hundredth of its right-hand side has a singular matrix. Where a grid
+  // crowds, rounding alone leaves more.
+  const Tensor crowding = (8 * system.weights() / system.weights().max()).clamp_max(1).flatten();
+  const auto left = (d.residual * crowding.square()).norm().item<double>();
+  return left < 1e-2 ? d.x.norm().item<double>() : INFINITY;
 }
 
 bool is_defined_at(const Instant& at, DiscreteSystem& system) {

@@ -44,14 +44,16 @@ SolveFailure disagreement(const std::vector<Comparison>& comparisons, const Refi
                                   best->estimate, tolerance),
             .step = std::ssize(comparisons),
             .residual = NAN,
-            .remedy = std::format("raise `reference.tolerance` above that, or raise `reference.{}`",
-                                  scheme.unit)};
+            .remedy = std::format(
+                "raise `reference.{0}tolerance` above that, or raise `reference.{0}{1}`",
+                scheme.prefix, scheme.unit)};
   if (!std::isfinite(best->estimate)) {
     stop.reason = pair + " do not both give finite fields and scores";
     stop.remedy = "check that [score] is defined on the whole grid";
   } else if (best + 1 != comparisons.end()) {
     stop.reason += "; finer grids do worse, from rounding or since the problem is ill-posed";
-    stop.remedy = "check the conditions, or raise `reference.tolerance` above that";
+    stop.remedy = std::format("check the conditions, or raise `reference.{}tolerance` above that",
+                              scheme.prefix);
   } else if (best != comparisons.begin()) {
     if (const double order = std::log2(best[-1].estimate / best->estimate);
         order < scheme.order - 1 && scheme.order > 0) {
@@ -64,6 +66,24 @@ SolveFailure disagreement(const std::vector<Comparison>& comparisons, const Refi
   return SolveFailure(stop);
 }
 
+/// The failure of a refinement whose time is up.
+class OutOfTime : public SolveFailure {
+ public:
+  OutOfTime(const LevelRequest& request, const std::vector<Comparison>& comparisons, double seconds)
+      : SolveFailure(
+            {.solver = request.control.label.solver,
+             .reason = std::format("{} would take it over its limit of {:.0f} s{}",
+                                   request.control.label.resolution, seconds,
+                                   comparisons.empty()
+                                       ? ""
+                                       : std::format(", and the last two grids differ by {:.2g}",
+                                                     comparisons.back().estimate)),
+             .step = request.control.refinement,
+             .residual = NAN,
+             .remedy =
+                 "`residua reference` has no such limit, and keeps its solution for training"}) {}
+};
+
 }  // namespace
 
 ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& settings,
@@ -72,6 +92,8 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
   std::vector<Comparison> comparisons;
   double shown = 0;
   int level = 0;
+  const Stopwatch clock;
+  double last_took = 0;
   for (int64_t size = settings.size / scheme.first_divisor; size <= settings.finest(); size *= 2) {
     const bool is_last = 2 * size > settings.finest();
     if (is_last && scheme.is_dear && !is_within_reach(comparisons, settings.tolerance)) break;
@@ -81,17 +103,27 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
                     .max_steps = settings.max_steps,
                     .refinement = level++,
                     .label = {.resolution = std::format("{} {}", size, scheme.unit),
-                              .key = std::format("reference.{}", scheme.unit)}},
+                              .key = std::format("reference.{}{}", scheme.prefix, scheme.unit)}},
         .may_be_last = !scheme.is_cheaper_early || is_last || comparisons.empty() ||
                        comparisons.back().estimate <= out_of_reach * settings.tolerance};
     // Most problems end with the first pair, of which the finer takes the longer.
     const double share = (1 - shown) * (size < settings.size ? 0.2 : 0.6);
+    const auto require_time = [&](double ahead) {
+      if (clock.seconds() + ahead > settings.seconds)
+        throw OutOfTime(request, comparisons, settings.seconds);
+    };
+    // A factorisation cannot be stopped once begun.
+    require_time((scheme.is_dear ? 5 : 2) * last_took);
+    const Stopwatch level_clock;
     std::optional<SolvedLevel> fine;
     try {
       fine = scheme.solve(request, [&](double done, std::string_view remark) {
+        require_time(0);
         const std::string& name = request.control.label.resolution;
         progress(shown + share * done, remark.empty() ? name : name + ", " + std::string(remark));
       });
+    } catch (const OutOfTime&) {
+      throw;
     } catch (const SolveFailure& failure) {
       // Too coarse a grid can fail where a finer one does not, but none takes fewer steps.
       if (failure.stop().step >= settings.max_steps) throw;
@@ -100,6 +132,7 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
       if (is_last) throw;
     }
     shown += share;
+    last_took = level_clock.seconds();
     if (fine && coarse) {
       const double estimate = relative_distance(fine->compared.value_or(fine->solution),
                                                 coarse->compared.value_or(coarse->solution));
@@ -112,10 +145,10 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
   }
   if (!comparisons.empty()) throw disagreement(comparisons, scheme, settings.tolerance);
   throw SolveFailure({.solver = "the reference solver",
-                      .reason = "no two grids in a row have a solution",
+                      .reason = "no two grids in a row resolve the data and have a solution",
                       .step = level,
                       .residual = NAN,
-                      .remedy = std::format("raise `reference.{}`", scheme.unit)});
+                      .remedy = std::format("raise `reference.{}{}`", scheme.prefix, scheme.unit)});
 }
 
 SolveFailure undetermined(const std::string& evidence, const SolveLabel& label) {

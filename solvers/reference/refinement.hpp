@@ -12,6 +12,8 @@ struct ReferenceSettings {
   int refinements = 5;      ///< How often `size` may be doubled.
   double tolerance = 1e-5;  ///< The largest estimated error that is accepted.
   int64_t max_steps = 100'000;
+  double seconds =
+      INFINITY;  ///< After which it gives up. Ranks that share a solve would not agree on that.
 
   int64_t finest() const { return size << refinements; }
 };
@@ -37,6 +39,7 @@ struct SolvedLevel {
 /// A discretisation, as `refine` sees it.
 struct Refinable {
   const char* unit = "cells";  ///< Of a size, and its key in [reference].
+  const char* prefix = "";     ///< Of that key, and of the tolerance's.
   /// Sizes are solved for in rising order, from the first pair's finer over this.
   int64_t first_divisor = 2;
   /// The error allowed per step of the first solve, as a share of the error allowed in the result.
@@ -47,7 +50,7 @@ struct Refinable {
   bool is_dear = false;
   /// Whether a solve that will not be the last can be made cheaper.
   bool is_cheaper_early = false;
-  /// Nothing, if a level has no result of its own. Throws SolveFailure.
+  /// Nothing, if a level has no result of its own, or steps over narrow data. Throws SolveFailure.
   std::function<std::optional<SolvedLevel>(const LevelRequest&, const Progress&)> solve{};
   /// Whether a finer grid cannot cure a failure. Without this, it may cure any but a lack of steps.
   std::function<bool(const SolveFailure&, int64_t size)> is_hopeless{};

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "equation/interfaces.hpp"
+#include "solvers/discretization/fourier/evolution.hpp"
+
 namespace residua {
 namespace {
 
@@ -20,11 +23,39 @@ double relative_distance(const SampledSolution& a, const SampledSolution& b) {
 }
 
 GridOutputs::GridOutputs(Problem problem)
-    : problem_(std::move(problem)), program_(fields_and_scores(problem_), problem_.parameters) {}
+    : problem_(std::move(problem)),
+      program_(fields_and_scores(problem_), problem_.parameters),
+      scales_(problem_) {}
 
 void GridOutputs::require(const std::function<bool(const Derivative&)>& is_known) const {
   if (std::ranges::all_of(derivatives(), is_known)) return;
   throw NotCovered("[score] needs a time derivative as high as the equations' own");
+}
+
+StepControl GridOutputs::fitted(StepControl control) const {
+  control.stretches = scales_.along(0);
+  // What is not narrow in time must not be stepped over either.
+  const bool varies = std::ranges::any_of(problem_.families, [](const Family& family) {
+    return family.role != Role::initial && std::ranges::count(axes_named(family.residual), 0) > 0;
+  });
+  const Axis& time = problem_.axes.front();
+  if (varies) control.stretches.push_back({time.min, time.max, (time.max - time.min) / 32});
+  return control;
+}
+
+std::optional<Tensor> GridOutputs::initial_slice(const Derivative& derivative) const {
+  Expression value;
+  try {
+    value = initial_value(problem_, {derivative.field, {derivative.orders[0]}});
+  } catch (const NotCovered&) {
+    return std::nullopt;
+  }
+  MultiIndex in_space = derivative.orders;
+  in_space[0] = 0;
+  std::vector<Tensor> coordinates = grid_coordinates(problem_);
+  coordinates[0] = coordinates[0].slice(0, 0, 1);
+  const Program given({value.along(in_space)}, problem_.parameters, {derivative});
+  return given(grid_points(coordinates), {})[0];
 }
 
 SampledSolution GridOutputs::from(std::vector<Tensor> values) const {
@@ -50,7 +81,8 @@ SampledSolution GridOutputs::follow(DiscreteSystem& system, const Tensor& start,
     ++frame;
   };
   const std::vector<double> times = read_back(grid_coordinates(problem_).front());
-  const std::vector<double> taken = integrate(system, start, times, control, observe, progress);
+  const std::vector<double> taken =
+      integrate(system, start, times, fitted(control), observe, progress);
   if (steps) *steps = taken;
   return from(std::move(values));
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "equation/problem.hpp"
@@ -33,10 +35,18 @@ class GridOutputs {
   explicit GridOutputs(Problem problem);
 
   const Problem& problem() const { return problem_; }
+  const DataScales& scales() const { return scales_; }
+  /// With the stretches of time in which the data need short steps.
+  StepControl fitted(StepControl control) const;
+
   /// Those that the fields and scores name.
   const std::vector<Derivative>& derivatives() const { return program_.derivatives(); }
   /// Throws NotCovered unless a solver's state gives each of them.
   void require(const std::function<bool(const Derivative&)>& is_known) const;
+
+  /// A derivative on the grid at the first time, if [initial] gives it outright. A grid's own first
+  /// state is a poor copy of one that has a kink or disagrees with the sides. Shape: [points].
+  std::optional<Tensor> initial_slice(const Derivative& derivative) const;
 
   /// `values` holds each of the derivatives, in the grid's shape or flattened.
   SampledSolution from(std::vector<Tensor> values) const;
@@ -50,6 +60,7 @@ class GridOutputs {
  private:
   Problem problem_;
   Program program_;
+  DataScales scales_;
 };
 
 }  // namespace residua

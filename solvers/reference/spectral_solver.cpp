@@ -28,6 +28,11 @@ auto spectral_solve(const GridOutputs& outputs, Make make) {
 
 }  // namespace
 
+SpectralSolver::SpectralSolver(const GridOutputs& outputs, Solve once) : once_(std::move(once)) {
+  const std::span<const Axis> space = space_axes(outputs.problem());
+  while (!outputs.scales().are_seen_by(grid_of_cells(space, least_modes_))) least_modes_ *= 2;
+}
+
 SpectralSolver SpectralSolver::fourier(const Problem& problem) {
   const Evolution evolution = as_evolution(problem);
   const GridOutputs outputs(problem);
@@ -37,9 +42,9 @@ SpectralSolver SpectralSolver::fourier(const Problem& problem) {
   const bool mirrors = std::ranges::any_of(problem.families, [](const Family& family) {
     return family.role == Role::equation && family.residual.names_coordinates();
   });
-  return SpectralSolver(spectral_solve(outputs, [=](const BoxGrid& grid) {
-    return EvolutionSystem(evolution, grid, {.mirrors = mirrors});
-  }));
+  return SpectralSolver(outputs, spectral_solve(outputs, [=](const BoxGrid& grid) {
+                          return EvolutionSystem(evolution, grid, {.mirrors = mirrors});
+                        }));
 }
 
 SpectralSolver SpectralSolver::vorticity(const Problem& problem) {
@@ -47,8 +52,9 @@ SpectralSolver SpectralSolver::vorticity(const Problem& problem) {
   const Program start = initial_velocity(problem, flow);
   const GridOutputs outputs(problem);
   outputs.require([](const Derivative& d) { return d.orders[0] == 0; });
-  return SpectralSolver(spectral_solve(
-      outputs, [=](const BoxGrid& grid) { return VorticitySystem(flow, start, grid); }));
+  return SpectralSolver(outputs, spectral_solve(outputs, [=](const BoxGrid& grid) {
+                          return VorticitySystem(flow, start, grid);
+                        }));
 }
 
 SampledSolution SpectralSolver::solve_once(int64_t modes, const StepControl& control,
@@ -58,7 +64,9 @@ SampledSolution SpectralSolver::solve_once(int64_t modes, const StepControl& con
 
 ConvergedSolution SpectralSolver::solve(const ReferenceSettings& settings,
                                         const Progress& progress) const {
-  const auto level = [&](const LevelRequest& request, const Progress& report) {
+  const auto level = [&](const LevelRequest& request,
+                         const Progress& report) -> std::optional<SolvedLevel> {
+    if (request.size < least_modes_) return std::nullopt;
     return SolvedLevel{once_(request.size, request.control, report)};
   };
   return refine({.unit = "modes", .step_share = 1e-3, .solve = level}, settings, progress);

@@ -14,6 +14,9 @@ class SpectralSolver {
   /// `solve_once` under `refine`.
   ConvergedSolution solve(const ReferenceSettings& settings, const Progress& progress) const;
 
+  /// The fewest that have points in all of the problem's narrow data.
+  int64_t least_modes() const { return least_modes_; }
+
   // Both throw NotCovered for any other problem.
 
   /// A problem's own equations, without dealiasing. They are explicit in their highest time
@@ -24,9 +27,10 @@ class SpectralSolver {
 
  private:
   using Solve = std::function<SampledSolution(int64_t, const StepControl&, const Progress&)>;
-  explicit SpectralSolver(Solve once) : once_(std::move(once)) {}
+  SpectralSolver(const GridOutputs& outputs, Solve once);
 
   Solve once_;
+  int64_t least_modes_ = 1;
 };
 
 }  // namespace residua

@@ -154,7 +154,7 @@ def test_training_is_scored_and_stores_the_solvers_defaults(residua, tmp_path):
     assert {"cells", "refinements", "tolerance"} <= set(reference) and "modes" not in reference
 
 
-def test_a_layered_material_needs_a_smooth_interface(residua, tmp_path):
+def test_a_layered_material_may_be_sharp_or_smooth(residua, tmp_path):
     (tmp_path / "p.toml").write_text("""
         fields = ["u"]
         domain.x = [0, 1]
@@ -163,7 +163,9 @@ def test_a_layered_material_needs_a_smooth_interface(residua, tmp_path):
         boundary = [{ sides = ["x_min", "x_max"], residual = "u - x" }]
     """)
     command = ["reference", "p.toml", "--out", "r.h5"]
-    assert "jumps along x" in residua.refusal(*command)
+    residua(*command)
+    with h5py.File(tmp_path / "r.h5") as file:
+        assert file["u"][500] == pytest.approx(10 / 11, rel=1e-9)
     residua(*command, "--set", "define.a=1/(0.55 - 0.45*tanh(100*(x - 0.5)))")
     with h5py.File(tmp_path / "r.h5") as file:
         # Half of the way, it has passed the integral of 1/a so far.

@@ -16,20 +16,19 @@ DifferenceSystem::DifferenceSystem(const Scheme& scheme, const std::vector<Rule>
     parameters[spacing_parameter(unknowns_.space[k])] = grid.lines[k].spacing();
   }
   for (const Rule& rule : rules) blocks_.push_back(compile(rule, parameters));
-  assign_rows(rules);
+  assign_rows(rules, parameters);
 
   Tensor points = grid.points(unknowns_.marches ? 1 : 0).t();
   if (scheme.columns.defined()) {
     points = at::cat({points, scheme.columns.reshape({grid.size(), scheme.columns.size(-1)}).t()});
   }
-  for (std::size_t r = 0; Block& block : blocks_) {
+  for (Block& block : blocks_) {
     std::vector<int64_t> indices(block.nodes.size());
     std::ranges::transform(block.nodes, indices.begin(),
                            [&](const Node& n) { return index_of(n); });
     block.points = points.index_select(1, at::tensor(indices, at::kLong)).t();
-    const Closure closure = rules[r++].side ? Closure::full : Closure::stable;
     for (const Derivative& derivative : block.residual.derivatives()) {
-      block.terms.push_back(make_term(derivative, block.nodes, closure));
+      block.terms.push_back(make_term(derivative, block.nodes, block.closure));
     }
   }
   std::erase_if(blocks_, [](const Block& block) { return block.rows.empty(); });
@@ -47,16 +46,18 @@ DifferenceSystem::Block DifferenceSystem::compile(const Rule& rule, const Parame
   }
   Block block{.residual = Program({rule.residual}, parameters, idle),
               .slopes = Program(slopes, parameters, idle),
-              .adds_rate = rule.adds_rate};
+              .adds_rate = rule.adds_rate,
+              .closure = rule.place ? Closure::full : Closure::stable};
   if (!block.slopes.derivatives().empty()) is_linear_ = false;
   return block;
 }
 
-void DifferenceSystem::assign_rows(const std::vector<Rule>& rules) {
+void DifferenceSystem::assign_rows(const std::vector<Rule>& rules, const Parameters& parameters) {
   const auto line_of = [&](const Side& side) { return side.axis - unknowns_.space[0]; };
   const auto number_of = [&](const Layer& layer) {
-    const int64_t last = grid_.lines[line_of(layer.side)].points - 1;
-    return layer.side.at_max ? last - layer.depth : layer.depth;
+    const GridLine& line = grid_.lines[line_of(layer.side)];
+    const int64_t end = layer.cut ? line.breaks[*layer.cut] : layer.side.at_max ? line.points : 0;
+    return layer.side.at_max ? end - 1 - layer.depth : end + layer.depth;
   };
   const int64_t components = std::ssize(unknowns_.components);
   for (int64_t row = rows().first(); row < rows().end(); ++row) {
@@ -70,10 +71,21 @@ void DifferenceSystem::assign_rows(const std::vector<Rule>& rules) {
       return r.component == row % components &&
              (!r.rows || node[line_of(r.rows->side)] == number_of(*r.rows));
     });
-    if (rule->side) node[line_of(*rule->side)] = number_of({*rule->side});
+    if (rule->place) node[line_of(rule->place->side)] = number_of(*rule->place);
     Block& block = blocks_[rules.rend() - rule - 1];
     block.rows.push_back(static_cast<PetscInt>(row));
     block.nodes.push_back(node);
+  }
+  for (std::size_t r = 0; r < rules.size(); ++r) {
+    if (!rules[r].across) continue;
+    Rule subtracted = rules[r];
+    subtracted.residual = 0 - subtracted.residual;
+    Block other = compile(subtracted, parameters);
+    other.rows = blocks_[r].rows;
+    other.nodes = blocks_[r].nodes;
+    for (Node& node : other.nodes)
+      node[line_of(subtracted.across->side)] = number_of(*subtracted.across);
+    blocks_.push_back(std::move(other));
   }
 }
 
@@ -155,7 +167,7 @@ Tensor DifferenceSystem::algebraic_rows() const {
 }
 
 Tensor DifferenceSystem::residual(const Instant& at) {
-  Tensor f = at::empty({rows().end() - rows().first()}, at::kDouble);
+  Tensor f = at::zeros({rows().end() - rows().first()}, at::kDouble);
   const Values own = span_of(f);
   const int64_t first = rows().first();
   for (const Block& block : blocks_) {
@@ -164,7 +176,7 @@ Tensor DifferenceSystem::residual(const Instant& at) {
     const double* rate =
         block.adds_rate && at.rate.defined() ? at.rate.const_data_ptr<double>() : nullptr;
     for (int64_t i = 0; const PetscInt row : block.rows) {
-      own[row - first] = value[i++] + (rate ? rate[row] : 0);
+      own[row - first] += value[i++] + (rate ? rate[row] : 0);
     }
   }
   return f;

@@ -40,11 +40,12 @@ class DifferenceSystem final : public DiscreteSystem {
     std::vector<PetscInt> centres{};
   };
 
-  /// The rows that one rule fills on this rank.
+  /// What one rule adds to its rows on this rank. A jump condition has a block for each side.
   struct Block {
     Program residual;
     Program slopes;  ///< The residual's partial derivative for each term.
     bool adds_rate = false;
+    Closure closure = Closure::stable;
     std::vector<PetscInt> rows{};
     std::vector<Node> nodes{};  ///< Where each row is evaluated.
     Tensor points{};            ///< [rows, axes + columns], by columns.
@@ -52,7 +53,7 @@ class DifferenceSystem final : public DiscreteSystem {
   };
 
   Block compile(const Rule& rule, const Parameters& parameters);
-  void assign_rows(const std::vector<Rule>& rules);
+  void assign_rows(const std::vector<Rule>& rules, const Parameters& parameters);
   /// A node's place in the flattened grid, around any periodic line.
   int64_t index_of(const Node& node) const;
   Term make_term(const Derivative& derivative, const std::vector<Node>& nodes,

@@ -1,56 +1,75 @@
 #include "solvers/discretization/differences/interfaces.hpp"
 
-#include <format>
+#include <algorithm>
+#include <optional>
 
-#include "equation/program.hpp"
-#include "solvers/discretization/probing.hpp"
-#include "solvers/discretization/system.hpp"
+#include "equation/bounds.hpp"
+#include "equation/interfaces.hpp"
 
-namespace residua {
+namespace residua::differences {
 namespace {
 
-constexpr int64_t lines = 16;
-constexpr int64_t samples = 2048;
-
-/// Whether a coefficient changes between two neighbouring samples by far more than its slope at
-/// either explains. Every field and further column is taken as 1.
-bool jumps_along(const Problem& problem, const Expression& coefficient, int axis, int64_t columns) {
-  const Axis& span = problem.axes[axis];
-  const double h = (span.max - span.min) / samples;
-  const Tensor points = points_inside(problem).narrow(0, 0, lines).repeat_interleave(samples, 0);
-  const Tensor along = span.min + h * (at::arange(samples, at::kDouble) + 0.5);
-  points.select(1, axis).copy_(along.repeat({lines}));
-
-  const Program program({coefficient, coefficient.along(axis)}, problem.parameters);
-  std::vector<Tensor> fields;
-  for (const Derivative& derivative : program.derivatives()) {
-    fields.push_back(at::full({lines * samples}, derivative.orders[axis] == 0, at::kDouble));
+/// An equation integrated across a plane, where only its most singular terms count, and without the
+/// factor that they share.
+Expression integrated(const Expression& equation, int field, int axis, int order) {
+  const FluxForm form = equation.flux_form();
+  Expression integral;
+  std::optional<Expression> shared;
+  bool has_fluxes = false;
+  for (const auto& [factor, along, flux] : form.divergences) {
+    if (along != axis) continue;
+    has_fluxes = true;
+    integral = integral + factor * flux;
+    const auto is_leading = [&](const Derivative& d) { return d.orders[axis] == order - 1; };
+    if (std::ranges::any_of(flux.derivatives(), is_leading)) {
+      shared = shared.value_or(0) + where_less(factor, 0, 0 - factor, factor);
+    }
   }
-  const std::vector<Tensor> found = program(at::constant_pad_nd(points, {0, columns}, 1), fields);
-  const Tensor values = found[0].reshape({lines, samples});
-  const Tensor slopes = found[1].reshape({lines, samples}).abs();
-  const Tensor explained = 10 * h * (slopes.slice(1, 1) + slopes.slice(1, 0, -1));
-  return (values.diff().abs() > explained + 1e-6 * values.slice(1, 1).abs()).any().item<bool>();
+  std::vector<Derivative> highest = form.rest.derivatives();
+  std::erase_if(highest, [&](const Derivative& d) { return d.orders[axis] != order; });
+  std::ranges::stable_partition(highest, [&](const Derivative& d) { return d.field == field; });
+  // Without a flux nothing is singular, and each highest derivative is bounded by itself.
+  if (!has_fluxes && !highest.empty()) {
+    --highest.front().orders[axis];
+    return Expression::of(highest.front());
+  }
+  for (Derivative d : highest) {
+    const Expression slope = form.rest.partial(d);
+    --d.orders[axis];
+    integral = integral + slope * Expression::of(d);
+    if (!shared) shared = slope;
+  }
+  return integral / shared.value_or(1);
 }
 
 }  // namespace
 
-void require_no_interface(const Problem& problem, int64_t columns) {
+std::vector<double> planes_across(const Problem& problem, int axis) {
+  const Axis& span = problem.axes[axis];
+  std::vector<double> places;
   for (const Family& family : problem.families) {
-    if (family.role != Role::equation) continue;
-    for (const Derivative& derivative : family.residual.derivatives()) {
-      const Expression coefficient = family.residual.partial(derivative);
-      if (!coefficient.names_coordinates()) continue;
-      for (int axis = problem.has_time() ? 1 : 0; axis < std::ssize(problem.axes); ++axis) {
-        if (derivative.orders[axis] < 2 || !jumps_along(problem, coefficient, axis, columns))
-          continue;
-        throw NotCovered(std::format(
-            "a coefficient of `{}` jumps along {}, and nothing keeps the flux continuous there, "
-            "in training either: smooth the interface with tanh",
-            family.name, problem.axes[axis].name));
-      }
+    if (family.role != Role::equation && family.role != Role::initial) continue;
+    for (const Expression& level : level_sets(family.residual)) {
+      if (axes_named(level) != std::vector{axis}) continue;
+      std::ranges::copy(crossings_of(level, problem.parameters, box_of(problem.axes)),
+                        std::back_inserter(places));
     }
   }
+  const double rounding =
+      1e-10 * std::max({span.max - span.min, std::abs(span.min), std::abs(span.max)});
+  std::erase_if(places, [&](double x) { return std::min(x - span.min, span.max - x) < rounding; });
+  std::ranges::sort(places);
+  const auto is_same = [&](double a, double b) { return b - a < rounding; };
+  places.erase(std::unique(places.begin(), places.end(), is_same), places.end());
+  return places;
 }
 
-}  // namespace residua
+std::vector<Expression> continuous_quantities(Expression equation, int field, int axis, int order) {
+  std::vector<Expression> quantities;
+  for (; order > 0; --order) {
+    equation = quantities.emplace_back(integrated(equation, field, axis, order));
+  }
+  return quantities;
+}
+
+}  // namespace residua::differences

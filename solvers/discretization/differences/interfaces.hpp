@@ -1,12 +1,20 @@
 #pragma once
+// Planes across which the equations change their branch. A grid has a node on either side of each,
+// and jump conditions take the place of the equations there.
+
+#include <vector>
 
 #include "equation/problem.hpp"
 
-namespace residua {
+namespace residua::differences {
 
-/// Throws NotCovered if the coefficient of a second or higher derivative in space jumps along that
-/// axis. Differentiated branch by branch, diff(a*u_x, x) then loses the continuity of its flux, and
-/// the meshes would agree on the solution of another problem. `columns` counts a Scheme's.
-void require_no_interface(const Problem& problem, int64_t columns = 0);
+/// The increasing places, inside an axis, at which an equation or an initial value changes its
+/// branch whatever the other coordinates.
+std::vector<double> planes_across(const Problem& problem, int axis);
 
-}  // namespace residua
+/// What an equation of some order along an axis keeps continuous across a plane: its flux, the flux
+/// of that flux, and so on down to a field. `diff(k*u_x, x)` gives k u_x and u, and
+/// `w_xxxx - diff(shear, x)` gives w_xxx - shear, w_xx, w_x and w.
+std::vector<Expression> continuous_quantities(Expression equation, int field, int axis, int order);
+
+}  // namespace residua::differences

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <format>
 
+#include "equation/interfaces.hpp"
 #include "equation/printer.hpp"
+#include "equation/probe.hpp"
 #include "equation/program.hpp"
 #include "solvers/discretization/differences/interfaces.hpp"
 #include "solvers/discretization/differences/stencil.hpp"
+#include "solvers/discretization/flux_jumps.hpp"
 #include "solvers/discretization/system.hpp"
 
 namespace residua::differences {
@@ -69,19 +72,63 @@ std::vector<Rule> interior_rules(const Unknowns& unknowns,
 
 /// A condition on u in an equation for u_tt also gives u_t, once differentiated. Without that row,
 /// the time stepper would have to differentiate it numerically.
-void add_condition(std::vector<Rule>& rules, const Unknowns& unknowns,
-                   const SideCondition& condition) {
-  std::vector<Expression> residuals = {condition.residual};
-  const int spare = unknowns.time_orders[condition.field] -
-                    highest_order(condition.residual.derivatives(), condition.field, 0);
+void add_condition(std::vector<Rule>& rules, const Unknowns& unknowns, int field, Rule rule) {
+  std::vector<Expression> residuals = {rule.residual};
+  const int spare =
+      unknowns.time_orders[field] - highest_order(rule.residual.derivatives(), field, 0);
   while (unknowns.marches && std::ssize(residuals) < spare) {
     const Expression differentiated = residuals.back().along(0);
     if (!unknowns.names_only_states(differentiated)) break;
     residuals.push_back(differentiated);
   }
-  int component = unknowns.last_component(condition.field) - std::ssize(residuals);
+  rule.component = unknowns.last_component(field) - static_cast<int>(residuals.size());
   for (const Expression& residual : residuals) {
-    rules.push_back({++component, residual, condition.rows, condition.side});
+    ++rule.component;
+    rule.residual = residual;
+    rules.push_back(rule);
+  }
+}
+
+/// Whether the equations' orders say which rows the jump conditions across an axis take. In time,
+/// those of an odd order would have to follow the waves.
+bool can_be_cut(const Problem& problem, const Unknowns& unknowns, int axis) {
+  const bool is_line = unknowns.space.size() == 1;
+  return std::ranges::all_of(orders_along(problem, unknowns, axis), [&](int order) {
+    return order % 2 == 0 ? is_line || order <= 2 : is_line && !unknowns.marches;
+  });
+}
+
+/// Whether an equation differs between the two ends of a periodic axis.
+bool has_seam(const Problem& problem, int axis) {
+  const FieldValues ones = [](const Derivative& /*d*/, const Tensor& points) {
+    return at::ones({points.size(0)}, at::kDouble);
+  };
+  return problem.axes[axis].periodic &&
+         std::ranges::any_of(problem.families, [&](const Family& family) {
+           return family.role == Role::equation &&
+                  gap_between_ends(family.residual, problem, axis, ones) > 1e-9;
+         });
+}
+
+/// At each cut, and where the ends of a periodic axis meet. They take rows on the two sides in
+/// turn.
+void add_jump_conditions(const Problem& problem, Scheme& scheme, int axis) {
+  const Unknowns& unknowns = scheme.unknowns;
+  std::vector<std::optional<int>> cuts(problem.axes[axis].periodic ? 1 : 0);
+  for (int k = 0; k < std::ssize(scheme.cuts.at(axis)); ++k) cuts.emplace_back(k);
+  const std::vector<int> orders = orders_along(problem, unknowns, axis);
+  for (int field = 0; field < std::ssize(orders); ++field) {
+    const auto quantities =
+        continuous_quantities(unknowns.equations[field], field, axis, orders[field]);
+    for (const std::optional<int> cut : cuts) {
+      for (int j = 0; j < orders[field]; ++j) {
+        add_condition(scheme.rules, unknowns, field,
+                      {.residual = quantities[j],
+                       .rows = Layer{{axis, j % 2 == 0}, j / 2, cut},
+                       .place = Layer{{axis, true}, 0, cut},
+                       .across = Layer{{axis, false}, 0, cut}});
+      }
+    }
   }
 }
 
@@ -173,7 +220,7 @@ std::vector<Rule> lifting_rules(const Problem& problem, const Scheme& scheme) {
   return rules;
 }
 
-Scheme unchecked_scheme(const Problem& problem, const Tensor& columns) {
+Scheme unchecked_scheme(const Problem& problem, const Tensor& columns, const DataScales* scales) {
   Scheme scheme{.axes = problem.axes,
                 .parameters = problem.parameters,
                 .unknowns = find_unknowns(problem),
@@ -187,8 +234,23 @@ Scheme unchecked_scheme(const Problem& problem, const Tensor& columns) {
     damp_short_waves(equations, unknowns, axis, orders_along(problem, unknowns, axis));
   }
   scheme.rules = interior_rules(unknowns, equations);
-  for (const SideCondition& condition : all_conditions(problem, scheme)) {
-    add_condition(scheme.rules, unknowns, condition);
+  for (const int axis : unknowns.space) {
+    if (!scales || !can_be_cut(problem, unknowns, axis)) continue;
+    const std::vector<double> planes = planes_across(problem, axis);
+    if (planes.empty() && scales->along(axis).empty() && !has_seam(problem, axis)) continue;
+    scheme.cuts[axis] = planes;
+    add_jump_conditions(problem, scheme, axis);
+  }
+  // Without planes to cut at, a grid fine enough for three axes is too dear to factorise.
+  if (unknowns.space.size() > 2 &&
+      (problem.has_time() || level_sets(problem).empty() || scheme.cuts.empty())) {
+    throw NotCovered(problem.has_time() && !unknowns.marches
+                         ? "with two axes in space, time must start from [initial] alone"
+                         : "there are three axes in space");
+  }
+  for (const auto& [residual, side, field, rows] : all_conditions(problem, scheme)) {
+    add_condition(scheme.rules, unknowns, field,
+                  {.residual = residual, .rows = rows, .place = Layer{side}});
   }
   if (unknowns.marches) {
     scheme.guess = initial_rules(problem, unknowns);
@@ -199,12 +261,14 @@ Scheme unchecked_scheme(const Problem& problem, const Tensor& columns) {
   return scheme;
 }
 
-}  // namespace
-
-Scheme make_scheme(const Problem& problem, const Tensor& columns) {
+Scheme checked_scheme(const Problem& problem, const Tensor& columns, const DataScales* scales) {
   try {
-    Scheme scheme = unchecked_scheme(problem, columns);
-    require_no_interface(problem, columns.defined() ? columns.size(-1) : 0);
+    Scheme scheme = unchecked_scheme(problem, columns, scales);
+    const auto is_cut = [&](const Expression& level) {
+      const std::vector<int> axes = axes_named(level);
+      return axes.size() == 1 && scheme.cuts.contains(axes.front());
+    };
+    require_continuous_fluxes(problem, is_cut, columns.defined() ? columns.size(-1) : 0);
     for (const Rule& rule : scheme.rules) {
       std::vector<Expression> parts = {rule.residual};
       for (const Derivative& d : rule.residual.derivatives()) {
@@ -216,6 +280,16 @@ Scheme make_scheme(const Problem& problem, const Tensor& columns) {
   } catch (const std::domain_error&) {
     throw NotCovered("differentiating an equation or a condition gives no finite number");
   }
+}
+
+}  // namespace
+
+Scheme make_scheme(const Problem& problem, const Tensor& columns) {
+  return checked_scheme(problem, columns, nullptr);
+}
+
+Scheme fitted_scheme(const Problem& problem, const DataScales& scales) {
+  return checked_scheme(problem, {}, &scales);
 }
 
 std::string spacing_parameter(int axis) { return std::format("spacing {}", axis); }

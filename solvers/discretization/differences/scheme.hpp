@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "solvers/discretization/data_scales.hpp"
 #include "solvers/discretization/differences/side_conditions.hpp"
 #include "solvers/discretization/differences/unknowns.hpp"
 
@@ -12,9 +14,11 @@ namespace residua::differences {
 struct Rule {
   int component = 0;
   Expression residual{};
-  std::optional<Layer> rows{};  ///< None: at every node.
-  std::optional<Side> side{};   ///< Where it is evaluated. None: at the row's own node.
-  bool adds_rate = false;       ///< Whether the row is the component's own rate plus `residual`.
+  std::optional<Layer> rows{};   ///< None: at every node.
+  std::optional<Layer> place{};  ///< Where it is evaluated. None: at the row's own node.
+  /// Of a jump condition: where it is evaluated again, and subtracted.
+  std::optional<Layer> across{};
+  bool adds_rate = false;  ///< Whether the row is the component's own rate plus `residual`.
 };
 
 /// A problem as one equation per component and node, for a mesh of any size. In each list of rules,
@@ -32,12 +36,19 @@ struct Scheme {
   /// Given values that the rules read as further coordinates, after the axes. They tie the scheme
   /// to the mesh of the problem's own grid. Shape: [grid, k], or undefined.
   Tensor columns{};
+  /// By the problem's axis, where its grid must have pieces that end at these places. Such a grid
+  /// has both ends of a periodic axis, and may be uneven.
+  std::map<int, std::vector<double>> cuts{};
 };
 
-/// Throws NotCovered, also for a problem that is under- or over-determined by its count of
-/// equations and conditions. It compiles the rules once, so that a solve meets no constant that is
-/// not a number.
+/// For an even grid. Throws NotCovered, also for a problem that is under- or over-determined by its
+/// count of equations and conditions, or whose fluxes jump. It compiles the rules once, so that a
+/// solve meets no constant that is not a number.
 Scheme make_scheme(const Problem& problem, const Tensor& columns = {});
+
+/// The same for a grid that is fitted to the problem's data, with `cuts` along every axis that can
+/// take them and has planes or narrow stretches.
+Scheme fitted_scheme(const Problem& problem, const DataScales& scales);
 
 /// The parameter that stands in a rule for the mesh's spacing along one of the problem's axes.
 std::string spacing_parameter(int axis);

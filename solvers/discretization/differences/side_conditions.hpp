@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "solvers/discretization/differences/unknowns.hpp"
@@ -10,6 +11,9 @@ namespace residua::differences {
 struct Layer {
   Side side{};
   int depth = 0;
+  /// If this counts one of the axis's `cuts`, the side is that of the piece which ends there, or
+  /// starts there.
+  std::optional<int> cut{};
 };
 
 /// A condition on one side, and the rows in which it stands in for a field's equation.

@@ -72,12 +72,6 @@ Unknowns find_unknowns(const Problem& problem) {
   for (int axis = unknowns.marches ? 1 : 0; axis < std::ssize(problem.axes); ++axis) {
     unknowns.space.push_back(axis);
   }
-  if (unknowns.space.size() > 2) {
-    throw NotCovered(problem.has_time() && !unknowns.marches
-                         ? "with two axes in space, time must start from [initial] alone"
-                         : "there are three axes in space");
-  }
-
   std::vector<Expression> equations;
   std::vector<std::vector<Derivative>> named;
   for (const Family& family : problem.families) {

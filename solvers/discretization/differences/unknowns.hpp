@@ -10,7 +10,7 @@ namespace residua::differences {
 /// What each node of a mesh holds, and which equation determines it.
 struct Unknowns {
   bool marches = false;
-  std::vector<int> space{};  ///< The problem's axes that the mesh spans: at most two.
+  std::vector<int> space{};  ///< The problem's axes that the mesh spans.
   /// Field by field: its value, then its time derivatives below the highest.
   std::vector<Derivative> components{};
   std::vector<int> time_orders{};       ///< Per field. Zero in a steady problem.

@@ -5,6 +5,7 @@
 
 #include "equation/conditions.hpp"
 #include "equation/printer.hpp"
+#include "solvers/discretization/flux_jumps.hpp"
 
 namespace residua {
 namespace {
@@ -74,12 +75,13 @@ int Evolution::component_of(const Derivative& derivative) const {
   return found == components.end() ? -1 : static_cast<int>(found - components.begin());
 }
 
-Evolution as_evolution(const Problem& problem) {
+Evolution as_evolution(const Problem& problem, int64_t columns) {
   if (!problem.has_time()) throw NotCovered("the problem is steady");
   if (problem.axes.front().periodic) throw NotCovered("time is periodic");
   if (families_in(problem, Role::equation).size() != problem.fields.size()) {
     throw NotCovered("there is not one equation per field");
   }
+  require_continuous_fluxes(problem, {}, columns);
   const std::vector<int> orders = equation_orders(problem, 0);
   if (const auto still = std::ranges::find(orders, 0); still != orders.end()) {
     throw NotCovered(problem.fields[still - orders.begin()] + " has no time derivative");

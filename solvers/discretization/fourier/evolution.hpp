@@ -37,7 +37,8 @@ Expression initial_value(const Problem& problem, const Derivative& unknown);
 
 /// Solves each equation for one field's highest time derivative, and splits off the terms that are
 /// linear with constant coefficients. Throws NotCovered if that cannot be done, or if the initial
-/// families do not give each component explicitly.
-Evolution as_evolution(const Problem& problem);
+/// families do not give each component explicitly, or if a flux jumps. The equations may read
+/// `columns` further coordinates.
+Evolution as_evolution(const Problem& problem, int64_t columns = 0);
 
 }  // namespace residua

@@ -24,22 +24,34 @@ Value posed_in(const Settings& attributes) {
   return parse_posed_part(text, file + (file.empty() ? "" : ", ") + "attribute `problem`");
 }
 
-/// Turns the last fields of a problem, which `names` lists, into columns.
-CaseProblem with_columns(Problem problem, const std::vector<std::string>& names) {
-  const int unknown = std::ssize(problem.fields) - std::ssize(names);
-  std::vector<CoefficientColumn> columns;
+/// Makes the coefficient fields, from the index `first` on, into columns, in the fluxes too.
+Expression in_columns(const Expression& expression, const Problem& problem, int first,
+                      std::vector<CoefficientColumn>& columns) {
   std::map<Derivative, Expression> meanings;
+  for (const Derivative& derivative : expression.derivatives()) {
+    if (derivative.field < first) continue;
+    meanings[derivative] = 0;
+    if (problem.has_time() && derivative.orders[0] > 0) continue;
+    const CoefficientColumn column{problem.fields[derivative.field], derivative.orders};
+    const auto index = std::ranges::find(columns, column) - columns.begin();
+    if (index == std::ssize(columns)) columns.push_back(column);
+    meanings[derivative] = Expression::coordinate(static_cast<int>(problem.axes.size() + index));
+  }
+  FluxForm form = expression.flux_form();
+  for (Divergence& term : form.divergences) {
+    term.factor = in_columns(term.factor, problem, first, columns);
+    term.flux = in_columns(term.flux, problem, first, columns);
+  }
+  if (expression.has_divergences()) form.rest = in_columns(form.rest, problem, first, columns);
+  return expression.substituted(meanings).written_as(form);
+}
+
+/// Turns the last `count` fields of a problem into columns.
+CaseProblem with_columns(Problem problem, int64_t count) {
+  const auto unknown = static_cast<int>(std::ssize(problem.fields) - count);
+  std::vector<CoefficientColumn> columns;
   for (Family& family : problem.families) {
-    for (const Derivative& derivative : family.residual.derivatives()) {
-      if (derivative.field < unknown || meanings.contains(derivative)) continue;
-      if (problem.has_time() && derivative.orders[0] > 0) {
-        meanings[derivative] = 0;
-        continue;
-      }
-      meanings[derivative] = Expression::coordinate(std::ssize(problem.axes) + std::ssize(columns));
-      columns.push_back({names[derivative.field - unknown], derivative.orders});
-    }
-    family.residual = family.residual.substituted(meanings);
+    family.residual = in_columns(family.residual, problem, unknown, columns);
   }
   problem.fields.resize(unknown);
   problem.scores.resize(unknown);
@@ -142,7 +154,7 @@ CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
   }
   fields.insert(fields.end(), varying.begin(), varying.end());
   posed["fields"] = Value::array_of(fields);
-  return with_columns(with_stated_conditions(read_problem(Settings(posed))), varying);
+  return with_columns(with_stated_conditions(read_problem(Settings(posed))), std::ssize(varying));
 }
 
 bool is_affine(const Problem& problem) {

@@ -12,6 +12,7 @@ namespace residua {
 struct CoefficientColumn {
   std::string name{};
   MultiIndex orders{};
+  bool operator==(const CoefficientColumn&) const = default;
 };
 
 /// One case's problem. Column j is the coordinate of index `problem.axes.size() + j`.

@@ -32,10 +32,10 @@ void set_placeholder(Problem& problem, const Derivative& component) {
                               .sides = {Side{}}});
 }
 
-Evolution periodic_evolution(const Problem& problem) {
+Evolution periodic_evolution(const Problem& problem, int64_t columns = 0) {
   const auto is_walled = [](const Axis& axis) { return axis.name != "t" && !axis.periodic; };
   if (std::ranges::any_of(problem.axes, is_walled)) throw NotCovered("an axis is not periodic");
-  return as_evolution(problem);
+  return as_evolution(problem, columns);
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ DiscreteCase::DiscreteCase(const DeclaredProblem& declared, CaseProblem posed,
   if (problem_.has_time()) problem_.grid.insert(problem_.grid.begin(), probed_times);
   try {
     state_initial_values(declared, inputs);
-    choose_fourier(wanted);
+    choose_fourier(wanted, std::ssize(posed.columns));
     fill_columns(posed.columns, inputs);
     if (!evolution_) make_differences(declared);
     if (problem_.has_time()) find_initial(declared, inputs);
@@ -90,10 +90,10 @@ void DiscreteCase::state_initial_values(const DeclaredProblem& declared, const C
   }
 }
 
-void DiscreteCase::choose_fourier(Discretisation wanted) {
+void DiscreteCase::choose_fourier(Discretisation wanted, int64_t columns) {
   if (wanted == Discretisation::differences) return;
   try {
-    evolution_ = periodic_evolution(problem_);
+    evolution_ = periodic_evolution(problem_, columns);
   } catch (const NotCovered& gap) {
     if (wanted != Discretisation::fourier) return;
     throw cannot_rank(std::string("Fourier steps do not apply, since ") + gap.what(),

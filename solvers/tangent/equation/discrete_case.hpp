@@ -43,7 +43,7 @@ class DiscreteCase {
 
  private:
   void state_initial_values(const DeclaredProblem& declared, const CaseInputs& inputs);
-  void choose_fourier(Discretisation wanted);
+  void choose_fourier(Discretisation wanted, int64_t columns);
   void fill_columns(const std::vector<CoefficientColumn>& columns, const CaseInputs& inputs);
   Tensor derivative_of(const Tensor& values, const MultiIndex& orders) const;
   void make_differences(const DeclaredProblem& declared);

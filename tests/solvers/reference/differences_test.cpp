@@ -286,7 +286,7 @@ boundary = [{ sides = ["x_min", "x_max"], residual = "u" }])toml"),
   }
 }
 
-TEST(Differences, FailsOnABlowUpAJumpAndTooFewSteps) {
+TEST(Differences, FailsOnABlowUpASingularityAndTooFewSteps) {
   const std::string insulated = R"toml(
 boundary = [{ sides = ["x_min", "x_max"], residual = "u_x" }]
 )toml";
@@ -295,9 +295,7 @@ boundary = [{ sides = ["x_min", "x_max"], residual = "u_x" }]
 equations.pde = "u_t - u_xx - u^2"
 initial.u = "1/0.3")toml"),
               AllOf(HasSubstr("blew up"), HasSubstr("t = 0.8")));
-  EXPECT_THAT(refusal<SolveFailure>(rod, insulated + R"toml(
-equations.pde = "u_t - u_xx"
-initial.u = "where(x < 0.5, 1, 0)")toml"),
+  EXPECT_THAT(refusal<SolveFailure>(line, "equations.pde = 'u_xx - 1/x'"),
               AllOf(HasSubstr("64 and 128 cells differ by"),
                     HasSubstr("order of convergence is 1.0"), HasSubstr("reference.tolerance")));
   EXPECT_THAT(refusal<SolveFailure>(rod, "", {.max_steps = 5}), HasSubstr("the steps ran out"));
