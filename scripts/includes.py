@@ -13,7 +13,7 @@ BENEATH = {
     "lib": set[str](),
 }
 # A folder of solvers/ may include itself and those before it.
-SOLVERS = ["petsc", "integrators", "discretization", "certificate", "reference", "tangent"]
+SOLVERS = ["petsc", "discretization", "integrators", "reference", "certificate", "tangent"]
 SOURCES = (".cpp", ".cu", ".hpp")
 
 
