@@ -18,7 +18,7 @@ Command submit_command();
 Command status_command();
 Command analyze_command();
 
-/// Every command, in the order of `residua --help`.
+/// Every command, in the order of `residua --help`. A new one has a file of its own.
 inline std::vector<Command> commands() {
   return {train_command(),   predict_command(), reference_command(), rank_command(),
           library_command(), plot_command(),    check_command(),     run_command(),

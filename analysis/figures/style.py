@@ -1,4 +1,7 @@
-"""How every figure looks, and how users' text gets into one."""
+"""How every figure looks, and how users' text gets into one.
+
+Names are drawn as written, never as TeX, and long ones are shortened. SVG keeps them as text.
+"""
 
 import sys
 import warnings

@@ -1,3 +1,5 @@
+// The range of three seeds holds the truth only 73% of the time, so it is not shown as an interval.
+
 #include "analysis/statistics/geometric_mean.hpp"
 
 #include <boost/math/distributions/students_t.hpp>

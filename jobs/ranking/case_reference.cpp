@@ -1,3 +1,7 @@
+// The time-dependent physics take the ranking's own integrators, so a fault would be common to a
+// ranking and its judge. tests/solvers/reference/ranking_references_test.cpp therefore compares
+// them with PETSc's adaptive TS.
+
 #include "jobs/ranking/case_reference.hpp"
 
 #include <algorithm>

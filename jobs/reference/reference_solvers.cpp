@@ -155,6 +155,8 @@ PosedSolver pose_volumes(const Problem& problem, const Settings& reference) {
 
 }  // namespace
 
+// A new solver is a class in solvers/reference/ that throws NotCovered for what it cannot solve and
+// calls `refine`, with a row here.
 const std::vector<ReferenceSolver>& reference_solvers() {
   static const std::vector<ReferenceSolver> solvers = {
       {.name = "volumes",

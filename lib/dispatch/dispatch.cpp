@@ -1,3 +1,6 @@
+// A scheduler that hands out R tasks a second feeds R T workers whose tasks last T seconds. A
+// study's folder is the likelier limit.
+
 #include "dispatch/dispatch.hpp"
 
 #include <algorithm>

@@ -31,6 +31,10 @@ MethodMaker read_native(const Settings& /*constants*/) {
   return [](at::Device /*device*/) { return std::make_unique<Native>(); };
 }
 
+// To add a method, write it in a new file; projection.cpp is the shortest. The training loop knows
+// no method by name, and asks `freezes_weights`, `is_averaged` and `warm_start` instead. One with
+// state overrides `state`, `restore` and `restart`. Declare its `read_NAME` in method.hpp, and add
+// a row here and an arm to tests/lib/pinn/device_test.cpp.
 MethodMaker read_method(const Settings& root) {
   using Row = Choice<MethodMaker>;
   constexpr std::array methods{

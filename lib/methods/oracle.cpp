@@ -9,7 +9,8 @@ namespace {
 
 Tensor length_of(const Tensor& v) { return dot64(v, v).sqrt(); }
 
-/// A controller's next value. It stays as it is unless line 7 was `reached`.
+/// A controller's next value. It stays as it is unless line 7 was `reached`, and the audit does not
+/// move it. That timing, and the use of beta's thresholds for the damping too, are our choices.
 Tensor adapt(const Tensor& value, const ControllerRule& rule, const Tensor& rho,
              const Tensor& reached) {
   const Tensor factor = at::ones_like(value)
@@ -57,6 +58,7 @@ Alignment align(const Linearisation& rows, const Metric& metric, const Tensor& l
                 int64_t steps, const std::optional<FactoredMetric>& factored) {
   const Tensor b = rows.residual();
   const auto transposed = [&](const Tensor& q) { return rows.apply_transposed(q.to(b.dtype())); };
+  // For SGD, Kron and the identity, the matrix is cheaper on Allen-Cahn from a width of about 130.
   std::optional<Tensor> gram = factored ? rows.gram_if_cheaper(*factored, steps) : std::nullopt;
   if (gram) gram = gram->tril() + gram->tril(-1).t();
   const auto system = [&](const Tensor& q) {

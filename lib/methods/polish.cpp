@@ -1,3 +1,8 @@
+// The constants were chosen on Burgers and Allen-Cahn alone, with a seed that no study uses.
+// Preferring large residuals resolves Burgers' shock, the bend allows steps several times as long,
+// and a fixed small damping stalls where the native steps have left the network far off. The
+// families' weights stay as they are at the fork.
+
 #include "methods/polish.hpp"
 
 #include <cmath>

@@ -65,6 +65,7 @@ struct Architecture {
   Network (*read)(const Settings&, std::vector<InputAxis>, int64_t);
 };
 
+// A new architecture is a function that appends nodes to a Network, with a row here.
 constexpr std::array architectures{Architecture{"mlp", mlp}, Architecture{"piratenet", piratenet}};
 
 }  // namespace

@@ -1,3 +1,6 @@
+// The ranking paper fixes four runs of 40 epochs, each saved at epochs 20 and 40. The rest of the
+// recipe is ours.
+
 #include "operators/fitting.hpp"
 
 #include <c10/core/GradMode.h>

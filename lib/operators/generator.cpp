@@ -12,6 +12,7 @@ struct GeneratorKind {
   std::unique_ptr<CaseGenerator> (*read)(const Settings&);
 };
 
+// A new CaseGenerator has a row here, and one in jobs/ranking/library_source.cpp.
 constexpr std::array generators = {
     GeneratorKind{"burgers", read_burgers_cases},
     GeneratorKind{"reaction_diffusion", read_reaction_diffusion_cases},

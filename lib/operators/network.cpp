@@ -13,6 +13,7 @@ struct Architecture {
   std::unique_ptr<OperatorNetwork> (*read)(const Settings&, const Signature&);
 };
 
+// A new OperatorNetwork has a row here.
 constexpr std::array architectures = {Architecture{"fno", read_fno}, Architecture{"cno", read_cno}};
 
 }  // namespace

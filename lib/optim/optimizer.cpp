@@ -1,3 +1,7 @@
+// To add an optimizer, write it in a new file; sgd.cpp is the shortest. Without a metric, ORACLE
+// abstains. Declare its `read_NAME`, which reads the table [NAME], in optimizer.hpp, and add a row
+// to `optimizers`. Name it in the help of --optimizer, and in optimizer_test.cpp.
+
 #include "optim/optimizer.hpp"
 
 #include <array>

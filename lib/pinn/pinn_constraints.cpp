@@ -1,3 +1,6 @@
+// A family's w_k is its current weight, without causal factors, and 1 if it is outside the
+// objective.
+
 #include "pinn/pinn_constraints.hpp"
 
 #include <algorithm>

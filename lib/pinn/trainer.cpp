@@ -92,6 +92,8 @@ void Trainer::step_at(double position) {
   const int64_t n = steps_done_++;
   if (recipe_.forks_by_clock(position)) fork_ = std::min(fork_, n);
   PinnObjective& objective = posed_->objective;
+  // A method has random streams of its own, so a native run and its ORACLE twin see the same
+  // batches.
   objective.draw(random_.child("batch").child(n));
   const StepContext context{.objective = objective,
                             .constraints = posed_->constraints,

@@ -40,6 +40,7 @@ std::span<const Baseline> baselines() {
 }
 
 std::span<const Baseline> further_baselines() {
+  // A new Baseline has a row here.
   static constexpr std::array table = {Baseline{"candidate_correction", candidate_correction},
                                        Baseline{"centrality_mean", distance_to_mean},
                                        Baseline{"centrality_medoid", distance_to_medoid}};

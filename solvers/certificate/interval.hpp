@@ -2,6 +2,9 @@
 // Interval arithmetic that rounds outward. An IEEE operation errs by less than one step of the
 // doubles, so moving each computed end one step outward encloses the exact result. Every result
 // passes through that step's integer arithmetic, so a compiler has nothing to contract or reorder.
+//
+// tests/solvers/certificate checks the bounds against solutions in 50 digits, and shows that the
+// same formula in plain doubles misses them.
 
 #include <algorithm>
 #include <bit>

@@ -1,5 +1,18 @@
 // Tensor operations and solves only propose vectors x. Whatever a bound rests on is evaluated in
-// intervals, from the equation's own doubles. docs/reference/certificate.md has the proof.
+// intervals, from the equation's own doubles.
+//
+// The header's inequality needs a > 0, lambda >= 0 and gamma >= 0. Proof: on every grid A is
+// symmetric with positive conductances, so F is the gradient of a strictly convex, coercive
+// function, and has one zero u. With e = u - q, the difference of the two defects is
+//
+//     (A + lambda + gamma diag(u^2 + u q + q^2)) e = -r.
+//
+// Since u^2 + u q + q^2 >= 0.75 q^2, it follows that e'M e <= -r'e: in the norm of M, e lies within
+// rho / 2 of -M^-1 r / 2. e is zero on the walls, and every unknown has the weight hx hy, so
+// G_ij(u) - G_ij(q) = 2 g'e whatever the models' wall values. Cauchy-Schwarz ends the proof.
+//
+// It implies the ranking paper's |G_ij(u) - G_ij(q)| <= 2 rho kappa, which is twice as wide.
+// `GapBounds::bound` is that, plus the rounding of `gap` and the discrepancy term.
 
 #include "solvers/certificate/steady_certifier.hpp"
 
@@ -30,7 +43,8 @@ bool meets_assumptions(const SteadyEquation& equation) {
 /// The matrix M, and what can be proved about M^-1 without inverting it.
 class SecantBound {
  public:
-  /// Upper bounds, from an x with s = b - M x.
+  /// Upper bounds, from an x with s = b - M x. Since |b|_*^2 = x'(b + s) + |s|_*^2 and
+  /// M >= m I, no solver need be trusted.
   struct Norms {
     double whole;     ///< |b|_* <= sqrt(x'(b + s) + s's / m).
     double unsolved;  ///< |s|_* <= sqrt(s's / m).
@@ -43,6 +57,8 @@ class SecantBound {
                  [&](int64_t p) { shift_[p] = stencil_.reaction(secant_share, values[p]); });
     // M >= m I. On every layout, the least eigenvalue of an axis's second difference is
     // (4 / h^2) sin^2(pi h / 2L) >= 8 / L^2, and no face average is below min a.
+    // The eigenvectors are sin(k pi x / L): on nodes they vanish at both walls, and on cell centres
+    // they are odd about them, where a ghost value -u_P gives the wall's conductance 2 / h^2.
     // An offset of the walls lowers no conductance by more than its share.
     const auto least = [&](int axis) {
       const Interval length = equation.grid.lines[axis].length();

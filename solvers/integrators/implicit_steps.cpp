@@ -3,7 +3,8 @@
 //     B_i = w + sum_{j < i} (a_ij / gamma) (W_j - B_j)
 //     F(t + c_i h, W_i, s (W_i - B_i)) = 0,  with s = 1 / (gamma h)
 //
-// The step ends at W_5. The tangent solves the derivative of each stage's equation.
+// The step ends at W_5. The tangent solves the derivative of each stage's equation. Near side
+// values that move, the method's order drops to two.
 
 #include <array>
 

@@ -6,6 +6,12 @@
 namespace residua {
 namespace {
 
+// Most equations need only a problem file. For a scheme of its own, write a family in presets/,
+// declare its maker in presets.hpp, and add a row here; burgers.cpp is the model. One in time
+// derives from MarchingFamily, and gives `frame_map` a StepScheme, which is an integrator with its
+// stability limit. Automatic substeps, shooting and final frames then come with it. Test the
+// tangent with `taylor_order` and `proxy_order`. Cases run on several threads, so hold a PetscLock
+// around PETSc's calls.
 const std::vector<PhysicsKind> kinds = {
     {.name = "burgers",
      .axes = {{"time"}, {"x", 4}},

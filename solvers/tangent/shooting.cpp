@@ -1,3 +1,6 @@
+// Where models predict the last frame alone, the anchor has no effect. The raw residual is then
+// `duration` times the score, and so is no independent baseline.
+
 #include "solvers/tangent/shooting.hpp"
 
 #include <cmath>

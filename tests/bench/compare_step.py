@@ -2,6 +2,9 @@
 
 All train the same network in float32 on the same causally weighted objective, and take turns step
 by step. Each baseline first checks its gradient against residua's, on the same points.
+
+On the second-order MLP, nested autograd needs only a third more matrix products than our three
+channels do, which limits the gain. JAX's Taylor mode carries the value twice, for time and space.
 """
 
 import argparse

@@ -17,7 +17,7 @@ def each_model(datasets, change):
 
 
 class Flow:
-    """The scheme of docs/reference/physics.md on whole arrays. Branches follow the real part, so
+    """The scheme of gas/finite_volumes.cpp on whole arrays. Branches follow the real part, so
     a complex step gives its tangent."""
 
     def __init__(self, widths, boundary, eta, zeta):

@@ -19,6 +19,8 @@ struct ExperimentKind {
   std::unique_ptr<Experiment> (*read)(const Settings&);
 };
 
+// A new Experiment has a row here, and a section in analysis/ranking/experiments/ with a row in
+// analysis/ranking/section.cpp. Only `accuracy` acts on `refine`, `baselines` and `proxy_errors`.
 constexpr std::array experiment_kinds = {
     ExperimentKind{"accuracy", read_accuracy},
     ExperimentKind{"certificate", read_certificate},

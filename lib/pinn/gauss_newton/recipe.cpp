@@ -1,3 +1,7 @@
+// Without a [model], the solver tries the depths 3 and 6, whose errors can differ by a factor of 30
+// and more. A problem on one axis takes 3. A window of the march doubles while its network can
+// follow, but also ends once a field has grown twentyfold, or waves have grown by a few e-foldings.
+
 #include "pinn/gauss_newton/recipe.hpp"
 
 #include <algorithm>

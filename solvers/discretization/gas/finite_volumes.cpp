@@ -1,3 +1,7 @@
+// Momentum b has the viscous flux -rho nu_b dV_b/dn, with nu_b = 4 eta / 3 + zeta for the normal
+// component and eta for the other. There are no cross derivatives, and no heat conduction. The map
+// is only piecewise smooth, so near shocks the proxy's error is not quadratic in the anchor's.
+
 #include "solvers/discretization/gas/finite_volumes.hpp"
 
 #include <algorithm>
