@@ -69,7 +69,7 @@ PosedSolver pose_spectral(const Problem& problem, const Settings& reference) {
   // A collocation point takes about half a kilobyte per field.
   const auto fits = [&](int64_t modes) { return collocation_points(problem, modes) <= 1 << 22; };
   ReferenceSettings settings = defaults.at(space_axes(problem).size());
-  // It takes several points to resolve what one point sees.
+  // The fewest modes only touch the narrow data. Resolving it takes two more doublings.
   if (4 * solver.least_modes() > settings.finest() && !reference.has("modes")) {
     throw NotCovered("the data are too narrow for an even grid");
   }
@@ -134,8 +134,10 @@ PosedSolver pose_volumes(const Problem& problem, const Settings& reference) {
   const auto cells_in_all = [&](int64_t cells) {
     return std::pow(cells, space_axes(problem).size());
   };
-  const ReferenceSettings settings =
-      read_settings(reference, solver.default_settings(),
+  ReferenceSettings settings = solver.default_settings();
+  if (reference.has("tolerance")) settings.tolerance = reference.number("tolerance", 0, positive);
+  settings =
+      read_settings(reference, settings,
                     {.prefix = "shock_", .least = 16, .multiple = 4, .fits = [&](int64_t cells) {
                        return cells_in_all(cells) <= 1 << 22;
                      }});

@@ -158,12 +158,6 @@ class Substitution {
 
 using Arguments = std::vector<Expression>;
 
-template <Symbolic (*symbolic)(const Symbolic&), double (*numeric)(double)>
-Expression smooth(const Arguments& x) {
-  if (is_number(x[0])) return numeric(value(x[0]));
-  return result(symbolic(root(x[0])), x[0].size());
-}
-
 /// With `change` applied to the rest and to each factor.
 template <class Change>
 FluxForm mapped(FluxForm form, const Change& change) {
@@ -179,6 +173,30 @@ FluxForm joined(FluxForm a, const FluxForm& b) {
 }
 
 Expression expanded(const Expression& expression) { return expression.written_as({}); }
+
+/// Lists, with a factor of zero, the divergences of an operand that `whole` has expanded.
+Expression having_expanded(const Expression& operand, const Expression& whole) {
+  if (!operand.has_divergences()) return whole;
+  const auto zero = [](const Expression& /*part*/) { return Expression(); };
+  return whole.written_as(joined(whole.flux_form(), mapped(operand.flux_form(), zero)));
+}
+
+template <Symbolic (*symbolic)(const Symbolic&), double (*numeric)(double)>
+Expression smooth(const Arguments& x) {
+  return having_expanded(
+      x[0], is_number(x[0]) ? numeric(value(x[0])) : result(symbolic(root(x[0])), x[0].size()));
+}
+
+bool is_square(const Expression& x) {
+  return sym::is_a<sym::Pow>(*root(x)) && sym::eq(*root(x)->get_args()[1], *sym::integer(2));
+}
+
+/// sqrt(x^2) is abs(x), whose branch shows where its kink is.
+Expression square_root(const Arguments& x) {
+  if (!is_square(x[0]) || x[0].has_divergences()) return smooth<sym::sqrt, ::sqrt>(x);
+  const Expression base({root(x[0])->get_args()[0]}, x[0].size());
+  return where_less(base, 0, 0 - base, base);
+}
 
 Expression sign(const Arguments& x) { return where_less(0, x[0], 1, where_less(x[0], 0, -1, 0)); }
 
@@ -317,9 +335,10 @@ Expression operator*(const Expression& a, const Expression& b) {
   // (r + D) b = r b + D b, where b keeps its own divergences in the first term.
   FluxForm left = a.flux_form();
   const Expression rest = std::exchange(left.rest, 0);
-  return product.written_as(
+  product = product.written_as(
       joined(mapped(left, [&](const Expression& part) { return part * expanded(b); }),
              mapped(b.flux_form(), [&](const Expression& part) { return rest * part; })));
+  return a.has_divergences() ? having_expanded(b, product) : product;
 }
 
 Expression operator/(const Expression& a, const Expression& b) {
@@ -327,12 +346,17 @@ Expression operator/(const Expression& a, const Expression& b) {
   Expression quotient = is_number(a) && is_number(b)
                             ? value(a) / value(b)
                             : result(sym::div(root(a), root(b)), a.size() + b.size());
-  if (!a.has_divergences()) return quotient;
-  return quotient.written_as(
-      mapped(a.flux_form(), [&](const Expression& part) { return part / b; }));
+  if (!a.has_divergences()) return having_expanded(b, quotient);
+  const auto divided = [&](const Expression& part) { return part / expanded(b); };
+  return having_expanded(b, quotient.written_as(mapped(a.flux_form(), divided)));
 }
 
 Expression power(const Expression& base, const Expression& exponent) {
+  if (base.has_divergences() || exponent.has_divergences()) {
+    return having_expanded(base,
+                           having_expanded(exponent, power(expanded(base), expanded(exponent))));
+  }
+  if (is_number(exponent) && value(exponent) == 0.5 && is_square(base)) return square_root({base});
   if (is_number(base) && is_number(exponent)) return std::pow(value(base), value(exponent));
   if (is_number(base) && value(base) <= 0) {
     throw std::domain_error("a varying power needs a positive base");
@@ -342,6 +366,9 @@ Expression power(const Expression& base, const Expression& exponent) {
 
 Expression where_less(const Expression& a, const Expression& b, const Expression& p,
                       const Expression& q) {
+  if (a.has_divergences() || b.has_divergences()) {
+    return having_expanded(a, having_expanded(b, where_less(expanded(a), expanded(b), p, q)));
+  }
   if (is_number(a) && is_number(b)) return value(a) < value(b) ? p : q;
   if (sym::eq(*root(a), *root(b))) return q;
   Expression branch =
@@ -360,7 +387,7 @@ const std::vector<NamedFunction>& named_functions() {
       {"tan", 1, smooth<sym::tan, ::tan>},
       {"exp", 1, smooth<sym::exp, ::exp>},
       {"log", 1, smooth<sym::log, ::log>},
-      {"sqrt", 1, smooth<sym::sqrt, ::sqrt>},
+      {"sqrt", 1, square_root},
       {"sinh", 1, smooth<sym::sinh, ::sinh>},
       {"cosh", 1, smooth<sym::cosh, ::cosh>},
       {"tanh", 1, smooth<sym::tanh, ::tanh>},

@@ -57,7 +57,8 @@ class Expression {
   /// The same as `along`, and remembered as a divergence in the result's `flux_form`.
   Expression divergence(int axis) const;
   /// The expression as it was written, before the product rule. Sums, products, quotients and
-  /// branches keep the divergences of their parts; any other operation expands them.
+  /// branches keep the divergences of their parts; any other operation expands them, and lists
+  /// them with a factor of zero.
   FluxForm flux_form() const;
   bool has_divergences() const { return flux_form_ != nullptr; }
   /// The same function, written as `form`.

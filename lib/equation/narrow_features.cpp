@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <queue>
 #include <utility>
 
@@ -33,6 +34,8 @@ class DataFinder {
   }
 
   const sym::set_basic& functions() const { return functions_; }
+  /// The arguments of its sines and cosines.
+  const sym::set_basic& phases() const { return phases_; }
 
  private:
   static bool is_gentle(const Symbolic& tree) {
@@ -46,6 +49,30 @@ class DataFinder {
            sym::eval_double(*exponent) <= 8;
   }
 
+  /// With 1 for each field, or zero if that gives no number.
+  static Expression without_fields(const Expression& expression) {
+    std::map<Derivative, Expression> ones;
+    for (const Derivative& derivative : expression.derivatives()) ones[derivative] = 1;
+    try {
+      return expression.substituted(ones);
+    } catch (const std::domain_error&) {
+      return 0;
+    }
+  }
+
+  /// What a function of both fields and coordinates owes to the coordinates. A product of
+  /// exponentials is held as one, whose factors in the fields alone could hide the rest.
+  static Expression data_in(const Symbolic& tree) {
+    if (!sym::is_a<sym::Pow>(*tree) || !sym::eq(*tree->get_args()[0], *sym::E)) {
+      return without_fields(Expression({tree}, 1));
+    }
+    Expression exponent;
+    for (const Expression& term : Expression({tree->get_args()[1]}, 1).terms()) {
+      if (term.names_coordinates()) exponent = exponent + without_fields(term);
+    }
+    return {{sym::exp(exponent.tree().root)}, 1};
+  }
+
   void search(const Symbolic& tree) {
     const Expression part({tree}, 1);
     if (!searched_.insert(tree).second || !part.names_coordinates()) return;
@@ -54,6 +81,11 @@ class DataFinder {
       for (const auto& [piece, condition] : pieces) search(piece);
     } else if (is_gentle(tree) || !part.derivatives().empty()) {
       for (const Symbolic& argument : tree->get_args()) search(argument);
+      if (sym::is_a<sym::Sin>(*tree) || sym::is_a<sym::Cos>(*tree)) {
+        phases_.insert(without_fields(Expression({tree->get_args()[0]}, 1)).tree().root);
+      } else if (!is_gentle(tree)) {
+        search(data_in(tree).tree().root);
+      }
     } else {
       functions_.insert(tree);
     }
@@ -61,6 +93,7 @@ class DataFinder {
 
   sym::set_basic searched_;
   sym::set_basic functions_;
+  sym::set_basic phases_;
 };
 
 double magnitude_of(const Bounds& x) { return std::max(std::abs(x.lower), std::abs(x.upper)); }
@@ -84,14 +117,17 @@ double share_filled(const CoordinateBox& part, const CoordinateBox& whole) {
   return share;
 }
 
+void shorten(std::vector<double>& lengths, const std::vector<double>& others) {
+  std::ranges::transform(lengths, others, lengths.begin(), std::ranges::min);
+}
+
 /// Adds a feature, joined with those whose boxes it meets.
 void join_feature(std::vector<NarrowFeature>& features, NarrowFeature feature) {
   const auto meets = [&](const NarrowFeature& other) { return overlap(other.box, feature.box); };
   for (auto other = std::ranges::find_if(features, meets); other != features.end();
        other = std::ranges::find_if(features, meets)) {
     other->box = hull_of(other->box, feature.box);
-    std::ranges::transform(other->lengths, feature.lengths, other->lengths.begin(),
-                           std::ranges::min);
+    shorten(other->lengths, feature.lengths);
     std::ranges::move(feature.cells, std::back_inserter(other->cells));
     feature = std::move(*other);
     features.erase(other);
@@ -107,7 +143,8 @@ class SteepnessSearch {
         domain_(std::move(domain)),
         program_(with_slopes(function, domain_.size()), parameters) {}
 
-  std::vector<NarrowFeature> features(std::size_t cell_limit) {
+  /// Shortens `wave_lengths` instead, if they are too many to list.
+  std::vector<NarrowFeature> features(std::size_t cell_limit, std::vector<double>& wave_lengths) {
     std::vector<NarrowFeature> found;
     double filled = 0;
     for (const Patch& patch : subdivided(cell_limit)) {
@@ -122,7 +159,12 @@ class SteepnessSearch {
       filled += share_filled(patch.box, domain_);
       join_feature(found, {around, std::move(lengths), {patch.box}, function_});
     }
-    if (filled > 0.3) return {};
+    if (filled > 0.3 || (found.empty() && unresolved_)) {
+      for (const NarrowFeature& feature : found) shorten(wave_lengths, feature.lengths);
+      if (unresolved_) shorten(wave_lengths, lengths_in(narrowed(*unresolved_)));
+      return {};
+    }
+    if (step_) return {*step_};
     std::vector<NarrowFeature> whole;
     for (NarrowFeature& feature : found) join_feature(whole, with_tails(std::move(feature)));
     return whole;
@@ -177,7 +219,10 @@ class SteepnessSearch {
     while (open.size() < cell_limit && open.top().variation > resolved_share * range()) {
       const Patch& worst = open.top();
       const int axis = worst.steepest;
-      if (worst.box[axis].width() <= thinnest_share * domain_[axis].width()) return {};
+      if (worst.box[axis].width() <= thinnest_share * domain_[axis].width()) {
+        note_step(worst);
+        return {};
+      }
       auto [first, second] = halves_of(worst.box, axis);
       open.pop();
       open.push(examined(std::move(first)));
@@ -185,8 +230,29 @@ class SteepnessSearch {
     }
     std::vector<Patch> patches;
     if (open.top().variation > 1e100) return patches;
+    if (open.top().variation > resolved_share * range()) unresolved_ = open.top();
     for (; !open.empty() && range() > 0; open.pop()) patches.push_back(open.top());
     return patches;
+  }
+
+  /// What stays bounded in so thin a cell is no pole, but a step that is too sharp to measure.
+  void note_step(const Patch& patch) {
+    if (program_(domain_)[0].width() > 2 * range()) return;
+    step_ = {.box = patch.box,
+             .lengths = std::vector<double>(domain_.size(), INFINITY),
+             .cells = {patch.box},
+             .function = function_};
+    step_->lengths[patch.steepest] = patch.box[patch.steepest].width();
+  }
+
+  /// Follows the half that may vary more, down to a cell that is resolved.
+  Patch narrowed(Patch patch) {
+    while (patch.variation > resolved_share * range() &&
+           patch.box[patch.steepest].width() > thinnest_share * domain_[patch.steepest].width()) {
+      auto [first, second] = halves_of(patch.box, patch.steepest);
+      patch = std::max(examined(std::move(first)), examined(std::move(second)));
+    }
+    return patch;
   }
 
   std::vector<double> lengths_in(const Patch& patch) const {
@@ -230,6 +296,8 @@ class SteepnessSearch {
   CoordinateBox domain_;
   BoundsProgram program_;  ///< The function, then its slopes.
   Bounds seen_{INFINITY, -INFINITY};
+  std::optional<Patch> unresolved_;  ///< The worst cell, if the cells ran out.
+  std::optional<NarrowFeature> step_;
 };
 
 NarrowFeature piece_in(const CoordinateBox& box, const CoordinateBox& domain) {
@@ -241,22 +309,91 @@ NarrowFeature piece_in(const CoordinateBox& box, const CoordinateBox& domain) {
   return piece;
 }
 
-/// Slabs between planes that are close, and small loops of other level sets.
+/// A level set's value and its gradient, in units of the domain's sides, and then its second
+/// derivatives in the same.
+std::vector<Expression> with_two_derivatives(const Expression& level, const CoordinateBox& domain) {
+  const auto axes = static_cast<int>(domain.size());
+  std::vector<Expression> parts{level};
+  for (int k = 0; k <= axes; ++k) {
+    for (int a = 0; a < axes; ++a) parts.push_back(domain[a].width() * parts[k].along(a));
+  }
+  return parts;
+}
+
+/// The strip between a level set that is no plane and the zeros that run along it, its own or
+/// another's, if that is thin for most of the way. `cells` cover its zeros.
+std::optional<NarrowFeature> strip_along(std::size_t own, const std::vector<BoundsProgram>& levels,
+                                         const std::vector<CoordinateBox>& cells,
+                                         const CoordinateBox& domain) {
+  const std::size_t axes = domain.size();
+  const auto steepness = [&](const std::vector<Bounds>& at) {
+    double squares = 0;
+    for (std::size_t a = 1; a <= axes; ++a) squares += std::pow(at[a].middle(), 2);
+    return std::sqrt(squares);
+  };
+  std::vector<double> widths;
+  std::vector<double> normal(axes);  // The largest of each component.
+  const std::size_t stride = cells.size() / 16 + 1;
+  for (std::size_t k = 0; k < cells.size(); k += stride) {
+    CoordinateBox point = centre_of(cells[k]);
+    std::vector<Bounds> at = levels[own](point);
+    for (int iteration = 0; iteration < 30; ++iteration, at = levels[own](point)) {
+      for (std::size_t a = 0; a < axes; ++a) {
+        const double move = at[0].middle() * at[a + 1].middle() / std::pow(steepness(at), 2);
+        point[a].lower = point[a].upper -= std::isfinite(move) ? move * domain[a].width() : 0;
+      }
+    }
+    double bend = 0;
+    for (std::size_t a = 0; a < axes; ++a) {
+      normal[a] = std::max(normal[a], std::abs(at[a + 1].middle()) / steepness(at));
+      for (std::size_t b = 0; b < axes; ++b) {
+        bend += at[a + 1].middle() * at[b + 1].middle() * at[1 + axes * (a + 1) + b].middle();
+      }
+    }
+    double width = 2 * std::pow(steepness(at), 3) / std::abs(bend);
+    for (const BoundsProgram& other : levels) {
+      const std::vector<Bounds> there = other(point);
+      const double distance = std::abs(there[0].middle()) / steepness(there);
+      if (distance > 1e-10) width = std::min(width, distance);
+    }
+    widths.push_back(std::isnan(width) ? INFINITY : width);
+  }
+  std::ranges::sort(widths);
+  if (widths.empty() || widths[widths.size() / 2] >= narrow_share) return std::nullopt;
+  NarrowFeature strip{.box = cells.front(), .cells = cells};
+  for (const CoordinateBox& cell : cells) strip.box = hull_of(strip.box, cell);
+  for (std::size_t a = 0; a < axes; ++a) {
+    const double share = widths[widths.size() / 2] / normal[a];
+    strip.lengths.push_back(share < narrow_share ? share * domain[a].width() : INFINITY);
+  }
+  return strip;
+}
+
+/// Slabs between planes that are close, and small loops and thin strips of other level sets.
 std::vector<NarrowFeature> thin_pieces(const Expression& expression, const Parameters& parameters,
                                        const CoordinateBox& domain) {
   std::vector<NarrowFeature> pieces;
   std::vector<std::vector<double>> planes(domain.size());
-  for (const Expression& level : level_sets(expression)) {
-    if (const std::vector<int> axes = axes_named(level); axes.size() == 1) {
-      std::ranges::copy(crossings_of(level, parameters, domain),
+  const std::vector<Expression> levels = level_sets(expression);
+  std::vector<BoundsProgram> programs;
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    if (const std::vector<int> axes = axes_named(levels[k]); axes.size() == 1) {
+      std::ranges::copy(crossings_of(levels[k], parameters, domain),
                         std::back_inserter(planes[axes[0]]));
       continue;
     }
-    std::vector<NarrowFeature> loops;
-    for (const CoordinateBox& cell : cells_around_zeros(level, parameters, domain, 256)) {
-      join_feature(loops, {.box = cell});
+    while (programs.size() < levels.size()) {
+      programs.emplace_back(with_two_derivatives(levels[programs.size()], domain), parameters);
     }
-    for (const NarrowFeature& loop : loops) pieces.push_back(piece_in(loop.box, domain));
+    std::vector<NarrowFeature> loops;
+    for (const CoordinateBox& cell : cells_around_zeros(levels[k], parameters, domain, 256)) {
+      join_feature(loops, {.box = cell, .cells = {cell}});
+    }
+    for (const NarrowFeature& loop : loops) {
+      pieces.push_back(piece_in(loop.box, domain));
+      if (std::ranges::min(pieces.back().lengths) < INFINITY) continue;
+      if (auto strip = strip_along(k, programs, loop.cells, domain)) pieces.back() = *strip;
+    }
   }
   for (std::size_t a = 0; a < domain.size(); ++a) {
     if (planes[a].empty()) continue;
@@ -278,24 +415,41 @@ std::vector<NarrowFeature> thin_pieces(const Expression& expression, const Param
   return pieces;
 }
 
-}  // namespace
-
-std::vector<NarrowFeature> narrow_features(const Expression& expression,
-                                           const Parameters& parameters, const CoordinateBox& box) {
-  std::vector<NarrowFeature> features = thin_pieces(expression, parameters, box);
+void add_detail(const Expression& expression, const Parameters& parameters,
+                const CoordinateBox& box, FineDetail& detail) {
+  detail.wave_lengths.resize(box.size(), INFINITY);
+  std::ranges::move(thin_pieces(expression, parameters, box), std::back_inserter(detail.features));
   DataFinder finder;
   finder.search(expression);
   for (const Symbolic& function : finder.functions()) {
     const std::size_t cells =
         std::clamp<std::size_t>(most_cells_in_all / finder.functions().size(), 128, most_cells);
-    std::ranges::move(SteepnessSearch({{function}, 1}, parameters, box).features(cells),
-                      std::back_inserter(features));
+    SteepnessSearch search({{function}, 1}, parameters, box);
+    std::ranges::move(search.features(cells, detail.wave_lengths),
+                      std::back_inserter(detail.features));
   }
-  return features;
+  // A wave has an eighth of its period for a length. A phase with a pole has no period.
+  for (const Symbolic& phase : finder.phases()) {
+    for (int a = 0; a < std::ssize(box); ++a) {
+      const BoundsProgram slope({Expression({phase}, 1).along(a)}, parameters);
+      const double length = 0.75 / magnitude_of(slope(box)[0]);
+      if (length < 1e-9 * box[a].width() || length >= narrow_share * box[a].width()) continue;
+      detail.wave_lengths[a] = std::min(detail.wave_lengths[a], length);
+    }
+  }
 }
 
-std::vector<NarrowFeature> narrow_features(const Problem& problem) {
-  std::vector<NarrowFeature> features;
+}  // namespace
+
+std::vector<NarrowFeature> narrow_features(const Expression& expression,
+                                           const Parameters& parameters, const CoordinateBox& box) {
+  FineDetail detail;
+  add_detail(expression, parameters, box, detail);
+  return detail.features;
+}
+
+FineDetail fine_detail(const Problem& problem) {
+  FineDetail detail;
   for (const Family& family : problem.families) {
     std::vector<CoordinateBox> boxes;
     if (family.role == Role::equation) boxes.push_back(box_of(problem.axes));
@@ -303,12 +457,14 @@ std::vector<NarrowFeature> narrow_features(const Problem& problem) {
       Bounds& across = boxes.emplace_back(box_of(problem.axes))[side.axis];
       across.lower = across.upper = side.at_max ? across.upper : across.lower;
     }
-    for (const CoordinateBox& box : boxes) {
-      std::ranges::move(narrow_features(family.residual, problem.parameters, box),
-                        std::back_inserter(features));
-    }
+    for (const CoordinateBox& box : boxes)
+      add_detail(family.residual, problem.parameters, box, detail);
   }
-  return features;
+  return detail;
+}
+
+std::vector<NarrowFeature> narrow_features(const Problem& problem) {
+  return fine_detail(problem).features;
 }
 
 std::vector<NarrowInterval> narrow_intervals(const std::vector<NarrowFeature>& features, int axis) {

@@ -33,6 +33,15 @@ std::vector<NarrowFeature> narrow_features(const Expression& expression,
 /// Those of a problem's equations, and of its initial and boundary families on their sides.
 std::vector<NarrowFeature> narrow_features(const Problem& problem);
 
+struct FineDetail {
+  std::vector<NarrowFeature> features{};
+  /// By axis: the shortest length of what fills much of the domain, as a wave or a train of pulses
+  /// does, or infinity. A grid can alias that, where random points do not.
+  std::vector<double> wave_lengths{};
+};
+
+FineDetail fine_detail(const Problem& problem);
+
 /// Where along an axis a grid must resolve this length.
 struct NarrowInterval {
   Bounds extent{};

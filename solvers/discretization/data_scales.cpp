@@ -10,11 +10,18 @@
 namespace residua {
 
 DataScales::DataScales(const Problem& problem) : axes_(problem.axes), stretches_(axes_.size()) {
-  for (const NarrowFeature& feature : narrow_features(problem)) {
+  const FineDetail detail = fine_detail(problem);
+  wave_lengths_ = detail.wave_lengths;
+  for (const NarrowFeature& feature : detail.features) {
     CoordinateBox core = feature.cells.empty() ? feature.box : feature.cells.front();
     for (const CoordinateBox& cell : feature.cells) core = hull_of(core, cell);
     for (std::size_t a = 0; a < axes_.size(); ++a) {
       if (!std::isfinite(feature.lengths[a])) continue;
+      // An even grid soon resolves this, and serves better if it moves.
+      if (64 * feature.lengths[a] > axes_[a].max - axes_[a].min) {
+        wave_lengths_[a] = std::min(wave_lengths_[a], feature.lengths[a]);
+        continue;
+      }
       // Steps in time are cheap to place, so they take in the tails too.
       const Bounds& extent = axes_[a].name == "t" ? feature.box[a] : core[a];
       stretches_[a].push_back({extent.lower, extent.upper, feature.lengths[a]});
@@ -22,9 +29,18 @@ DataScales::DataScales(const Problem& problem) : axes_(problem.axes), stretches_
   }
 }
 
+std::vector<NarrowStretch> DataScales::all_along(int axis) const {
+  std::vector<NarrowStretch> all = stretches_[axis];
+  if (wave_lengths_[axis] < INFINITY)
+    all.push_back({axes_[axis].min, axes_[axis].max, wave_lengths_[axis]});
+  return all;
+}
+
 bool DataScales::are_seen_by(const BoxGrid& grid) const {
-  for (std::size_t a = axes_.size() - grid.lines.size(); const GridLine& line : grid.lines) {
-    for (const auto& [from, to, length] : stretches_[a++]) {
+  for (auto a = static_cast<int>(axes_.size() - grid.lines.size());
+       const GridLine& line : grid.lines) {
+    for (const auto& [from, to, length] : all_along(a++)) {
+      if (length < 1e-10 * line.length()) return false;  // Rounding blurs its place.
       if (line.places.empty() && line.spacing() > 2 * length) return false;
       for (std::size_t i = 1; i < line.places.size(); ++i) {
         const double overlap = std::min(line.places[i], to) - std::max(line.places[i - 1], from);

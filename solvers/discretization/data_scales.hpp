@@ -19,8 +19,11 @@ class DataScales {
  public:
   explicit DataScales(const Problem& problem);
 
-  /// Along one of the problem's axes.
+  /// Along one of the problem's axes, where they leave most of it smooth.
   const std::vector<NarrowStretch>& along(int axis) const { return stretches_[axis]; }
+
+  /// Those, and any that span the axis, as waves do.
+  std::vector<NarrowStretch> all_along(int axis) const;
 
   /// Whether a grid over the problem's last axes has points in all that is narrow along them.
   bool are_seen_by(const BoxGrid& grid) const;
@@ -36,6 +39,7 @@ class DataScales {
 
   std::vector<Axis> axes_;
   std::vector<std::vector<NarrowStretch>> stretches_;
+  std::vector<double> wave_lengths_;
 };
 
 }  // namespace residua

@@ -100,16 +100,27 @@ class FluxProbe {
   Expression flux_;
 };
 
+/// Whether its factor has a value where the flux jumps. One of zero stands for a divergence within
+/// a function or a product, and a slope along the axis may jump there too.
+bool is_plain_term(const Problem& problem, const Divergence& term) {
+  if (term.factor.is_constant()) return constant_value(term.factor, problem.parameters) != 0;
+  return std::ranges::none_of(term.factor.derivatives(),
+                              [&](const Derivative& d) { return d.orders[term.axis] > 0; });
+}
+
 void require_continuous(const Problem& problem, const Family& family, const Expression& expression,
                         const IsTreated& is_treated, int64_t columns) {
   for (const Divergence& term : expression.flux_form().divergences) {
     const FluxProbe probe(problem, term, columns);
     for (const Expression& level : probe.jumps()) {
       const bool moves = probe.names_fields(level);
-      if (!moves && is_treated && is_treated(level)) continue;
+      const bool is_plain = family.role == Role::equation && is_plain_term(problem, term);
+      if (is_plain && !moves && is_treated && is_treated(level)) continue;
       throw NotCovered(std::format(
-          "a flux of `{}` jumps along {}{}, and this scheme cannot keep it continuous there",
-          family.name, problem.axes[term.axis].name, moves ? " at a value of a field" : ""));
+          "a flux of `{}` jumps along {}{}, and {}", family.name, problem.axes[term.axis].name,
+          moves ? " at a value of a field" : "",
+          is_plain ? "this scheme cannot keep it continuous there"
+                   : "its derivative is no plain term of an equation, as diff(k*u_x, x) is"));
     }
     require_continuous(problem, family, term.flux, is_treated, columns);
   }
@@ -120,7 +131,6 @@ void require_continuous(const Problem& problem, const Family& family, const Expr
 void require_continuous_fluxes(const Problem& problem, const IsTreated& is_treated,
                                int64_t columns) {
   for (const Family& family : problem.families) {
-    if (family.role != Role::equation) continue;
     require_continuous(problem, family, family.residual, is_treated, columns);
   }
 }

@@ -207,7 +207,8 @@ class AdaptiveStepper {
 
   Stop stop(const std::string& reason, const std::string& remedy) const {
     return {.solver = label_.solver,
-            .reason = std::format("{} at t = {:.6g}, on {}", reason, time(), label_.resolution),
+            .reason = std::format("{} at t = {:.6g}{}{}", reason, time(),
+                                  label_.resolution.empty() ? "" : ", on ", label_.resolution),
             .step = get(TSGetStepNumber),
             .residual = NAN,
             .remedy = remedy};

@@ -32,10 +32,12 @@ struct Stages {
   Tensor base{};
   std::array<Tensor, stages> increments{};  ///< W_j - B_j.
 
-  void open(int i) {
+  /// A smooth solution keeps about the rate of the stage before, which gives a better guess.
+  void open(int i, bool is_smooth) {
     if (i == 0) start = value;
     base = start.clone();
     for (int j = 0; j < i; ++j) base.add_(increments.at(j), tableau.at(i).at(j) / diagonal);
+    if (is_smooth) value = base + increments.at((i + stages - 1) % stages);
   }
 
   /// Returns whether the stage was solved.
@@ -78,10 +80,10 @@ class ImplicitMap {
     for (int64_t step = 0; step < steps_.count; ++step) {
       for (int i = 0; i < stages; ++i) {
         const double t = steps_.time_at(k, static_cast<double>(step) + stage_times.at(i));
-        w.open(i);
+        w.open(i, /*is_smooth=*/step > 0);  // The first step removes what is rough.
         if (!w.close(i, newton_->solve(w.value, t, shift_, w.base))) return false;
         if (!z.value.defined()) continue;
-        z.open(i);
+        z.open(i, /*is_smooth=*/step > 0);
         if (!z.close(i, solve_tangent({t, w.value, shift_ * w.increments.at(i)}, z))) return false;
       }
     }

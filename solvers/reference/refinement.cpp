@@ -134,8 +134,9 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
     shown += share;
     last_took = level_clock.seconds();
     if (fine && coarse) {
-      const double estimate = relative_distance(fine->compared.value_or(fine->solution),
-                                                coarse->compared.value_or(coarse->solution));
+      const double estimate =
+          scheme.error_per_gap * relative_distance(fine->compared.value_or(fine->solution),
+                                                   coarse->compared.value_or(coarse->solution));
       const bool is_resonant = fine->sensitivity > resonant_growth * coarse->sensitivity;
       if (estimate <= settings.tolerance && is_resonant) throw resonance();
       if (estimate <= settings.tolerance && request.may_be_last) return {fine->solution, estimate};

@@ -42,6 +42,9 @@ struct Refinable {
   const char* prefix = "";     ///< Of that key, and of the tolerance's.
   /// Sizes are solved for in rising order, from the first pair's finer over this.
   int64_t first_divisor = 2;
+  /// The finer level's error over its distance from the coarser, where halving gains less than
+  /// half.
+  double error_per_gap = 1;
   /// The error allowed per step of the first solve, as a share of the error allowed in the result.
   double step_share = 0;
   /// The order of convergence on smooth solutions, where a failure should name it; otherwise 0.

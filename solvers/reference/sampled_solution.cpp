@@ -33,7 +33,7 @@ void GridOutputs::require(const std::function<bool(const Derivative&)>& is_known
 }
 
 StepControl GridOutputs::fitted(StepControl control) const {
-  control.stretches = scales_.along(0);
+  control.stretches = scales_.all_along(0);
   // What is not narrow in time must not be stepped over either.
   const bool varies = std::ranges::any_of(problem_.families, [](const Family& family) {
     return family.role != Role::initial && std::ranges::count(axes_named(family.residual), 0) > 0;

@@ -18,7 +18,7 @@ struct SampledSolution {
 
 struct ConvergedSolution {
   SampledSolution solution{};
-  /// The `relative_distance` to the solution at half the resolution.
+  /// From the `relative_distance` to the solution at half the resolution.
   double estimated_error = 0;
 };
 

@@ -12,7 +12,7 @@ namespace {
 /// The solve of the system that `make` gives for a grid.
 template <class Make>
 auto spectral_solve(const GridOutputs& outputs, Make make) {
-  return [=](int64_t modes, const StepControl& control, const Progress& progress) {
+  return [=](int64_t modes, StepControl control, const Progress& progress) {
     const Problem& problem = outputs.problem();
     auto system = make(grid_of_cells(space_axes(problem), modes));
     BoxGrid target = grid_over(space_axes(problem), at::IntArrayRef(problem.grid).slice(1));
@@ -22,6 +22,7 @@ auto spectral_solve(const GridOutputs& outputs, Make make) {
     const auto sample = [&](const Derivative& derivative, double t, const Tensor& w) {
       return system.basis().sample(system.spectrum_at(t, span_of(w), derivative), target);
     };
+    if (target.lines.empty()) control.label.resolution.clear();
     return outputs.follow(system, system.start(problem.axes[0].min), control, sample, progress);
   };
 }
@@ -30,7 +31,10 @@ auto spectral_solve(const GridOutputs& outputs, Make make) {
 
 SpectralSolver::SpectralSolver(const GridOutputs& outputs, Solve once) : once_(std::move(once)) {
   const std::span<const Axis> space = space_axes(outputs.problem());
-  while (!outputs.scales().are_seen_by(grid_of_cells(space, least_modes_))) least_modes_ *= 2;
+  while (least_modes_ < 1 << 24 &&
+         !outputs.scales().are_seen_by(grid_of_cells(space, least_modes_))) {
+    least_modes_ *= 2;
+  }
 }
 
 SpectralSolver SpectralSolver::fourier(const Problem& problem) {

@@ -1,5 +1,7 @@
 #include "solvers/reference/volume_solver.hpp"
 
+#include <numbers>
+
 #include "solvers/discretization/transfer.hpp"
 #include "solvers/discretization/volumes/volume_scheme.hpp"
 
@@ -13,8 +15,8 @@ VolumeSolver::VolumeSolver(const Problem& problem) : law_(problem), outputs_(pro
 }
 
 ReferenceSettings VolumeSolver::default_settings() const {
-  if (law_.fluxes.size() == 1) return {.size = 1024, .refinements = 3, .tolerance = 2e-2};
-  return {.size = 128, .refinements = 2, .tolerance = 5e-2};
+  if (law_.fluxes.size() == 1) return {.size = 1024, .refinements = 3, .tolerance = 5e-2};
+  return {.size = 128, .refinements = 2, .tolerance = 1e-1};
 }
 
 BoxGrid VolumeSolver::grid_with(int64_t cells) const {
@@ -96,7 +98,8 @@ bool VolumeSolver::has_jumps(const ReferenceSettings& settings, const Progress& 
                               .label = {.resolution = std::format("{} cells", cells)}};
     solve_once(cells, control, report, steepest[k]);
   }
-  return steepest[1] > 0.75 * steepest[0];
+  // As a wave breaks the ratio passes 2^(-1/3), and beyond that it tends to 1.
+  return steepest[1] > 0.85 * steepest[0];
 }
 
 ConvergedSolution VolumeSolver::solve(const ReferenceSettings& settings,
@@ -107,7 +110,9 @@ ConvergedSolution VolumeSolver::solve(const ReferenceSettings& settings,
     double steepest = 0;
     return SolvedLevel{solve_once(request.size, request.control, report, steepest)};
   };
-  return refine({.prefix = "shock_", .solve = level}, settings, progress);
+  return refine(
+      {.prefix = "shock_", .error_per_gap = 1 / (std::numbers::sqrt2 - 1), .solve = level},
+      settings, progress);
 }
 
 }  // namespace residua

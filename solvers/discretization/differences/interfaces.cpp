@@ -5,9 +5,14 @@
 
 #include "equation/bounds.hpp"
 #include "equation/interfaces.hpp"
+#include "equation/program.hpp"
 
 namespace residua::differences {
 namespace {
+
+bool is_zero(const Expression& factor) {
+  return factor.is_constant() && !factor.names_parameters() && constant_value(factor, {}) == 0;
+}
 
 /// An equation integrated across a plane, where only its most singular terms count, and without the
 /// factor that they share.
@@ -17,7 +22,7 @@ Expression integrated(const Expression& equation, int field, int axis, int order
   std::optional<Expression> shared;
   bool has_fluxes = false;
   for (const auto& [factor, along, flux] : form.divergences) {
-    if (along != axis) continue;
+    if (along != axis || is_zero(factor)) continue;
     has_fluxes = true;
     integral = integral + factor * flux;
     const auto is_leading = [&](const Derivative& d) { return d.orders[axis] == order - 1; };

@@ -112,7 +112,8 @@ bool has_seam(const Problem& problem, int axis) {
 
 /// At each cut, and where the ends of a periodic axis meet. They take rows on the two sides in
 /// turn.
-void add_jump_conditions(const Problem& problem, Scheme& scheme, int axis) {
+void add_jump_conditions(const Problem& problem, Scheme& scheme, int axis,
+                         const std::vector<SideCondition>& conditions) {
   const Unknowns& unknowns = scheme.unknowns;
   std::vector<std::optional<int>> cuts(problem.axes[axis].periodic ? 1 : 0);
   for (int k = 0; k < std::ssize(scheme.cuts.at(axis)); ++k) cuts.emplace_back(k);
@@ -120,11 +121,16 @@ void add_jump_conditions(const Problem& problem, Scheme& scheme, int axis) {
   for (int field = 0; field < std::ssize(orders); ++field) {
     const auto quantities =
         continuous_quantities(unknowns.equations[field], field, axis, orders[field]);
+    // An odd order leaves one row over, which each piece must give up at the same end.
+    const bool starts_at_max = std::ranges::any_of(conditions, [&](const SideCondition& c) {
+      return c.field == field && c.rows.side == Side{axis, true} &&
+             2 * c.rows.depth + 1 == orders[field];
+    });
     for (const std::optional<int> cut : cuts) {
       for (int j = 0; j < orders[field]; ++j) {
         add_condition(scheme.rules, unknowns, field,
                       {.residual = quantities[j],
-                       .rows = Layer{{axis, j % 2 == 0}, j / 2, cut},
+                       .rows = Layer{{axis, (j % 2 == 0) == starts_at_max}, j / 2, cut},
                        .place = Layer{{axis, true}, 0, cut},
                        .across = Layer{{axis, false}, 0, cut}});
       }
@@ -239,7 +245,6 @@ Scheme unchecked_scheme(const Problem& problem, const Tensor& columns, const Dat
     const std::vector<double> planes = planes_across(problem, axis);
     if (planes.empty() && scales->along(axis).empty() && !has_seam(problem, axis)) continue;
     scheme.cuts[axis] = planes;
-    add_jump_conditions(problem, scheme, axis);
   }
   // Without planes to cut at, a grid fine enough for three axes is too dear to factorise.
   if (unknowns.space.size() > 2 &&
@@ -248,7 +253,10 @@ Scheme unchecked_scheme(const Problem& problem, const Tensor& columns, const Dat
                          ? "with two axes in space, time must start from [initial] alone"
                          : "there are three axes in space");
   }
-  for (const auto& [residual, side, field, rows] : all_conditions(problem, scheme)) {
+  const std::vector<SideCondition> conditions = all_conditions(problem, scheme);
+  for (const auto& [axis, places] : scheme.cuts)
+    add_jump_conditions(problem, scheme, axis, conditions);
+  for (const auto& [residual, side, field, rows] : conditions) {
     add_condition(scheme.rules, unknowns, field,
                   {.residual = residual, .rows = rows, .place = Layer{side}});
   }

@@ -34,18 +34,25 @@ bool is_nonlinear(const Expression& part) {
   });
 }
 
-/// The integral of a from 0 to u, by Gauss's rule, which is exact for polynomials.
-Expression antiderivative(const Expression& a, const Derivative& u) {
-  using Rule = boost::math::quadrature::gauss<double, 10>;
+/// The integral of a from `start` to u, by Gauss's rule. a may be singular outside the range of u.
+Expression antiderivative(const Expression& a, const Derivative& u, double start) {
+  using Rule = boost::math::quadrature::gauss<double, 20>;
   if (!is_nonlinear(a)) return Expression::of(u) * a.substituted({{u, Expression::of(u) / 2}});
+  const Expression span = Expression::of(u) - start;
   Expression sum;
   for (std::size_t i = 0; i < Rule::abscissa().size(); ++i) {
     for (const double side : {-1, 1}) {
       const double share = (1 + side * Rule::abscissa()[i]) / 2;
-      sum = sum + Rule::weights()[i] / 2 * a.substituted({{u, share * Expression::of(u)}});
+      sum = sum + Rule::weights()[i] / 2 * a.substituted({{u, start + share * span}});
     }
   }
-  return Expression::of(u) * sum;
+  return span * sum;
+}
+
+/// Of the first field.
+double mean_initial_value(const Problem& problem) {
+  const Tensor points = probe_points(problem.axes, {Side{}});
+  return values_at(initial_value(problem, {}), problem.parameters, points).nanmean().item<double>();
 }
 
 bool names_only_values(const Expression& expression) {
@@ -67,6 +74,8 @@ ConservationLaw::ConservationLaw(const Problem& problem) {
   for (const Family& family : problem.families) {
     if (family.role == Role::equation) add_equation(problem, family);
     if (family.role == Role::boundary) add_condition(problem, family);
+    if (family.role != Role::equation && family.residual.has_divergences())
+      require_continuous_fluxes(problem);
   }
   if (conserved.size() != count) throw NotCovered("there is not one equation per field");
   const auto can_steepen = [](const std::vector<Expression>& parts) {
@@ -95,7 +104,8 @@ void ConservationLaw::add_equation(const Problem& problem, const Family& equatio
   std::vector<Expression> along(problem.axes.size());
   Expression rest = form.rest;
   for (const auto& [factor, axis, flux] : form.divergences) {
-    if (factor.is_constant() && names_only_values(flux)) {
+    if (factor.is_constant() && constant_value(factor, problem.parameters) != 0 &&
+        names_only_values(flux)) {
       along[axis] = along[axis] + factor * flux;
     } else {
       require_continuous_fluxes(problem);
@@ -112,7 +122,9 @@ void ConservationLaw::add_equation(const Problem& problem, const Family& equatio
         problem.fields.size() == 1 && !slope.names_coordinates() && names_only_values(slope);
     if (total_order(d.orders) > 1 || rest.branches_on(d) || !(slope.is_constant() || has_integral))
       throw refuse();
-    along[axis] = along[axis] + antiderivative(slope, value);
+    along[axis] =
+        along[axis] +
+        antiderivative(slope, value, slope.is_constant() ? 0 : mean_initial_value(problem));
     taken[d] = 0;
   }
   conserved.push_back(along[0]);

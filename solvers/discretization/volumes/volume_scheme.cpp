@@ -36,9 +36,7 @@ VolumeScheme::VolumeScheme(const Problem& problem, const ConservationLaw& law, B
       centres_(cells_.points(1)),
       sources_(law.sources, problem.parameters),
       newton_step_(newton_step(law), problem.parameters),
-      // Where each conserved value brings in one more field, each step settles one.
-      newton_steps_(std::ranges::all_of(law.conserved, is_linear) ? 1
-                                                                  : std::ssize(law.conserved) + 1),
+      is_linear_(std::ranges::all_of(law.conserved, is_linear)),
       t_(problem.axes[0].min) {
   const int64_t count = std::ssize(law.conserved);
   for (int64_t a = 0; a < std::ssize(cells_.lines); ++a) {
@@ -110,8 +108,15 @@ VolumeScheme::Rate VolumeScheme::rate(double t, const Tensor& w) {
 }
 
 Tensor VolumeScheme::fields_of(double t, const Tensor& u, Tensor w) {
-  for (int64_t k = 0; k < newton_steps_; ++k)
-    w = w - run(newton_step_, centres_, t, at::cat({w, u}));
+  for (int iteration = 0; iteration < 100; ++iteration) {
+    const Tensor change = run(newton_step_, centres_, t, at::cat({w, u}));
+    if (is_linear_) return w - change;
+    // A step far beyond the present values can overshoot a steep U for good.
+    const Tensor sizes = w.abs().flatten(1).amax(1);
+    if (w.size(0) == 1 && sizes.item<double>() > 0) change.clamp_(-sizes, sizes);
+    w = w - change;
+    if (!(change.abs().flatten(1).amax(1) > 1e-8 * sizes).any().item<bool>()) break;
+  }
   return w;
 }
 

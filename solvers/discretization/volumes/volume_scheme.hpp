@@ -52,7 +52,7 @@ class VolumeScheme {
   Tensor centres_;
   Program sources_;
   Program newton_step_;  // Its further fields are the conserved values.
-  int64_t newton_steps_;
+  bool is_linear_;       // Whether U is.
   std::vector<Face> faces_;
   std::map<std::array<int64_t, 3>, Wall> walls_;  // By axis, side and field.
   double t_;

@@ -37,6 +37,16 @@ equations.pde = "diff(k*u_x, x) + sin(x)")toml");
   expect_exact(R"toml(
 define.U = "sqrt(1 + where(x < 0.3, x, 0.3 + (x - 0.3)/5))"
 equations.pde = "where(x < 0.3, 7, 1)*diff(where(x < 0.3, 1, 5)*u*u_x, x)")toml");
+  // A sign that is written with a root.
+  expect_exact(R"toml(
+define.U = "(x - 0.37)*where(x < 0.37, 10, 1)"
+equations.pde = "diff((5.5 + 4.5*(x - 0.37)/sqrt((x - 0.37)^2))*u_x, x)")toml");
+  // The flux as a field of its own.
+  expect_exact(R"toml(
+fields = ["u", "q"]
+define.U = "(x - 0.37)*where(x < 0.37, 10, 1)"
+exact.q = -10
+equations = { law = "q + where(x < 0.37, 1, 10)*u_x", balance = "q_x" })toml");
   // Outside `diff`, a coefficient leaves the slope continuous.
   expect_exact(R"toml(
 define.U = "where(x < 0.5, 1, 0.25)*(x - 0.5)^2 + x"
@@ -129,6 +139,51 @@ equations.pde = "diff(k*u_x, x) + diff(k*u_y, y)"
   EXPECT_EQ(refusal("equations.pde = 'diff((1 + max(u, 0))*u_x, x)'"), "covered");
 }
 
+TEST(Interfaces, NoDerivativeOfAJumpIsDropped) {
+  const std::string step = "define = { U = 'x', k = 'where(x < 0.37, 1, 10)' }\n";
+  for (const char* changes :
+       {"equations.pde = 'k*u_xx + k_x*u_x'", "equations.pde = 'sinh(diff(k*u_x, x))'",
+        "equations.pde = 'u_xx + k_x*k_x'", "equations.pde = 'u_xx + k_x^2'",
+        "equations.pde = 'u_t - u_xx'\ninitial.u = 'k_x'\ndomain.t = [0, 1]\nreference.grid = [3, "
+        "3]"}) {
+    EXPECT_THAT([&] { DifferenceSolver(problem_of(rod, step + changes)); },
+                testing::ThrowsMessage<NotCovered>(HasSubstr("no plain term")))
+        << changes;
+  }
+}
+
+TEST(NarrowData, WhatNoGridResolvesIsNeverAccepted) {
+  const std::string plate = R"toml(
+domain.y = [0, 1]
+define.U = 0
+boundary = [{ sides = ["x_min", "x_max", "y_min", "y_max"], residual = "u" }]
+reference.grid = [5, 5]
+)toml";
+  for (const std::string& changes : std::vector<std::string>{
+           plate + "equations.pde = 'u_xx + u_yy + where(abs(x - y - 0.103) < 1e-4, 5e3, 0)'",
+           plate + "equations.pde = 'u_xx + u_yy + where((x - y - 0.103)^2 < 1e-8, 5e3, 0)'",
+           "define.U = 'x'\nequations.pde = 'diff((5.5 + 4.5*tanh((x - 0.37)/1e-14))*u_x, x)'",
+           "define.U = 'x'\nequations.pde = 'u_xx + exp(-(sin(3000*x + 1)/1e-3)^2)'"}) {
+    EXPECT_THAT([&] { by_differences(problem_of(rod, changes)); },
+                testing::ThrowsMessage<SolveFailure>(HasSubstr("resolve the data")))
+        << changes;
+  }
+}
+
+TEST(NarrowData, IsFoundBesideAFieldAndNotAliased) {
+  expect_exact(R"toml(
+define.s = "(x - 0.37)/3e-4"
+define.U = "-(x - 0.37)*erf(s)/2 - 3e-4*exp(-s^2)/(2*sqrt(pi))"
+fields = ["u", "v"]
+exact.v = 1
+equations = { pde = "u_xx + exp(-s^2)*exp(1 - 1/v)/(3e-4*sqrt(pi))", other = "v - 1" }
+boundary = [{ sides = ["x_min", "x_max"], residual = "u - x*(-0.315) - (1 - x)*(-0.185)" }])toml");
+  expect_exact(R"toml(
+define.U = "-x^2/2 - cos(256*pi*x)/(256*pi)^2"
+equations.pde = "u_xx + 2*sin(128*pi*x)^2"
+boundary = [{ sides = ["x_min", "x_max"], residual = "u + x/2 + 1/(256*pi)^2" }])toml");
+}
+
 TEST(NarrowData, ASourceOrASteepCoefficientIsResolved) {
   for (const std::string width : {"1e-2", "5e-4", "1e-6"}) {
     expect_exact("parameters.w = " + width + R"toml(
@@ -196,6 +251,11 @@ TEST(Shocks, ScalarLawsGetTheirEntropySolutions) {
         // The same smooth solutions as the first, but another law, with another speed.
         "equations.pde = 'diff(u^2/2, t) + diff(u^3/3, x)'\ninitial.u = 'where(x < -0.8, 2, "
         "1)'\nexact.u = 'where(x < 14/9*t - 0.8, 2, 1)'",
+        // Fluxes that are singular at zero, or whose conserved quantity is far from linear.
+        "equations.pde = 'u_t + u_x/u^2'\ninitial.u = 'where(x < 0, 1, 2)'\nexact.u = 'where(x < "
+        "t/2, 1, 2)'",
+        "equations.pde = 'diff(exp(u), t) + diff(exp(2*u), x)/100'\ninitial.u = 'where(x < 0, 4, "
+        "0)'\nexact.u = 'where(x < (exp(4) + 1)/100*t, 4, 0)'",
         // A flux that is not convex gives a shock with a fan on its back.
         "equations.pde = 'u_t + u^2*u_x'\ninitial.u = 'where(x < -0.5, 1, -1)'\nexact.u = 'where(x "
         "+ 0.5 < t/4, 1, -sqrt(min(abs(x + 0.5)/(t + 1e-9), 1)))'"}) {
