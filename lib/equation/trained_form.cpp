@@ -1,5 +1,6 @@
 #include "equation/trained_form.hpp"
 
+#include "equation/learned_scale.hpp"
 #include "equation/parser.hpp"
 
 namespace residua {
@@ -39,6 +40,8 @@ Expression through_network(const Expression& expression, const Problem& problem,
 Problem as_trained(const Problem& problem, const OutputScales& scales) {
   Problem trained = problem;
   for (Family& family : trained.families) {
+    if (family.role != Role::data)
+      family.residual = without_learned_scale(family.residual, problem);
     family.residual = through_network(family.residual, problem, scales);
     if (family.size == 1) continue;
     family.residual = family.residual / family.size;
