@@ -6,6 +6,7 @@
 #include "apps/progress_display.hpp"
 #include "core/device.hpp"
 #include "equation/conditions.hpp"
+#include "equation/free_constants.hpp"
 #include "equation/printer.hpp"
 #include "jobs/training/best_recipe.hpp"
 #include "jobs/training/review.hpp"
@@ -144,6 +145,7 @@ Findings check_problem(const CommandLine& line) {
   describe_names(job.problem(), found);
   describe_families(job.problem(), found);
   describe_transforms(job.problem(), found);
+  if (!review.free_constants.empty()) found.add_line("free", review.free_constants);
   describe_exact(review, found);
   std::string source =
       reference.available() ? reference.source() : "none: " + reference.why_unavailable();
@@ -157,6 +159,7 @@ Findings check_problem(const CommandLine& line) {
   found.add_line("training", job.summary());
   found.add_line("cost", "roughly " + describe_duration(job.cost(0)) + " on one core");
   found.json["reference"] = reference.source();
+  found.json["free_constants"] = Value::array_of(fields_with_free_constants(job.problem()));
   found.json["warnings"] = Value::array_of(review.warnings);
   found.json["settings"] = job.settings();
   return found;

@@ -1,11 +1,11 @@
 #include <cmath>
 #include <format>
 #include <iostream>
-#include <map>
 
 #include "apps/commands.hpp"
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
+#include "apps/train_report.hpp"
 #include "core/stop.hpp"
 #include "dispatch/launch.hpp"
 #include "dispatch/signals.hpp"
@@ -15,104 +15,12 @@
 #include "jobs/training/best_recipe.hpp"
 #include "jobs/training/resumable_run.hpp"
 #include "jobs/training/review.hpp"
+#include "jobs/training/run_verdict.hpp"
 #include "jobs/training/training_memory.hpp"
 #include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {
-
-Value as_json(const TrainingSummary& run) {
-  Value object = Value::Table{{"status", run.status()},
-                              {"steps", run.steps},
-                              {"rel_l2", or_null(run.rel_l2)},
-                              {"rel_l2_averaged", or_null(run.rel_l2_averaged)},
-                              {"seconds", run.seconds},
-                              {"ms_per_step", run.ms_per_step},
-                              {"parameter_hash", run.parameter_hash},
-                              {"gates", run.gates},
-                              {"rel_l2_by_score", run.rel_l2_by_score},
-                              {"rel_l2_by_window", Value::array_of(run.rel_l2_by_window)},
-                              {"reference_error", or_null(run.reference_error)},
-                              {"parameters", run.parameters},
-                              {"residuals", run.residuals},
-                              {"estimated_error", or_null(run.estimated_error)}};
-  if (!run.ending.empty()) {
-    object["ending"] = run.ending;
-    object["window_sizes"] = Value::array_of(run.window_sizes);
-  }
-  if (run.diverged) object["cause"] = run.cause;
-  return object;
-}
-
-/// The residuals of the data families, or else of the others.
-std::string residual_list(const TrainingSummary& run, const Problem& problem, bool of_data) {
-  std::vector<std::string> parts;
-  for (const Family& family : problem.families) {
-    const Value* rms = run.residuals.find(family.name);
-    if (!rms || (family.role == Role::data) != of_data) continue;
-    parts.push_back(std::format("{} {:.2e}", family.name, rms->number()));
-  }
-  return join(parts);
-}
-
-/// What Gauss-Newton chose, and why it ended.
-std::string solver_lines(const TrainingSummary& run) {
-  if (!run.estimated_error) return "";
-  const std::map<std::string, std::string> endings{
-      {"tolerance", "which is within the tolerance"},
-      {"stall", "and training had stalled"},
-      {"budget", "when the budget was spent"},
-      {"work", "at the cap on work; --time gives it more"}};
-  const int64_t largest = std::ranges::max(run.window_sizes);
-  return std::format("network  {}{} weights\nestimate {:.0e}, {}\n",
-                     run.window_sizes.size() == 1
-                         ? ""
-                         : std::format("{} windows of up to ", run.window_sizes.size()),
-                     largest, *run.estimated_error, endings.at(run.ending));
-}
-
-std::string as_text(const TrainingSummary& run, const Problem& problem) {
-  std::string text =
-      std::format("status   {} after {} steps in {} ({:.3g} ms per step)\n", run.status(),
-                  run.steps, describe_duration(run.seconds), run.ms_per_step);
-  text += solver_lines(run);
-  if (run.rel_l2) {
-    text += std::format("rel-L2   {:.2e}", *run.rel_l2);
-    text += run.ending.empty()
-                ? std::format(" ({:.2e} with averaged parameters)\n", *run.rel_l2_averaged)
-                : "\n";
-    std::vector<std::string> scores;
-    for (const auto& [name, error] : run.rel_l2_by_score.as<Value::Table>()) {
-      scores.push_back(std::format("{} {:.2e}", name, error.number()));
-    }
-    if (scores.size() > 1) text += std::format("scores   {}\n", join(scores));
-    std::vector<std::string> windows;
-    windows.reserve(run.rel_l2_by_window.size());
-    for (const double error : run.rel_l2_by_window) {
-      windows.push_back(std::isnan(error) ? "unscored" : std::format("{:.2e}", error));
-    }
-    if (!windows.empty()) text += std::format("windows  {}\n", join(windows));
-  } else if (!run.diverged) {
-    text += "rel-L2   unavailable: there is no reference\n";
-    if (const std::string list = residual_list(run, problem, false); !list.empty()) {
-      text += std::format("residual {} (RMS on unseen points)\n", list);
-    }
-  }
-  if (const std::string list = residual_list(run, problem, true); !list.empty()) {
-    text += std::format("misfit   {} (RMS on the observations)\n", list);
-  }
-  for (const auto& [name, value] : run.parameters.as<Value::Table>()) {
-    if (!run.diverged) text += std::format("learned  {} = {:g}\n", name, value.number());
-  }
-  const auto count = [&](const char* gate) { return run.gates.at(gate).as<int64_t>(); };
-  if (count("attempted") > 0) {
-    text +=
-        std::format("gates    of {} steps, {} certified, {} triggered, {} proposed, {} accepted\n",
-                    count("attempted"), count("certified"), count("triggered"), count("proposed"),
-                    count("accepted"));
-  }
-  return text;
-}
 
 std::optional<GridSolution> solve_reference(const TrainingJob& job) {
   ProgressDisplay display("reference");
@@ -194,6 +102,7 @@ int train_and_report(const CommandLine& line) {
   }
   const Review review = review_problem(job.problem());
   for (const std::string& warning : review.warnings) std::cerr << "warning: " << warning << '\n';
+  if (!review.free_constants.empty()) std::cerr << "note: " << review.free_constants << '\n';
   if (!review.failure.empty()) std::cerr << "warning: " << review.failure << '\n';
   if (line.has("fork") && !given.find("train.method")) {
     std::cerr
@@ -202,33 +111,29 @@ int train_and_report(const CommandLine& line) {
 
   const auto stored = line.has("out") ? finished_before(job, out) : std::nullopt;
   if (stored) std::cerr << "note: " << out.string() << " already holds this run\n";
-  const TrainingSummary summary = stored ? *stored : train_here(job, line, out);
+  TrainingSummary summary = stored ? *stored : train_here(job, line, out);
 
-  std::cout << (line.has("json") ? to_json(as_json(summary)) + "\n"
-                                 : as_text(summary, job.problem()));
+  std::cout << (line.has("json") ? to_json(run_as_json(summary)) + "\n"
+                                 : run_as_text(summary, job.problem()));
   if (summary.rel_l2 && !std::isfinite(*summary.rel_l2)) {
     std::cerr << "warning: the reference is zero, so there is no relative error\n  fix: if the "
                  "problem has another solution, give it as [exact] or reference.file\n";
   }
-  if (summary.estimated_error && summary.ending != "budget" && !(*summary.estimated_error < 1e-2)) {
-    std::cerr << "warning: the estimated error is large, so the fields may be far off\n  fix: give "
-                 "a longer --time, and check that the conditions agree with one another and that "
-                 "the solution exists at all times\n";
-  }
   if (summary.nears_reference_error()) {
-    // That is where Gauss-Newton usually ends, and it has an estimate of its own.
+    // That is where Gauss-Newton usually ends.
     std::cerr
-        << (summary.estimated_error ? "note" : "warning")
+        << (job.gauss_newton() ? "note" : "warning")
         << std::format(
                ": the reference's own error is about {:.1e}, so this rel-L2 partly measures the "
                "reference\n  fix: lower reference.tolerance, or give a finer reference\n",
                summary.reference_error.value_or(0));
   }
-  if (!summary.diverged) return 0;
-  std::cerr << std::format(
-      "error: {}\n  fix: {}check that the expressions are finite on the whole domain\n",
-      summary.cause, job.gauss_newton() ? "" : "lower train.lr, and ");
-  return 1;
+  if (summary.diverged) add_divergence_verdict(job, summary);  // It may be stored without one.
+  const bool has_failed = counts_as_failure(job, summary);
+  for (const std::string& warning : summary.warnings) {
+    std::cerr << (has_failed ? "error: " : "warning: ") << warning << '\n';
+  }
+  return has_failed ? 1 : 0;
 }
 
 int run_train(const CommandLine& line) {

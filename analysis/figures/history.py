@@ -15,6 +15,8 @@ def summary(run: h5py.File) -> str:
         parts.append(run.attrs["status"])
     if "rel_l2" in run:
         parts.append(f"rel-L2 {run['rel_l2'][()]:.2e}")
+    if "verdict" in run.attrs and "estimated_error" in run:
+        parts.append(f"estimate {run['estimated_error'][()]:.0e}, {run.attrs['verdict']}")
     return ", ".join(parts)
 
 
@@ -40,5 +42,8 @@ def history_rows(run: h5py.File) -> list[Row]:
         panels.append(partial(draw, title="Relative L2 error", series=errors))
     for name, values in history.get("parameters", {}).items():
         title = f"{label(name)} = {values[-1]:.5g}"
+        if name in run.get("parameter_errors", {}):
+            error = run["parameter_errors"][name][()]
+            title += f" ± {error:.2g}" if np.isfinite(error) else ", not determined"
         panels.append(partial(draw, title=title, series={name: values[()]}, logarithmic=False))
     return side_by_side(panels)

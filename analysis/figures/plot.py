@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 from history import history_rows, summary
 from layout import Row, compose, side_by_side
+from observations import observation_rows
 from ranking import Ranking
 from solution import grid_rows, point_rows, read_field
 from style import label, save, use_style
@@ -41,7 +42,7 @@ def contents(result: h5py.File, options: argparse.Namespace) -> tuple[str, list[
     if kind != "training":
         return kind, field_rows(result, prediction or result, options)
     fields = [] if prediction is None else field_rows(result, prediction, options)
-    return summary(result), fields + history_rows(result)
+    return summary(result), fields + observation_rows(result) + history_rows(result)
 
 
 def main() -> None:

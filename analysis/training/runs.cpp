@@ -29,6 +29,7 @@ ObservedRun read_run(const Observation& observation) {
   if (const Value* error = attributes.find("reference_error")) {
     run.figures["reference_error"] = error->number();
   }
+  if (const Value* verdict = attributes.find("verdict")) run.verdict = describe(*verdict);
   if (is_run && attributes.find("device") && attributes.find("threads")) {
     const std::string device = describe(attributes.at("device"));
     run.hardware =

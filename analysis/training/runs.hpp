@@ -12,6 +12,7 @@ namespace residua {
 inline const std::vector<std::string> training_figures = {"steps",
                                                           "rel_l2",
                                                           "rel_l2_averaged",
+                                                          "estimated_error",
                                                           "timing/seconds",
                                                           "timing/ms_per_step",
                                                           "gates/attempted",
@@ -32,6 +33,8 @@ struct ObservedRun {
   std::map<std::string, std::vector<double>> history{};
   /// Its device and threads, if it is a finished run.
   std::string hardware{};
+  /// Empty unless it is a finished run that has one.
+  std::string verdict{};
 
   TaskState state() const { return observation->state; }
   /// NaN unless the run is done and has that figure.

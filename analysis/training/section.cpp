@@ -54,9 +54,15 @@ Table error_table(const TrainingRuns& runs, const Names& rows, const Names& colu
   for (const Point& column : runs.points(columns)) {
     table.header.push_back(columns.empty() ? "rel-L2" : name_of(columns, column));
   }
+  const auto is_unscored = [](const ObservedRun& run) {
+    return run.state() == TaskState::done && !run.figures.contains("rel_l2");
+  };
+  const bool has_unscored = std::ranges::any_of(runs.all(), is_unscored);
+  std::vector<std::pair<const char*, const char*>> figures{{"last", "rel_l2"},
+                                                           {"averaged", "rel_l2_averaged"}};
+  if (has_unscored) figures.emplace_back("estimated", "estimated_error");
   for (const Point& row : runs.points(rows)) {
-    for (const auto& [label, figure] :
-         {std::pair{"last", "rel_l2"}, std::pair{"averaged", "rel_l2_averaged"}}) {
+    for (const auto& [label, figure] : figures) {
       auto& entries = table.rows.emplace_back(labels(row, {label}));
       for (const Point& column : runs.points(columns)) {
         const SeedRuns cell = runs.at(rows, row, columns, column);
@@ -66,11 +72,15 @@ Table error_table(const TrainingRuns& runs, const Names& rows, const Names& colu
       }
     }
   }
-  const auto is_unscored = [](const ObservedRun& run) {
-    return run.state() == TaskState::done && !run.figures.contains("rel_l2");
-  };
-  if (std::ranges::any_of(runs.all(), is_unscored)) {
-    table.notes.emplace_back("A problem without [exact] or a reference has no error to show.");
+  if (has_unscored) {
+    table.notes.emplace_back(
+        "A problem without [exact] or a reference has no error to show. `estimated` is each run's "
+        "own estimate.");
+  }
+  for (const std::string verdict : {"doubtful", "failed"}) {
+    if (const auto count = std::ranges::count(runs.all(), verdict, &ObservedRun::verdict)) {
+      table.notes.push_back(std::format("The verdict on {} of the runs is `{}`.", count, verdict));
+    }
   }
   const auto nears_reference_error = [](const ObservedRun& run) {
     return run.figure("rel_l2") < 10 * run.figure("reference_error");
@@ -213,6 +223,7 @@ Value row_of(const ObservedRun& run, const std::string& role) {
     std::ranges::replace(column, '/', '_');
     row[column] = run.figures.contains(name) ? Value(run.figures.at(name)) : Value();
   }
+  row["verdict"] = run.verdict.empty() ? Value() : Value(run.verdict);
   return row;
 }
 

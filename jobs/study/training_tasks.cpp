@@ -15,7 +15,7 @@ namespace residua {
 namespace {
 
 constexpr int reference_revision = 1;
-constexpr int training_revision = 1;
+constexpr int training_revision = 2;
 constexpr int calibration_revision = 1;
 
 /// Trains as a task whose first need, if `is_scored`, is its reference.

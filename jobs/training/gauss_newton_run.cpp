@@ -68,7 +68,7 @@ void GaussNewtonRun::complete(TrainingSummary& summary) const {
   summary.ms_per_step = 1e3 * seconds() / steps_done();
   summary.gates = gate_counts({});
   summary.ending = trainer_.ending();
-  if (!summary.diverged) summary.estimated_error = trainer_.leader().estimated_error();
+  summary.estimate_seconds = trainer_.estimate_seconds();
 }
 
 State GaussNewtonRun::state() const {

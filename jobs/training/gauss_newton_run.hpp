@@ -18,6 +18,7 @@ class GaussNewtonRun final : public TrainingRun {
   std::string remark() const override;
   std::vector<TrainedWindow> windows() const override;
   void record(const std::optional<RunErrors>& errors) override;
+  Assessment assessment() const override { return trainer_.assessment(); }
   void complete(TrainingSummary& summary) const override;
   State state() const override;
   void restore(const State& state, bool is_checkpoint) override;

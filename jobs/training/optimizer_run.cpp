@@ -5,6 +5,7 @@
 #include <format>
 
 #include "io/digest.hpp"
+#include "pinn/assessment/optimizer_assessment.hpp"
 
 namespace residua {
 namespace {
@@ -113,6 +114,13 @@ void OptimizerRun::record(const std::optional<RunErrors>& errors) {
   history().add(
       "rel_l2_averaged",
       averaged_scorer_->errors(windows_of(&Trainer::Finished::averaged_parameters)).headline);
+}
+
+Assessment OptimizerRun::assessment() const {
+  // The job's cost is a generous guess, and its seconds may be those of a slower machine.
+  const double work = recipe_.seconds ? *recipe_.seconds / 2 : job().cost(0) / 4;
+  return assess_optimizer_run(job().problem(), recipe_.schedule.windows, windows(), work,
+                              recipe_.seed);
 }
 
 void OptimizerRun::complete(TrainingSummary& summary) const {

@@ -18,6 +18,7 @@ class OptimizerRun final : public TrainingRun {
   std::string remark() const override;
   std::vector<TrainedWindow> windows() const override;
   void record(const std::optional<RunErrors>& errors) override;
+  Assessment assessment() const override;
   void complete(TrainingSummary& summary) const override;
   State method_record() const override { return trainer_.method().record(); }
   State state() const override { return trainer_.state(); }

@@ -5,12 +5,15 @@
 
 #include "io/result_file.hpp"
 #include "jobs/training/best_recipe.hpp"
+#include "jobs/training/run_verdict.hpp"
 
 namespace residua {
 namespace {
 
 /// Any other group of a result is part of the method's record.
-constexpr std::array<std::string_view, 4> common_groups{"history", "parameters", "state", "timing"};
+constexpr std::array<std::string_view, 7> common_groups{
+    "history", "observations", "parameter_correlations", "parameter_errors", "parameters",
+    "state",   "timing"};
 
 void write_history(ResultWriter& file, const History& history) {
   file.write("history", history.series());
@@ -32,7 +35,6 @@ Tensor numbers_in(const Value& table) {
 
 void write_gauss_newton_summary(ResultWriter& file, const TrainingSummary& summary) {
   file.set_attribute("ending", summary.ending);
-  if (summary.estimated_error) file.write("estimated_error", *summary.estimated_error);
   file.write("window_sizes", at::tensor(summary.window_sizes));
   if (!summary.rel_l2_by_window.empty()) {
     file.write("rel_l2_by_window", at::tensor(summary.rel_l2_by_window));
@@ -79,6 +81,8 @@ void write_run(const Path& path, const TrainingResult& run, const std::vector<Pa
     if (!name.starts_with("gates/") || tensor.dim() > 0) file.write(name, tensor);
   }
   if (names_gauss_newton(run.settings)) write_gauss_newton_summary(file, summary);
+  write_verdict(file, summary);
+  file.write("observations", run.observations);
 
   write_history(file, run.history);
   file.write("state", run.state);
@@ -95,6 +99,7 @@ TrainingResult read_run(const Path& path) {
                      .score_names = file.read_texts("score_names"),
                      .history = read_history(file),
                      .state = file.read_state("state")};
+  if (file.has_group("observations")) run.observations = file.read_state("observations");
   for (const std::string& name : file.members("")) {
     if (file.has_group(name) && std::ranges::count(common_groups, name) == 0) {
       run.method_record.put(name, file.read_state(name));
@@ -127,7 +132,7 @@ TrainingSummary read_summary(const Hdf5Reader& result) {
     summary.residuals = by_name(result.read_texts("family_names"), result.read("residuals"));
   }
   summary.ending = attributes.text("ending", "");
-  summary.estimated_error = if_there("estimated_error");
+  read_verdict(result, summary);
   if (result.has_dataset("window_sizes")) {
     const std::vector<double> sizes = read_back(result.read("window_sizes"));
     summary.window_sizes.assign(sizes.begin(), sizes.end());

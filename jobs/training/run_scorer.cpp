@@ -1,6 +1,8 @@
 #include "jobs/training/run_scorer.hpp"
 
+#include "equation/free_constants.hpp"
 #include "jobs/reference/solution_points.hpp"
+#include "pinn/assessment/score_samples.hpp"
 
 namespace residua {
 namespace {
@@ -24,9 +26,11 @@ GridSolution scored_part(GridSolution reference, const Problem& problem, const W
   return reference.at_rows(is_inside.nonzero().flatten());
 }
 
-/// Shape: [scores, n].
-Tensor score_values(const GridSolution& solution) {
-  return at::stack(values_of(solution.scores)).flatten(1);
+/// Without free constants. Shape: [scores, n].
+Tensor score_values(const GridSolution& solution, const Problem& problem) {
+  const Tensor values = at::stack(values_of(solution.scores)).flatten(1);
+  if (fields_with_free_constants(problem).empty()) return values;
+  return without_free_constants(problem, score_expressions(problem), values, points_of(solution));
 }
 
 }  // namespace
@@ -34,7 +38,7 @@ Tensor score_values(const GridSolution& solution) {
 RunScorer::RunScorer(const TrainingJob& job, const GridSolution& reference)
     : job_(job),
       reference_(scored_part(reference, job.problem(), job.schedule().windows)),
-      sizes_(score_values(reference_).square().sum(1)) {}
+      sizes_(score_values(reference_, job.problem()).square().sum(1)) {}
 
 RunScorer::Measured RunScorer::measure(const TrainedWindow& window, const Tensor& rows) const {
   const Tensor none = at::zeros_like(sizes_);
@@ -42,11 +46,12 @@ RunScorer::Measured RunScorer::measure(const TrainedWindow& window, const Tensor
   if (rows.numel() == 0) return measured;
   const bool is_whole = rows.size(0) == reference_.coordinates.front().values.size(0);
   const GridSolution part = is_whole ? reference_ : reference_.at_rows(rows);
-  std::vector<Expression> scores;
-  scores.reserve(job_.problem().scores.size());
-  for (const Score& score : job_.problem().scores) scores.push_back(score.expression);
-  const Tensor expected = score_values(part);
-  const Tensor predicted = window.values(scores, job_.problem(), points_of(part)).cpu();
+  const Problem& problem = job_.problem();
+  const std::vector<Expression> scores = score_expressions(problem);
+  const Tensor points = points_of(part);
+  const Tensor expected = score_values(part, problem);
+  const Tensor predicted = without_free_constants(
+      problem, scores, window.values(scores, problem, points).to(at::kCPU, at::kDouble), points);
   measured.gaps = (predicted - expected).square_().sum(1);
   measured.sizes = expected.square().sum(1);
   return measured;

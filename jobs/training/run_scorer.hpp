@@ -7,7 +7,8 @@
 
 namespace residua {
 
-/// Relative L2 errors, |prediction - reference| / |reference|, in float64 on the CPU.
+/// Relative L2 errors, |prediction - reference| / |reference|, in float64 on the CPU. A free
+/// constant is taken out of both.
 struct RunErrors {
   Tensor headline;   ///< Shape: [].
   Tensor by_score;   ///< Shape: [scores].

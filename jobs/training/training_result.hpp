@@ -36,11 +36,22 @@ struct TrainingSummary {
   /// Each family's RMS residual by name, as `unseen_residuals` gives it. Empty after divergence,
   /// and for a run that was stored without them.
   Value residuals = Value::Table{};
-  /// Of Gauss-Newton alone: why it ended, what it takes its error to be, and the weights of each
-  /// window's network.
+  /// Of Gauss-Newton alone: why it ended, and the weights of each window's network.
   std::string ending{};
-  std::optional<double> estimated_error{};
   std::vector<int64_t> window_sizes{};
+  /// The worst score's error, relative to its variation, found without a reference. Absent after
+  /// divergence.
+  std::optional<double> estimated_error{};
+  /// "converged", "doubtful" or "failed", and its causes, each with a second line that holds a
+  /// remedy. Empty for a run that was stored without them.
+  std::string verdict{};
+  std::vector<std::string> warnings{};
+  /// The learned parameters' standard errors by name, infinite where the data cannot determine one,
+  /// and their correlations by two names.
+  Value parameter_errors = Value::Table{};
+  Value parameter_correlations = Value::Table{};
+  /// Spent on estimates. Those between Gauss-Newton's passes count in `seconds` too.
+  double estimate_seconds = 0;
 
   std::string status() const { return diverged ? "diverged" : "done"; }
   /// Whether the error is within ten times the reference's own, and so partly measures that.
@@ -75,6 +86,8 @@ struct TrainingResult {
   State state{};
   /// What the method recorded of its steps, in groups such as `gates/` and `polish/`.
   State method_record{};
+  /// As `fitted_observations` gives them. Empty after divergence.
+  State observations{};
 
   /// Where a longer run starts.
   TrainingSnapshot end() const {

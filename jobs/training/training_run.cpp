@@ -6,6 +6,8 @@
 
 #include "core/stop.hpp"
 #include "equation/roots.hpp"
+#include "jobs/training/fitted_observations.hpp"
+#include "jobs/training/run_verdict.hpp"
 #include "jobs/training/unseen_residuals.hpp"
 
 namespace residua {
@@ -22,15 +24,17 @@ TrainingResult TrainingRun::run() {
     seconds_ = start->seconds;
   }
   take_steps();
-  if (!has_diverged()) assess();
-  return {.settings = job_.settings(),
-          .device = device(),
-          .summary = summary(),
-          .family_names = names_of(job_.problem().families),
-          .score_names = names_of(job_.problem().scores),
-          .history = history_,
-          .state = final_state(),
-          .method_record = method_record()};
+  if (!has_diverged()) measure_unseen();
+  return {
+      .settings = job_.settings(),
+      .device = device(),
+      .summary = summary(),
+      .family_names = names_of(job_.problem().families),
+      .score_names = names_of(job_.problem().scores),
+      .history = history_,
+      .state = final_state(),
+      .method_record = method_record(),
+      .observations = has_diverged() ? State() : fitted_observations(job_.problem(), windows())};
 }
 
 void TrainingRun::take_steps() {
@@ -62,7 +66,7 @@ void TrainingRun::take_steps() {
   }
 }
 
-void TrainingRun::assess() {
+void TrainingRun::measure_unseen() {
   const std::vector<TrainedWindow> trained = windows();
   const Tensor residuals =
       unseen_residuals(job_.gauss_newton() ? with_clamped_roots(job_.problem()) : job_.problem(),
@@ -132,6 +136,13 @@ TrainingSummary TrainingRun::summary() const {
     summary.reference_error = options_.reference->estimated_error;
   }
   complete(summary);
+  if (has_diverged()) {
+    add_divergence_verdict(job_, summary);
+    return summary;
+  }
+  const Stopwatch clock;
+  add_verdict(job_.problem(), windows(), assessment(), summary);
+  summary.estimate_seconds += clock.seconds();
   return summary;
 }
 

@@ -5,6 +5,7 @@
 #include "jobs/training/history.hpp"
 #include "jobs/training/run_scorer.hpp"
 #include "jobs/training/train.hpp"
+#include "pinn/assessment/assessment.hpp"
 
 namespace residua {
 
@@ -41,6 +42,8 @@ class TrainingRun {
   /// Adds to the history, beyond the step, the learned parameters and the errors, which are given
   /// if there is a reference.
   virtual void record(const std::optional<RunErrors>& errors) = 0;
+  /// Once it is finished.
+  virtual Assessment assessment() const = 0;
   /// Adds what only this kind of run knows.
   virtual void complete(TrainingSummary& summary) const = 0;
   /// As `TrainingResult::method_record`.
@@ -66,7 +69,7 @@ class TrainingRun {
   /// Adds a milestone to the history.
   void measure();
   /// Measures the finished run on points that training has not seen.
-  void assess();
+  void measure_unseen();
   TrainingSummary summary() const;
   std::string whole_remark(double steps_per_second) const;
   Parameters learned() const;

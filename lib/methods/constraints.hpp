@@ -21,6 +21,9 @@ class Linearisation {
   virtual Tensor apply(const Tensor& v) const = 0;
   /// C'q. Shapes: [m] -> [P].
   virtual Tensor apply_transposed(const Tensor& q) const = 0;
+  /// Some columns of C, which may share its memory; by default from a product for each.
+  /// Shapes: [K], int64, rising and on the CPU -> [m, K].
+  virtual Tensor columns(const Tensor& chosen) const;
   /// The lower triangle of C C', in a new tensor; by default from m products with each. Entries
   /// above the diagonal mean nothing. Shape: [m, m].
   virtual Tensor gram() const;

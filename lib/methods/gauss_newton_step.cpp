@@ -11,6 +11,11 @@ Tensor damped(const Tensor& matrix, const Tensor& lambda, double rounding) {
 
 }  // namespace
 
+Tensor ExplicitLinearisation::columns(const Tensor& chosen) const {
+  if (chosen.size(0) == jacobian_.size(1)) return jacobian_;
+  return jacobian_.index_select(1, chosen.to(jacobian_.device()));
+}
+
 std::optional<Tensor> ExplicitLinearisation::normal_matrix_if_smaller() const {
   if (jacobian_.size(1) >= jacobian_.size(0)) return std::nullopt;
   return lower_gram(jacobian_.t());

@@ -3,6 +3,7 @@
 #include "methods/gauss_newton_step.hpp"
 #include "nets/gram.hpp"
 #include "nets/stacked_jacobian.hpp"
+#include "pinn/jacobian_columns.hpp"
 
 namespace residua {
 namespace {
@@ -20,6 +21,7 @@ class FactoredLinearisation final : public Linearisation {
     require_shape(q, residual_.sizes(), "q");
     return jacobian_.apply_transposed(q);
   }
+  Tensor columns(const Tensor& chosen) const override { return columns_of(jacobian_, chosen); }
   bool is_recordable() const override { return true; }
 
   Tensor gram() const override { return gram_matrix(jacobian_.weights(), jacobian_.blocks()); }

@@ -165,11 +165,12 @@ Collocation::Draw Collocation::draw(const Tensor& theta, const Tensor& w, int64_
   std::vector<Tensor> points;
   points.reserve(parts.size());
   for (const Rows& part : parts) points.push_back(part.points);
-  return {.support = support_of(network_, std::move(parts)),
+  return {.support = support_of(network_, parts),
           .mean_squares = at::cat(mean_squares),
           .not_finite = at::cat(not_finite),
           .counts = std::move(counts),
-          .points = at::cat(points)};
+          .points = at::cat(points),
+          .parts = std::move(parts)};
 }
 
 void Collocation::adapt(const Draw& draw, std::span<const double> points,

@@ -21,7 +21,8 @@ class Collocation {
     Tensor not_finite;
     /// The rows of each family, which lie in the families' order.
     std::vector<int64_t> counts;
-    Tensor points;  ///< Those of each group of families in turn. Shape: [any, axes].
+    Tensor points;              ///< Those of each group of families in turn. Shape: [any, axes].
+    std::vector<Rows> parts{};  ///< Of the support.
   };
 
   /// The problem, which is `as_trained`, and the network must outlive this object.

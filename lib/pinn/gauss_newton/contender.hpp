@@ -37,7 +37,9 @@ class Contender {
   /// Of all its steps.
   double work() const { return work_; }
   double residual() const { return sweeps_.worst_residual(); }
-  double estimated_error() const { return sweeps_.estimated_error(); }
+  const ErrorEstimate& estimate() const { return sweeps_.estimate(); }
+  /// Keeps the fields of one that has lost the race, as a check on its own.
+  void compare_with(const Contender& rival) { sweeps_.compare_with(rival.sweeps_); }
   /// Those that the march has reached, as they stand, with their parameters on the CPU.
   std::vector<TrainedWindow> windows() const;
 

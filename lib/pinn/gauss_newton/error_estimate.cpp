@@ -2,73 +2,102 @@
 
 #include <algorithm>
 
-#include "equation/probe.hpp"
+#include "pinn/assessment/score_samples.hpp"
 #include "pinn/gauss_newton/budget.hpp"
 
 namespace residua {
 namespace {
 
-constexpr double least_error_per_residual = 0.03;
-
-/// A field that only its derivatives bind, such as a pressure, is free to drift.
-bool is_free_to_drift(const Problem& problem, int field) {
-  return !problem.transforms.contains(field) &&
-         std::ranges::none_of(problem.families, [&](const Family& family) {
-           return std::ranges::binary_search(family.residual.derivatives(),
-                                             Derivative{.field = field});
-         });
-}
-
-/// Over the fields, the largest RMS change as a share of the field's variation, or of its size if
-/// it is nearly constant. Shapes: [fields, n].
-double relative_change(const Problem& problem, const std::vector<TrainedWindow>& windows,
-                       const Tensor& from, const Tensor& to) {
-  double largest = 0;
-  for (int field = 0; field < to.size(0); ++field) {
-    if (is_free_to_drift(problem, field)) continue;
-    auto variation = to[field].std().item<double>();
-    for (const TrainedWindow& window : windows) {
-      if (problem.transforms.contains(field)) break;
-      variation = std::max(variation, window.scales.sizes.at(field));
-    }
-    largest = std::max(largest, share_of(root_mean_square(to[field] - from[field]), variation));
-  }
-  return largest;
-}
+/// A basis that costs fewer steps than this is no larger than the network.
+constexpr double least_steps_per_estimate = 3;
+/// The most by which an earlier estimate's shortfall raises the next.
+constexpr double largest_shortfall = 3;
+/// Two starts that differ by so many times their errors have found two solutions.
+constexpr double distinct_from = 30;
 
 }  // namespace
 
-void ErrorEstimate::update(const Problem& problem, const std::vector<TrainedWindow>& windows,
-                           double residual) {
-  std::vector<Axis> axes = problem.axes;
-  axes.front().max = windows.back().end;
-  const Tensor fields =
-      piecewise_values(windows, field_expressions(problem), problem, probe_points(axes));
-  // Until the residual has fallen well, much of the error is the same, and the change hides it.
-  const bool has_fallen = residual <= earlier_residual_ / 3;
-  const double change =
-      earlier_fields_.numel() > 0 ? relative_change(problem, windows, earlier_fields_, fields) : 0;
-  if (change > 0) {
-    error_per_residual_ = std::max(change / earlier_residual_,
-                                   has_fallen ? least_error_per_residual : error_per_residual_);
+std::pair<Assessment, ErrorEstimate::Snapshot> ErrorEstimate::measure() const {
+  const Budget& budget = solution_.budget;
+  const int64_t last_stage =
+      std::max<int64_t>(0, std::ssize(solution_.recipe.schedule.curriculum.values) - 1);
+  std::vector<PosedWindow> posed;
+  double trained = 0;
+  double step = 0;
+  for (const FittedWindow& window : solution_.windows) {
+    posed.push_back({solution_.part(window.start, window.end, last_stage), window});
+    trained += window.work;
+    step += budget.work(window.theta.size(0));
   }
-  if (!has_fallen) return;
-  earlier_fields_ = fields;
-  earlier_residual_ = residual;
+  const double work =
+      std::max(assessment_share * trained - work_,
+               std::min(least_steps_per_estimate * step, assessment_share * trained));
+  Assessment found =
+      assess(solution_.problem, posed, &solution_.networks, work, solution_.random("assessment"));
+
+  const Tensor scores =
+      sampled_scores(solution_.problem, {solution_.windows.begin(), solution_.windows.end()});
+  const auto distance_from = [&](const Snapshot& other) {
+    if (other.scores.numel() == 0) return 0.0;
+    const Tensor distances = (scores - other.scores).square().mean(1).sqrt() / found.scales;
+    return distances.nan_to_num(0, 0, 0).max().item<double>();
+  };
+  // Estimates that were too small for the change over the last pass are likely to stay so.
+  const Snapshot now{.scores = scores, .error = found.training_error};
+  if (const double change = distance_from(last_); change > last_.error + now.error) {
+    const double shortfall = std::min(change / (last_.error + now.error), largest_shortfall);
+    found.training_error = std::min(shortfall * now.error, 1.0);
+  }
+  if (const double apart = distance_from(rival_);
+      apart > std::max(distinct_from * (rival_.error + found.training_error), 1e-2)) {
+    found.disagreement = std::min(apart, 1.0);
+  }
+  return {found, now};
+}
+
+void ErrorEstimate::update(double residual) {
+  auto [found, snapshot] = measure();
+  last_ = std::move(snapshot);
+  training_error_ = found.training_error;
+  noise_error_ = found.noise_error;
+  if (const double ratio = found.training_error / residual; std::isnormal(ratio)) {
+    error_per_residual_ = ratio;
+  }
+  work_ += found.work;
+  kept_.emplace(solution_.budget.steps(), std::move(found));
+}
+
+Assessment ErrorEstimate::assessment() const {
+  return kept_ && kept_->first == solution_.budget.steps() ? kept_->second : measure().first;
+}
+
+double ErrorEstimate::goal() const {
+  // A large misfit may be no noise, but a fit that has not yet found the parameters.
+  const double lost_in_noise = solution_.budget.is_given() ? 0 : std::min(noise_error_ / 10, 1e-4);
+  return std::max(solution_.recipe.tolerance, lost_in_noise);
 }
 
 State ErrorEstimate::state() const {
   State state;
+  state.put("last_scores", last_.scores);
+  put_number(state, "last_error", last_.error);
+  state.put("rival_scores", rival_.scores);
+  put_number(state, "rival_error", rival_.error);
+  put_number(state, "training_error", training_error_);
+  put_number(state, "noise_error", noise_error_);
   put_number(state, "error_per_residual", error_per_residual_);
-  state.put("earlier_fields", earlier_fields_);
-  put_number(state, "earlier_residual", earlier_residual_);
+  put_number(state, "work", work_);
   return state;
 }
 
 void ErrorEstimate::restore(const State& state) {
+  last_ = {.scores = state.at("last_scores").clone(), .error = number_in(state, "last_error")};
+  rival_ = {.scores = state.at("rival_scores").clone(), .error = number_in(state, "rival_error")};
+  training_error_ = number_in(state, "training_error");
+  noise_error_ = number_in(state, "noise_error");
   error_per_residual_ = number_in(state, "error_per_residual");
-  earlier_fields_ = state.at("earlier_fields");
-  earlier_residual_ = number_in(state, "earlier_residual");
+  work_ = number_in(state, "work");
+  kept_.reset();
 }
 
 }  // namespace residua

@@ -1,30 +1,61 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include "core/state.hpp"
-#include "pinn/trained_window.hpp"
+#include "pinn/assessment/assessment.hpp"
+#include "pinn/gauss_newton/solution.hpp"
 
 namespace residua {
 
-/// Takes the error of the fields, relative to their variation, for a multiple of the residual.
-/// While the residual falls the fields change by about their earlier error, which gives that
-/// multiple. It bounds nothing, and misses an error that training does not move.
+/// A run's estimates of its error, one after each pass, within their share of its work. Two fits
+/// differ by no more than their errors, so each estimate is checked against the one before, and
+/// against that of another start.
 class ErrorEstimate {
  public:
-  double error_per_residual() const { return error_per_residual_; }
+  /// The solution must outlive this object.
+  explicit ErrorEstimate(const Solution& solution) : solution_(solution) {}
 
   /// With the windows as they now stand, at this residual.
-  void update(const Problem& problem, const std::vector<TrainedWindow>& windows, double residual);
+  void update(double residual);
+  /// Of the windows as they now stand: the last update's, if no step has followed it.
+  Assessment assessment() const;
+  /// Keeps the last update of another start.
+  void compare_with(const ErrorEstimate& rival) { rival_ = rival.last_; }
+
+  /// Of the last update: its errors, and the first over the residual.
+  double training_error() const { return training_error_; }
+  double noise_error() const { return noise_error_; }
+  double error_per_residual() const { return error_per_residual_; }
+  /// Of all updates.
+  double work() const { return work_; }
+  /// The training error at which a run ends: the tolerance, or, without a budget, what is lost in
+  /// the error that noise causes.
+  double goal() const;
 
   State state() const;
   void restore(const State& state);
 
  private:
+  /// `sampled_scores`, or none, and their estimated training error.
+  struct Snapshot {
+    Tensor scores = at::empty({0}, at::kDouble);
+    double error = INFINITY;
+  };
+
+  std::pair<Assessment, Snapshot> measure() const;
+
+  const Solution& solution_;
+  Snapshot last_;
+  Snapshot rival_;
+  double training_error_ = INFINITY;
+  double noise_error_ = 0;
   double error_per_residual_ = 1;
-  /// The fields at fixed points, [fields, n], when the residual was this.
-  Tensor earlier_fields_ = at::empty({0}, at::kDouble);
-  double earlier_residual_ = INFINITY;
+  double work_ = 0;
+  /// Saves measuring twice at one step, and so is no part of the state.
+  std::optional<std::pair<int64_t, Assessment>> kept_;
 };
 
 }  // namespace residua

@@ -81,11 +81,6 @@ Sweeps::Layout Sweeps::lay_out(double work, double steps) const {
   return layout;
 }
 
-void Sweeps::update_estimate() {
-  estimate_.update(solution_.problem, {solution_.windows.begin(), solution_.windows.end()},
-                   worst_residual());
-}
-
 bool Sweeps::has_stalled(double work_spent) const {
   // Small networks can rest on a plateau that wider ones leave.
   constexpr double least_work = 8;
@@ -119,9 +114,9 @@ bool Sweeps::plan() {
     return true;
   }
 
-  update_estimate();
+  estimate_.update(worst_residual());
   residuals_.push_back(worst_residual());
-  if (estimated_error() <= solution_.recipe.tolerance || has_stalled(spent)) return false;
+  if (estimate_.training_error() <= estimate_.goal() || has_stalled(spent)) return false;
   double work = std::max(least, (residuals_.size() == 1 ? 1 : 2) * spent);
   layout_ = lay_out(work, usual_steps);
   until_ = budget.used() + layout_.share();
@@ -142,18 +137,15 @@ Visit Sweeps::visit(int64_t window) {
   // By the third pass the fields' sizes are known.
   own = solution_.widened(begun_ <= 2 ? solution_.rescaled(own) : own, layout_.widths[window]);
   own.damping *= 10;  // Its new units and its new start put it off its fit.
-  return {.window = window,
-          .stage = stage_,
-          .target = 0.7 * solution_.recipe.tolerance / estimate_.error_per_residual() /
-                    importances()[window],
-          .until = used + (until_ - used) * layout_.shares[window] / shares_left};
+  return {
+      .window = window,
+      .stage = stage_,
+      .target = 0.35 * estimate_.goal() / estimate_.error_per_residual() / importances()[window],
+      .until = used + (until_ - used) * layout_.shares[window] / shares_left};
 }
 
 std::optional<Visit> Sweeps::next(const Visit& last) {
-  if (solution_.budget.used() >= 1) {
-    update_estimate();
-    return std::nullopt;
-  }
+  if (solution_.budget.used() >= 1) return std::nullopt;
   if (begun_ > 0 && last.window + 1 < std::ssize(solution_.windows)) return visit(last.window + 1);
   return plan() ? std::optional(visit(0)) : std::nullopt;
 }

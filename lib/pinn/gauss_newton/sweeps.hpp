@@ -14,7 +14,7 @@ namespace residua {
 class Sweeps {
  public:
   /// The solution must outlive this object.
-  explicit Sweeps(Solution& solution) : solution_(solution) {}
+  explicit Sweeps(Solution& solution) : solution_(solution), estimate_(solution) {}
 
   /// After the march, or after a visit. Nothing once the run has converged or stalled.
   std::optional<Visit> next(const Visit& last);
@@ -23,7 +23,8 @@ class Sweeps {
   bool is_last() const { return until_ >= 1; }
   /// Over the windows, each by its importance.
   double worst_residual() const;
-  double estimated_error() const { return estimate_.error_per_residual() * worst_residual(); }
+  const ErrorEstimate& estimate() const { return estimate_; }
+  void compare_with(const Sweeps& rival) { estimate_.compare_with(rival.estimate_); }
 
   State state() const;
   void restore(const State& state);
@@ -41,7 +42,6 @@ class Sweeps {
   std::vector<double> importances() const;
   /// A pass of this much work, in which a window is widened only if it still gets so many steps.
   Layout lay_out(double work, double steps) const;
-  void update_estimate();
   bool has_stalled(double work_spent) const;
   /// Lays out one more pass, unless the run is over.
   bool plan();

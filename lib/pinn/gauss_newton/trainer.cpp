@@ -67,8 +67,11 @@ WindowFit::Report GaussNewtonTrainer::step(const std::function<double()>& second
     const Workspace::Use reuse(workspace_);
     report = contender.step();
   }
-  budget_.spend(size, seconds());
+  const double stepped = seconds();
+  budget_.spend(size, stepped);
+  const double estimated = contender.estimate().work();
   contender.advance();
+  if (contender.estimate().work() > estimated) estimate_seconds_ += seconds() - stepped;
   if (contender.size() != size) workspace_ = Workspace();  // Frees what no longer fits.
 
   if (!is_racing_ || !has_had_its_trial(contender)) return report;
@@ -81,13 +84,17 @@ WindowFit::Report GaussNewtonTrainer::step(const std::function<double()>& second
   } else {
     turn_ = leading();
     is_racing_ = false;
+    contenders_[turn_]->compare_with(*contenders_[1 - turn_]);
     if (turn_ == 0) contenders_[0]->postpone(used - turn_began_);
   }
   return report;
 }
 
 std::string GaussNewtonTrainer::ending() const {
-  if (current().estimated_error() <= recipe_.tolerance) return "tolerance";
+  const ErrorEstimate& estimate = current().estimate();
+  if (estimate.training_error() <= estimate.goal()) {
+    return estimate.noise_error() > recipe_.tolerance ? "noise" : "tolerance";
+  }
   if (budget_.used() < 1) return "stall";
   return budget_.is_given() ? "budget" : "work";
 }

@@ -26,8 +26,13 @@ class GaussNewtonTrainer {
   WindowFit::Report step(const std::function<double()>& seconds = [] { return 0.0; });
 
   bool is_finished() const { return current().is_finished(); }
-  /// Why it is finished: "tolerance", "stall", "budget", or "work" at the cap.
+  /// Why it is finished: "tolerance", "noise" if only that of observations is left above it,
+  /// "stall", "budget", or "work" at the cap.
   std::string ending() const;
+  /// Once it is finished. After a budget or the cap, this is work beyond that.
+  Assessment assessment() const { return current().estimate().assessment(); }
+  /// The time that this object's steps have spent on estimating the error.
+  double estimate_seconds() const { return estimate_seconds_; }
   int64_t steps_done() const { return budget_.steps(); }
   const Budget& budget() const { return budget_; }
   /// The share of the run's time that has passed, if it goes on to its budget or the cap.
@@ -51,6 +56,7 @@ class GaussNewtonTrainer {
   std::size_t turn_ = 0;
   bool is_racing_;
   double turn_began_ = 0;  ///< As a share of the budget.
+  double estimate_seconds_ = 0;
 };
 
 }  // namespace residua

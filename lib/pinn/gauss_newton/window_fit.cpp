@@ -37,9 +37,13 @@ Handover handover_from(const TrainedWindow* before, const Problem& part, at::Dev
 
 WindowFit::WindowFit(const Problem& part, const FittedWindow& window, const TrainedWindow* before,
                      at::Device device)
+    : WindowFit(part, window, handover_from(before, part, device), device) {}
+
+WindowFit::WindowFit(const Problem& part, const FittedWindow& window, Handover handover,
+                     at::Device device)
     : problem_(with_clamped_roots(as_trained(part, window.scales))),
       network_(window.network),
-      collocation_(problem_, network_, handover_from(before, part, device), device),
+      collocation_(problem_, network_, std::move(handover), device),
       is_equation_(
           by_family(part, device, [](const Family& f) { return f.role == Role::equation; })),
       is_data_(by_family(part, device, [](const Family& f) { return f.role == Role::data; })),
@@ -93,7 +97,7 @@ void WindowFit::scan_unknowns(const Support& support, const Tensor& b) {
   }
 }
 
-WindowFit::Report WindowFit::step(int64_t rows, double longest, const RandomStream& random) {
+Collocation::Draw WindowFit::draw(int64_t rows, const RandomStream& random) {
   if (steps_ % 4 == 0) squared_responses_ = collocation_.squared_responses(iterate_.theta);
   if (steps_ == 0) {
     const Tensor w = share_or_zero(at::ones_like(traces_), squared_responses_);
@@ -101,8 +105,12 @@ WindowFit::Report WindowFit::step(int64_t rows, double longest, const RandomStre
     traces_ = unit_traces(few, *few.support->linearise_precisely(iterate_.theta), w, 8,
                           random.child("first traces"));
   }
+  return draw_again(rows, random.child("rows"));
+}
+
+WindowFit::Report WindowFit::step(int64_t rows, double longest, const RandomStream& random) {
+  const Collocation::Draw draw = this->draw(rows, random);
   const Tensor w = family_weights();
-  const Collocation::Draw draw = collocation_.draw(iterate_.theta, w, rows, random.child("rows"));
   const auto linearised = draw.support->linearise_precisely(iterate_.theta);
   const DampedSolver solve(*linearised, iterate_.damping, 0);
   iterate_ = levenberg_marquardt_step(iterate_, *draw.support, *linearised, solve, longest);

@@ -33,6 +33,8 @@ class WindowFit {
   /// are bare fields or derivatives, which that window gives.
   WindowFit(const Problem& part, const FittedWindow& window, const TrainedWindow* before,
             at::Device device);
+  /// The same, where `handover` gives them.
+  WindowFit(const Problem& part, const FittedWindow& window, Handover handover, at::Device device);
   WindowFit(const WindowFit&) = delete;
   WindowFit& operator=(const WindowFit&) = delete;
   ~WindowFit() = default;
@@ -40,6 +42,16 @@ class WindowFit {
   /// A step of at most the share `longest` of its full length. It reads back once.
   Report step(int64_t rows, double longest, const RandomStream& random);
 
+  /// Rows such as the next step would take, and more with the same weights.
+  Collocation::Draw draw(int64_t rows, const RandomStream& random);
+  Collocation::Draw draw_again(int64_t rows, const RandomStream& random) const {
+    return collocation_.draw(iterate_.theta, family_weights(), rows, random);
+  }
+  /// By family, its weight in those rows times its squared response. Shape: [K].
+  Tensor weighted_responses() const { return family_weights() * squared_responses_; }
+
+  /// As it is trained.
+  const Problem& problem() const { return problem_; }
   const Tensor& theta() const { return iterate_.theta; }
   /// Keeps in the window what the next visit starts from. It reads back once.
   void store(FittedWindow& window) const;

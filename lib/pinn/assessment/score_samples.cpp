@@ -1,0 +1,34 @@
+#include "pinn/assessment/score_samples.hpp"
+
+#include "equation/free_constants.hpp"
+#include "pinn/sampling.hpp"
+
+namespace residua {
+
+std::vector<Expression> score_expressions(const Problem& problem) {
+  const std::vector<Expression> all = fields_and_scores(problem);
+  return {all.begin() + std::ssize(problem.fields), all.end()};
+}
+
+Tensor sample_points(const Problem& problem, const std::vector<Axis>& box, int64_t count,
+                     const RandomStream& random) {
+  constexpr int64_t times = 16;
+  const Tensor points = draw_stratified_points(box, {}, count, random.child("samples"));
+  if (!problem.has_time() || fields_with_free_constants(problem).empty()) return points;
+  const Axis& time = box.front();
+  const double step = (time.max - time.min) / times;
+  points.select(1, 0).sub_(time.min).div_(step).floor_().add_(0.5).mul_(step).add_(time.min);
+  return points;
+}
+
+Tensor sampled_scores(const Problem& problem, const std::vector<TrainedWindow>& windows) {
+  std::vector<Axis> box = problem.axes;
+  box.front().max = windows.back().end;
+  const Tensor points = sample_points(problem, box, 1024, RandomStream(0));
+  const std::vector<Expression> scores = score_expressions(problem);
+  return without_free_constants(
+      problem, scores, piecewise_values(windows, scores, problem, points).nan_to_num(0, 0, 0),
+      points);
+}
+
+}  // namespace residua
