@@ -3,6 +3,9 @@
 A run's error is the worst relative L2 error of the problem's scores, or relative error of its
 learned parameters. It is at most 1, which is also that of a run that fails. Tune on the tuned half
 alone, and open held_out/ only to report.
+
+With --steps it judges each run's estimate of its own error instead, and with --coverage the
+standard errors of learned parameters.
 """
 
 import argparse
@@ -16,7 +19,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import estimates
 import h5py
+import intervals
 from held_out.cases import CASES as HELD_OUT
 from tuned.cases import CASES as TUNED
 
@@ -36,24 +41,32 @@ def write_truth(case, path):
 
 
 def train(program, case, settings, arm, budget, seed):
-    """One run's errors by name, or else the cause of its failure."""
+    """One run's errors by name, or else the cause of its failure. A budget is in seconds, or is a
+    text such as "100 steps"."""
+    is_timed = not isinstance(budget, str)
+    limit = ["--time", f"{budget:g}"] if is_timed else ["--steps", budget.split()[0]]
     settings = [*settings, *case.settings, *(case.baseline_settings if arm != "default" else [])]
-    words = [program, "train", case.problem, "--time", f"{budget:g}", "--seed", str(seed)]
+    words = [program, "train", case.problem, *limit, "--seed", str(seed)]
     words += ["--threads", "1", "--json", *ARMS[arm]]
     words += [word for setting in settings for word in ("--set", setting)]
+    timeout = 300 + 3 * budget if is_timed else 3600
     try:
-        process = subprocess.run(words, capture_output=True, text=True, timeout=300 + 3 * budget)
+        process = subprocess.run(words, capture_output=True, text=True, timeout=timeout)
     except subprocess.TimeoutExpired as expired:
         return {"failure": f"still running after {expired.timeout:g} s"}
     if process.returncode != 0:
         return {"failure": f"exit code {process.returncode}: {process.stderr[-400:].strip()}"}
     summary = json.loads(process.stdout)
-    errors = summary["rel_l2_by_score"]
+    errors = dict(summary["rel_l2_by_score"])
     if not errors or None in errors.values():
         return {"failure": f"not scored: {process.stderr[-400:].strip()}"}
     for name, truth in case.parameters.items():
         errors[name] = abs(summary["parameters"][name] / truth - 1)
-    return {"errors": errors, "steps": summary["steps"], "seconds": summary["seconds"]}
+    run = {"errors": errors, "steps": summary["steps"], "seconds": summary["seconds"]}
+    if is_timed:
+        return run
+    run |= {"scores": summary["rel_l2_by_score"], "estimate": min(1.0, summary["estimated_error"])}
+    return run | {name: summary[name] for name in ("verdict", "estimate_seconds")}
 
 
 def cpu_share_since(start):
@@ -80,7 +93,7 @@ def append(path, run):
 def measure(case, options, scratch):
     """Appends the runs of `case` that `options.out` lacks."""
     done = {tuple(run[name] for name in KEY) for run in load(options.out)}
-    wanted = itertools.product([case.name], options.arms, options.seconds, options.seeds)
+    wanted = itertools.product([case.name], options.arms, options.budgets, options.seeds)
     missing = [key for key in dict.fromkeys(wanted) if key not in done]
     if not missing:
         return
@@ -95,7 +108,7 @@ def measure(case, options, scratch):
         run |= {"cpu_share": cpu_share_since(start), "program": options.program}
         append(options.out, run)
         outcome = run.get("failure") or f"{error_of(run):.1e} after {run['seconds']:.1f} s"
-        label = "{}, {}, {:g} s, seed {}".format(*key)
+        label = "{}, {}, budget {}, seed {}".format(*key)
         print(f"{label}, {run['cpu_share']:.0%} of a core: {outcome}", file=sys.stderr)
 
 
@@ -151,6 +164,13 @@ def report(half, cases, options):
     print(flush=True)
 
 
+def wanted_runs(cases, options):
+    keys = set(
+        itertools.product([c.name for c in cases], options.arms, options.budgets, options.seeds)
+    )
+    return [run for run in load(options.out) if tuple(run[name] for name in KEY) in keys]
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./run bench accuracy", description=__doc__)
     add = parser.add_argument
@@ -158,18 +178,28 @@ def main():
     add("--half", choices=HALVES, help="only this half")
     add("--seconds", nargs="+", type=float, default=[3.0, 10.0], help="budgets (default: 3 10)")
     add("--seeds", nargs="+", type=int, default=[0], help="the table has their median (default: 0)")
-    add("--arms", nargs="*", choices=ARMS, default=list(ARMS), help="those to run (default: all)")
+    add(
+        "--arms", nargs="*", choices=ARMS, help="those to run (default: all; with --steps, default)"
+    )
+    add("--steps", nargs="+", type=int, metavar="N", help="judge the estimates at these budgets")
+    add("--plot", type=Path, metavar="IMAGE", help="with --steps: draw estimate against error")
+    add("--coverage", type=int, metavar="TRIALS", help="judge standard errors, in so many trials")
     add("--program", default="residua", metavar="PATH", help="instead of the one built here")
     add(
         "--out", type=Path, metavar="FILE.json", help="keeps the runs; those in it are not repeated"
     )
     options = parser.parse_args()
+    options.budgets = [f"{n} steps" for n in options.steps] if options.steps else options.seconds
+    if options.arms is None:
+        options.arms = ["default"] if options.steps else list(ARMS)
 
     halves = {half: cases for half, cases in HALVES.items() if options.half in (None, half)}
     if unknown := set(options.problems) - {c.name for cases in halves.values() for c in cases}:
         parser.error(f"no problem {', '.join(sorted(unknown))} in {' or '.join(halves)}")
-    if min(options.seconds) <= 0:
-        parser.error("--seconds must be positive")
+    if min(options.steps or options.seconds) <= 0 or (options.coverage or 1) < 0:
+        parser.error("budgets and trials must be positive")
+    if options.plot and not (options.steps and options.plot.suffix in (".png", ".svg", ".pdf")):
+        parser.error("--plot needs --steps, and a name that ends in .png, .svg or .pdf")
     if options.arms and not shutil.which(options.program):
         parser.error(f"--program: cannot run {options.program}")
     if options.out and not options.out.parent.is_dir():
@@ -177,12 +207,21 @@ def main():
 
     with tempfile.TemporaryDirectory() as scratch:
         options.out = options.out or Path(scratch, "runs.json")
+        if options.coverage:
+            intervals.report(options.program, options.coverage, Path(scratch))
+            return
+        judged = {}
         for half, cases in halves.items():
             chosen = [c for c in cases if not options.problems or c.name in options.problems]
             for case in chosen:
                 measure(case, options, Path(scratch))
-            if chosen:
+            if chosen and options.steps:
+                judged[half] = wanted_runs(chosen, options)
+                estimates.report(half, judged[half])
+            elif chosen:
                 report(half, chosen, options)
+        if options.plot:
+            estimates.plot(judged, options.plot)
 
 
 if __name__ == "__main__":
