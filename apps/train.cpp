@@ -130,9 +130,9 @@ int train_and_report(const CommandLine& line) {
   }
   if (summary.diverged) add_divergence_verdict(job, summary);  // It may be stored without one.
   const bool has_failed = counts_as_failure(job, summary);
-  for (const std::string& warning : summary.warnings) {
-    std::cerr << (has_failed ? "error: " : "warning: ") << warning << '\n';
-  }
+  // Whoever sets a budget expects a run that falls short.
+  const char* heading = has_failed ? "error: " : has_given_budget(job) ? "note: " : "warning: ";
+  for (const std::string& warning : summary.warnings) std::cerr << heading << warning << '\n';
   return has_failed ? 1 : 0;
 }
 

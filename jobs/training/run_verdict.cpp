@@ -50,10 +50,14 @@ void add_divergence_verdict(const TrainingJob& job, TrainingSummary& summary) {
                   summary.cause, job.gauss_newton() ? "" : "lower train.lr, and ")};
 }
 
+bool has_given_budget(const TrainingJob& job) {
+  return job.was_given("steps") || job.was_given("time") || job.was_given("stop");
+}
+
 bool counts_as_failure(const TrainingJob& job, const TrainingSummary& summary) {
-  const bool has_budget = job.was_given("steps") || job.was_given("time") || job.was_given("stop");
   const bool is_tolerated = summary.ending == "tolerance" && summary.estimated_error > failed_above;
-  return summary.diverged || (summary.verdict == "failed" && !has_budget && !is_tolerated);
+  return summary.diverged ||
+         (summary.verdict == "failed" && !has_given_budget(job) && !is_tolerated);
 }
 
 void write_verdict(ResultWriter& file, const TrainingSummary& summary) {

@@ -16,6 +16,9 @@ void add_verdict(const Problem& problem, const std::vector<TrainedWindow>& windo
 /// The same for a run that diverged, which has no estimate.
 void add_divergence_verdict(const TrainingJob& job, TrainingSummary& summary);
 
+/// Whether its settings say how long it trains.
+bool has_given_budget(const TrainingJob& job);
+
 /// Whether the run is a failure to whoever asked for it: it diverged, or its verdict is `failed`
 /// and neither a budget nor a tolerance of theirs cut it short.
 bool counts_as_failure(const TrainingJob& job, const TrainingSummary& summary);
