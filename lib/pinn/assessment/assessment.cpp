@@ -43,9 +43,11 @@ int64_t affordable_functions(const PosedWindow& posed, double work, bool is_wide
   int64_t count = std::min<int64_t>(
       {is_widened ? most : most / 2, std::llround(most_bytes / row_bytes / rows_per_function),
        std::max<int64_t>(11 * parameters / 5, 300 * std::ssize(posed.part.axes))});
-  while (count > fewest && solve_work(count, parameters, is_widened) > work)
+  const int64_t least = std::max(fewest, is_widened ? std::min(6 * parameters / 5, most) : 0);
+  while (count > least && solve_work(count, parameters, is_widened) > work) {
     count = count * 19 / 20;
-  return std::max(count, fewest);
+  }
+  return std::max(count, least);
 }
 
 /// Samples of the scores by window, and the mean squares of their errors over all windows.

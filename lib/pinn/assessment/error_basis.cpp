@@ -84,9 +84,9 @@ ErrorBasis second_network_basis(const Problem& part, const FittedWindow& window,
 ErrorBasis error_basis(const Problem& part, const FittedWindow& window,
                        const NetworkFamily* networks, int64_t count, const RandomStream& random) {
   if (networks && networks->can_grow()) {
-    int64_t width = networks->width_of(window);
+    int64_t width = networks->width_of(window) + 1;
     while (networks->size(width + 1) <= count) ++width;
-    if (width > networks->width_of(window)) return widened_basis(window, *networks, width, random);
+    return widened_basis(window, *networks, width, random);
   }
   return second_network_basis(part, window, count, random);
 }

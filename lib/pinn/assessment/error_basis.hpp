@@ -13,8 +13,9 @@ struct ErrorBasis {
   Tensor columns;
 };
 
-/// About `count` functions. A network that `networks` can widen is widened. Any other gets a
-/// second network beside it, of sines, and a large one gives only a sample of its own parameters.
+/// About `count` functions. A network that `networks` can widen is widened, by at least one unit.
+/// Any other gets a second network beside it, of sines, and a large one gives only a sample of its
+/// own parameters.
 ErrorBasis error_basis(const Problem& part, const FittedWindow& window,
                        const NetworkFamily* networks, int64_t count, const RandomStream& random);
 

@@ -56,6 +56,11 @@ std::pair<Assessment, ErrorEstimate::Snapshot> ErrorEstimate::measure() const {
 }
 
 void ErrorEstimate::update(double residual) {
+  const Budget& budget = solution_.budget;
+  const double steps_per_window = static_cast<double>(budget.steps()) / solution_.windows.size();
+  if (budget.is_given() && work_ == 0 &&
+      assessment_share * steps_per_window < least_steps_per_estimate)
+    return;
   auto [found, snapshot] = measure();
   last_ = std::move(snapshot);
   training_error_ = found.training_error;

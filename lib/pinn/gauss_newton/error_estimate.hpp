@@ -18,7 +18,8 @@ class ErrorEstimate {
   /// The solution must outlive this object.
   explicit ErrorEstimate(const Solution& solution) : solution_(solution) {}
 
-  /// With the windows as they now stand, at this residual.
+  /// With the windows as they now stand, at this residual. Under a budget, the first waits until
+  /// enough steps have been taken to pay for it.
   void update(double residual);
   /// Of the windows as they now stand: the last update's, if no step has followed it.
   Assessment assessment() const;
