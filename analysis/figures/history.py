@@ -15,9 +15,10 @@ def summary(run: h5py.File) -> str:
         parts.append(run.attrs["status"])
     if "rel_l2" in run:
         parts.append(f"rel-L2 {run['rel_l2'][()]:.2e}")
-    if "verdict" in run.attrs and "estimated_error" in run:
-        parts.append(f"estimate {run['estimated_error'][()]:.0e}, {run.attrs['verdict']}")
-    return ", ".join(parts)
+    if "verdict" not in run.attrs or "estimated_error" not in run:
+        return ", ".join(parts)
+    verdict = f"{run.attrs['verdict']}, with an estimated error of {run['estimated_error'][()]:.0e}"
+    return ", ".join(parts) + "\n" + verdict
 
 
 def history_rows(run: h5py.File) -> list[Row]:

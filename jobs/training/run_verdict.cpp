@@ -51,7 +51,9 @@ void add_divergence_verdict(const TrainingJob& job, TrainingSummary& summary) {
 }
 
 bool has_given_budget(const TrainingJob& job) {
-  return job.was_given("steps") || job.was_given("time") || job.was_given("stop");
+  const bool has_stage_lengths = !job.gauss_newton() && job.was_given("curriculum");
+  return has_stage_lengths || job.was_given("steps") || job.was_given("time") ||
+         job.was_given("stop");
 }
 
 bool counts_as_failure(const TrainingJob& job, const TrainingSummary& summary) {
