@@ -135,6 +135,16 @@ def test_only_a_sum_is_determined(residua):
     assert "only a + b = 0.5 " in run["warnings"][0]
 
 
+def test_training_ends_once_its_error_is_lost_in_two_kinds_of_noise(residua):
+    t, noise = np.linspace(0.1, 4, 25), np.random.default_rng(0).normal(size=(2, 25))
+    excess = 0.7 * np.exp(-0.8 * t)
+    write_readings(residua, t=t, T=0.3 + excess + noise[0] / 100, T_t=noise[1] / 30 - 0.8 * excess)
+    more = 'parameters = { k = { guess = 2 }, a = { guess = 0 } }\nequations.r = "T_t + k*(T - a)"'
+    run = residua.json("train", written(residua, COOLING + more))
+    assert run["ending"] == "noise" and run["steps"] < 400
+    assert abs(run["parameters"]["k"] - 0.8) < 3 * run["parameter_errors"]["k"] < 0.1
+
+
 def test_standard_errors_are_those_of_a_regression_on_the_closed_form(residua):
     """What is observed is a definition, of a derivative."""
     t = np.linspace(0.1, 4, 40)

@@ -65,6 +65,9 @@ void ErrorEstimate::update(double residual) {
   last_ = std::move(snapshot);
   training_error_ = found.training_error;
   noise_error_ = found.noise_error;
+  // The best fit moves by a part of the noise's error whenever the families' weights do. But until
+  // the equations hold, a misfit may be no noise.
+  lost_in_noise_ = std::min(noise_error_ / 4, found.residual < 1e-4 ? 1e-2 : 1e-4);
   if (const double ratio = found.training_error / residual; std::isnormal(ratio)) {
     error_per_residual_ = ratio;
   }
@@ -77,9 +80,7 @@ Assessment ErrorEstimate::assessment() const {
 }
 
 double ErrorEstimate::goal() const {
-  // A large misfit may be no noise, but a fit that has not yet found the parameters.
-  const double lost_in_noise = solution_.budget.is_given() ? 0 : std::min(noise_error_ / 10, 1e-4);
-  return std::max(solution_.recipe.tolerance, lost_in_noise);
+  return std::max(solution_.recipe.tolerance, solution_.budget.is_given() ? 0 : lost_in_noise_);
 }
 
 State ErrorEstimate::state() const {
@@ -90,6 +91,7 @@ State ErrorEstimate::state() const {
   put_number(state, "rival_error", rival_.error);
   put_number(state, "training_error", training_error_);
   put_number(state, "noise_error", noise_error_);
+  put_number(state, "lost_in_noise", lost_in_noise_);
   put_number(state, "error_per_residual", error_per_residual_);
   put_number(state, "work", work_);
   return state;
@@ -100,6 +102,7 @@ void ErrorEstimate::restore(const State& state) {
   rival_ = {.scores = state.at("rival_scores").clone(), .error = number_in(state, "rival_error")};
   training_error_ = number_in(state, "training_error");
   noise_error_ = number_in(state, "noise_error");
+  lost_in_noise_ = number_in(state, "lost_in_noise");
   error_per_residual_ = number_in(state, "error_per_residual");
   work_ = number_in(state, "work");
   kept_.reset();

@@ -53,6 +53,7 @@ class ErrorEstimate {
   Snapshot rival_;
   double training_error_ = INFINITY;
   double noise_error_ = 0;
+  double lost_in_noise_ = 0;
   double error_per_residual_ = 1;
   double work_ = 0;
   /// Saves measuring twice at one step, and so is no part of the state.
