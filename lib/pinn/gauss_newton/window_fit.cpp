@@ -137,7 +137,12 @@ WindowFit::Report WindowFit::step(int64_t rows, double longest, const RandomStre
     const Tensor weighted = w * draw.mean_squares;
     const Tensor wanted =
         share_or_zero(data_loss_share * (weighted * (1 - is_data_)).sum(), weighted);
-    data_share_ = (data_share_ * wanted.clamp(0.5, 2).pow(0.5 * is_data_)).clamp(1e-6, 1);
+    // At their least shares, noisy families still have equal losses, and so weigh by their noise.
+    const Tensor unshared =
+        (weighted / data_share_).masked_fill((is_data_ * weighted == 0) | (wanted >= 1), INFINITY);
+    const Tensor least = 1e-6 * (unshared.min() / unshared).nan_to_num(0).clamp_min(1e-4);
+    data_share_ =
+        (data_share_ * wanted.clamp(0.5, 2).pow(0.5 * is_data_)).maximum(least).clamp_max(1);
   }
 
   const std::vector<double> seen = read_back(
