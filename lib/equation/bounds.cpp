@@ -165,6 +165,7 @@ class BoundsWriter {
 
 CoordinateBox box_of(const std::vector<Axis>& axes) {
   CoordinateBox box;
+  box.reserve(axes.size());
   for (const Axis& axis : axes) box.push_back({axis.min, axis.max});
   return box;
 }

@@ -8,6 +8,7 @@
 #include "equation/parser.hpp"
 #include "equation/printer.hpp"
 #include "equation/probe.hpp"
+#include "equation/regions.hpp"
 
 namespace residua {
 namespace {
@@ -157,10 +158,12 @@ ExactTrial try_exact(const Problem& problem) {
     if (!problem.axes[axis].periodic) continue;
     Mismatch ends{.name = "periodic_" + problem.axes[axis].name};
     for (const Expression& field : problem.exact) {
-      // An even function, such as x^2 on [-1, 1], shows its kink in the slope alone.
-      for (const Expression& part : {field, differentiate(field, axis)}) {
-        ends.share = std::max(ends.share, gap_between_ends(part, problem, axis));
-      }
+      ends.share = std::max(ends.share, gap_between_ends(field, problem, axis));
+      // An even function, such as x^2 on [-1, 1], shows its kink in the slope alone. Where two
+      // materials meet, it should have one.
+      if (has_flux_gap(problem, axis)) continue;
+      ends.share =
+          std::max(ends.share, gap_between_ends(differentiate(field, axis), problem, axis));
     }
     trial.mismatches.push_back(std::move(ends));
   }

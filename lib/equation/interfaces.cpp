@@ -231,6 +231,37 @@ Expression on_sides(const Expression& expression, const std::vector<Expression>&
   return SideChoice(levels, signs)(expression);
 }
 
+std::vector<Expression> branch_conditions(const Expression& expression) {
+  std::vector<Expression> conditions;
+  for (const Symbolic& branch : sym::atoms<sym::Piecewise>(*expression.tree().root)) {
+    conditions.push_back(part_of(tested_difference(branch)));
+  }
+  return conditions;
+}
+
+std::vector<std::pair<Expression, double>> linear_terms(const Expression& expression) {
+  LinearTerms terms;
+  collect_terms(expression.tree().root, 1, terms);
+  std::vector<std::pair<Expression, double>> found;
+  found.reserve(terms.size());
+  for (const auto& [term, coefficient] : terms) found.emplace_back(part_of(term), coefficient);
+  return found;
+}
+
+bool are_same(const Expression& a, const Expression& b) {
+  const auto agree = [](const Divergence& p, const Divergence& q) {
+    return p.axis == q.axis && are_same(p.factor, q.factor) && are_same(p.flux, q.flux);
+  };
+  return sym::eq(*a.tree().root, *b.tree().root) &&
+         std::ranges::equal(a.flux_form().divergences, b.flux_form().divergences, agree);
+}
+
+Expression shifted_along(const Expression& expression, int axis, double distance) {
+  const Expression x = Expression::coordinate(axis);
+  return {{sym::xreplace(expression.tree().root, {{x.tree().root, (x + distance).tree().root}})},
+          expression.size()};
+}
+
 std::vector<int> axes_named(const Expression& expression) {
   std::vector<int> axes;
   for (int axis = 0; axis < max_axes; ++axis) {

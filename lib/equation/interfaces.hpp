@@ -2,6 +2,7 @@
 // Where an expression changes from one branch to another, as `where`, `abs`, `sign`, `min` and
 // `max` make it do. Branches whose conditions name a field have no fixed place, and are left alone.
 
+#include <utility>
 #include <vector>
 
 #include "equation/problem.hpp"
@@ -20,6 +21,18 @@ std::vector<Expression> level_sets(const Problem& problem);
 /// and continued beyond. Branches that those signs do not decide remain.
 Expression on_sides(const Expression& expression, const std::vector<Expression>& levels,
                     const std::vector<int>& signs);
+
+/// a - b for each branch on a < b in an expression, but not in its fluxes, whatever they name.
+std::vector<Expression> branch_conditions(const Expression& expression);
+
+/// The terms of a sum, each with its number apart, once numbers are multiplied into inner sums.
+std::vector<std::pair<Expression, double>> linear_terms(const Expression& expression);
+
+/// Whether two expressions are the same term by term, and so are their flux forms.
+bool are_same(const Expression& a, const Expression& b);
+
+/// With `x + distance` in place of an axis's coordinate x, and without its flux form.
+Expression shifted_along(const Expression& expression, int axis, double distance);
 
 /// The axes whose coordinates an expression names, in order.
 std::vector<int> axes_named(const Expression& expression);

@@ -22,11 +22,11 @@ struct Text {
   std::string as(Binding least) const { return binding < least ? "(" + text + ")" : text; }
 };
 
-Text number_text(double number) {
-  if (number < 0) return {"-" + number_text(-number).text, Binding::sum};
+Text number_text(double number, int digits) {
+  if (number < 0) return {"-" + number_text(-number, digits).text, Binding::sum};
   const double turns = std::round(number / std::numbers::pi);
   if (turns == 0 || turns > 1000 || std::abs(turns * std::numbers::pi - number) > 1e-14 * number) {
-    return {std::format("{:g}", number)};
+    return {std::format("{:.{}g}", number, digits)};
   }
   return turns == 1 ? Text{"pi"} : Text{std::format("{:g}*pi", turns), Binding::product};
 }
@@ -40,11 +40,11 @@ struct Contents {
 
 class Printer {
  public:
-  explicit Printer(const Problem& problem) : problem_(problem) {}
+  Printer(const Problem& problem, int digits) : problem_(problem), digits_(digits) {}
 
   Text print(const Symbolic& tree) const {
     if (sym::is_a_Number(*tree) || sym::is_a<sym::Constant>(*tree)) {
-      return number_text(sym::eval_double(*tree));
+      return number_text(sym::eval_double(*tree), digits_);
     }
     if (sym::is_a<sym::Symbol>(*tree)) return {name(meaning_of(*tree))};
     if (sym::is_a<sym::Add>(*tree)) return sum(tree->get_args());
@@ -117,7 +117,7 @@ class Printer {
     }
     std::ranges::sort(factors);
     const bool shows_number = std::abs(coefficient) != 1 || std::get<0>(factors.front());
-    std::string total = shows_number ? number_text(std::abs(coefficient)).text : "";
+    std::string total = shows_number ? number_text(std::abs(coefficient), digits_).text : "";
     for (const auto& [divides, order, varies, text] : factors) {
       if (!total.empty()) total += divides ? '/' : '*';
       total += text;
@@ -135,12 +135,17 @@ class Printer {
   }
 
   const Problem& problem_;
+  int digits_;
 };
 
 }  // namespace
 
 std::string written(const Expression& expression, const Problem& problem) {
-  return Printer(problem).print(expression.tree().root).text;
+  return Printer(problem, 6).print(expression.tree().root).text;
+}
+
+std::string written_in_full(const Expression& expression, const Problem& problem) {
+  return Printer(problem, 17).print(expression.tree().root).text;
 }
 
 std::string written(const Derivative& derivative, const Problem& problem) {

@@ -11,6 +11,9 @@ namespace residua {
 /// digits: "u_t + u*u_x - nu*u_xx".
 std::string written(const Expression& expression, const Problem& problem);
 
+/// The same with every digit, so that it reads back as the same function.
+std::string written_in_full(const Expression& expression, const Problem& problem);
+
 /// "u_xx".
 std::string written(const Derivative& derivative, const Problem& problem);
 

@@ -25,6 +25,12 @@ Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& side
   return at::stack(coordinates, 1);
 }
 
+Tensor arbitrary_fields(const Derivative& derivative, const Tensor& points) {
+  double phase = derivative.field;
+  for (const int order : derivative.orders) phase = 5 * phase + order;
+  return 1 + 0.5 * (at::arange(points.size(0), at::kDouble) + phase).sin();
+}
+
 Tensor values_at(const Expression& expression, const Parameters& parameters, const Tensor& points,
                  const FieldValues& fields) {
   try {

@@ -15,6 +15,9 @@ Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& side
 /// A derivative's values at some points. Shapes: [n, axes] -> [n].
 using FieldValues = std::function<Tensor(const Derivative& derivative, const Tensor& points)>;
 
+/// Positive values of no particular function, which differ from one derivative to another.
+Tensor arbitrary_fields(const Derivative& derivative, const Tensor& points);
+
 /// Without `fields`, all of them are zero. NaN if a constant part is no finite number.
 /// Shapes: [n, axes] -> [n].
 Tensor values_at(const Expression& expression, const Parameters& parameters, const Tensor& points,
