@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/tensor.hpp"
@@ -13,6 +14,13 @@ struct InputAxis {
   double centre = 0;
   double scale = 1;
   bool periodic = false;
+};
+
+/// Functions of the coordinates that enter a network after them.
+struct ExtraInputs {
+  int64_t count = 0;
+  /// Shapes: [n, axes] -> [channel, n, count].
+  std::function<Tensor(const JetShape& shape, const Tensor& points)> jets{};
 };
 
 int64_t embedded_width(const std::vector<InputAxis>& axes);

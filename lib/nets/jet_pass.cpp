@@ -138,7 +138,7 @@ struct Backward {
 JetPass::JetPass(Weights weights, const JetShape& shape, const Tensor& points)
     : weights_(std::move(weights)), shape_(shape) {
   const Network& network = weights_.network();
-  signals_.push_back(embed(network.axes(), shape_, points));
+  signals_.push_back(network.input_jets(shape_, points));
   cosines_.resize(network.nodes().size() + 1);
   const Forward forward{
       .shape = shape_, .weights = weights_.flat(), .signals = signals_, .cosines = cosines_};

@@ -42,7 +42,7 @@ bool is_narrow(const Weights& weights) {
 
 Tensor narrow_output(const Weights& weights, const JetShape& shape, const Tensor& points,
                      InstructionSet set) {
-  const Tensor inputs = embed(weights.network().axes(), shape, points);
+  const Tensor inputs = weights.network().input_jets(shape, points);
   NarrowPass pass = pass_over(weights, shape, inputs);
   const Tensor outputs =
       at::empty({shape.channels, pass.layers.back().outputs, pass.points}, inputs.options());
@@ -55,7 +55,7 @@ void write_narrow_jacobian(const Weights& weights, const JetShape& shape, const 
                            const Tensor& seeds, const Tensor& transposed, InstructionSet set) {
   TORCH_CHECK(transposed.size(2) == 1 || transposed.stride(2) == 1,
               "a Jacobian's columns must be contiguous");
-  const Tensor inputs = embed(weights.network().axes(), shape, points);
+  const Tensor inputs = weights.network().input_jets(shape, points);
   const Tensor by_points = seeds.transpose(2, 3).contiguous();
   NarrowPass pass = pass_over(weights, shape, inputs);
   pass.seed_count = seeds.size(0);

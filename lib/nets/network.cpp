@@ -65,6 +65,32 @@ Network Network::with_axis(int axis, InputAxis input) const {
   return moved;
 }
 
+Network Network::with_ends(ExtraInputs extra, int64_t outputs) const {
+  Network other(axes_, factorisation_);
+  other.widths_[0] += extra.count;
+  other.extra_ = std::move(extra);
+  const auto stem = [](const Slot& slot) { return slot.name.substr(0, slot.name.rfind('.')); };
+  for (const Node& node : nodes_) {
+    if (const auto* layer = std::get_if<Dense>(&node)) {
+      const int64_t units = &node == &nodes_.back() ? outputs : layer->weight.shape[1];
+      layer->bias ? other.dense(stem(layer->weight), layer->x, units, layer->activation)
+                  : other.fourier_features(layer->x, units, fourier_scale_);
+    } else if (const auto* mix = std::get_if<Gate>(&node)) {
+      other.gate(mix->a, mix->u, mix->v);
+    } else {
+      const auto& skip = std::get<Blend>(node);
+      other.blend(stem(skip.alpha), skip.x, skip.h);
+    }
+  }
+  for (const Slot& slot : unknowns_) other.unknowns_.push_back(other.layout_.add(slot.name, {1}));
+  return other;
+}
+
+Tensor Network::input_jets(const JetShape& shape, const Tensor& points) const {
+  const Tensor coordinates = embed(axes_, shape, points);
+  return extra_.count == 0 ? coordinates : at::cat({coordinates, extra_.jets(shape, points)}, 2);
+}
+
 int64_t Network::largest_width() const { return std::ranges::max(widths_); }
 
 Tensor Network::initial_parameters(const RandomStream& random) const {

@@ -59,6 +59,12 @@ class Network {
   /// The same layers, which one axis enters in another way.
   Network with_axis(int axis, InputAxis input) const;
 
+  /// The same layers, which these functions enter too, and with so many outputs.
+  Network with_ends(ExtraInputs extra, int64_t outputs) const;
+
+  /// The jets of signal 0. Shapes: [n, axes] -> [channel, n, width(0)].
+  Tensor input_jets(const JetShape& shape, const Tensor& points) const;
+
   const std::vector<InputAxis>& axes() const { return axes_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const ParameterLayout& layout() const { return layout_; }
@@ -73,6 +79,7 @@ class Network {
   Signal append(Node node, int64_t width);
 
   std::vector<InputAxis> axes_;
+  ExtraInputs extra_;
   std::optional<double> factorisation_;
   double fourier_scale_ = 1;
   std::vector<Node> nodes_;
