@@ -30,7 +30,8 @@ endif()
 residua_library(equation equation PUBLIC residua::core PRIVATE Boost::headers symengine)
 # SymEngine's headers announce their own deprecations with #warning.
 target_compile_options(residua_equation PRIVATE -Wno-cpp)
-residua_library(pinn pinn PUBLIC residua::equation residua::methods residua::nets)
+residua_library(pinn pinn PUBLIC residua::equation residua::methods residua::nets
+  PRIVATE Boost::headers)
 residua_library(rank rank PUBLIC residua::core)
 residua_library(operators operators PUBLIC residua::rank)
 residua_library(dispatch dispatch PUBLIC residua::core MPI::MPI_C PRIVATE Threads::Threads)

@@ -46,9 +46,12 @@ void GaussNewtonRun::record(const std::optional<RunErrors>& errors) {
   const auto by_family = [&](const std::vector<double>& numbers) {
     std::vector<double> ordered;
     for (const Family& family : job().problem().families) {
-      const auto found = std::ranges::find(report_.families, family.name);
-      ordered.push_back(
-          found == report_.families.end() ? NAN : numbers[found - report_.families.begin()]);
+      // A family is there once for each region.
+      double sum = NAN;
+      for (std::size_t k = 0; k < numbers.size(); ++k) {
+        if (report_.families[k] == family.name) sum = (std::isnan(sum) ? 0 : sum) + numbers[k];
+      }
+      ordered.push_back(sum);
     }
     return at::tensor(ordered);
   };

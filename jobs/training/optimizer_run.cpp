@@ -6,6 +6,7 @@
 
 #include "io/digest.hpp"
 #include "pinn/assessment/optimizer_assessment.hpp"
+#include "pinn/structure.hpp"
 
 namespace residua {
 namespace {
@@ -19,7 +20,9 @@ OptimizerRun::OptimizerRun(const TrainingJob& job, const TrainingOptions& option
     : TrainingRun(job, options),
       recipe_(job.recipe()),
       trainer_(job.problem(), recipe_, options.device),
-      averaged_scorer_(scorer()) {}
+      averaged_scorer_(scorer()) {
+  if (recipe_.batch.physics) require_plain_structure(job.problem());
+}
 
 void OptimizerRun::restore(const State& state, bool is_checkpoint) {
   trainer_.restore(state);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "equation/probe.hpp"
 #include "pinn/readout.hpp"
 
 namespace residua {
@@ -13,15 +14,31 @@ std::vector<Axis> TrainedWindow::axes_of(const Problem& problem) const {
   return axes;
 }
 
+Expression TrainedWindow::in_outputs(const Expression& expression, const Problem& problem) const {
+  if (regions() == 1) return through_network(expression, problem, scales);
+  std::vector<Expression> by_region(regions());
+  for (int r = 0; r < regions(); ++r)
+    by_region[r] = in_region(expression, problem, structure->regions, r);
+  return through_network(structure->regions.map.piecewise(by_region),
+                         with_copied_fields(problem, structure->regions), region_scales);
+}
+
+SplitProblem TrainedWindow::trained(const Problem& problem) const {
+  SplitProblem split = split_by_regions(problem, structure->regions);
+  split.problem = as_trained(split.problem, output_scales());
+  return split;
+}
+
 Tensor TrainedWindow::values(const std::vector<Expression>& expressions, const Problem& problem,
                              const Tensor& points) const {
-  std::vector<Expression> in_outputs;
-  in_outputs.reserve(expressions.size());
-  for (const Expression& expression : expressions) {
-    in_outputs.push_back(through_network(expression, problem, scales));
-  }
-  return Readout(in_outputs, problem.parameters)
-      .values({network, theta}, upload(points, theta.options()));
+  std::vector<Expression> outputs;
+  outputs.reserve(expressions.size());
+  for (const Expression& expression : expressions)
+    outputs.push_back(in_outputs(expression, problem));
+  // A point on an interface is moved off it, so that its branches and its region agree.
+  const Tensor own = regions() == 1 ? points : points.lerp(probe_points(problem.axes)[0], 1e-12);
+  return Readout(outputs, problem.parameters)
+      .values({network, theta}, upload(own, theta.options()));
 }
 
 std::vector<TrainedWindow> equal_windows(const Problem& problem, const Windows& windows,

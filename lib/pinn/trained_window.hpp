@@ -2,8 +2,10 @@
 
 #include <vector>
 
+#include "equation/jump_conditions.hpp"
 #include "equation/trained_form.hpp"
 #include "pinn/schedule.hpp"
+#include "pinn/structure.hpp"
 
 namespace residua {
 
@@ -14,6 +16,16 @@ struct TrainedWindow {
   Network network;
   Tensor theta;  ///< Shape: [P].
   OutputScales scales;
+  std::shared_ptr<const Structure> structure = no_structure();
+  /// Where there are several regions, these take the place of `scales`, by output of the network.
+  OutputScales region_scales{};
+
+  int regions() const { return structure->regions.map.count(); }
+  const OutputScales& output_scales() const { return regions() > 1 ? region_scales : scales; }
+  /// An expression `through_network`, with each region's own outputs.
+  Expression in_outputs(const Expression& expression, const Problem& problem) const;
+  /// A problem `split_by_regions` and `as_trained`.
+  SplitProblem trained(const Problem& problem) const;
 
   /// The problem's axes, with the first cut down to this window.
   std::vector<Axis> axes_of(const Problem& problem) const;

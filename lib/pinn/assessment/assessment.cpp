@@ -78,7 +78,7 @@ void add_window(const Problem& problem, const ErrorEquation& equation, const Ten
   std::vector<Expression> in_outputs;
   in_outputs.reserve(scores.size());
   for (const Expression& score : scores) {
-    in_outputs.push_back(through_network(score, problem, window.scales));
+    in_outputs.push_back(window.in_outputs(score, problem));
   }
   const Tangent tangent(in_outputs, problem.parameters, window, points);
   const auto centred = [&](const Tensor& values) {
@@ -99,10 +99,10 @@ void add_window(const Problem& problem, const ErrorEquation& equation, const Ten
 
 /// How much each score would vary if the fields did so as much as the problem's data suggest.
 /// Shape: [scores].
-Tensor expected_variations(const Problem& problem) {
+Tensor expected_variations(const Problem& problem, const Structure& structure) {
   OutputScales scales;
   try {
-    scales = first_scales(problem);
+    scales = first_scales(problem, structure);
   } catch (const InputError&) {
     return at::zeros({std::ssize(problem.scores)}, at::kDouble);  // No constant field is near.
   }
@@ -204,7 +204,7 @@ Assessment assess(const Problem& problem, const std::vector<PosedWindow>& window
   const Tensor is_lost = found.scales <= 20 * errors;
   if (const bool may_vanish = is_solved_by_zero(problem);
       may_vanish || is_lost.any().item<bool>()) {
-    const Tensor expected = expected_variations(problem);
+    const Tensor expected = expected_variations(problem, *windows.front().window.structure);
     Tensor is_flat = is_lost & (found.scales < 1e-2 * expected);
     if (may_vanish) is_flat |= found.scales < 1e-6 * expected;
     found.scales = at::where(is_flat, expected, found.scales);

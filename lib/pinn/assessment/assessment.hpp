@@ -17,6 +17,8 @@ struct Assessment {
   /// What more training could remove, and what the noise in observations causes.
   double training_error = INFINITY;
   double noise_error = 0;
+  /// What the viscosity that captures shocks causes.
+  double viscous_error = 0;
   /// From another start's fields, where their own estimates cannot account for that. Else zero.
   double disagreement = 0;
   /// What each score's error is relative to. Shape: [scores].
@@ -35,7 +37,9 @@ struct Assessment {
   /// What finding all this took, counted as a Budget does.
   double work = 0;
 
-  double error() const { return std::max(std::hypot(training_error, noise_error), disagreement); }
+  double error() const {
+    return std::max(std::hypot(training_error, noise_error, viscous_error), disagreement);
+  }
 };
 
 /// A window, and the problem over its times. In all but the first, the initial families are the

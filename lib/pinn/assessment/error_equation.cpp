@@ -109,7 +109,7 @@ double ErrorEquation::explained_share() const {
 }
 
 Handover ErrorEquation::corrected_state(const Problem& next) const {
-  return [window = window(), x = solution_, trained = as_trained(next, window().scales)](
+  return [window = window(), x = solution_, trained = window().trained(next).problem](
              int64_t family, const Tensor& points) {
     const Tangent state({trained.families[family].residual}, trained.parameters, window, points);
     return (state.values() - state.change(x))[0];

@@ -14,7 +14,15 @@ WeakestMode weakest_mode(const Problem& problem, const ErrorEquation& equation,
   const TrainedWindow& window = equation.window();
   const std::vector<Expression> outputs = field_expressions(problem);
   const Tensor points = sample_points(problem, window.axes_of(problem), 512, random);
-  const Tangent tangent(outputs, problem.parameters, window, points);
+  std::vector<Expression> in_regions;
+  for (int field = 0; field < std::ssize(outputs); ++field) {
+    std::vector<Expression> copies(window.regions());
+    for (int r = 0; r < window.regions(); ++r) {
+      copies[r] = Expression::of({r * static_cast<int>(outputs.size()) + field});
+    }
+    in_regions.push_back(window.structure->regions.map.piecewise(copies));
+  }
+  const Tangent tangent(in_regions, problem.parameters, window, points);
   const auto change = [&](const Tensor& v) {
     return without_free_constants(problem, outputs, tangent.change(v), points);
   };

@@ -33,7 +33,7 @@ ParameterResponse parameter_response(const Problem& problem, const ErrorEquation
   std::vector<Expression> learned;
   learned.reserve(problem.learned.size());
   for (const LearnedParameter& parameter : problem.learned) {
-    learned.push_back(through_network(Expression::parameter(parameter.name), problem));
+    learned.push_back(equation.window().in_outputs(Expression::parameter(parameter.name), problem));
   }
   const Tangent tangent(learned, problem.parameters, equation.window(),
                         probe_points(problem.axes).narrow(0, 0, 1));

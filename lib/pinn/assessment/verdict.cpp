@@ -9,6 +9,7 @@
 #include "equation/conditions.hpp"
 #include "equation/probe.hpp"
 #include "equation/solvability.hpp"
+#include "equation/viscosity.hpp"
 
 namespace residua {
 namespace {
@@ -78,6 +79,18 @@ std::string why_undetermined(const ParameterErrors& parameters) {
       names, parameters.combination ? ", but only " + *parameters.combination : "");
 }
 
+std::string why_spread(const Problem& problem, const Assessment& found) {
+  if (!is_conservative(problem)) {
+    return "shocks form, and the equations do not say how fast they move\n  fix: write each as a "
+           "conservation law, such as diff(h*u, t) + diff(h*u^2 + g*h^2/2, x)";
+  }
+  return std::format(
+      "shocks and jumps are spread by a little viscosity, which leaves an estimated error of "
+      "{:.0e}, most of it beside them\n  fix: a longer --time sharpens them, and `residua "
+      "reference` needs no viscosity",
+      found.viscous_error);
+}
+
 std::string why_inexact(const Assessment& found, const std::string& ending) {
   const std::string error = std::format("an estimated error of {:.0e}", found.error());
   if (found.noise_error > found.training_error) {
@@ -130,6 +143,9 @@ Verdict judge(const Problem& problem, const std::vector<TrainedWindow>& windows,
   }
   if (std::hypot(assessment.training_error, assessment.noise_error) >= converged_below) {
     warnings.push_back(why_inexact(assessment, ending));
+  }
+  if (assessment.viscous_error >= converged_below) {
+    warnings.push_back(why_spread(problem, assessment));
   }
   if (!assessment.parameters.undetermined.empty()) {
     warnings.push_back(why_undetermined(assessment.parameters));

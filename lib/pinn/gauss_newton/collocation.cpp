@@ -53,51 +53,64 @@ std::pair<Tensor, Tensor> resampled(const Tensor& odds, int64_t count, RandomStr
 
 }  // namespace
 
-Collocation::Collocation(const Problem& problem, const Network& network, Handover handover,
-                         at::Device device)
-    : problem_(problem),
+Collocation::Collocation(const SplitProblem& split, const std::vector<ThinLayer>& layers,
+                         const Network& network, Handover handover, at::Device device)
+    : problem_(split.problem),
       network_(network),
       handover_(std::move(handover)),
       options_(at::device(device).dtype(at::kDouble)) {
+  const Problem& problem = split.problem;
   const std::vector<Family>& families = problem.families;
+  const auto locus_of = [&](int64_t k) { return split.loci.empty() ? nullptr : split.loci[k]; };
   for (int64_t first = 0, end = 0; first < std::ssize(families); first = end) {
     const Family& leader = families[first];
     std::vector<Expression> residuals;
     std::vector<Expression> responses;
-    for (; end < std::ssize(families) && have_same_points(leader, families[end]); ++end) {
+    for (; end < std::ssize(families) && have_same_points(leader, families[end]) &&
+           locus_of(end) == locus_of(first);
+         ++end) {
       residuals.push_back(families[end].residual);
       responses.push_back(squared_response(families[end], problem));
     }
-    const Tensor probes =
-        leader.role == Role::data ? leader.observed_at : probe_points(problem.axes, leader.sides);
+    PointSource source(problem.axes, leader.sides, locus_of(first), layers);
+    const Tensor probes = leader.role == Role::data ? leader.observed_at : source.probes();
     groups_.push_back({.first = first,
                        .count = end - first,
                        .residuals = Readout(residuals, problem.parameters),
                        .squared_responses = Readout(responses, problem.parameters),
                        .probes = upload(probes.slice(0, 0, response_probes), options_),
-                       .density = PointDensity(problem.axes, leader.sides)});
+                       .source = std::move(source)});
   }
 }
 
 int64_t Collocation::points_for(const Group& group, int64_t rows) const {
   const Family& family = problem_.families[group.first];
   if (family.role == Role::data) return std::min(family.observed.size(0), 2 * rows);
-  if (family.role != Role::equation && problem_.axes.size() == 1) return std::ssize(family.sides);
-  // Conditions share a part of the rows by the number of sides on which they hold.
+  if (family.role != Role::equation && problem_.axes.size() == 1)
+    return std::max<int64_t>(1, std::ssize(family.sides));
+  // Conditions share a part of the rows by the number of sides on which they hold. An
+  // interface counts as one.
   const auto faces = [](const Family& one) {
+    if (one.role == Role::boundary && one.sides.empty()) return 1.0;
     return one.role == Role::initial ? 2.0 : one.sides.size();
   };
   double all_faces = 0;
   for (const Family& other : problem_.families) all_faces += faces(other);
   const bool has_conditions = problem_.axes.size() > 1 && all_faces > 0;
   const double conditions = !has_conditions ? 0 : problem_.axes.size() == 2 ? 0.2 : 0.25;
+  // Half of the equations' rows go to the regions by their sizes, and half in equal parts.
+  const auto regions = std::ranges::count_if(groups_, [&](const Group& other) {
+    return problem_.families[other.first].role == Role::equation;
+  });
+  const double share = (group.source.share() + 1.0 / regions) / 2;
   const double points = family.role == Role::equation
-                            ? (1 - conditions) * rows / group.count
+                            ? (1 - conditions) * rows * share / group.count
                             : conditions * rows * faces(family) / all_faces;
   return (std::max<int64_t>(std::llround(points), 16) + 7) / 8 * 8;
 }
 
-Rows Collocation::candidates(const Group& group, int64_t count, RandomStream random) const {
+std::pair<Rows, Tensor> Collocation::candidates(const Group& group, int64_t count,
+                                                RandomStream random) const {
   const Family& family = problem_.families[group.first];
   Rows rows{.readout = &group.residuals, .points = {}, .root_weight = {}};
   if (family.role == Role::data) {
@@ -107,10 +120,11 @@ Rows Collocation::candidates(const Group& group, int64_t count, RandomStream ran
     rows.points = upload(family.observed_at.index_select(0, chosen), options_);
     rows.handed = upload(family.observed.index_select(0, chosen), options_).unsqueeze(0);
     rows.root_weight = at::ones({chosen.size(0)}, options_);
-    return rows;
+    return {rows, rows.points};
   }
-  const auto [points, volumes] = group.density.draw(count, random);
-  rows.points = upload(points, options_);
+  const PointSource::Sample sample = group.source.draw(count, random);
+  const Tensor& volumes = sample.volumes;
+  rows.points = upload(sample.points, options_);
   // Where points crowd, the residual has a short scale and causes little error. So it counts by the
   // size of its cell once more, as in a finite element's estimate, or a singularity would drown
   // all.
@@ -123,7 +137,7 @@ Rows Collocation::candidates(const Group& group, int64_t count, RandomStream ran
     }
     rows.handed = at::stack(handed);
   }
-  return rows;
+  return {rows, sample.origins.defined() ? upload(sample.origins, options_) : rows.points};
 }
 
 Collocation::Draw Collocation::draw(const Tensor& theta, const Tensor& w, int64_t rows,
@@ -133,6 +147,7 @@ Collocation::Draw Collocation::draw(const Tensor& theta, const Tensor& w, int64_
   std::vector<Tensor> mean_squares;
   std::vector<Tensor> not_finite;
   std::vector<int64_t> counts;
+  std::vector<Tensor> points;
   for (const Group& group : groups_) {
     const Family& family = problem_.families[group.first];
     const int64_t count = points_for(group, rows);
@@ -140,7 +155,7 @@ Collocation::Draw Collocation::draw(const Tensor& theta, const Tensor& w, int64_
     const bool is_chosen =
         family.role == Role::equation || (family.role != Role::data && problem_.axes.size() > 1);
     const RandomStream stream = random.child(group.first);
-    Rows pool = candidates(group, is_chosen ? pool_factor * count : count, stream);
+    auto [pool, origins] = candidates(group, is_chosen ? pool_factor * count : count, stream);
     const Tensor raw = pool.misfits(weights).square();  // [E, pool]
     const Tensor squares = raw.nan_to_num(0, 0, 0);
     const Tensor is_finite = raw < INFINITY;
@@ -153,18 +168,17 @@ Collocation::Draw Collocation::draw(const Tensor& theta, const Tensor& w, int64_
     if (!is_chosen) {
       pool.root_weight = (own / count).sqrt();
       parts.push_back(std::move(pool));
+      points.push_back(origins);
       continue;
     }
     const Tensor size = (squares * own).sum(0).sqrt() * volumes;
     const Tensor odds = (1 + 3 * (size / size.mean()).nan_to_num(1)) * is_finite.all(0);
     const auto [chosen, stands_for] = resampled(odds, count, stream.child("choice"));
+    points.push_back(origins.index_select(0, chosen));
     parts.push_back(pool.among(
         chosen,
         (own / count * (stands_for * volumes.index_select(0, chosen)).nan_to_num(0, 0, 0)).sqrt()));
   }
-  std::vector<Tensor> points;
-  points.reserve(parts.size());
-  for (const Rows& part : parts) points.push_back(part.points);
   return {.support = support_of(network_, parts),
           .mean_squares = at::cat(mean_squares),
           .not_finite = at::cat(not_finite),
@@ -179,7 +193,7 @@ void Collocation::adapt(const Draw& draw, std::span<const double> points,
     const int64_t count = draw.counts[group.first];
     std::vector<double> by_point(count);
     for (int64_t row = 0; row < group.count * count; ++row) by_point[row % count] += masses[row];
-    group.density.adapt(points.first(count * problem_.axes.size()), by_point);
+    group.source.density.adapt(points.first(count * problem_.axes.size()), by_point);
     points = points.subspan(count * problem_.axes.size());
     masses = masses.subspan(group.count * count);
   }
@@ -188,12 +202,14 @@ void Collocation::adapt(const Draw& draw, std::span<const double> points,
 Tensor Collocation::densities() const {
   std::vector<Tensor> edges;
   edges.reserve(groups_.size());
-  for (const Group& group : groups_) edges.push_back(group.density.edges());
+  for (const Group& group : groups_) edges.push_back(group.source.density.edges());
   return at::stack(edges);
 }
 
 void Collocation::set_densities(const Tensor& densities) {
-  for (int64_t k = 0; k < std::ssize(groups_); ++k) groups_[k].density.set_edges(densities[k]);
+  if (densities.size(0) != std::ssize(groups_)) return;  // A longer window has met other regions.
+  for (int64_t k = 0; k < std::ssize(groups_); ++k)
+    groups_[k].source.density.set_edges(densities[k]);
 }
 
 Tensor Collocation::squared_responses(const Tensor& theta) const {

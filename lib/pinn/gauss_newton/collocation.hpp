@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "equation/problem.hpp"
-#include "pinn/gauss_newton/point_density.hpp"
+#include "equation/jump_conditions.hpp"
+#include "pinn/gauss_newton/point_source.hpp"
 #include "pinn/handover.hpp"
 #include "pinn/rows.hpp"
 
@@ -21,12 +21,13 @@ class Collocation {
     Tensor not_finite;
     /// The rows of each family, which lie in the families' order.
     std::vector<int64_t> counts;
-    Tensor points;              ///< Those of each group of families in turn. Shape: [any, axes].
+    Tensor points;  ///< As drawn, for each group of families in turn. Shape: [any, axes].
     std::vector<Rows> parts{};  ///< Of the support.
   };
 
   /// The problem, which is `as_trained`, and the network must outlive this object.
-  Collocation(const Problem& problem, const Network& network, Handover handover, at::Device device);
+  Collocation(const SplitProblem& split, const std::vector<ThinLayer>& layers,
+              const Network& network, Handover handover, at::Device device);
 
   /// About `rows` rows, more of them where the residuals at theta are large. Their weights make up
   /// for that, so family k's squares sum to about w_k times its mean square. Shapes: [P], [K].
@@ -50,12 +51,13 @@ class Collocation {
     Readout residuals;
     Readout squared_responses;
     Tensor probes;
-    PointDensity density;
+    PointSource source;
   };
 
   int64_t points_for(const Group& group, int64_t rows) const;
-  /// In place of a weight, with what each point counts for in a mean.
-  Rows candidates(const Group& group, int64_t count, RandomStream random) const;
+  /// In place of a weight, with what each point counts for in a mean. Beside them, where the
+  /// group's density put those points.
+  std::pair<Rows, Tensor> candidates(const Group& group, int64_t count, RandomStream random) const;
 
   const Problem& problem_;
   const Network& network_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 
+#include "pinn/gauss_newton/shocks.hpp"
+
 namespace residua {
 
 Contender::Contender(const Problem& problem, const GaussNewtonRecipe& recipe,
@@ -66,10 +68,12 @@ void Contender::advance() {
   window.residual = residuals_.back() <= visit_.target ? residuals_.back() : recent_residual(0);
   fit_.reset();
   residuals_.clear();
+  capture_shocks(solution_, visit_.window);
 
   std::optional<Visit> next = is_marching_ ? march_.next() : std::nullopt;
   is_marching_ = next.has_value();
   if (!next) next = sweeps_.next(visit_);
+  if (next && !is_marching_ && next->window == 0) sharpen_shocks(solution_);
   is_finished_ = !next;
   visit_ = next.value_or(visit_);
 }

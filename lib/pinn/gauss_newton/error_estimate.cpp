@@ -4,6 +4,7 @@
 
 #include "pinn/assessment/score_samples.hpp"
 #include "pinn/gauss_newton/budget.hpp"
+#include "pinn/gauss_newton/shocks.hpp"
 
 namespace residua {
 namespace {
@@ -35,6 +36,8 @@ std::pair<Assessment, ErrorEstimate::Snapshot> ErrorEstimate::measure() const {
   Assessment found =
       assess(solution_.problem, posed, &solution_.networks, work, solution_.random("assessment"));
 
+  found.viscous_error = viscous_error(solution_.problem, solution_.windows);
+
   const Tensor scores =
       sampled_scores(solution_.problem, {solution_.windows.begin(), solution_.windows.end()});
   const auto distance_from = [&](const Snapshot& other) {
@@ -44,6 +47,8 @@ std::pair<Assessment, ErrorEstimate::Snapshot> ErrorEstimate::measure() const {
   };
   // Estimates that were too small for the change over the last pass are likely to stay so.
   const Snapshot now{.scores = scores, .error = found.training_error};
+  // Fits with different viscosities differ by more than their errors.
+  if (found.viscous_error > 0) return {found, now};
   if (const double change = distance_from(last_); change > last_.error + now.error) {
     const double shortfall = std::min(change / (last_.error + now.error), largest_shortfall);
     found.training_error = std::min(shortfall * now.error, 1.0);

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <numeric>
 #include <optional>
 
 #include "core/error.hpp"
+#include "equation/conditions.hpp"
+#include "equation/jump_conditions.hpp"
 #include "equation/probe.hpp"
 
 namespace residua {
@@ -21,11 +24,17 @@ Tensor finite_entries(const Tensor& values) { return values.masked_select(values
 /// A problem in its networks' outputs, looked at near constant fields.
 class NearRest {
  public:
-  explicit NearRest(const Problem& problem) : problem_(problem) {
+  NearRest(const Problem& problem, const Structure& structure)
+      : problem_(problem), structure_(structure) {
     for (const Family& family : problem.families) {
       residuals_.push_back(through_transforms(family.residual, problem));
       points_.push_back(family.role == Role::data ? family.observed_at
                                                   : probe_points(problem.axes, family.sides));
+    }
+    const Regions& regions = structure.regions;
+    for (int r = 0; r < std::ssize(regions.regions); ++r) {
+      const Tensor own = Locus(regions.map, r, regions.regions[r].box, problem.axes).probes();
+      if (own.size(0) > 0) region_points_.push_back(own);
     }
   }
 
@@ -59,16 +68,64 @@ class NearRest {
     return problem_.families[k].role == Role::data ? r - problem_.families[k].observed : r;
   }
 
-  /// How much that residual changes when a field does so by 1, as a wave of these wavenumbers.
+  /// Family k's points, gathered around thin layers and pulses, and the volume of each if they are.
+  std::pair<Tensor, Tensor> gathered(std::size_t k) const {
+    const Family& family = problem_.families[k];
+    std::vector<ThinLayer> layers = structure_.layers;
+    std::ranges::copy(structure_.pulses, std::back_inserter(layers));
+    const LayerSampler sampler(layers, problem_.axes, family.sides);
+    Tensor points = points_[k];
+    if (family.role == Role::data || sampler.is_idle()) return {points, {}};
+    const Tensor volumes = sampler.gather(points, RandomStream(0));
+    return {points, volumes};
+  }
+
+  /// The size of that residual. What is narrow, or a point load, counts by its integral.
+  double load(std::size_t k, const std::map<int, double>& offsets) const {
+    const auto [points, volumes] = gathered(k);
+    const auto mean_size = [](const Tensor& r) {
+      return r.nan_to_num(0, 0, 0).abs().mean().item<double>();
+    };
+    double sum = volumes.defined()
+                     ? mean_size(values_on(residuals_[k], points, {.offsets = offsets}) * volumes)
+                     : root_mean_square(forcing(k, offsets));
+    const Regions& regions = structure_.regions;
+    OutputScales copies;
+    for (const int field : copied_fields(regions, static_cast<int>(problem_.fields.size()))) {
+      copies.offsets.emplace(copies.offsets.size(), offsets.at(field));
+    }
+    for (const Interface& interface : regions.interfaces) {
+      const Family& family = problem_.families[k];
+      const Tensor on = Locus(regions.map, interface, problem_.axes).probes();
+      if (family.role != Role::equation || on.size(0) == 0) continue;
+      for (const Expression& jump :
+           jump_conditions(family.residual, problem_, regions, interface)) {
+        sum += mean_size(values_on(jump, on, copies));
+      }
+    }
+    return sum;
+  }
+
+  /// How much that residual changes when a field does so by 1, as a wave of these wavenumbers. Of
+  /// several regions the softest counts, since the field varies most there.
   double response(std::size_t k, int field, const OutputScales& state,
                   const std::vector<double>& wavenumbers) const {
-    double largest = 0;
-    for (const Derivative& d : residuals_[k].derivatives()) {
-      if (d.field != field) continue;
-      const Tensor slope = values(residuals_[k].partial(d), k, state, wavenumbers);
-      largest = std::max(largest, typical(slope) * raised(wavenumbers, d.orders));
+    const Expression& residual = residuals_[k];
+    const auto on = [&](const Tensor& points) {
+      double largest = 0;
+      for (const Derivative& d : residual.derivatives()) {
+        if (d.field != field) continue;
+        const Tensor slope = values_on(residual.partial(d), points, state, wavenumbers);
+        largest = std::max(largest, typical(slope) * raised(wavenumbers, d.orders));
+      }
+      return largest;
+    };
+    double least = on(points_[k]);
+    for (const Tensor& points : region_points_) {
+      const double own = least > 0 ? on(points) : 0;
+      if (own > 0) least = std::min(least, own);
     }
-    return largest;
+    return least;
   }
 
   /// The constant values of a field that would meet its conditions and observations, point by
@@ -86,17 +143,22 @@ class NearRest {
       if (!slope.derivatives().empty()) continue;
       // A transform that meets the condition itself leaves only rounding.
       const Tensor inside = values_on(slope, probe_points(problem_.axes), {});
-      const Tensor here = values(slope, k, {});
+      const auto [points, volumes] = gathered(k);
+      const Tensor here = values_on(slope, points, {});
       if (root_mean_square(here) <= 1e-9 * root_mean_square(inside)) continue;
-      parts.push_back(finite_entries(-forcing(k, {}) / here));
+      const Tensor misfit =
+          volumes.defined() ? values_on(residuals_[k], points, {}) : forcing(k, {});
+      parts.push_back(finite_entries(-misfit / here));
     }
     return at::cat(parts);
   }
 
  private:
   const Problem& problem_;
+  const Structure& structure_;
   std::vector<Expression> residuals_;
   std::vector<Tensor> points_;
+  std::vector<Tensor> region_points_;
 };
 
 /// The first family that is not finite at half of its points, at these offsets.
@@ -163,7 +225,7 @@ std::optional<double> balancing_change(const NearRest& rest, const Problem& prob
   for (std::size_t k = 0; k < rest.families(); ++k) {
     const double own = rest.response(k, field, state, wavenumbers);
     if (own == 0) continue;
-    double load = root_mean_square(rest.forcing(k, state.offsets));
+    double load = rest.load(k, state.offsets);
     if (problem.families[k].role != Role::equation) {
       // A flux through a side drives the field as far as it must, whatever else does.
       const std::vector<Derivative> named = rest.residual(k).derivatives();
@@ -232,8 +294,22 @@ double level_change(const NearRest& rest, const Problem& problem, int field,
 
 }  // namespace
 
-std::vector<double> data_wavenumbers(const Problem& problem) {
-  const NearRest rest(problem);
+bool is_initial_value_problem(const Problem& problem) {
+  if (!problem.has_time() || problem.axes.front().periodic || !problem.learned.empty())
+    return false;
+  const auto bars_marching = [](const Family& family) {
+    return family.role == Role::data ||
+           (family.role == Role::boundary && std::ranges::count(family.sides, 0, &Side::axis) > 0);
+  };
+  const std::vector<int> orders = equation_orders(problem, 0);
+  const int needed = std::reduce(orders.begin(), orders.end());
+  const Problem stated = with_stated_conditions(problem);
+  return needed > 0 && std::ranges::none_of(problem.families, bars_marching) &&
+         std::ranges::count(stated.families, Role::initial, &Family::role) >= needed;
+}
+
+std::vector<double> data_wavenumbers(const Problem& problem, const Structure& structure) {
+  const NearRest rest(problem, structure);
   std::vector<double> wavenumbers;
   for (int a = 0; a < std::ssize(problem.axes); ++a) {
     const double length = problem.axes[a].max - problem.axes[a].min;
@@ -242,6 +318,7 @@ std::vector<double> data_wavenumbers(const Problem& problem) {
       const Family& family = problem.families[k];
       const auto is_across = [&](const Side& side) { return side.axis == a; };
       if (family.role == Role::data || !rest.residual(k).names_coordinates() ||
+          !LayerSampler(structure.layers, problem.axes, family.sides).is_idle() ||
           (!family.sides.empty() && std::ranges::all_of(family.sides, is_across))) {
         continue;
       }
@@ -270,8 +347,9 @@ std::vector<double> data_wavenumbers(const Problem& problem) {
   return wavenumbers;
 }
 
-OutputScales first_scales(const Problem& problem) {
-  const NearRest rest(problem);
+OutputScales first_scales(const Problem& problem, const Structure& structure,
+                          const std::optional<OutputScales>& earlier) {
+  const NearRest rest(problem, structure);
   const int fields = static_cast<int>(problem.fields.size());
   OutputScales scales;
   std::vector<int> unstated;
@@ -290,9 +368,10 @@ OutputScales first_scales(const Problem& problem) {
       scales.offsets[field] = nearest_output(rest, problem, field);
     }
   }
+  if (earlier) scales = *earlier;
   make_finite(rest, problem, unstated, scales.offsets);
 
-  const std::vector<double> wavenumbers = data_wavenumbers(problem);
+  const std::vector<double> wavenumbers = data_wavenumbers(problem, structure);
   const OutputScales stated = scales;
   for (int round = 0; round < fields + 3; ++round) {
     for (int field = 0; field < fields; ++field) {
@@ -305,7 +384,7 @@ OutputScales first_scales(const Problem& problem) {
       // Half way, in orders of magnitude, since a response may grow with the size itself.
       const double size = std::max(*change, is_stated ? stated.sizes.at(field) : 0);
       double& kept = scales.sizes.try_emplace(field, size).first->second;
-      kept = std::sqrt(kept) * std::sqrt(size);
+      kept = earlier ? size : std::sqrt(kept) * std::sqrt(size);
     }
   }
   for (int field = 0; field < fields; ++field) {

@@ -19,6 +19,9 @@ struct FittedWindow : TrainedWindow {
   /// By family, what the weights of observations are multiplied by. Empty while that is 1.
   Tensor data_shares = at::empty({0}, at::kDouble);
 
+  /// What is added to its equations, once it has shocks.
+  Viscosity viscosity{};
+
   /// Keeps all of the above.
   void replace_network(TrainedWindow other) {
     static_cast<TrainedWindow&>(*this) = std::move(other);

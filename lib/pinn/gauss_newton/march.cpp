@@ -1,9 +1,7 @@
 #include "pinn/gauss_newton/march.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "equation/conditions.hpp"
 #include "equation/probe.hpp"
 #include "pinn/gauss_newton/first_guess.hpp"
 #include "pinn/gauss_newton/instability.hpp"
@@ -29,20 +27,6 @@ constexpr double marched_by = 0.9;
 /// Beyond its interval a network is far from any fit, where a smaller damping finds no step.
 constexpr double least_damping = 1e-6;
 
-bool is_initial_value_problem(const Problem& problem) {
-  if (!problem.has_time() || problem.axes.front().periodic || !problem.learned.empty())
-    return false;
-  const auto bars_marching = [](const Family& family) {
-    return family.role == Role::data ||
-           (family.role == Role::boundary && std::ranges::count(family.sides, 0, &Side::axis) > 0);
-  };
-  const std::vector<int> orders = equation_orders(problem, 0);
-  const int needed = std::reduce(orders.begin(), orders.end());
-  const Problem stated = with_stated_conditions(problem);
-  return needed > 0 && std::ranges::none_of(problem.families, bars_marching) &&
-         std::ranges::count(stated.families, Role::initial, &Family::role) >= needed;
-}
-
 /// Whether to follow fields down as they decay, since they may grow back from next to nothing. That
 /// takes many windows, which are cheap in time alone. With space it is done only for a rate that
 /// changes with time.
@@ -61,11 +45,12 @@ bool may_regrow(const Problem& problem) {
 }
 
 /// The fields of an ordinary system that start at zero rise as powers of time, and do not matter
-/// until they near the sizes that they will have.
-std::map<int, double> least_sizes_of(const Problem& problem) {
-  auto [sizes, offsets] = first_scales(problem);
+/// until they near the sizes that they will have. Nor does a field in space that waits for a pulse.
+std::map<int, double> least_sizes_of(const Problem& problem, const Structure& structure) {
+  auto [sizes, offsets] = first_scales(problem, structure);
   std::erase_if(sizes, [&](const auto& entry) {
-    return offsets.at(entry.first) != 0 || problem.transforms.contains(entry.first);
+    return (offsets.at(entry.first) != 0 && problem.axes.size() == 1) ||
+           problem.transforms.contains(entry.first);
   });
   for (auto& [field, size] : sizes) size *= 1e-2;
   return sizes;
@@ -87,13 +72,26 @@ March::March(Solution& solution)
       is_initial_value_problem_(is_initial_value_problem(solution.problem)),
       may_regrow_(is_initial_value_problem_ && may_regrow(solution.problem)),
       tolerance_(march_tolerance) {
-  if (is_initial_value_problem_ && solution.problem.axes.size() == 1) {
-    solution.least_sizes = least_sizes_of(solution.problem);
+  const Structure& structure = solution.networks.structure();
+  const bool awaits_pulses = !structure.breaks.empty() && !may_regrow_;
+  if ((is_initial_value_problem_ && solution.problem.axes.size() == 1) || awaits_pulses) {
+    solution.least_sizes = least_sizes_of(solution.problem, structure);
   }
   const Windows& given = solution.recipe.schedule.windows;
   for (int64_t w = 1; w <= given.trained; ++w) {
     limits_.push_back(w == given.count ? solution.problem.axes.front().max
                                        : given.start(solution.problem, w));
+  }
+  const double last = limits_.back();
+  for (const double time : structure.breaks) {
+    // One that a window's end meets but for rounding takes its place.
+    const auto next = std::ranges::lower_bound(limits_, time - 1e-9 * span());
+    if (next == limits_.end() || time > last - 1e-9 * span()) break;
+    if (*next < time + 1e-9 * span()) {
+      *next = time;
+    } else {
+      limits_.insert(next, time);
+    }
   }
 }
 
@@ -105,6 +103,10 @@ double March::end_of(double start, double length) const {
   const double limit = limit_after(start);
   if (!is_initial_value_problem_ || is_hurried() || start + 1.3 * length >= limit) return limit;
   return start + (start + 2 * length > limit ? (limit - start) / 2 : length);
+}
+
+bool March::is_break(double time) const {
+  return std::ranges::binary_search(solution_.networks.structure().breaks, time);
 }
 
 bool March::is_hurried() const {
@@ -180,10 +182,12 @@ Visit March::visit() const {
 
 FittedWindow March::started(const FittedWindow* before, double start, double end,
                             int64_t width) const {
-  if (before) {
+  const Structure& structure = solution_.networks.structure();
+  if (before && !is_break(start)) {
     // An extrapolation soon goes astray, so only its first quarter is used.
     FittedWindow window{slowed(*before, start, end, 0.25),
                         std::max(before->damping, least_damping)};
+    window.viscosity = solution_.windows.back().viscosity;
     // Each rescaling follows a decay only part of the way.
     for (int k = 0; k < (may_regrow_ ? 2 : 0); ++k) window = solution_.rescaled(window);
     const auto has_decayed = [&](const auto& entry) {
@@ -196,7 +200,17 @@ FittedWindow March::started(const FittedWindow* before, double start, double end
   }
   // A first window's frequencies in time rise each time that it doubles.
   const bool will_double = end < limit_after(start) && solution_.problem.axes.size() > 1;
-  OutputScales scales = first_scales(solution_.part(start, end, 0));
+  OutputScales scales =
+      first_scales(with_viscosity(solution_.part(start, end, 0), structure.first_viscosity),
+                   structure, before ? std::optional(before->scales) : std::nullopt);
+  if (!before && (!structure.layers.empty() || !structure.breaks.empty())) {
+    // Before a pulse nothing may drive the fields. Within a thin layer, they reach in an instant
+    // the sizes that they reach elsewhere in the end.
+    const Problem whole = with_viscosity(solution_.problem, structure.first_viscosity);
+    for (const auto& [field, size] : first_scales(whole, structure).sizes) {
+      scales.sizes[field] = structure.breaks.empty() ? std::max(scales.sizes[field], size) : size;
+    }
+  }
   for (const auto& [field, least] : solution_.least_sizes) {
     scales.sizes[field] = std::max(scales.sizes[field], least);
   }
@@ -208,6 +222,8 @@ FittedWindow March::fresh(double start, double end, OutputScales scales, int64_t
   FittedWindow window{solution_.networks.fresh(solution_.part(start, end, 0), std::move(scales),
                                                width, stretch, solution_.random("parameters"))};
   window.end = end;  // The part reaches beyond it.
+  window.viscosity = solution_.windows.empty() ? window.structure->first_viscosity
+                                               : solution_.windows.back().viscosity;
   return window;
 }
 
@@ -290,7 +306,8 @@ std::optional<Visit> March::close() {
       solution_.budget.cost(solution_.networks.size(width * 6 / 5)) < dearest_step) {
     width = width * 6 / 5;
   }
-  windows.push_back(started(&last, last.end, end_of(last.end, length_of(last) / 2), width));
+  const double length = is_break(last.end) ? first_length * span() : length_of(last) / 2;
+  windows.push_back(started(&last, last.end, end_of(last.end, length), width));
   fitted_.reset();
   failures_ = 0;
   tolerance_ = is_behind() ? std::max(tolerance_, std::min(1.5 * tolerance_, gross_residual))

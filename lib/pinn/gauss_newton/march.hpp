@@ -30,6 +30,8 @@ class March {
   double span() const;
   /// The end of a window of about this length, which leaves no sliver before its limit.
   double end_of(double start, double length) const;
+  /// Whether the data change abruptly at this time, so that nothing before it extrapolates.
+  bool is_break(double time) const;
   /// Whether each window must now run to its limit, fitted or not, to reach the end of time.
   bool is_hurried() const;
   /// Whether it has used more of the budget than is due for the time that it has covered.
@@ -51,7 +53,7 @@ class March {
   Solution& solution_;
   bool is_initial_value_problem_;
   bool may_regrow_;
-  /// The ends of the recipe's windows.
+  /// The ends of the recipe's windows, and the breaks.
   std::vector<double> limits_;
   /// The residual at which a window counts as fitted.
   double tolerance_;

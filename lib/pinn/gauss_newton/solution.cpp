@@ -49,7 +49,10 @@ Problem Solution::part(double start, double end, int64_t stage) const {
   const Axis& whole = problem.axes.front();
   part.axes.front().min = start;
   // A fit is worst at its ends, so its points reach beyond the time that is handed on.
-  part.axes.front().max = std::min(whole.max, end + 0.05 * (end - start));
+  const std::vector<double>& breaks = networks.structure().breaks;
+  const auto next_break = std::ranges::lower_bound(breaks, end);
+  part.axes.front().max =
+      std::min(next_break == breaks.end() ? whole.max : *next_break, end + 0.05 * (end - start));
   if (start > whole.min) {
     std::erase_if(part.families, [](const Family& family) { return family.role == Role::initial; });
     std::ranges::copy(handed_families(problem), std::back_inserter(part.families));
@@ -85,7 +88,8 @@ FittedWindow Solution::rescaled(FittedWindow window) const {
     size = spread;
     scales.offsets[field] = measured.offsets.at(field);
   }
-  window.replace_network(with_scales(window, scales));
+  window.replace_network(
+      with_measured_gradients(with_scales(window, scales), problem, window.residual));
   return window;
 }
 

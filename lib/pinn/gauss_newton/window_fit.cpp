@@ -30,7 +30,13 @@ Tensor random_signs(const Tensor& like, RandomStream random) {
 Handover handover_from(const TrainedWindow* before, const Problem& part, at::Device device) {
   if (!before) return {};
   return predicted_by(before->network, upload(before->theta, at::device(device).dtype(at::kDouble)),
-                      as_trained(part, before->scales));
+                      before->trained(part).problem);
+}
+
+SplitProblem posed_for(const FittedWindow& window, const Problem& part) {
+  SplitProblem split = window.trained(with_viscosity(part, window.viscosity));
+  split.problem = with_clamped_roots(std::move(split.problem));
+  return split;
 }
 
 }  // namespace
@@ -41,17 +47,20 @@ WindowFit::WindowFit(const Problem& part, const FittedWindow& window, const Trai
 
 WindowFit::WindowFit(const Problem& part, const FittedWindow& window, Handover handover,
                      at::Device device)
-    : problem_(with_clamped_roots(as_trained(part, window.scales))),
+    : structure_(window.structure),
+      split_(posed_for(window, part)),
+      problem_(split_.problem),
       network_(window.network),
-      collocation_(problem_, network_, std::move(handover), device),
+      collocation_(split_, structure_->layers, network_, std::move(handover), device),
       is_equation_(
-          by_family(part, device, [](const Family& f) { return f.role == Role::equation; })),
-      is_data_(by_family(part, device, [](const Family& f) { return f.role == Role::data; })),
+          by_family(problem_, device, [](const Family& f) { return f.role == Role::equation; })),
+      is_data_(by_family(problem_, device, [](const Family& f) { return f.role == Role::data; })),
       squared_responses_(at::zeros_like(is_data_)),
       traces_(at::zeros_like(is_data_)),
       data_share_(at::ones_like(is_data_)) {
   if (window.densities.numel() > 0) collocation_.set_densities(window.densities);
-  if (window.data_shares.numel() > 0) data_share_ = upload(window.data_shares, is_data_.options());
+  if (window.data_shares.numel() == is_data_.numel())
+    data_share_ = upload(window.data_shares, is_data_.options());
   const Tensor theta = upload(window.theta, is_data_.options());
   iterate_ = {.theta = theta,
               .damping = at::full({}, window.damping, theta.options()),

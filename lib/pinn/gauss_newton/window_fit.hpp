@@ -68,7 +68,9 @@ class WindowFit {
   /// residuals may not feel it at all.
   void scan_unknowns(const Support& support, const Tensor& b);
 
-  Problem problem_;
+  std::shared_ptr<const Structure> structure_;  ///< Which the loci refer to.
+  SplitProblem split_;
+  const Problem& problem_;
   Network network_;
   Collocation collocation_;
   /// By family. Shapes: [K].

@@ -24,15 +24,16 @@ void draw_layer(const Dense& layer, const Tensor& theta, RandomStream random) {
 }
 
 /// By input of the first layer, the deviation of its weights. Shape: [inputs, 1].
-Tensor first_layer_gains(const Network& network, const Problem& part) {
-  const std::vector<double> wavenumbers = data_wavenumbers(part);
+Tensor first_layer_gains(const Network& network, const Problem& part, const Structure& structure) {
+  const std::vector<double> wavenumbers = data_wavenumbers(part, structure);
   std::vector<double> gains;
   for (std::size_t a = 0; a < wavenumbers.size(); ++a) {
     const InputAxis& input = network.axes()[a];
     const double gain =
-        std::max(2 / std::sqrt(network.width(0)), 0.8 * wavenumbers[a] / input.scale);
+        std::max(2 / std::sqrt(embedded_width(network.axes())), 0.8 * wavenumbers[a] / input.scale);
     gains.insert(gains.end(), input.periodic ? 2 : 1, gain);
   }
+  gains.resize(network.width(0), 1);
   return at::tensor(gains).unsqueeze(1);
 }
 
@@ -50,26 +51,71 @@ std::map<int, double> as_map(const Tensor& by_field) {
   return map;
 }
 
+/// Rewrites the output layer for other scales of the outputs.
+void rescale_outputs(TrainedWindow& window, const OutputScales& before, const OutputScales& after) {
+  const auto vector = [](const std::map<int, double>& map) { return at::tensor(by_field(map)); };
+  window.theta = window.theta.clone();
+  const Dense& output = layer_of(window.network.nodes().back());
+  const Tensor sizes = vector(after.sizes);
+  const Tensor ratios = vector(before.sizes) / sizes;
+  output.weight.of(window.theta).mul_(ratios);
+  output.bias->of(window.theta)
+      .mul_(ratios)
+      .add_((vector(before.offsets) - vector(after.offsets)) / sizes);
+}
+
+/// Even points of a window, and as many around its thin layers.
+Tensor measuring_points(const TrainedWindow& window, const std::vector<Axis>& axes) {
+  Tensor points = probe_points(axes);
+  LayerSampler(window.structure->layers, axes, {}).gather(points, RandomStream(0));
+  return points;
+}
+
+/// The fields before any transform. Shapes: [n, axes] -> [fields, n].
+Tensor untransformed_values(const TrainedWindow& window, Problem problem, const Tensor& points) {
+  problem.transforms.clear();
+  return window.values(field_expressions(problem), problem, points);
+}
+
+/// Gives each region's outputs the scales of their fields.
+void share_scales(TrainedWindow& window) {
+  const int fields = static_cast<int>(window.scales.sizes.size());
+  for (int output = 0; window.regions() > 1 && output < fields * window.regions(); ++output) {
+    window.region_scales.sizes[output] = window.scales.sizes.at(output % fields);
+    window.region_scales.offsets[output] = window.scales.offsets.at(output % fields);
+  }
+}
+
 }  // namespace
 
-NetworkFamily::NetworkFamily(const Problem& problem, std::optional<Network> model, int64_t depth)
+NetworkFamily::NetworkFamily(const Problem& problem, std::optional<Network> model, int64_t depth,
+                             std::shared_ptr<const Structure> structure)
     : fields_(std::ssize(problem.fields)),
       unknowns_(names_of(problem.learned)),
       model_(std::move(model)),
-      depth_(depth) {
+      depth_(depth),
+      structure_(std::move(structure)) {
   for (const Axis& axis : problem.axes) axes_.push_back(scaled_input(axis));
 }
 
 std::vector<NetworkFamily> NetworkFamily::candidates(const Problem& problem,
                                                      const std::optional<Network>& model) {
-  std::vector<NetworkFamily> families{{problem, model, 3}};
-  if (!model && problem.axes.size() > 1) families.emplace_back(problem, model, 6);
+  const auto structure = structure_of(problem, is_initial_value_problem(problem));
+  std::vector<NetworkFamily> families{{problem, model, 3, structure}};
+  if (!model && problem.axes.size() > 1) families.emplace_back(problem, model, 6, structure);
   return families;
+}
+
+int64_t NetworkFamily::output_count() const {
+  return std::ssize(copied_fields(structure_->regions, static_cast<int>(fields_)));
 }
 
 int64_t NetworkFamily::first_width() const {
   const double hidden_weights = axes_.size() == 1 ? 130 : axes_.size() == 2 ? 400 : 600;
-  return std::max<int64_t>(std::llround(std::sqrt(hidden_weights / (depth_ - 1))), fields_ + 4);
+  const int64_t width = std::llround(std::sqrt(hidden_weights / (depth_ - 1)));
+  // Outputs of different regions can share units.
+  const int64_t outputs = (fields_ + output_count()) / 2;
+  return std::max(width, outputs + 4) + std::llround(1.6 * std::sqrt(structure_->inputs.count));
 }
 
 int64_t NetworkFamily::width_of(const TrainedWindow& window) const {
@@ -79,7 +125,8 @@ int64_t NetworkFamily::width_of(const TrainedWindow& window) const {
 int64_t NetworkFamily::size(int64_t width) const { return network(width).layout().size(); }
 
 Network NetworkFamily::network(int64_t width) const {
-  if (model_) return *model_;
+  const int64_t outputs = output_count();
+  if (model_) return model_->with_ends(structure_->inputs, outputs);
   Network network(axes_, std::nullopt);
   Signal x = 0;
   for (int64_t layer = 0; layer < depth_; ++layer) {
@@ -88,7 +135,7 @@ Network NetworkFamily::network(int64_t width) const {
   }
   network.dense("output", x, fields_, Activation::none);
   for (const std::string& name : unknowns_) network.add_unknown(name);
-  return network;
+  return network.with_ends(structure_->inputs, outputs);
 }
 
 TrainedWindow NetworkFamily::fresh(const Problem& part, OutputScales scales, int64_t width,
@@ -98,7 +145,14 @@ TrainedWindow NetworkFamily::fresh(const Problem& part, OutputScales scales, int
                        .end = first.max,
                        .network = network(width).with_axis(0, scaled_input(first)),
                        .theta = {},
-                       .scales = std::move(scales)};
+                       .scales = std::move(scales),
+                       .structure = structure_};
+  share_scales(window);
+  for (const StiffField& stiff : structure_->regions.stiff_fields) {
+    const auto output = static_cast<int>(window.region_scales.sizes.size());
+    window.region_scales.sizes[output] = window.scales.sizes.at(stiff.field) / stiff.contrast;
+    window.region_scales.offsets[output] = 0;
+  }
   const Network& chosen = window.network;
   window.theta = chosen.initial_parameters(random);
   if (!model_) {
@@ -107,7 +161,7 @@ TrainedWindow NetworkFamily::fresh(const Problem& part, OutputScales scales, int
     }
     const Dense& sines = layer_of(chosen.nodes().front());
     sines.weight.of(window.theta)
-        .mul_(first_layer_gains(chosen, part) * std::sqrt(chosen.width(0)));
+        .mul_(first_layer_gains(chosen, part, *structure_) * std::sqrt(chosen.width(0)));
     sines.weight.of(window.theta)[0].div_(stretch);
     sines.bias->of(window.theta).copy_(random.child("phases").normal(sines.bias->shape));
   }
@@ -156,6 +210,9 @@ State NetworkFamily::describe(const TrainedWindow& window) {
   state.put("width", window.network.width(1));
   state.put("offsets", at::tensor(by_field(window.scales.offsets)));
   state.put("sizes", at::tensor(by_field(window.scales.sizes)));
+  if (window.regions() == 1) return state;
+  state.put("region_offsets", at::tensor(by_field(window.region_scales.offsets)));
+  state.put("region_sizes", at::tensor(by_field(window.region_scales.sizes)));
   return state;
 }
 
@@ -164,16 +221,23 @@ TrainedWindow NetworkFamily::restored(const State& described) const {
   const InputAxis first{.centre = entry("first_input", 0),
                         .scale = entry("first_input", 1),
                         .periodic = axes_.front().periodic};
-  return {.start = entry("interval", 0),
-          .end = entry("interval", 1),
-          .network = network(described.count("width")).with_axis(0, first),
-          .theta = described.at("parameters").clone(),
-          .scales = {.sizes = as_map(described.at("sizes")),
-                     .offsets = as_map(described.at("offsets"))}};
+  const auto scales = [&](const std::string& prefix) {
+    return OutputScales{.sizes = as_map(described.at(prefix + "sizes")),
+                        .offsets = as_map(described.at(prefix + "offsets"))};
+  };
+  return {
+      .start = entry("interval", 0),
+      .end = entry("interval", 1),
+      .network = network(described.count("width")).with_axis(0, first),
+      .theta = described.at("parameters").clone(),
+      .scales = scales(""),
+      .structure = structure_,
+      .region_scales = structure_->regions.map.count() > 1 ? scales("region_") : OutputScales{}};
 }
 
 State describe_windows(const std::vector<TrainedWindow>& windows) {
   State state;
+  state.put("structure", windows.front().structure->description);
   for (std::size_t w = 0; w < windows.size(); ++w) {
     state.put("windows/" + std::to_string(w), NetworkFamily::describe(windows[w]));
   }
@@ -183,11 +247,13 @@ State describe_windows(const std::vector<TrainedWindow>& windows) {
 std::vector<TrainedWindow> restored_windows(const Problem& problem,
                                             const std::optional<Network>& model,
                                             const State& state) {
+  const auto structure = restored_structure(problem, state.part("structure"));
   std::vector<TrainedWindow> windows;
   while (true) {
     const State window = state.part("windows/" + std::to_string(windows.size()));
     if (window.entries().empty() && !windows.empty()) return windows;
-    windows.push_back(NetworkFamily(problem, model, window.count("depth")).restored(window));
+    windows.push_back(
+        NetworkFamily(problem, model, window.count("depth"), structure).restored(window));
   }
 }
 
@@ -203,8 +269,13 @@ TrainedWindow over_interval(const TrainedWindow& window, double start, double en
                            [](const Dense* layer) { return layer->bias.has_value(); })) {
     after.centre = before.centre;
   }
-  TrainedWindow moved{start, end, window.network.with_axis(0, after), window.theta.clone(),
-                      window.scales};
+  TrainedWindow moved{start,
+                      end,
+                      window.network.with_axis(0, after),
+                      window.theta.clone(),
+                      window.scales,
+                      window.structure,
+                      window.region_scales};
   // s = (before.scale / after.scale) s' + before.scale (after.centre - before.centre)
   const Tensor weights = Weights(window.network, window.theta).flat();
   for (const Dense* layer : first_layers) {
@@ -227,23 +298,55 @@ TrainedWindow slowed(const TrainedWindow& window, double start, double end, doub
 }
 
 TrainedWindow with_scales(const TrainedWindow& window, const OutputScales& scales) {
-  const auto vector = [](const std::map<int, double>& map) { return at::tensor(by_field(map)); };
   TrainedWindow scaled = window;
-  scaled.theta = window.theta.clone();
   scaled.scales = scales;
-  const Dense& output = layer_of(window.network.nodes().back());
-  const Tensor sizes = vector(scales.sizes);
-  const Tensor ratios = vector(window.scales.sizes) / sizes;
-  output.weight.of(scaled.theta).mul_(ratios);
-  output.bias->of(scaled.theta)
-      .mul_(ratios)
-      .add_((vector(window.scales.offsets) - vector(scales.offsets)) / sizes);
+  share_scales(scaled);
+  rescale_outputs(scaled, window.output_scales(), scaled.output_scales());
+  return scaled;
+}
+
+TrainedWindow with_measured_gradients(const TrainedWindow& window, const Problem& problem,
+                                      double noise) {
+  const Regions& regions = window.structure->regions;
+  const int fields = static_cast<int>(problem.fields.size());
+  TrainedWindow scaled = window;
+  int output = fields * window.regions();
+  for (const StiffField& stiff : regions.stiff_fields) {
+    const Tensor points =
+        Locus(regions.map, stiff.region, regions.regions[stiff.region].box, window.axes_of(problem))
+            .probes();
+    // The size of a wave across the domain whose derivatives are those of an output.
+    const auto size_of = [&](int own) {
+      double largest = 0;
+      for (int a = problem.has_time(); a < std::ssize(problem.axes) && points.size(0) > 0; ++a) {
+        const Tensor jets =
+            output_jets({window.network, window.theta}, jet_shape({along(a, stiff.order)}), points);
+        const double half = (problem.axes[a].max - problem.axes[a].min) / 2;
+        largest = std::max(largest,
+                           root_mean_square(jets[-1].select(1, own)) * std::pow(half, stiff.order));
+      }
+      return largest * window.region_scales.sizes.at(own);
+    };
+    // The field's own copy shows first if it varies far more than the other can.
+    const double whole = window.scales.sizes.at(stiff.field);
+    const double shown =
+        size_of(stiff.region * fields + stiff.field) - std::min(10 * noise, 0.05) * whole;
+    scaled.region_scales.sizes[output] =
+        std::clamp(std::max(size_of(output), shown), whole / stiff.contrast, whole);
+    ++output;
+  }
+  if (!regions.stiff_fields.empty())
+    rescale_outputs(scaled, window.region_scales, scaled.region_scales);
   return scaled;
 }
 
 OutputScales measured_scales(const TrainedWindow& window, const Problem& problem) {
-  const Tensor outputs = output_jets({window.network, window.theta}, {},
-                                     probe_points(window.axes_of(problem)))[0];  // [n, fields]
+  const Tensor points = measuring_points(window, window.axes_of(problem));
+  if (window.regions() > 1) {
+    const Tensor values = untransformed_values(window, problem, points);
+    return {.sizes = as_map(values.std(1, /*unbiased=*/false)), .offsets = as_map(values.mean(1))};
+  }
+  const Tensor outputs = output_jets({window.network, window.theta}, {}, points)[0];  // [n, fields]
   const Tensor sizes = at::tensor(by_field(window.scales.sizes));
   return {.sizes = as_map(outputs.std(0, /*unbiased=*/false) * sizes),
           .offsets = as_map(outputs.mean(0) * sizes + at::tensor(by_field(window.scales.offsets)))};

@@ -15,11 +15,13 @@ namespace residua {
 class NetworkFamily {
  public:
   /// `depth` counts the hidden layers, unless there is a `model`.
-  NetworkFamily(const Problem& problem, std::optional<Network> model, int64_t depth);
+  NetworkFamily(const Problem& problem, std::optional<Network> model, int64_t depth,
+                std::shared_ptr<const Structure> structure = no_structure());
   /// Those that are worth a trial. The last is the one to take without a trial.
   static std::vector<NetworkFamily> candidates(const Problem& problem,
                                                const std::optional<Network>& model);
 
+  const Structure& structure() const { return *structure_; }
   bool can_grow() const { return !model_; }
   /// The width at which a run starts.
   int64_t first_width() const;
@@ -39,6 +41,7 @@ class NetworkFamily {
   TrainedWindow restored(const State& described) const;
 
  private:
+  int64_t output_count() const;
   Network network(int64_t width) const;
 
   std::vector<InputAxis> axes_;
@@ -46,6 +49,7 @@ class NetworkFamily {
   std::vector<std::string> unknowns_;
   std::optional<Network> model_;
   int64_t depth_;
+  std::shared_ptr<const Structure> structure_;
 };
 
 /// Under `windows/N`, all that it takes to evaluate them.
@@ -63,6 +67,11 @@ TrainedWindow slowed(const TrainedWindow& window, double start, double end, doub
 
 /// The same fields, from outputs of other scales.
 TrainedWindow with_scales(const TrainedWindow& window, const OutputScales& scales);
+
+/// The same fields, with the outputs that give stiff fields' derivatives scaled to those. Errors of
+/// about `noise` times a field's size are not taken for variation.
+TrainedWindow with_measured_gradients(const TrainedWindow& window, const Problem& problem,
+                                      double noise);
 
 /// The mean and the standard deviation of each field, before any transform, over the window.
 OutputScales measured_scales(const TrainedWindow& window, const Problem& problem);

@@ -119,6 +119,53 @@ TEST(GaussNewtonTrainer, CarriesOnFromAnyStepToTheSameBits) {
   }
 }
 
+/// With an interface, a good conductor, a narrow source and a switch.
+const std::string composite = R"toml(
+  fields = ["u"]
+  domain = { t = [0, 1], x = [0, 2] }
+  define.source = "where(t < 0.4, 0, 1e3)*exp(-((x - 0.3)/1e-3)^2)"
+  equations.pde = "u_t - diff(where(x < 1 + t/9, 0.1, 50)*u_x, x) - source"
+  initial.u = "300"
+  boundary = [{ sides = ["x_min", "x_max"], residual = "u - 300" }]
+  train.steps = 6
+)toml";
+
+TEST(WindowNetwork, ExtraInputsHaveTheDerivativesOfTheirValues) {
+  const Posed posed(composite);
+  const TrainedWindow window = NetworkFamily::candidates(posed.problem, {})[0].fresh(
+      posed.problem, {{{0, 2}}, {{0, -1}}}, 7, 1, RandomStream(1));
+  ASSERT_GT(window.structure->inputs.count, 0);
+  const Tensor points = probe_points({{.min = 0, .max = 1}, {.min = 0.295, .max = 0.305}});
+  const auto at = [&](const Expression& expression, double shift) {
+    return window.values({expression}, posed.problem, points + at::tensor({0.0, shift}));
+  };
+  const Expression u = Expression::of({});
+  for (const Expression& f : {u, u.along(0), u.along(1) + 9 * u.along(0), u.along({0, 3})}) {
+    EXPECT_LT(relative_error(at(f.along(1), 0), (at(f, 1e-8) - at(f, -1e-8)) / 2e-8), 1e-5);
+  }
+  const Tensor collapsed = at(u.along(0) - 1e-6 * u.along({0, 2}), 0);
+  EXPECT_LT(relative_error(collapsed, at(u.along(0), 0) - 1e-6 * at(u.along({0, 2}), 0)), 1e-12);
+}
+
+TEST(GaussNewtonTrainer, RegionsAndLayersSurviveACheckpointAStoredRunAndADevice) {
+  const Posed posed(composite);
+  auto trainer = std::make_unique<GaussNewtonTrainer>(posed.problem, posed.recipe, at::kCPU);
+  while (!trainer->is_finished()) {
+    trainer->step();
+    const State state = trainer->state();
+    trainer = std::make_unique<GaussNewtonTrainer>(posed.problem, posed.recipe, at::kCPU);
+    trainer->restore(state);
+  }
+  const Tensor whole = trained_fields(posed, at::kCPU);
+  const std::vector<TrainedWindow> stored =
+      restored_windows(posed.problem, {}, describe_windows(trainer->leader().windows()));
+  EXPECT_TRUE(whole.equal(piecewise_values(stored, field_expressions(posed.problem), posed.problem,
+                                           probe_points(posed.problem.axes)) -
+                          300));
+  const SimulatedDevice simulated;
+  EXPECT_LT(relative_error(trained_fields(posed, simulated.device()), whole), 1e-6);
+}
+
 TEST(GaussNewtonTrainer, TakesExactlyItsStepsAndCoversAllTimeHoweverFewTheyAre) {
   for (const int steps : {3, 4, 7, 20}) {
     const Posed posed(heat + std::format("train = {{ steps = {}, windows = 3 }}", steps));
