@@ -91,7 +91,7 @@ class BoundsWriter {
  private:
   using Values = std::vector<Bounds>;
 
-  static BoundsProgram::Step on_registers(auto operation) {
+  static BoundsProgram::Step on_registers(const auto& operation) {
     return [operation](const CoordinateBox&, const Values& r) { return as_bounds(operation(r)); };
   }
 
@@ -259,7 +259,8 @@ std::vector<double> crossings_of(const Expression& level, const Parameters& para
                   std::min(cell[axis].upper + margin, box[axis].upper - margin)};
     const bool starts_negative = value_at(around.lower) < 0;
     if (around.width() <= 0 || starts_negative == (value_at(around.upper) < 0)) continue;
-    for (double x = around.middle(); around.lower < x && x < around.upper; x = around.middle()) {
+    while (around.lower < around.middle() && around.middle() < around.upper) {
+      const double x = around.middle();
       ((value_at(x) < 0) == starts_negative ? around.lower : around.upper) = x;
     }
     const double x = starts_negative ? around.upper : around.lower;

@@ -27,7 +27,8 @@ void collect_terms(const Symbolic& tree, double scale, LinearTerms& terms) {
   sym::Add::as_coef_term(tree, sym::outArg(coefficient), sym::outArg(rest));
   scale *= sym::eval_double(*coefficient);
   if (sym::is_a<sym::Add>(*rest)) return collect_terms(rest, scale, terms);
-  if ((terms[rest] += scale) == 0) terms.erase(rest);
+  terms[rest] += scale;
+  if (terms[rest] == 0) terms.erase(rest);
 }
 
 /// The sign of c if a = c b, and otherwise 0.
@@ -151,7 +152,7 @@ class SideChoice {
       : levels_(levels), signs_(signs) {}
 
   Expression operator()(const Expression& expression) {
-    const Expression plain({chosen(expression.tree().root)}, expression.size());
+    Expression plain({chosen(expression.tree().root)}, expression.size());
     if (!expression.has_divergences()) return plain;
     FluxForm form = expression.flux_form();
     form.rest = (*this)(form.rest);

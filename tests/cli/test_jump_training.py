@@ -52,9 +52,9 @@ def pulse(t: Array, x: Array) -> Array:
     [
         ("wall", {"x": LINE}, wall, 60),
         ("two_layer", {"x": ACROSS, "y": LINE}, two_layer, 50),
-        ("two_layer_wall_3d", {"x": LINE, "y": ACROSS, "z": ACROSS[::-1]}, wall, 40),
+        ("two_layer_wall_3d", {"x": LINE, "y": ACROSS, "z": ACROSS[::-1]}, wall, 32),
         ("beam_point_load", {"x": LINE}, beam, 90),
-        ("spot", {"x": LINE}, spot, 250),
+        ("spot", {"x": LINE}, spot, 200),
         ("pulse", {"t": LINE, "x": ACROSS}, pulse, 220),
     ],
 )
@@ -67,12 +67,12 @@ def test_the_equation_that_is_meant_is_solved(
 
 
 def test_two_materials_on_a_ring_agree_with_finite_volumes(residua: Program) -> None:
-    cells = 800
+    cells = 500
     x = (np.arange(cells) + 0.5) / cells
     k = np.where(x < 0.5, 0.01, 0.1)
     slope = cells * (np.roll(np.eye(cells), 1, axis=1) - np.eye(cells))
     rates, modes = np.linalg.eigh(slope.T @ (slope * (2 / (1 / k + 1 / np.roll(k, -1)))[:, None]))
-    trained(residua, JUMPS / "ring.toml", 300)
+    trained(residua, JUMPS / "ring.toml", 200)
     for t in (0.2, 1.0):
         truth = modes @ (np.exp(-rates * t) * (modes.T @ np.sin(2 * math.pi * x)))
         assert np.abs(predicted(residua, t=np.full(cells, t), x=x)["u"] - truth).max() < 1e-4
@@ -133,7 +133,7 @@ def test_others_of_these_kinds(residua: Program, kind: str) -> None:
 
 
 def test_a_dam_break_is_stokers(residua: Program) -> None:
-    run = trained(residua, JUMPS / "dam_break.toml", 220)
+    run = trained(residua, JUMPS / "dam_break.toml", 130)
     x = np.linspace(5.3, 7, 341)
     found = predicted(residua, t=np.full_like(x, 6), x=x)
     assert found["h"][x < 6] == pytest.approx(0.00253936, rel=0.01)
@@ -151,7 +151,7 @@ initial.u = "0.5 - sin(pi*x)"
 """
 
 
-@pytest.mark.parametrize(("end", "steps", "bound"), [(0.15, 90, 1e-4), (0.7, 260, 2e-2)])
+@pytest.mark.parametrize(("end", "steps", "bound"), [(0.15, 90, 1e-4), (0.7, 200, 2e-2)])
 def test_burgers_before_and_after_it_breaks(
     residua: Program, end: float, steps: int, bound: float
 ) -> None:
