@@ -21,6 +21,10 @@ residua_find(PkgConfig)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc)
 
+# SymEngine's headers call FLINT and GMP inline, but its target names neither.
+set_property(TARGET symengine APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+                                              ${SYMENGINE_FLINT_LIBRARIES} ${SYMENGINE_GMP_LIBRARIES})
+
 # Only MPI's C interface is used.
 set_property(TARGET MPI::MPI_C APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS
                                                OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
