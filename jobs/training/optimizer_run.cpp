@@ -47,12 +47,14 @@ double OptimizerRun::progress() const {
 }
 
 TrainingRun::StepOutcome OptimizerRun::step(const std::function<double()>& seconds) {
-  const double from = position(TrainingRun::seconds());
+  // Reading the clock anew could pass the fork or a milestone between two steps, unnoticed.
+  const double from = reached_.value_or(position(TrainingRun::seconds()));
   trainer_.step_at(from);
   const bool is_inspected = steps_done() == 1 || steps_done() % inspect_every == 0;
   if (is_inspected) inspect();
 
   const double to = position(seconds());
+  reached_ = to;
   const double every = static_cast<double>(job().score_every());
   const bool is_milestone = std::floor(to / every) > std::floor(from / every) ||
                             steps_done() == recipe_.fork ||

@@ -35,6 +35,7 @@ class OptimizerRun final : public TrainingRun {
   Trainer trainer_;
   std::optional<RunScorer> averaged_scorer_;
   double loss_ = 0;
+  std::optional<double> reached_;  ///< The position at the end of the last step.
 };
 
 }  // namespace residua
