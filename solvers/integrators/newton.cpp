@@ -3,8 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace residua {
+namespace {
+
+/// shift (w - base). On a line's few points, ATen's dispatch would cost more than the arithmetic.
+Tensor stage_rate(const Tensor& w, const Tensor& base, double shift) {
+  Tensor rate = at::empty(w.sizes(), at::kDouble);
+  std::ranges::transform(span_of(w), span_of(base), span_of(rate).begin(),
+                         [shift](double to, double from) { return (to - from) * shift; });
+  return rate;
+}
+
+}  // namespace
 
 SimplifiedNewton::SimplifiedNewton(SNES newton, const DiscreteSystem& system, int most_iterations)
     : system_(system) {
@@ -26,6 +38,18 @@ void SimplifiedNewton::note_factors(double shift) {
   are_new_ = true;
 }
 
+void SimplifiedNewton::foresee(PetscInt iteration, double size, double change) {
+  is_settled_ = iteration > 1 && leaves_little(iteration, change / last_change_, size, change);
+}
+
+bool SimplifiedNewton::leaves_little(PetscInt iteration, double q, double size,
+                                     double change) const {
+  const double left = (q < 0.9 ? q / (1 - q) : 9) * change;
+  // Small changes that have stopped shrinking are rounding.
+  const bool is_rounding = iteration > 1 && q >= 0.5 && change <= (are_new_ ? 1e-7 : 1e-10) * size;
+  return left <= std::max(allowed_.first, allowed_.second * size) || is_rounding;
+}
+
 SNESConvergedReason SimplifiedNewton::judge(PetscInt iteration, double size, double change,
                                             double residual) {
   // For linear equations the residual shows q after one iteration; otherwise it takes two changes.
@@ -40,15 +64,11 @@ SNESConvergedReason SimplifiedNewton::judge(PetscInt iteration, double size, dou
   is_slow_ = iteration > 1 && q > (system_.factor_cost() > 10 ? 0.1 : 0.01);
   if (iteration == 0) are_new_ = false;
 
+  if (std::exchange(is_settled_, false)) return SNES_CONVERGED_SNORM_RELATIVE;
   if (!std::isfinite(residual)) return SNES_DIVERGED_FUNCTION_DOMAIN;
   if (residual == 0) return SNES_CONVERGED_FNORM_ABS;
   if (iteration == 0) return SNES_CONVERGED_ITERATING;
-  const double left = (q < 0.9 ? q / (1 - q) : 9) * change;
-  // Small changes that have stopped shrinking are rounding.
-  const bool is_rounding = iteration > 1 && q >= 0.5 && change <= (are_new_ ? 1e-7 : 1e-10) * size;
-  if (left <= std::max(allowed_.first, allowed_.second * size) || is_rounding) {
-    return SNES_CONVERGED_SNORM_RELATIVE;
-  }
+  if (leaves_little(iteration, q, size, change)) return SNES_CONVERGED_SNORM_RELATIVE;
   return q >= 1 && !are_new_ ? SNES_DIVERGED_DTOL : SNES_CONVERGED_ITERATING;
 }
 
@@ -57,7 +77,10 @@ Newton::Newton(DiscreteSystem& system, NewtonMethod method)
   constexpr auto residual = [](SNES, Vec x, Vec f, void* context) {
     const Newton& it = *static_cast<Newton*>(context);
     const Partition& rows = it.system_.rows();
-    return guarded([&] { rows.copy(it.equations_->residual(rows.gather(x)), f); });
+    return guarded([&] {
+      if (it.simplified_ && it.simplified_->is_settled()) return;
+      rows.copy(it.equations_->residual(rows.gather(x)), f);
+    });
   };
   // A matrix that is left alone keeps its factors.
   constexpr auto jacobian = [](SNES, Vec x, Mat, Mat, void* context) {
@@ -73,6 +96,19 @@ Newton::Newton(DiscreteSystem& system, NewtonMethod method)
     *changed = PETSC_TRUE;
     return guarded([&] {
       check(VecScale(step, it.method_.step_length(rows.gather(x), rows.gather(step).neg_())));
+    });
+  };
+  constexpr auto foresee = [](SNESLineSearch, Vec, Vec step, Vec next, PetscBool*, PetscBool*,
+                              void* context) {
+    Newton& it = *static_cast<Newton*>(context);
+    return guarded([&] {
+      PetscInt done = 0;
+      double size = 0;
+      double change = 0;
+      check(SNESGetIterationNumber(it.newton_.get(), &done));
+      check(VecNorm(next, NORM_2, &size));
+      check(VecNorm(step, NORM_2, &change));
+      if (it.simplified_ && std::isfinite(size)) it.simplified_->foresee(done + 1, size, change);
     });
   };
 
@@ -92,6 +128,7 @@ Newton::Newton(DiscreteSystem& system, NewtonMethod method)
   if (method_.step_length) check(SNESLineSearchSetPreCheck(search_, shorten, this));
   if (method_.stage_tolerance > 0) {
     simplified_.emplace(newton, system, method_.most_steps).allow(0, method_.stage_tolerance);
+    check(SNESLineSearchSetPostCheck(search_, foresee, this));
   }
   check(SNESGetKSP(newton, &krylov_));
   check(KSPSetOperators(krylov_, jacobian_.get(), jacobian_.get()));
@@ -102,7 +139,7 @@ Newton::Newton(DiscreteSystem& system, NewtonMethod method)
 std::optional<Tensor> Newton::solve(const Tensor& guess, double t, double shift,
                                     const Tensor& base) {
   const auto instant = [&](const Tensor& w) {
-    return Instant{t, w, base.defined() ? (w - base).mul_(shift) : Tensor()};
+    return Instant{t, w, base.defined() ? stage_rate(w, base.contiguous(), shift) : Tensor()};
   };
   return solve(guess,
                {[&](const Tensor& w) { return system_.residual(instant(w)); }, instant, shift});

@@ -35,14 +35,21 @@ class SimplifiedNewton {
   /// Whether they were made during the last solve.
   bool has_new_factors() const { return are_new_; }
 
+  /// From the second iteration on, the changes alone can show convergence, before F is known.
+  void foresee(PetscInt iteration, double size, double change);
+  /// Whether they have, so that F is not needed.
+  bool is_settled() const { return is_settled_; }
+
  private:
   SNESConvergedReason judge(PetscInt iteration, double size, double change, double residual);
+  bool leaves_little(PetscInt iteration, double q, double size, double change) const;
 
   const DiscreteSystem& system_;
   std::pair<double, double> allowed_;
   double shift_ = NAN;
   bool is_slow_ = false;
   bool are_new_ = false;
+  bool is_settled_ = false;
   double last_change_ = 0;
   double last_residual_ = 0;
 };
