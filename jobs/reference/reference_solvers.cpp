@@ -114,7 +114,7 @@ PosedSolver pose_differences(const Problem& problem, const Settings& reference) 
 /// The solver of high order that covers a conservation law while it is smooth, if any does.
 std::optional<PosedSolver> pose_smooth(const Problem& problem, const Settings& reference) {
   try {
-    const PosedSolver posed = pose_spectral<SpectralSolver::fourier>(problem, reference);
+    PosedSolver posed = pose_spectral<SpectralSolver::fourier>(problem, reference);
     reference.leave_out("cells");
     return posed;
   } catch (const NotCovered&) {

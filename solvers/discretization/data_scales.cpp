@@ -9,30 +9,31 @@
 
 namespace residua {
 
-DataScales::DataScales(const Problem& problem) : axes_(problem.axes), stretches_(axes_.size()) {
+DataScales::DataScales(const Problem& problem)
+    : axes_(problem.axes), stretches_(axes_.size()), milder_(axes_.size()) {
   const FineDetail detail = fine_detail(problem);
-  wave_lengths_ = detail.wave_lengths;
+  for (std::size_t a = 0; a < detail.wave_lengths.size(); ++a) {
+    if (detail.wave_lengths[a] == INFINITY) continue;
+    milder_[a].push_back({axes_[a].min, axes_[a].max, detail.wave_lengths[a]});
+  }
   for (const NarrowFeature& feature : detail.features) {
     CoordinateBox core = feature.cells.empty() ? feature.box : feature.cells.front();
     for (const CoordinateBox& cell : feature.cells) core = hull_of(core, cell);
     for (std::size_t a = 0; a < axes_.size(); ++a) {
       if (!std::isfinite(feature.lengths[a])) continue;
       // An even grid soon resolves this, and serves better if it moves.
-      if (64 * feature.lengths[a] > axes_[a].max - axes_[a].min) {
-        wave_lengths_[a] = std::min(wave_lengths_[a], feature.lengths[a]);
-        continue;
-      }
+      const bool is_mild = 64 * feature.lengths[a] > axes_[a].max - axes_[a].min;
       // Steps in time are cheap to place, so they take in the tails too.
       const Bounds& extent = axes_[a].name == "t" ? feature.box[a] : core[a];
-      stretches_[a].push_back({extent.lower, extent.upper, feature.lengths[a]});
+      (is_mild ? milder_ : stretches_)[a].push_back(
+          {extent.lower, extent.upper, feature.lengths[a]});
     }
   }
 }
 
 std::vector<NarrowStretch> DataScales::all_along(int axis) const {
   std::vector<NarrowStretch> all = stretches_[axis];
-  if (wave_lengths_[axis] < INFINITY)
-    all.push_back({axes_[axis].min, axes_[axis].max, wave_lengths_[axis]});
+  all.insert(all.end(), milder_[axis].begin(), milder_[axis].end());
   return all;
 }
 

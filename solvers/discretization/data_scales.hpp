@@ -22,7 +22,7 @@ class DataScales {
   /// Along one of the problem's axes, where they leave most of it smooth.
   const std::vector<NarrowStretch>& along(int axis) const { return stretches_[axis]; }
 
-  /// Those, and any that span the axis, as waves do.
+  /// Those, and any that are barely narrow, or span the axis as waves do.
   std::vector<NarrowStretch> all_along(int axis) const;
 
   /// Whether a grid over the problem's last axes has points in all that is narrow along them.
@@ -39,7 +39,7 @@ class DataScales {
 
   std::vector<Axis> axes_;
   std::vector<std::vector<NarrowStretch>> stretches_;
-  std::vector<double> wave_lengths_;
+  std::vector<std::vector<NarrowStretch>> milder_;  ///< Those that no grid crowds around.
 };
 
 }  // namespace residua

@@ -94,8 +94,11 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
   int level = 0;
   const Stopwatch clock;
   double last_took = 0;
-  for (int64_t size = settings.size / scheme.first_divisor; size <= settings.finest(); size *= 2) {
-    const bool is_last = 2 * size > settings.finest();
+  bool has_failed = false;
+  for (int64_t multiple = settings.size; multiple <= scheme.first_divisor * settings.finest();
+       multiple *= 2) {
+    const int64_t size = multiple / scheme.first_divisor;  // Rounds down, below an odd first size.
+    const bool is_last = size == settings.finest();
     if (is_last && scheme.is_dear && !is_within_reach(comparisons, settings.tolerance)) break;
     const LevelRequest request{
         .size = size,
@@ -130,6 +133,7 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
       if (scheme.is_hopeless && scheme.is_hopeless(failure, size)) throw;
       if (!comparisons.empty() && !dynamic_cast<const BlowUp*>(&failure)) break;
       if (is_last) throw;
+      has_failed = true;
     }
     shown += share;
     last_took = level_clock.seconds();
@@ -145,11 +149,19 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
     coarse = std::move(fine);
   }
   if (!comparisons.empty()) throw disagreement(comparisons, scheme, settings.tolerance);
-  throw SolveFailure({.solver = "the reference solver",
-                      .reason = "no two grids in a row resolve the data and have a solution",
-                      .step = level,
-                      .residual = NAN,
-                      .remedy = std::format("raise `reference.{}{}`", scheme.prefix, scheme.unit)});
+  Stop stop{.solver = "the reference solver",
+            .reason = "no two grids in a row resolve the data and have a solution",
+            .step = level,
+            .residual = NAN,
+            .remedy = std::format("raise `reference.{}{}`", scheme.prefix, scheme.unit)};
+  if (!has_failed) {
+    stop.reason = std::format(
+        "no two grids of up to {} {} resolve the data: a source, coefficient or condition is too "
+        "narrow",
+        settings.finest(), scheme.unit);
+    stop.remedy += ", or widen it; write a sharp step with `where`";
+  }
+  throw SolveFailure(stop);
 }
 
 SolveFailure undetermined(const std::string& evidence, const SolveLabel& label) {

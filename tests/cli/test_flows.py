@@ -82,7 +82,7 @@ def test_the_estimate_covers_the_error_at_the_singular_lid(cavity):
 def test_the_cavity_on_several_ranks_agrees_with_one(residua):
     words = ["cavity", "--no-cache", *TINY]
     alone = reference(residua, *words)
-    done = residua("reference", *words, "--out", "viewed.h5", "-dm_view", ranks=2)
+    done = residua("reference", *words, "--out", "viewed.h5", "-snes_view", ranks=2)
     assert "2 MPI processes" in done.stderr and done.stdout.count("wrote") == 1
     spread = load(residua.folder / "viewed.h5")
     for name in "uvp":

@@ -251,16 +251,32 @@ TEST(Shocks, ScalarLawsGetTheirEntropySolutions) {
         // The same smooth solutions as the first, but another law, with another speed.
         "equations.pde = 'diff(u^2/2, t) + diff(u^3/3, x)'\ninitial.u = 'where(x < -0.8, 2, "
         "1)'\nexact.u = 'where(x < 14/9*t - 0.8, 2, 1)'",
-        // Fluxes that are singular at zero, or whose conserved quantity is far from linear.
+        // A flux that is singular at zero.
         "equations.pde = 'u_t + u_x/u^2'\ninitial.u = 'where(x < 0, 1, 2)'\nexact.u = 'where(x < "
         "t/2, 1, 2)'",
-        "equations.pde = 'diff(exp(u), t) + diff(exp(2*u), x)/100'\ninitial.u = 'where(x < 0, 4, "
-        "0)'\nexact.u = 'where(x < (exp(4) + 1)/100*t, 4, 0)'",
         // A flux that is not convex gives a shock with a fan on its back.
         "equations.pde = 'u_t + u^2*u_x'\ninitial.u = 'where(x < -0.5, 1, -1)'\nexact.u = 'where(x "
         "+ 0.5 < t/4, 1, -sqrt(min(abs(x + 0.5)/(t + 1e-9), 1)))'"}) {
     EXPECT_LT(shock_error(problem, 256), 1e-2) << problem;
   }
+}
+
+TEST(Shocks, MoveAtTheirSpeedWhereTheConservedQuantityIsFarFromLinear) {
+  const std::string changes = R"toml(
+equations.pde = "diff(exp(u), t) + diff(exp(2*u), x)/100"
+initial.u = "where(x < 0, 4, 0)"
+exact.u = "where(x < (exp(4) + 1)/100*t, 4, 0)")toml";
+  constexpr double jump = 4;
+  EXPECT_LT(shock_error(changes, 256) / jump, 1e-2);
+
+  const Problem problem = problem_of(channel, changes);
+  const Tensor u = VolumeSolver(problem)
+                       .solve({.size = 256, .tolerance = 1}, ignore_progress)
+                       .solution.fields[0][-1];
+  // Where a sharp jump would hold as much of exp(u), to within a quarter of a cell.
+  const double place =
+      at::trapezoid(u.expm1() / std::expm1(jump), grid_coordinates(problem)[1]).item<double>() - 1;
+  EXPECT_NEAR(place, (std::exp(jump) + 1) / 100, 0.25 * 2 / 256);
 }
 
 TEST(Shocks, ADamBreakHasStokersPlateauAndKeepsItsWater) {
