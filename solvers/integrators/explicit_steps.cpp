@@ -16,7 +16,7 @@ void rates(SemilinearSystem& system, double t, ConstValues in, Values out) {
 
 /// The map of a function that advances w, and any z after it, in place.
 template <class Advance>
-FrameMap on_points(const std::shared_ptr<SemilinearSystem>& system, Advance advance) {
+FrameMap on_points(const std::shared_ptr<SemilinearSystem>& system, const Advance& advance) {
   return [=](int64_t k, const Tensor& w, const Tensor& z) {
     Tensor v = system->from_points(w);
     if (z.defined()) v = at::cat({v, system->from_points(z)});

@@ -11,7 +11,7 @@ namespace {
 
 /// The solve of the system that `make` gives for a grid.
 template <class Make>
-auto spectral_solve(const GridOutputs& outputs, Make make) {
+auto spectral_solve(const GridOutputs& outputs, const Make& make) {
   return [=](int64_t modes, StepControl control, const Progress& progress) {
     const Problem& problem = outputs.problem();
     auto system = make(grid_of_cells(space_axes(problem), modes));

@@ -36,6 +36,7 @@ SampledSolution VolumeSolver::solve_once(int64_t cells, const StepControl& contr
   const StepControl fitted = outputs_.fitted(control);
   const double span = times.back() - times.front();
   std::vector<Interpolation> along;
+  along.reserve(grid.lines.size());
   for (const GridLine& line : grid.lines) along.emplace_back(line, places[along.size() + 1], 0, 2);
 
   VolumeScheme scheme(problem, law_, grid);

@@ -145,7 +145,7 @@ void ConservationLaw::add_condition(const Problem& problem, const Family& condit
   for (const auto& [axis, at_max] : condition.sides) {
     const bool is_free = total_order(d.orders) == 1 && d.orders[axis] == 1 && value.is_constant() &&
                          constant_value(value, problem.parameters) == 0;
-    if (axis == 0 || !(is_free || total_order(d.orders) == 0)) throw refuse();
+    if (axis == 0 || (!is_free && total_order(d.orders) != 0)) throw refuse();
     if (!is_free) given[axis - 1][at_max ? 1 : 0][d.field] = value;
   }
 }

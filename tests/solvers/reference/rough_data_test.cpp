@@ -144,8 +144,11 @@ TEST(Interfaces, NoDerivativeOfAJumpIsDropped) {
   for (const char* changes :
        {"equations.pde = 'k*u_xx + k_x*u_x'", "equations.pde = 'sinh(diff(k*u_x, x))'",
         "equations.pde = 'u_xx + k_x*k_x'", "equations.pde = 'u_xx + k_x^2'",
-        "equations.pde = 'u_t - u_xx'\ninitial.u = 'k_x'\ndomain.t = [0, 1]\nreference.grid = [3, "
-        "3]"}) {
+        R"toml(
+equations.pde = "u_t - u_xx"
+initial.u = "k_x"
+domain.t = [0, 1]
+reference.grid = [3, 3])toml"}) {
     EXPECT_THAT([&] { DifferenceSolver(problem_of(rod, step + changes)); },
                 testing::ThrowsMessage<NotCovered>(HasSubstr("no plain term")))
         << changes;
