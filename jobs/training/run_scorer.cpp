@@ -28,7 +28,7 @@ GridSolution scored_part(GridSolution reference, const Problem& problem, const W
 
 /// Without free constants. Shape: [scores, n].
 Tensor score_values(const GridSolution& solution, const Problem& problem) {
-  const Tensor values = at::stack(values_of(solution.scores)).flatten(1);
+  Tensor values = at::stack(values_of(solution.scores)).flatten(1);
   if (fields_with_free_constants(problem).empty()) return values;
   return without_free_constants(problem, score_expressions(problem), values, points_of(solution));
 }
