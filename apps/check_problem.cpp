@@ -10,6 +10,7 @@
 #include "equation/printer.hpp"
 #include "jobs/training/best_recipe.hpp"
 #include "jobs/training/review.hpp"
+#include "jobs/training/trainability.hpp"
 #include "jobs/training/training_job.hpp"
 #include "jobs/training/training_memory.hpp"
 
@@ -51,7 +52,7 @@ void describe_names(const Problem& problem, Findings& found) {
 }
 
 std::string stated(const Family& family, const Problem& problem) {
-  const std::string residual = abridged(written(family.residual, problem));
+  const std::string residual = abridged(written_with_fluxes(family.residual, problem));
   if (family.role == Role::data) {
     return std::format("{} at {} points", residual, family.observed.size(0));
   }
@@ -75,7 +76,7 @@ void describe_families(const Problem& problem, Findings& found) {
       if (role == Role::data) {
         observations[family.name] = family.observed.size(0);
       } else {
-        equations[family.name] = written(family.residual, problem);
+        equations[family.name] = written_with_fluxes(family.residual, problem);
       }
     }
     add_lines(found, heading, lines);
@@ -129,6 +130,7 @@ Findings check_problem(const CommandLine& line) {
   if (line.has("tolerance")) given.erase("tolerance");
   const TrainingJob job(with_best_recipe(given));
   if (choose_device("auto").is_cpu()) require_memory_for(job);
+  require_trainable(job, line.operand());
   const ReferenceJob& reference = job.reference();
   // These take no solve, and reading them is the only way to check them.
   GridSolution solution;

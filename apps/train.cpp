@@ -16,6 +16,7 @@
 #include "jobs/training/resumable_run.hpp"
 #include "jobs/training/review.hpp"
 #include "jobs/training/run_verdict.hpp"
+#include "jobs/training/trainability.hpp"
 #include "jobs/training/training_memory.hpp"
 #include "solvers/petsc/runtime.hpp"
 
@@ -56,6 +57,7 @@ TrainingSummary train_here(const TrainingJob& job, const CommandLine& line, cons
   warn_of_copies();
   const at::Device device = take_hardware(line);
   if (device.is_cpu()) require_memory_for(job);
+  require_trainable(job, line.operand());  // Before any time goes into a reference.
   const bool is_open = job.gauss_newton() && !job.gauss_newton()->seconds && job.steps() == 0;
   const auto end = is_open ? ProgressDisplay::End::at_the_latest : ProgressDisplay::End::known;
   std::optional<ResumableRun> run;

@@ -149,7 +149,13 @@ class BoundsWriter {
     const std::size_t b = compile(pieces[0].second->get_args()[1]);
     const std::size_t p = compile(pieces[0].first);
     const std::size_t q = compile(pieces[1].first);
-    return on_registers([a, b, p, q](const Values& r) {
+    // The hull of both pieces would let abs be negative, and exp(-abs(x)/w) unbounded.
+    const bool is_abs = sym::eq(*pieces[0].second->get_args()[1], *sym::zero) && q == a &&
+                        linear_terms({{sym::add(pieces[0].first, pieces[1].first)}, 1}).empty();
+    return on_registers([a, b, p, q, is_abs](const Values& r) {
+      if (is_abs) return abs(as_interval(r[a]));
+      if (p == a && q == b) return min(as_interval(r[a]), as_interval(r[b]));
+      if (p == b && q == a) return max(as_interval(r[a]), as_interval(r[b]));
       if (r[a].upper < r[b].lower) return as_interval(r[p]);
       if (r[a].lower >= r[b].upper) return as_interval(r[q]);
       return hull(as_interval(r[p]), as_interval(r[q]));
@@ -167,6 +173,12 @@ CoordinateBox box_of(const std::vector<Axis>& axes) {
   CoordinateBox box;
   box.reserve(axes.size());
   for (const Axis& axis : axes) box.push_back({axis.min, axis.max});
+  return box;
+}
+
+CoordinateBox face_of(CoordinateBox box, const Side& side) {
+  Bounds& across = box[side.axis];
+  across.lower = across.upper = side.at_max ? across.upper : across.lower;
   return box;
 }
 

@@ -22,6 +22,7 @@ struct Bounds {
 using CoordinateBox = std::vector<Bounds>;
 
 CoordinateBox box_of(const std::vector<Axis>& axes);
+CoordinateBox face_of(CoordinateBox box, const Side& side);
 /// The smallest box around both.
 CoordinateBox hull_of(CoordinateBox a, const CoordinateBox& b);
 /// The two halves of a box along an axis.

@@ -4,6 +4,7 @@
 #include <format>
 #include <numeric>
 
+#include "equation/interfaces.hpp"
 #include "equation/parser.hpp"
 #include "equation/printer.hpp"
 #include "equation/probe.hpp"
@@ -195,7 +196,11 @@ void add_undetermined(const Problem& problem, std::vector<std::string>& found) {
         "  fix: add an equation, or [[data]]");
   }
   for (const LearnedParameter& parameter : problem.learned) {
-    const auto uses = [&](const Expression& e) { return learned_in(e, {parameter}) != nullptr; };
+    const auto uses = [&](const Expression& e) {
+      return std::ranges::any_of(with_flux_parts(e), [&](const Expression& part) {
+        return learned_in(part, {parameter}) != nullptr;
+      });
+    };
     const auto transform_uses = [&](const auto& entry) { return uses(entry.second); };
     if (std::ranges::none_of(problem.families, uses, &Family::residual) &&
         std::ranges::none_of(problem.transforms, transform_uses)) {

@@ -172,6 +172,11 @@ FluxForm joined(FluxForm a, const FluxForm& b) {
   return a;
 }
 
+/// A point load is no number, though it expands to one.
+bool is_plain_zero(const Expression& x) {
+  return !x.has_divergences() && is_number(x) && value(x) == 0;
+}
+
 Expression expanded(const Expression& expression) { return expression.written_as({}); }
 
 /// Lists, with a factor of zero, the divergences of an operand that `whole` has expanded.
@@ -332,6 +337,7 @@ Expression operator-(const Expression& a, const Expression& b) {
 Expression operator*(const Expression& a, const Expression& b) {
   Expression product = result(sym::mul(root(a), root(b)), a.size() + b.size());
   if (!a.has_divergences() && !b.has_divergences()) return product;
+  if (is_plain_zero(a) || is_plain_zero(b)) return product;
   // (r + D) b = r b + D b, where b keeps its own divergences in the first term.
   FluxForm left = a.flux_form();
   const Expression rest = std::exchange(left.rest, 0);
@@ -375,9 +381,14 @@ Expression where_less(const Expression& a, const Expression& b, const Expression
       result(sym::piecewise({{root(p), sym::Lt(root(a), root(b))}, {root(q), sym::boolTrue}}),
              a.size() + b.size() + p.size() + q.size());
   if (!p.has_divergences() && !q.has_divergences()) return branch;
-  return branch.written_as(joined(
-      mapped(p.flux_form(), [&](const Expression& part) { return where_less(a, b, part, 0); }),
-      mapped(q.flux_form(), [&](const Expression& part) { return where_less(a, b, 0, part); })));
+  const auto if_less = [&](const Expression& part) {
+    return is_plain_zero(part) ? part : where_less(a, b, part, 0);
+  };
+  const auto otherwise = [&](const Expression& part) {
+    return is_plain_zero(part) ? part : where_less(a, b, 0, part);
+  };
+  return branch.written_as(
+      joined(mapped(p.flux_form(), if_less), mapped(q.flux_form(), otherwise)));
 }
 
 const std::vector<NamedFunction>& named_functions() {

@@ -232,6 +232,23 @@ Expression on_sides(const Expression& expression, const std::vector<Expression>&
   return SideChoice(levels, signs)(expression);
 }
 
+std::vector<Divergence> divergences_in(const Expression& expression) {
+  std::vector<Divergence> found;
+  for (const Divergence& term : expression.flux_form().divergences) {
+    found.push_back(term);
+    std::ranges::move(divergences_in(term.flux), std::back_inserter(found));
+  }
+  return found;
+}
+
+std::vector<Expression> with_flux_parts(const Expression& expression) {
+  std::vector<Expression> parts{expression};
+  for (const Divergence& term : expression.flux_form().divergences) {
+    for (const Expression& part : with_flux_parts(term.flux)) parts.push_back(term.factor * part);
+  }
+  return parts;
+}
+
 std::vector<Expression> branch_conditions(const Expression& expression) {
   std::vector<Expression> conditions;
   for (const Symbolic& branch : sym::atoms<sym::Piecewise>(*expression.tree().root)) {

@@ -22,6 +22,11 @@ std::vector<Expression> level_sets(const Problem& problem);
 Expression on_sides(const Expression& expression, const std::vector<Expression>& levels,
                     const std::vector<int>& signs);
 
+/// Those of an expression's flux form, each followed by those within its flux.
+std::vector<Divergence> divergences_in(const Expression& expression);
+/// An expression, and then factor x flux for each of those. A point load shows only in the latter.
+std::vector<Expression> with_flux_parts(const Expression& expression);
+
 /// a - b for each branch on a < b in an expression, but not in its fluxes, whatever they name.
 std::vector<Expression> branch_conditions(const Expression& expression);
 

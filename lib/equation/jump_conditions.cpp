@@ -1,11 +1,14 @@
 #include "equation/jump_conditions.hpp"
 
 #include <algorithm>
+#include <format>
+#include <optional>
 #include <set>
 
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "equation/interfaces.hpp"
+#include "equation/lost_jumps.hpp"
 #include "equation/printer.hpp"
 #include "equation/probe.hpp"
 #include "equation/trained_form.hpp"
@@ -192,6 +195,47 @@ bool jumps_with(const Expression& flux, const Expression& condition, const Probl
   return 4 * (stays & is_across).sum().item<int64_t>() > is_across.sum().item<int64_t>();
 }
 
+/// A derivative that multiplies a delta function, and that this very delta function makes jump, as
+/// u in u_t + u*diff(step, t). The conditions take its two sides' mean, which is right only if the
+/// terms are those of the product rule, as in k*u_xx + k_x*u_x.
+std::optional<Derivative> ambiguous_factor(const Expression& equation, const Problem& problem,
+                                           const Regions& regions, const Interface& interface,
+                                           const Tensor& points) {
+  const auto on = [&](const Expression& part, int region) {
+    return values_at(on_sides(part, regions.branches, regions.regions[region].signs),
+                     problem.parameters, points, arbitrary_fields);
+  };
+  const auto jump_of = [&](const Expression& part) {
+    return on(part, interface.above) - on(part, interface.below);
+  };
+  const std::vector<Derivative> named = equation.derivatives();
+  const std::vector<Divergence> terms = equation.flux_form().divergences;
+  for (const int axis : axes_named(interface.level)) {
+    for (const Derivative& highest : named) {
+      const auto is_higher = [&](const Derivative& other) {
+        return other.field == highest.field && other.orders[axis] > highest.orders[axis];
+      };
+      if (highest.orders[axis] == 0 || std::ranges::any_of(named, is_higher)) continue;
+      Derivative d = highest;
+      --d.orders[axis];
+      const Expression leading = equation.partial(highest);
+      for (const int region : {interface.below, interface.above}) {
+        Tensor loads = at::zeros({points.size(0)}, at::kDouble);
+        for (const Divergence& term : terms) {
+          if (term.axis != axis || is_nothing(term.factor.partial(d))) continue;
+          if (!is_nothing(term.flux.partial(d))) continue;
+          loads += on(term.factor.partial(d), region) * jump_of(term.flux);
+        }
+        const double rounding = 1e-9 * root_mean_square(on(leading, region));
+        if (std::min(root_mean_square(loads), root_mean_square(loads - jump_of(leading))) >
+            rounding)
+          return d;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 Family observed_in(Family family, const RegionMap& map, int region) {
   const Tensor is_own = map.regions_at(family.observed_at) == region;
   family.observed_at = family.observed_at.index({is_own});
@@ -287,6 +331,7 @@ bool has_jumping_flux(const Problem& problem, const Regions& regions, const Inte
 }
 
 void refuse_untrainable_jumps(const Problem& problem, const Regions& regions) {
+  refuse_lost_jumps(problem);
   for (const Expression& flux : fluxes_of(problem)) {
     for (const Expression& condition : branch_conditions(flux)) {
       const bool moves = !condition.derivatives().empty() || learned_in(condition, problem.learned);
@@ -303,6 +348,15 @@ void refuse_untrainable_jumps(const Problem& problem, const Regions& regions) {
     const Tensor points = Locus(regions.map, interface, problem.axes).probes();
     for (const Family& family : problem.families) {
       if (family.role != Role::equation || points.size(0) == 0) continue;
+      if (const auto d = ambiguous_factor(family.residual, problem, regions, interface, points)) {
+        throw InputError(
+            {.place = "`equations." + family.name + "`",
+             .cause = std::format("a step inside `diff` makes a point load where {} is zero, which "
+                                  "multiplies {}, and that has no one value there",
+                                  written(interface.level, problem), written(*d, problem)),
+             .remedy = "put the whole flux inside `diff`, as in diff(k*u_x, x), or write the step "
+                       "with tanh"});
+      }
       for (const Expression& jump : jump_conditions(family.residual, problem, regions, interface)) {
         const auto size_on = [&](const Tensor& at) {
           return root_mean_square(values_at(jump, problem.parameters, at));

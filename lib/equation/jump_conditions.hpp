@@ -48,7 +48,7 @@ std::vector<Expression> jump_conditions(const Expression& equation, const Proble
 bool has_jumping_flux(const Problem& problem, const Regions& regions, const Interface& interface);
 
 /// Throws InputError if a flux jumps at a place that depends on a field or a learned parameter, or
-/// so that a field would have to hold a delta function.
+/// so that a delta function is lost, multiplies what it makes jump, or would be part of a field.
 void refuse_untrainable_jumps(const Problem& problem, const Regions& regions);
 
 }  // namespace residua

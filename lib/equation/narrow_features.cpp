@@ -34,6 +34,8 @@ class DataFinder {
   }
 
   const sym::set_basic& functions() const { return functions_; }
+  /// One of those where its branch is in force, and zero elsewhere.
+  const Symbolic& within_branch(const Symbolic& function) const { return masked_.at(function); }
   /// The arguments of its sines and cosines.
   const sym::set_basic& phases() const { return phases_; }
 
@@ -78,7 +80,11 @@ class DataFinder {
     if (!searched_.insert(tree).second || !part.names_coordinates()) return;
     if (sym::is_a<sym::Piecewise>(*tree)) {
       const sym::PiecewiseVec& pieces = sym::down_cast<const sym::Piecewise&>(*tree).get_vec();
-      for (const auto& [piece, condition] : pieces) search(piece);
+      for (const bool holds : {true, false}) {
+        branches_.emplace_back(pieces[0].second, holds);
+        search(pieces[holds ? 0 : 1].first);
+        branches_.pop_back();
+      }
     } else if (is_gentle(tree) || !part.derivatives().empty()) {
       for (const Symbolic& argument : tree->get_args()) search(argument);
       if (sym::is_a<sym::Sin>(*tree) || sym::is_a<sym::Cos>(*tree)) {
@@ -88,12 +94,23 @@ class DataFinder {
       }
     } else {
       functions_.insert(tree);
+      Symbolic masked = tree;
+      for (const auto& [condition, holds] : branches_) {
+        if (!Expression({condition}, 1).derivatives().empty()) continue;
+        const Symbolic zero = sym::zero;
+        masked = sym::piecewise(
+            {{holds ? masked : zero, condition}, {holds ? zero : masked, sym::boolTrue}});
+      }
+      masked_[tree] = masked;
     }
   }
 
   sym::set_basic searched_;
   sym::set_basic functions_;
   sym::set_basic phases_;
+  sym::map_basic_basic masked_;
+  /// The conditions around the tree that is being searched, and whether each holds there.
+  std::vector<std::pair<sym::RCP<const sym::Boolean>, bool>> branches_;
 };
 
 double magnitude_of(const Bounds& x) { return std::max(std::abs(x.lower), std::abs(x.upper)); }
@@ -157,7 +174,7 @@ class SteepnessSearch {
                      std::min(domain_[a].upper, around[a].upper + lengths[a] / 4)};
       }
       filled += share_filled(patch.box, domain_);
-      join_feature(found, {around, std::move(lengths), {patch.box}, function_});
+      join_feature(found, {around, std::move(lengths), {patch.box}, function_, range()});
     }
     if (filled > 0.3 || (found.empty() && unresolved_)) {
       for (const NarrowFeature& feature : found) shorten(wave_lengths, feature.lengths);
@@ -229,28 +246,40 @@ class SteepnessSearch {
       open.push(examined(std::move(second)));
     }
     std::vector<Patch> patches;
-    if (open.top().variation > 1e100) return patches;
+    if (open.top().variation > 1e100 && narrowed(open.top()).variation > 1e100) return patches;
     if (open.top().variation > resolved_share * range()) unresolved_ = open.top();
+    // The centres of all cells may lie off a thin sheet, so one is followed until it is on it.
+    if (unresolved_ && range() == 0) narrowed(*unresolved_);
     for (; !open.empty() && range() > 0; open.pop()) patches.push_back(open.top());
     return patches;
   }
 
-  /// What stays bounded in so thin a cell is no pole, but a step that is too sharp to measure.
+  /// What stays bounded in so thin a cell is no pole, but a step or a spike too sharp to measure.
   void note_step(const Patch& patch) {
-    if (program_(domain_)[0].width() > 2 * range()) return;
+    // Further halvings show the height of a spike.
+    Patch within = patch;
+    for (int k = 0; k < 12; ++k) within = steeper_half(within);
+    const double most = program_(domain_)[0].width();
+    const bool is_unseen_spike = most < 1e100 && range() < 1e-9 * most;
+    if (most > 4 * range() && !is_unseen_spike) return;
     step_ = {.box = patch.box,
              .lengths = std::vector<double>(domain_.size(), INFINITY),
              .cells = {patch.box},
-             .function = function_};
+             .function = function_,
+             .range = range()};
     step_->lengths[patch.steepest] = patch.box[patch.steepest].width();
+  }
+
+  Patch steeper_half(const Patch& patch) {
+    auto [first, second] = halves_of(patch.box, patch.steepest);
+    return std::max(examined(std::move(first)), examined(std::move(second)));
   }
 
   /// Follows the half that may vary more, down to a cell that is resolved.
   Patch narrowed(Patch patch) {
     while (patch.variation > resolved_share * range() &&
            patch.box[patch.steepest].width() > thinnest_share * domain_[patch.steepest].width()) {
-      auto [first, second] = halves_of(patch.box, patch.steepest);
-      patch = std::max(examined(std::move(first)), examined(std::move(second)));
+      patch = steeper_half(patch);
     }
     return patch;
   }
@@ -424,7 +453,11 @@ void add_detail(const Expression& expression, const Parameters& parameters,
   for (const Symbolic& function : finder.functions()) {
     const std::size_t cells =
         std::clamp<std::size_t>(most_cells_in_all / finder.functions().size(), 128, most_cells);
-    SteepnessSearch search({{function}, 1}, parameters, box);
+    // What grows beyond its branch would dwarf what it does within, as a pulse that decays does.
+    const bool is_huge =
+        BoundsProgram({Expression({function}, 1)}, parameters)(box)[0].width() > 1e6;
+    SteepnessSearch search({{is_huge ? finder.within_branch(function) : function}, 1}, parameters,
+                           box);
     std::ranges::move(search.features(cells, detail.wave_lengths),
                       std::back_inserter(detail.features));
   }
@@ -453,10 +486,7 @@ FineDetail fine_detail(const Problem& problem) {
   for (const Family& family : problem.families) {
     std::vector<CoordinateBox> boxes;
     if (family.role == Role::equation) boxes.push_back(box_of(problem.axes));
-    for (const Side& side : family.sides) {
-      Bounds& across = boxes.emplace_back(box_of(problem.axes))[side.axis];
-      across.lower = across.upper = side.at_max ? across.upper : across.lower;
-    }
+    for (const Side& side : family.sides) boxes.push_back(face_of(box_of(problem.axes), side));
     for (const CoordinateBox& box : boxes)
       add_detail(family.residual, problem.parameters, box, detail);
   }

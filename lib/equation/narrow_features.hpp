@@ -23,6 +23,7 @@ struct NarrowFeature {
   /// The part of the data that has the feature, such as an exponential. Of a piece between
   /// branches, which is not steep but ends in jumps or kinks, this is zero.
   Expression function{};
+  double range = 0;  ///< Of that function, as far as it was seen.
 };
 
 /// Those of each function of the coordinates that an expression or its fluxes hold, each measured

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <tuple>
 
+#include "equation/interfaces.hpp"
 #include "equation/symbolic.hpp"
 
 namespace residua {
@@ -142,6 +143,23 @@ class Printer {
 
 std::string written(const Expression& expression, const Problem& problem) {
   return Printer(problem, 6).print(expression.tree().root).text;
+}
+
+std::string written_with_fluxes(const Expression& expression, const Problem& problem) {
+  const FluxForm form = expression.flux_form();
+  Expression sum = form.rest;
+  bool has_branching_flux = false;
+  for (const Divergence& term : form.divergences) {
+    if (level_sets(term.flux).empty() && branch_conditions(term.flux).empty()) {
+      sum = sum + term.factor * term.flux.along(term.axis);
+      continue;
+    }
+    has_branching_flux = true;
+    sum = sum + term.factor * Expression::parameter(std::format(
+                                  "diff({}, {})", written_with_fluxes(term.flux, problem),
+                                  problem.axes[term.axis].name));
+  }
+  return written(has_branching_flux ? sum : expression, problem);
 }
 
 std::string written_in_full(const Expression& expression, const Problem& problem) {

@@ -11,7 +11,11 @@ namespace residua {
 /// digits: "u_t + u*u_x - nu*u_xx".
 std::string written(const Expression& expression, const Problem& problem);
 
-/// The same with every digit, so that it reads back as the same function.
+/// The same, but the derivative of a flux with branches stays `diff(flux, x)`, since writing it out
+/// would hide its jumps.
+std::string written_with_fluxes(const Expression& expression, const Problem& problem);
+
+/// As `written`, with every digit, so that it reads back as the same function.
 std::string written_in_full(const Expression& expression, const Problem& problem);
 
 /// "u_xx".

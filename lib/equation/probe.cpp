@@ -7,8 +7,7 @@
 
 namespace residua {
 
-Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& sides) {
-  constexpr int64_t count = 1024;
+Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& sides, int64_t count) {
   constexpr std::array<double, max_axes> primes = {2, 3, 5, 7};
   const Tensor index = at::arange(1, count + 1, at::kDouble);
   std::vector<Tensor> coordinates(axes.size());

@@ -9,8 +9,9 @@
 namespace residua {
 
 /// A fixed sequence that fills the domain evenly, or, if `sides` are given, those sides in turn.
-/// Shape: [1024, axes].
-Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& sides = {});
+/// Shape: [count, axes].
+Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& sides = {},
+                    int64_t count = 1024);
 
 /// A derivative's values at some points. Shapes: [n, axes] -> [n].
 using FieldValues = std::function<Tensor(const Derivative& derivative, const Tensor& points)>;

@@ -44,13 +44,6 @@ CoordinateBox box_around(const Tensor& points, const std::vector<Axis>& axes) {
   return box;
 }
 
-void collect_fluxes(const Expression& expression, std::vector<Expression>& fluxes) {
-  for (const Divergence& term : expression.flux_form().divergences) {
-    fluxes.push_back(term.flux);
-    collect_fluxes(term.flux, fluxes);
-  }
-}
-
 /// From the fluxes' coefficients at some points of each region. Shapes: [n, axes], [n].
 std::vector<StiffField> stiff_fields_of(const Problem& problem, int regions, const Tensor& points,
                                         const Tensor& owners) {
@@ -335,7 +328,8 @@ Expression RegionMap::piecewise(const std::vector<Expression>& by_region) const 
 std::vector<Expression> fluxes_of(const Problem& problem) {
   std::vector<Expression> fluxes;
   for (const Family& family : problem.families) {
-    if (family.role == Role::equation) collect_fluxes(family.residual, fluxes);
+    if (family.role != Role::equation) continue;
+    for (const Divergence& term : divergences_in(family.residual)) fluxes.push_back(term.flux);
   }
   return fluxes;
 }
@@ -361,7 +355,7 @@ Regions find_regions(const Problem& problem, bool skips_times,
     return axes_named(level) == std::vector{0};
   };
   for (const Family& family : problem.families) {
-    for (const Divergence& term : family.residual.flux_form().divergences) {
+    for (const Divergence& term : divergences_in(family.residual)) {
       if (term.axis == 0 && std::ranges::any_of(level_sets(term.flux), is_instant))
         skips_times = false;
     }

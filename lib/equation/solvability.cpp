@@ -5,6 +5,8 @@
 #include <format>
 
 #include "equation/conditions.hpp"
+#include "equation/interfaces.hpp"
+#include "equation/narrow_features.hpp"
 #include "equation/probe.hpp"
 
 namespace residua {
@@ -49,6 +51,26 @@ Integral integral_of(const Expression& f, const Problem& problem, std::optional<
           .gross = volume * values.abs().mean().item<double>()};
 }
 
+/// Whether the midpoint rule's cells are too wide for some of a problem's data.
+bool has_finer_data(const Problem& problem) {
+  const double cells = std::pow(quadrature_points, 1.0 / problem.axes.size());
+  const auto is_finer = [&](const std::vector<double>& lengths) {
+    for (std::size_t a = 0; a < lengths.size(); ++a) {
+      if (lengths[a] * cells < problem.axes[a].max - problem.axes[a].min) return true;
+    }
+    return false;
+  };
+  // The edges of a thin piece cost up to a cell each.
+  const auto is_missed = [&](NarrowFeature feature) {
+    for (double& length : feature.lengths) {
+      length *= feature.function.is_constant() ? least_imbalance : 1;
+    }
+    return is_finer(feature.lengths);
+  };
+  const FineDetail detail = fine_detail(problem);
+  return is_finer(detail.wave_lengths) || std::ranges::any_of(detail.features, is_missed);
+}
+
 double probed_size(const Expression& expression, const Problem& problem) {
   return root_mean_square(values_at(expression, problem.parameters, probe_points(problem.axes)));
 }
@@ -57,7 +79,7 @@ double probed_size(const Expression& expression, const Problem& problem) {
 std::vector<LinearFlux> fluxes_of(const Expression& equation, const Problem& problem) {
   if (!is_linear(equation) || learned_in(equation, problem.learned)) return {};
   // A step within a divergence is a point load, which no quadrature sees.
-  for (const Divergence& divergence : equation.flux_form().divergences) {
+  for (const Divergence& divergence : divergences_in(equation)) {
     if (!divergence.factor.is_constant() || probed_size(divergence.flux, problem) > 0) return {};
   }
   const std::vector<Derivative> named = equation.derivatives();
@@ -129,9 +151,9 @@ bool is_solved_by_zero(const Problem& problem) {
     return !family.residual.substituted(zeros).names_coordinates();
   };
   const auto has_point_load = [&](const Family& family) {
-    return std::ranges::any_of(
-        family.residual.flux_form().divergences,
-        [&](const Divergence& divergence) { return probed_size(divergence.flux, problem) > 0; });
+    return std::ranges::any_of(divergences_in(family.residual), [&](const Divergence& divergence) {
+      return probed_size(divergence.flux, problem) > 0;
+    });
   };
   return problem.families.back().role != Role::data && problem.transforms.empty() &&
          std::ranges::all_of(problem.families, is_met) &&
@@ -148,6 +170,7 @@ std::optional<std::string> flux_imbalance(const Problem& problem) {
     if (!outflow) continue;
     const Integral source = integral_of(family.residual, stated, std::nullopt);
     if (std::abs(source.net + outflow->net) > least_imbalance * (source.gross + outflow->gross)) {
+      if (has_finer_data(stated)) break;
       return std::format(
           "no solution exists: the source in `{}` integrates to {:.3g} and the flux that the "
           "conditions give on the sides to {:.3g}, but the two must cancel\n  fix: balance them, "

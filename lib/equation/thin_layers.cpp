@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "equation/interfaces.hpp"
 #include "equation/probe.hpp"
@@ -85,23 +86,52 @@ bool fits_feature(ThinLayer& layer, const NarrowFeature& feature, const Problem&
   return 2 * std::ranges::count_if(feature.cells, is_near) > std::ssize(feature.cells);
 }
 
+/// Whether a layer is a sheet in name only: its one coordinate keeps its sign, as a radius does.
+bool is_one_sided(const ThinLayer& layer, const NarrowFeature& feature) {
+  if (layer.size() > 1) return false;
+  const Bounds range = range_of(layer[0], centres_of(feature.cells));
+  return range.lower >= 0 || range.upper <= 0;
+}
+
+/// What a function is on each side of its first few branches, such as d and -d for abs(d).
+std::vector<Expression> smooth_pieces(const Expression& function) {
+  constexpr std::size_t most_branches = 4;
+  const std::vector<Expression> levels = level_sets(function);
+  std::vector<Expression> pieces{function};
+  for (std::size_t k = 0; k < std::min(levels.size(), most_branches); ++k) {
+    for (const Expression& piece : std::exchange(pieces, {})) {
+      for (const int sign : {1, -1}) pieces.push_back(on_sides(piece, {levels[k]}, {sign}));
+    }
+  }
+  return pieces;
+}
+
 /// From the form of the feature's function if that shows it, and otherwise along the axes.
 ThinLayer layer_of(const NarrowFeature& feature, const Problem& problem) {
-  std::vector<InnerArgument> arguments;
-  collect_arguments(with_values(feature.function, problem.parameters).tree().root, arguments);
-  for (const auto& [argument, is_base] : arguments) {
-    ThinLayer layer = squared_parts(argument, is_base);
-    if (fits_feature(layer, feature, problem)) return layer;
-    layer = {argument};
-    if (!is_base && fits_feature(layer, feature, problem)) return layer;
-  }
-  ThinLayer layer;
+  ThinLayer along_axes;
   for (int a = 0; a < std::ssize(problem.axes); ++a) {
     if (!is_confined(feature, a)) continue;
     const double centre = centres_of(feature.cells).select(1, a).median().item<double>();
-    layer.push_back((Expression::coordinate(a) - centre) / feature.lengths[a]);
+    along_axes.push_back((Expression::coordinate(a) - centre) / feature.lengths[a]);
   }
-  return layer;
+  const auto serves = [&](ThinLayer& layer) {
+    return fits_feature(layer, feature, problem) &&
+           (along_axes.size() < 2 || !is_one_sided(layer, feature));
+  };
+  const Expression function = with_values(feature.function, problem.parameters);
+  // With more branches, as in abs(x) + abs(y), a piece of a spot would pass for a sheet.
+  const bool tries_pieces = along_axes.empty() || level_sets(function).size() == 1;
+  for (const Expression& piece : tries_pieces ? smooth_pieces(function) : std::vector{function}) {
+    std::vector<InnerArgument> arguments;
+    collect_arguments(piece.tree().root, arguments);
+    for (const auto& [argument, is_base] : arguments) {
+      ThinLayer layer = squared_parts(argument, is_base);
+      if (serves(layer)) return layer;
+      layer = {argument};
+      if (!is_base && serves(layer)) return layer;
+    }
+  }
+  return along_axes;
 }
 
 bool are_alike(const ThinLayer& a, const ThinLayer& b, const Problem& problem) {
@@ -192,7 +222,9 @@ LayerSampler::LayerSampler(const std::vector<ThinLayer>& layers, const std::vect
     for (const Expression& g : layer) {
       const Bounds range = range_of(g, points);
       const double gap = 3 + range.width() / 100;
-      is_near = is_near && range.lower < gap && range.upper > -gap;
+      // The probes can miss a small loop.
+      const Bounds reach = sides.empty() ? BoundsProgram({g}, {})(box_of(axes))[0] : range;
+      is_near = is_near && reach.lower < gap && reach.upper > -gap;
       if (range.width() < 10) continue;
       target.across.emplace_back(g, axes.size());
       target.volume *= range.width();

@@ -6,6 +6,7 @@
 
 #include "equation/interfaces.hpp"
 #include "equation/level_function.hpp"
+#include "equation/lost_jumps.hpp"
 
 namespace residua {
 namespace {
@@ -88,26 +89,7 @@ std::optional<std::pair<int, Expression>> stated_by(const Family& family) {
 }
 
 bool has_jump(const Expression& state, const Problem& problem) {
-  const double size = root_mean_square(
-      values_at(state, problem.parameters, probe_points(problem.axes, {Side{}}), arbitrary_fields));
-  const Tensor lengths = lengths_of(problem.axes);
-  lengths[0] = 0;
-  for (const Expression& branch : level_sets(state)) {
-    const LevelFunction level(with_values(branch, problem.parameters), problem.axes.size());
-    Tensor points = probe_points(problem.axes, {Side{}});
-    const Tensor has_arrived = level.project(points, lengths);
-    const Tensor step = 1e-9 * level.normals(points, lengths);
-    const Tensor counts = has_arrived & are_within(points - step, problem.axes) &
-                          are_within(points + step, problem.axes);
-    const auto at = [&](const Tensor& x) {
-      return values_at(state, problem.parameters, x, arbitrary_fields);
-    };
-    if ((counts & ((at(points + step) - at(points - step)).abs() > 1e-4 * size))
-            .any()
-            .item<bool>()) {
-      return true;
-    }
-  }
+  if (jumps_within(state, problem, Side{})) return true;
   for (int a = 1; a < std::ssize(problem.axes); ++a) {
     if (problem.axes[a].periodic && gap_between_ends(state, problem, a) > 1e-2) return true;
   }

@@ -14,6 +14,7 @@
 #include "equation/jump_conditions.hpp"
 #include "equation/parser.hpp"
 #include "equation/printer.hpp"
+#include "equation/unresolved_data.hpp"
 
 namespace residua {
 namespace {
@@ -195,6 +196,7 @@ std::shared_ptr<const Structure> structure_of(const Problem& problem, bool is_ma
   std::erase_if(features, [&](const NarrowFeature& feature) {
     return is_on_a_side(feature) && !thin_axis(feature, problem, thinnest_on_sides);
   });
+  refuse_unresolved_data(problem, features);
   if (is_marched) found->breaks = breaks_of(problem, features, found->regions);
   std::vector<Expression> inputs;
   std::vector<ThinLayer> layers = thin_layers(features, problem);

@@ -5,6 +5,7 @@
 
 #include "core/random.hpp"
 #include "equation/interfaces.hpp"
+#include "equation/lost_jumps.hpp"
 #include "equation/program.hpp"
 #include "solvers/discretization/probing.hpp"
 #include "solvers/discretization/system.hpp"
@@ -111,6 +112,9 @@ bool is_plain_term(const Problem& problem, const Divergence& term) {
 void require_continuous(const Problem& problem, const Family& family, const Expression& expression,
                         const IsTreated& is_treated, int64_t columns) {
   for (const Divergence& term : expression.flux_form().divergences) {
+    if (family.role == Role::equation && columns == 0 && side_with_load(term, problem)) {
+      throw NotCovered(std::format("`{}` has a point load on a side", family.name));
+    }
     const FluxProbe probe(problem, term, columns);
     for (const Expression& level : probe.jumps()) {
       const bool moves = probe.names_fields(level);

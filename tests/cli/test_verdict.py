@@ -135,6 +135,15 @@ def test_only_a_sum_is_determined(residua):
     assert "only a + b = 0.5 " in run["warnings"][0]
 
 
+def test_only_a_sum_of_three_is_determined(residua):
+    t = np.linspace(0.2, 4, 20)
+    write_readings(residua, t=t, T=np.exp(-0.5 * t))
+    more = "parameters = { a = { guess = 1 }, b = { guess = 1 }, c = { guess = 1 } }\n"
+    more += 'equations.r = "T_t + (a + 2*b - c)*T"'
+    run = residua.json("train", written(residua, COOLING + more))
+    assert "only a + 2*b - c = 0.5 " in run["warnings"][0]
+
+
 def test_training_ends_once_its_error_is_lost_in_two_kinds_of_noise(residua):
     t, noise = np.linspace(0.1, 4, 25), np.random.default_rng(0).normal(size=(2, 25))
     excess = 0.7 * np.exp(-0.8 * t)

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <optional>
 
 #include "core/error.hpp"
+#include "equation/interfaces.hpp"
 #include "equation/probe.hpp"
 
 namespace residua {
@@ -85,10 +87,29 @@ bool leaves_residuals(const Problem& problem, const std::vector<std::string>& na
   };
   return std::ranges::all_of(problem.families, [&](const Family& family) {
     const Tensor points = probe_points(problem.axes, family.sides);
-    const Tensor before = values_at(family.residual, problem.parameters, points, any);
-    return root_mean_square(values_at(family.residual, moved, points, any) - before) <=
-           1e-10 * root_mean_square(before);
+    return std::ranges::all_of(with_flux_parts(family.residual), [&](const Expression& part) {
+      const Tensor before = values_at(part, problem.parameters, points, any);
+      return root_mean_square(values_at(part, moved, points, any) - before) <=
+             1e-10 * root_mean_square(before);
+    });
   });
+}
+
+/// The c for which the residuals name these parameters only as the sum of c_j p_j, if there are
+/// such. `slopes` are about a multiple of them, and c_0 is 1.
+std::optional<std::vector<double>> coefficients_of_sum(const Problem& problem,
+                                                       const std::vector<std::string>& names,
+                                                       const std::vector<double>& slopes,
+                                                       double shift) {
+  std::vector<double> coefficients{1};
+  for (std::size_t j = 1; j < names.size(); ++j) {
+    // The larger of the ratio and its inverse is taken to be a whole number or a half.
+    const double ratio = slopes[j] / slopes[0];
+    const double c = std::abs(ratio) >= 1 ? std::round(2 * ratio) / 2 : 2 / std::round(2 / ratio);
+    if (!leaves_residuals(problem, {names[0], names[j]}, {shift, -shift / c})) return std::nullopt;
+    coefficients.push_back(c);
+  }
+  return coefficients;
 }
 
 /// "k/(rho*c)", for the exponents 1, -1 and -1.
@@ -118,7 +139,7 @@ bool is_in_leading_term(const Problem& problem, const std::string& name) {
 }
 
 /// The combination of the parameters `among` whose gradient in their logarithms is `direction`,
-/// with its value: their sum or difference, or else a product of powers. Shapes: [any], [p].
+/// with its value: a sum of their multiples, or else a product of powers. Shapes: [any], [p].
 std::string written_combination(const Problem& problem, const ParameterResponse& response,
                                 const std::vector<std::string>& names, const Tensor& among,
                                 const Tensor& direction) {
@@ -129,11 +150,17 @@ std::string written_combination(const Problem& problem, const ParameterResponse&
     const double error = response.standard_error(direction * (first_slope / own[0]));
     return std::format("{} = {:.4g} +- {:.2g}", name, value, error);
   };
-  const double shift = 0.37 * std::abs(values[0]);
-  for (const double sign : {1, -1}) {
-    if (names.size() != 2 || !leaves_residuals(problem, names, {shift, -sign * shift})) continue;
-    return with_value(names[0] + (sign > 0 ? " + " : " - ") + names[1],
-                      values[0] + sign * values[1], values[0]);
+  const std::vector<double> slopes = read_back(own / response.values.index_select(0, among));
+  if (const auto coefficients = coefficients_of_sum(problem, names, slopes, 0.37 * values[0])) {
+    std::string text = names[0];
+    double sum = values[0];
+    for (std::size_t j = 1; j < names.size(); ++j) {
+      const double c = (*coefficients)[j];
+      const std::string factor = std::abs(c) == 1 ? "" : std::format("{:g}*", std::abs(c));
+      text += std::format(" {} {}{}", c > 0 ? '+' : '-', factor, names[j]);
+      sum += c * values[j];
+    }
+    return with_value(text, sum, values[0]);
   }
   std::vector<double> exponents = read_back(own / own.abs().min() * own[0].sign());
   // Equations are divided by their leading coefficient.
@@ -141,13 +168,16 @@ std::string written_combination(const Problem& problem, const ParameterResponse&
     for (double& exponent : exponents) exponent = -exponent;
   }
   double product = 1;
+  bool are_round = true;
   for (std::size_t j = 0; j < names.size(); ++j) {
     const double halves = std::round(2 * exponents[j]) / 2;
     const bool is_round = std::abs(exponents[j] - halves) < 0.02;
+    are_round = are_round && is_round;
     exponents[j] = is_round ? halves : std::round(100 * exponents[j]) / 100;
     product *= std::pow(values[j], exponents[j]);
   }
-  return with_value(written_product(names, exponents), product, exponents[0] * product);
+  return with_value(written_product(names, exponents), product, exponents[0] * product) +
+         (are_round ? "" : ", near these values");
 }
 
 }  // namespace

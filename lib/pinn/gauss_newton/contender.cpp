@@ -50,7 +50,8 @@ double Contender::recent_residual(int64_t steps_ago) const {
 }
 
 bool Contender::is_visit_over() const {
-  if (solution_.budget.used() >= visit_.until) return true;
+  // Shares that add up to the whole budget can round to more.
+  if (solution_.budget.used() >= std::min(visit_.until, 1.0)) return true;
   const int64_t steps = std::ssize(residuals_);
   if (steps >= 3 && std::max(residuals_[steps - 1], residuals_[steps - 2]) <= visit_.target) {
     return true;
