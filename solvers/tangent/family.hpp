@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/settings.hpp"
 #include "rank/physics.hpp"
+#include "rank/proxies.hpp"
 
 namespace residua {
 
@@ -29,6 +31,14 @@ struct AxisCoordinates {
   std::string remedy{};
 };
 
+struct ProxyOptions {
+  /// Where a solver that works on tensors runs.
+  at::Device device = at::kCPU;
+  /// If the data are known to match one grid best: it has 2^level times the task grid's cells. Its
+  /// error is then part of their discrepancy. Spectral solvers pass this over.
+  std::optional<int> level{};
+};
+
 /// An equation with its domain and grids: what all cases of a library have in common.
 class PhysicsFamily {
  public:
@@ -43,6 +53,12 @@ class PhysicsFamily {
   /// The problem of one case, whose inputs are finite and laid out as `inputs()` says. Throws
   /// InputError, with a place but no file, if they make it ill-posed or its integrator unstable.
   virtual std::unique_ptr<Physics> pose(const CaseInputs& inputs) const = 0;
+
+  /// The solver behind the default ranking of some cases. It chooses its own scheme, grid and
+  /// steps, and does no work before it is asked for a proxy. Throws InputError if a case is
+  /// ill-posed. Unless overridden, it climbs the refinements of `solve`.
+  virtual std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
+                                                    const ProxyOptions& options) const;
 
   /// The solution, computed with `refinement` times the task grid's points and steps, and then
   /// restricted to the task grid. With refinement 1 it is the zero of the case's defect.

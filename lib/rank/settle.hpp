@@ -1,0 +1,93 @@
+#pragma once
+// The default ranking of a batch of cases: improve each one's proxy until its order is settled.
+//
+// With d = y_j - y_i, an error e of the proxy changes the gap S_i - S_j by 2 <e, d>. A pair is
+// *decided* if its gap exceeds the doubt that the solver's estimates of e leave.
+
+#include "rank/proxies.hpp"
+
+namespace residua {
+
+/// What is known of the order of N models in B cases. Tensors are on the CPU. A case that has no
+/// proxy is NaN, and so is the score of a model that is not usable.
+struct SettledOrder {
+  Tensor proxy;        ///< Shape: [B, task].
+  Tensor scores;       ///< Shape: [B, N].
+  Tensor decided;      ///< Shape: [B, N, N], bool, symmetric, and false on the diagonal.
+  Tensor proxy_error;  ///< An estimate of |C u - q|. Shape: [B].
+  Tensor reducible;    ///< The part of it that more work would reduce. Shape: [B].
+  /// Losses that differ by no more are tied: 1e-6 |q|^2, or a thousandth of the median score if
+  /// that is less. Shape: [B].
+  Tensor tie_tolerance;
+  /// Of the last proxy. Where there is a failure and also a proxy, a later solve failed.
+  std::vector<ProxyStatus> status;
+};
+
+/// The models of a batch of cases, as they lie to each other.
+struct ModelLayout {
+  Tensor medoid;  ///< Shape: [B], int64.
+  /// As in `Misfit`. Shapes: [B].
+  Tensor correction;
+  Tensor spread;
+  /// The dimension of span{y_i - y_1}, to seven digits, or -1 for over 64 models. Shape: [B].
+  Tensor span;
+};
+
+class OrderSettler {
+ public:
+  /// Every case has a usable model. The data may lie `discrepancy` times the solution's norm from
+  /// the equation's solution; where that is known, it stands for the solver's `input_errors` and
+  /// `alternatives` too. The work on fields is done on `device`.
+  /// Shapes: [B, N, task], [B, N] bool.
+  OrderSettler(ProxySolver& solver, const Tensor& tasks, const Tensor& usable,
+               std::optional<double> discrepancy, at::Device device);
+
+  /// Improves each proxy until every pair is decided, tied, or beyond the reach of more work.
+  void settle();
+  /// Improves each proxy once more, if the solver can.
+  void improve_again();
+
+  SettledOrder order() const;
+  ModelLayout layout() const;
+
+ private:
+  /// Of some pairs: |S_i - S_j|, and the doubts that more work would and would not reduce.
+  struct Margins {
+    Tensor gap;
+    Tensor reducible;
+    Tensor fixed;
+  };
+
+  void improve(std::vector<int64_t> cases, std::vector<double> wanted);
+  void take(const Proxies& found, const Tensor& rows, const Tensor& cases);
+  /// `differ` takes a value of each model to the pairs' differences. Shapes: [B, N] -> [B, pairs].
+  template <class Differ>
+  Margins margins(const Tensor& distances, Differ differ) const;
+  /// The size of `errors` that each case still needs, or infinity. Shape: [B], on the CPU.
+  Tensor needed_errors() const;
+
+  ProxySolver& solver_;
+  std::optional<double> discrepancy_;
+  std::vector<int64_t> task_shape_;
+  Tensor usable_;
+  Tensor tasks_;         // [B, N, n]
+  Tensor root_weights_;  // [B, 1, n]
+  Tensor gram_;          // [B, N, N], about a central model.
+  Tensor distances_;     // [B, N, N]
+  Tensor medoid_;
+
+  /// Of one kind of error field, its norm and its inner product with each y_i - q.
+  struct Projections {
+    Tensor norms;  // [B, k]
+    Tensor along;  // [B, k, N]
+  };
+  Tensor proxy_;   // [B, n]
+  Tensor size_;    // |q|
+  Tensor scores_;  // [B, N]
+  Projections errors_;
+  Projections input_errors_;
+  Projections alternatives_;
+  std::vector<ProxyStatus> status_;
+};
+
+}  // namespace residua
