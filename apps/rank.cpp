@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <iostream>
 #include <optional>
 
@@ -19,10 +18,11 @@ namespace {
 std::optional<CertifyOptions> certify_options(const CommandLine& line) {
   if (line.has("certify")) {
     const Settings given(line.overrides());
-    return CertifyOptions{
-        .tolerance = given.number("tolerance", CertifyOptions().tolerance, non_negative),
-        .discrepancy = given.number("discrepancy", 0, non_negative),
-        .intersects = line.has("intersect")};
+    return CertifyOptions{.tolerance = line.has("tolerance") ? std::optional(given.number(
+                                                                   "tolerance", 0, non_negative))
+                                                             : std::nullopt,
+                          .discrepancy = given.number("discrepancy", 0, non_negative),
+                          .intersects = line.has("intersect")};
   }
   for (const std::string flag : {"tolerance", "discrepancy", "intersect"}) {
     if (!line.has(flag)) continue;
@@ -34,8 +34,7 @@ std::optional<CertifyOptions> certify_options(const CommandLine& line) {
 }
 
 RankOptions options_of(const CommandLine& line) {
-  const std::string anchor = line.choice("anchor", "mean", names_of(anchors));
-  return {.anchor = *std::ranges::find(anchors, anchor, &Anchor::name),
+  return {.anchor = read_anchor(Settings(line.overrides())),
           .refines = line.has("refine"),
           .adds_baselines = line.has("baselines"),
           .adds_objectives = line.has("objectives"),
@@ -43,10 +42,10 @@ RankOptions options_of(const CommandLine& line) {
 }
 
 void announce(const LibraryFile& library, const RankOptions& options) {
-  std::cerr << std::format("ranking {}: {}, models {}, cases {}, {} anchor\n",
-                           library.path().string(), describe(library.settings().at("physics")),
+  std::cerr << std::format("ranking {}: {}, models {}, cases {}, {}\n", library.path().string(),
+                           describe(library.settings().at("physics")),
                            library.candidate_names().size(), library.all_cases().count,
-                           options.anchor.name);
+                           describe_method(options));
   print_notes(library.notes());
 }
 
@@ -78,17 +77,18 @@ int run_rank(const CommandLine& line) {
   const Ranks ranks(MPI_COMM_WORLD);
   const Stopwatch clock;
   RankOptions options;
+  at::Device device = at::kCPU;
   std::optional<LibraryFile> library;
   std::optional<TrueSolutions> truth;
   together(ranks, [&] {
     options = options_of(line);
-    take_hardware(line, runtime);
+    device = take_hardware(line, runtime);
     truth = chosen_truth(line, library.emplace(line.operand()));
     require_rankable(*library, options, truth ? &*truth : nullptr);
   });
   if (ranks.rank() == 0) announce(*library, options);
   write_ranking(ranks, *library, options, truth ? &*truth : nullptr,
-                chosen_output(line, "ranking", {}), ProgressDisplay("rank").sink());
+                chosen_output(line, "ranking", {}), ProgressDisplay("rank").sink(), device);
   return ranks.rank() == 0 ? print_outcome(line, *library, clock.seconds()) : 0;
 }
 
@@ -102,12 +102,13 @@ Command rank_command() {
       .flags = {{.name = "out", .value = "FILE", .help = "the ranking (HDF5)", .required = true},
                 {.name = "anchor",
                  .value = "ANCHOR",
-                 .help = "mean (default), or medoid, which resists a model that is far off"},
-                {.name = "refine", .help = "take a second step, and flag the pairs to trust"},
+                 .help = "mean or medoid: the paper's one step from there, on the library's grid",
+                 .setting = "anchor"},
+                {.name = "refine", .help = "take one more step, and flag the pairs to trust"},
                 {.name = "certify", .help = "prove the order of pairs (reaction_diffusion, darcy)"},
                 {.name = "tolerance",
                  .value = "TAU",
-                 .help = "with --certify: the regret a tolerant winner may have (default 1e-6)",
+                 .help = "with --certify: the regret a tolerant winner may have",
                  .setting = "tolerance"},
                 {.name = "discrepancy",
                  .value = "EPS",
@@ -116,15 +117,16 @@ Command rank_command() {
                 {.name = "intersect",
                  .help = "with --certify: tighten the bounds with every anchor"},
                 {.name = "baselines", .help = "add every baseline; costs a solve per model"},
-                {.name = "objectives", .help = "rescore under ten objectives, with no new solve"},
+                {.name = "objectives", .help = "rescore under ten objectives"},
                 {.name = "truth",
                  .value = "FILE[:ARRAY]",
                  .help = "true solutions: adds accuracy, changes no score"},
                 truth_axes_flag,
                 force_flag,
+                device_flag,
                 threads_flag,
                 json_flag},
-      .example = "residua rank library.h5 --out ranking.h5 --refine",
+      .example = "residua rank library.h5 --out ranking.h5",
       .uses_petsc = true,
       .run = run_rank};
 }

@@ -55,6 +55,8 @@ class Reporter {
 
   RankReport report() && {
     add_standings();
+    if (is_settled()) add_decisions();
+    add_residual_order();
     add_warnings();
     add_panel();
     add_proxy();
@@ -69,6 +71,7 @@ class Reporter {
 
  private:
   int64_t cases() const { return scores_.size(0); }
+  bool is_settled() const { return file_.has_dataset("decided"); }
   Tensor indices(const std::string& dataset) const { return file_.read(dataset, at::kLong); }
   double number(const std::string& dataset) const { return file_.read(dataset).item<double>(); }
   Value json_indices(const std::string& dataset) const {
@@ -78,15 +81,21 @@ class Reporter {
   void add_paragraph(const std::string& paragraph) { out_.text += "\n" + wrapped(paragraph); }
   void add_table(const Table& table) { out_.text += "\n" + to_text(table); }
 
-  /// The unordered pairs for which a [C, N, N] dataset says so of (i, j) or of (j, i).
+  /// The unordered pairs for which a [C, N, N] dataset says so of (i, j) or of (j, i). The test is
+  /// given some of its cases, and the first one's index.
   template <class Test>
   int64_t count_pairs(const std::string& dataset, Test test) const {
+    const int64_t size = std::max<int64_t>((1 << 20) / std::ssize(names_) / std::ssize(names_), 1);
     int64_t count = 0;
-    for (int64_t c = 0; c < cases(); ++c) {
-      const Tensor holds = test(file_.read_slice(dataset, 0, c));
-      count += count_of((holds | holds.t()).triu(1));
+    for (int64_t c = 0; c < cases(); c += size) {
+      const Tensor holds = test(file_.read_rows(dataset, c, std::min(size, cases() - c)), c);
+      count += (holds | holds.mT()).triu_(1).count_nonzero().template item<int64_t>();
     }
     return count;
+  }
+
+  int64_t count_flagged(const std::string& dataset) const {
+    return count_pairs(dataset, [](const Tensor& flags, int64_t) { return flags > 0; });
   }
 
   int64_t scored_pairs() const {
@@ -120,14 +129,73 @@ class Reporter {
                              {"winner", json_indices("winner")}};
   }
 
+  /// It goes before all else.
+  void add_decisions() {
+    const Tensor is_ranked = winners_ >= 0;
+    const auto of_ranked = [&](const Tensor& values) { return values.index({is_ranked}); };
+    const int64_t decided = count_flagged("decided");
+    const int64_t winners = count_of(indices("decided_winner") >= 0);
+    const Tensor errors = file_.read("proxy_error");
+    out_.json.merge(Value::Table{{"decided_pairs", decided},
+                                 {"pairs", scored_pairs()},
+                                 {"decided_winner", json_indices("decided_winner")},
+                                 {"proxy_error", Value::array_of(entries_of<double>(errors))}});
+    if (ranked_ == 0) return;
+    const Tensor least = scores_.nan_to_num(HUGE_VAL).amin(1).sqrt();
+    std::string text = std::format(
+        "Decided: the order of {} of {} pairs, and the winner in {} of {} cases. The proxy's L2 "
+        "error is estimated at {} in the median case, where the best model's is {}. ",
+        decided, scored_pairs(), winners, ranked_,
+        figure(of_ranked(errors).median().item<double>()),
+        figure(of_ranked(least).median().item<double>()));
+    const Value* discrepancy = settings_.find("discrepancy");
+    text += discrepancy
+                ? std::format("That includes the data's discrepancy of {:.2g}% from the equation.",
+                              100 * discrepancy->number())
+                : "That takes the equation as declared; `residua calibrate` tests it on solved "
+                  "examples.";
+    out_.text = wrapped(text) + "\n" + out_.text;
+
+    const auto [coarsest, finest] = of_ranked(file_.read("solve/refinement")).aminmax();
+    std::string grids = std::format("{:.3g}", coarsest.item<double>());
+    if (!coarsest.equal(finest)) grids += std::format(" to {:.3g}", finest.item<double>());
+    add_paragraph(std::format(
+        "{}, at {} times the library's resolution.",
+        file_.attributes()["method"] == Value("outright")
+            ? "Each case was solved outright, which costs less than correcting the models"
+            : "Each case was iterated until its order was settled",
+        grids));
+  }
+
+  void add_residual_order() {
+    const Tensor residuals = file_.read("baselines/raw_residual");
+    const Tensor has_both = (winners_ >= 0) & ~residuals.isnan().all(1);
+    if (count_of(has_both) == 0) return;
+    std::vector<std::string> order;
+    for (const Standing& row : standings(residuals)) order.push_back(names_[row.candidate]);
+    const int64_t same =
+        count_of(has_both & (residuals.nan_to_num(HUGE_VAL, HUGE_VAL).argmin(1) == winners_));
+    out_.json["raw_residual"] = Value::Table{
+        {"order", Value::array_of(order)}, {"cases", count_of(has_both)}, {"same_winner", same}};
+    if (std::ssize(order) > most_listed) {
+      order.resize(most_listed);
+      order.emplace_back("...");
+    }
+    add_paragraph(std::format(
+        "The raw residual's order: {}. It picks the same winner in {} of {} cases{}.", join(order),
+        same, count_of(has_both), count_of(has_both) < ranked_ ? ", which are a sample" : ""));
+  }
+
   void list_winners() {
+    const Tensor decided = is_settled() ? indices("decided_winner") : winners_;
     out_.text += std::format("\n{:>5}  {:>10}  {}\n", "case", "score", "winner");
     for (int64_t c = 0; c < cases(); ++c) {
       const auto winner = winners_[c].item<int64_t>();
-      out_.text += winner == no_winner
-                       ? std::format("{:>5}  {:>10}\n", c, "failed")
-                       : std::format("{:>5}  {:>10.3e}  {}\n", c, scores_[c][winner].item<double>(),
-                                     names_[winner]);
+      out_.text +=
+          winner == no_winner
+              ? std::format("{:>5}  {:>10}\n", c, "failed")
+              : std::format("{:>5}  {:>10.3e}  {}{}\n", c, scores_[c][winner].item<double>(),
+                            names_[winner], decided[c].item<int64_t>() < 0 ? " (undecided)" : "");
     }
   }
 
@@ -148,7 +216,7 @@ class Reporter {
       if (where.empty()) continue;
       out_.warnings.push_back(std::format(
           "/candidates/{} is so far from the other models in {} that it drags their mean, and can "
-          "spoil the ranking. Check that it is in physical units, or use --anchor medoid",
+          "spoil the ranking. Check that it is in physical units, or leave out --anchor",
           names_[i], describe_cases(where)));
     }
 
@@ -223,8 +291,7 @@ class Reporter {
   }
 
   void add_refinement() {
-    const int64_t trusted =
-        count_pairs("refined/trusted", [](const Tensor& flags) { return flags > 0; });
+    const int64_t trusted = count_flagged("refined/trusted");
     const Tensor refined = indices("refined/winner");
     const Tensor trusted_winners = indices("refined/trusted_winner");
     const int64_t changed = count_of((refined != winners_) & (refined >= 0));
@@ -241,12 +308,15 @@ class Reporter {
       text += std::format(" The winner is in doubt in {}.",
                           describe_cases(entries_of<int64_t>(doubtful)));
     }
-    add_paragraph(text + " Trust is an estimate of the linearisation error, not a proof.");
+    add_paragraph(text +
+                  (is_settled()
+                       ? " Trust is an estimate, not a proof."
+                       : " Trust is an estimate of the linearisation error alone, not a proof."));
   }
 
   void add_certificate() {
     const int64_t decided =
-        count_pairs("certificate/upper", [](const Tensor& upper) { return upper < 0; });
+        count_pairs("certificate/upper", [](const Tensor& upper, int64_t) { return upper < 0; });
     const Tensor strict = indices("certificate/winner");
     const Tensor tolerant = indices("certificate/tolerant_winner");
     const Tensor regrets = file_.read("certificate/regret_bound");
@@ -272,17 +342,21 @@ class Reporter {
                      {"decided_pairs", decided},
                      {"pairs", scored_pairs()}};
     if (!table.rows.empty()) add_table(table);
+    const Value& tolerance = settings_.at("certify.tolerance");
     std::string text = std::format(
-        "The certificate decides {} of {} pairs. It proves the winner in {} of {} cases, and a "
-        "regret within {} in {}; it abstains in {}.",
+        "For this equation on this grid, the certificate proves the order of {} of {} pairs, the "
+        "winner in {} of {} cases, and a "
+        "regret within {} in {}; it abstains in {}. It proves nothing about data from another "
+        "grid, solver or equation.",
         decided, scored_pairs(), count_of(strict >= 0), ranked_,
-        describe(settings_.at("certify.tolerance")), count_of(tolerant >= 0),
+        tolerance.is_number() ? describe(tolerance) : "the tie tolerance", count_of(tolerant >= 0),
         ranked_ - count_of(tolerant >= 0));
     if (const Tensor overruled = ((strict >= 0) & (strict != winners_)).nonzero();
         overruled.numel() > 0) {
       text += std::format(
-          " In {} it proves another model than the scores' winner: rely on /certificate/winner.",
-          describe_cases(entries_of<int64_t>(overruled)));
+          " In {} it proves another model than the scores' winner{}.",
+          describe_cases(entries_of<int64_t>(overruled)),
+          is_settled() ? ", which is judged on other grids too" : ": rely on /certificate/winner");
     }
     add_paragraph(text);
   }
@@ -323,12 +397,43 @@ class Reporter {
     add_table(table);
   }
 
+  /// What to divide these losses by, so that the paper's tolerance becomes each case's own.
+  /// Shape: [C, 1].
+  Tensor loss_unit(const std::string& losses) const {
+    if (!is_settled()) return at::ones({cases(), 1}, at::kDouble);
+    const auto median = [&](const std::string& name) {
+      return std::get<0>(file_.read(name).nanmedian(1));
+    };
+    const Tensor unit =
+        file_.read("tie_tolerance") / loss_tolerance * median(losses) / median("truth/loss");
+    return unit.masked_fill(~(unit > 0) | unit.isinf(), 1).unsqueeze(1);
+  }
+
+  /// Counts the decided pairs that the truth orders the other way.
+  Value judge_decisions() {
+    const Tensor losses = file_.read("truth/loss");
+    const auto count = [&](auto test) {
+      return count_pairs("decided", [&](const Tensor& flags, int64_t first) {
+        const auto gaps = [&](const Tensor& each) {
+          const Tensor part = each.narrow(0, first, flags.size(0));
+          return (part.unsqueeze(2) - part.unsqueeze(1)) / (part.unsqueeze(2) + part.unsqueeze(1));
+        };
+        return (flags > 0) & test(gaps(scores_) * gaps(losses));
+      });
+    };
+    const int64_t total = count([](const Tensor& agreement) { return ~agreement.isnan(); });
+    const int64_t wrong = count([](const Tensor& agreement) { return agreement < 0; });
+    add_paragraph(std::format("Decided pairs in the wrong order: {} of {}.", wrong, total));
+    return Value::Table{{"wrong", wrong}, {"total", total}};
+  }
+
   /// Adds a method to a table of accuracy, and returns the same for JSON.
   Value measure(const std::string& name, const std::string& scores, const std::string& losses,
                 Table& table) const {
     const bool has_coarse = losses == "truth/loss" && file_.has_dataset(coarse_losses);
-    const CaseMetrics sums = measure_cases(file_.read(scores), file_.read(losses),
-                                           file_.read(has_coarse ? coarse_losses : losses));
+    const Tensor unit = loss_unit(losses);
+    const CaseMetrics sums = measure_cases(file_.read(scores), file_.read(losses) / unit,
+                                           file_.read(has_coarse ? coarse_losses : losses) / unit);
     Value json;
     std::vector<Entry>& row = table.rows.emplace_back(1, name);
     for (const auto& [key, ratio] :
@@ -367,7 +472,8 @@ class Reporter {
     }
     if (file_.has_dataset(coarse_losses)) {
       const int64_t doubtful =
-          measure_cases(scores_, file_.read("truth/loss"), file_.read(coarse_losses))
+          measure_cases(scores_, file_.read("truth/loss") / loss_unit("truth/loss"),
+                        file_.read(coarse_losses) / loss_unit("truth/loss"))
               .indeterminate_pairs;
       json["indeterminate_pairs"] = doubtful;
       table.notes.push_back(std::format(
@@ -376,6 +482,7 @@ class Reporter {
           doubtful));
     }
     add_table(table);
+    if (is_settled()) json["decided_pairs"] = judge_decisions();
 
     const Tensor judged = file_.read("truth/proxy_loss").isnan().logical_not();
     const auto mean = [&](const Tensor& values) {

@@ -23,9 +23,10 @@ class ArrayStore {
   virtual std::vector<std::string> members(const std::string& group) const = 0;
   virtual std::vector<int64_t> shape(const std::string& name) const = 0;
   virtual std::vector<Hdf5Dimension> dimensions(const std::string& name) const = 0;
-  /// Both in float64, on the CPU.
+  /// Both on the CPU.
   virtual Tensor read(const std::string& name) const = 0;
-  virtual Tensor read_slice(const std::string& name, int64_t axis, int64_t index) const = 0;
+  virtual Tensor read_slices(const std::string& name, int64_t axis, int64_t first,
+                             int64_t count) const = 0;
 
   /// An error at an array.
   InputError error(const std::string& name, std::string cause, std::string remedy) const {

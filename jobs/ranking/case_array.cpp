@@ -83,11 +83,10 @@ std::string CaseArray::describe_stored() const {
   return describe(extents) + " as " + describe_axes(order);
 }
 
-Tensor CaseArray::read(const ArrayStore& store, int64_t index) const {
-  if (axes_.empty()) return store.read(dataset_);
-  const int64_t case_axis = stored_at_.front();
-  const Tensor entry = store.read_slice(dataset_, case_axis, index);
-  return entry.unsqueeze(case_axis).permute(stored_at_)[0].contiguous();
+Tensor CaseArray::read(const ArrayStore& store, CaseRange range) const {
+  if (axes_.empty()) return store.read(dataset_).expand({range.count});
+  return store.read_slices(dataset_, stored_at_.front(), range.first, range.count)
+      .permute(stored_at_);
 }
 
 }  // namespace residua

@@ -8,6 +8,14 @@
 
 namespace residua {
 
+/// Consecutive cases of a library.
+struct CaseRange {
+  int64_t first = 0;
+  int64_t count = 0;
+
+  int64_t end() const { return first + count; }
+};
+
 /// Names of axes, in order: {"case", "time", "x"}.
 using AxisNames = std::vector<std::string>;
 
@@ -41,8 +49,8 @@ class CaseArray {
   /// The datasets attached as scales, by axis.
   const std::map<std::string, std::string>& scales() const { return scales_; }
 
-  /// One case's entry, contiguous and in float64.
-  Tensor read(const ArrayStore& store, int64_t index) const;
+  /// The entries of some cases, in float32 or float64. Shape: [cases, entry].
+  Tensor read(const ArrayStore& store, CaseRange range) const;
 
  private:
   std::string dataset_;

@@ -14,11 +14,19 @@ namespace residua {
 using PendingCase = std::function<CaseOutcome()>;
 using CaseReader = std::function<PendingCase(int64_t index)>;
 
+/// The same for consecutive cases.
+using PendingBatch = std::function<std::vector<CaseOutcome>()>;
+
 struct PerCaseWork {
   /// It has the rows that every outcome has.
   CaseOutcome blank;
-  CaseReader read;
+  std::function<PendingBatch(CaseRange)> read;
+  /// The cases of one batch. It must not depend on threads or ranks.
+  int64_t batch_size = 1;
 };
+
+/// Work whose batches are single cases.
+PerCaseWork case_by_case(CaseOutcome blank, CaseReader read);
 
 /// Is given the outcomes in the order of their cases, on the calling thread.
 using OutcomeSink = std::function<void(const CaseOutcome&)>;

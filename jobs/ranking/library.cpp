@@ -1,6 +1,8 @@
 #include "jobs/ranking/library.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <format>
 #include <numeric>
 
@@ -28,7 +30,17 @@ double volume(at::IntArrayRef shape) {
   return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
 }
 
-bool is_finite(const Tensor& values) { return values.isfinite().all().item<bool>(); }
+/// Whether each case's entry is finite. Shape: [cases, entry].
+std::vector<bool> finite_cases(const Tensor& values) {
+  // A sum is quick to take, and only overflow can make it mislead.
+  const Tensor sums = values.unsqueeze(-1).flatten(1).sum(1).to(at::kDouble);
+  std::vector<bool> flags(values.size(0));
+  for (int64_t c = 0; c < values.size(0); ++c) {
+    flags[c] =
+        std::isfinite(sums.const_data_ptr<double>()[c]) || values[c].isfinite().all().item<bool>();
+  }
+  return flags;
+}
 
 /// netCDF keeps its dimensions as such datasets, beside the data.
 bool is_scale(const ArrayStore& store, const std::string& dataset) {
@@ -143,6 +155,7 @@ Library::Library(std::unique_ptr<const ArrayStore> store, OtherAttributes others
   require_case_fits(values);
   case_values_ = static_cast<int64_t>(values);
 
+  read_calibration(attributes);
   if (others == OtherAttributes::refused) attributes.refuse_unread();
   read_input_layout(kind);
   settings_ = attributes.resolved();
@@ -278,6 +291,19 @@ void Library::note_reordering() {
   notes_.push_back("axes are reordered by their dimension labels in " + join(reordered));
 }
 
+void Library::read_calibration(const Settings& attributes) {
+  if (attributes.has("discrepancy"))
+    discrepancy_ = attributes.number("discrepancy", 0, non_negative);
+  if (!attributes.has("refinement")) return;
+  const auto refinement =
+      static_cast<uint64_t>(attributes.integer("refinement", 1, {.min = 1, .max = 64}));
+  if (!std::has_single_bit(refinement)) {
+    throw attributes.error("refinement", std::format("is {}, which is no power of two", refinement),
+                           "give 1, 2, 4 or 8, or leave it out");
+  }
+  level_ = std::countr_zero(refinement);
+}
+
 void Library::read_validation_losses() {
   std::vector<std::string> lacking;
   for (std::size_t i = 0; i < names_.size(); ++i) {
@@ -296,45 +322,64 @@ void Library::read_validation_losses() {
       join(lacking));
 }
 
+InputError Library::in_case(const InputError& error, int64_t index) const {
+  Fault fault = error.fault();
+  fault.file = store_->path();
+  fault.place += std::format(", case {}", index);
+  return InputError(fault);
+}
+
 void Library::check_inputs(CaseRange range) const {
   for (int64_t index = range.first; index < range.end(); ++index) {
     const LibraryCase read = read_inputs(index);
     try {
       if (read.has_finite_inputs) family_->pose(read.inputs);
     } catch (const InputError& error) {
-      Fault fault = error.fault();
-      fault.file = store_->path();
-      fault.place += std::format(", case {}", index);
-      throw InputError(fault);
+      throw in_case(error, index);
     }
   }
 }
 
-LibraryCase Library::read_inputs(int64_t index) const {
-  LibraryCase result;
+std::vector<LibraryCase> Library::read_inputs(CaseRange range) const {
+  std::vector<LibraryCase> cases(range.count);
   for (const CaseArray& array : inputs_) {
-    const Tensor input = array.read(*store_, index);
-    result.inputs[Path(array.dataset()).filename()] = input;
-    if (!is_finite(input)) result.non_finite.push_back("/" + array.dataset());
-  }
-  result.has_finite_inputs = result.non_finite.empty();
-  return result;
-}
-
-LibraryCase Library::read(int64_t index) const {
-  LibraryCase result = read_inputs(index);
-  std::vector<int64_t> shape = shape_;
-  shape.front() = std::ssize(names_);
-  result.predictions = at::empty(shape, at::kDouble);
-  for (int64_t i = 0; i < std::ssize(names_); ++i) {
-    result.predictions[i] = candidates_[i].read(*store_, index).view(prediction_shape());
-    if (is_finite(result.predictions[i])) {
-      result.usable.push_back(i);
-    } else {
-      result.non_finite.push_back("/" + candidates_[i].dataset());
+    const std::string name = Path(array.dataset()).filename();
+    const Tensor input = array.read(*store_, range).to(at::kDouble).contiguous();
+    const std::vector<bool> is_finite = finite_cases(input);
+    for (int64_t c = 0; c < range.count; ++c) {
+      cases[c].inputs[name] = input[c];
+      if (is_finite[c]) continue;
+      cases[c].non_finite.push_back("/" + array.dataset());
+      cases[c].has_finite_inputs = false;
     }
   }
-  return result;
+  return cases;
+}
+
+LibraryBatch Library::read(CaseRange range) const {
+  LibraryBatch batch{.cases = read_inputs(range)};
+  std::vector<int64_t> shape = shape_;
+  shape.front() = range.count;
+  std::vector<Tensor> models;
+  for (int64_t i = 0; i < std::ssize(names_); ++i) {
+    models.push_back(candidates_[i].read(*store_, range).reshape(shape));
+    const std::vector<bool> is_finite = finite_cases(models.back());
+    for (int64_t c = 0; c < range.count; ++c) {
+      if (is_finite[c]) {
+        batch.cases[c].usable.push_back(i);
+      } else {
+        batch.cases[c].non_finite.push_back("/" + candidates_[i].dataset());
+      }
+    }
+  }
+  batch.predictions = at::stack(models, 1).contiguous();
+  return batch;
+}
+
+LibraryCase LibraryBatch::operator[](int64_t index) const {
+  LibraryCase each = cases[index];
+  each.predictions = predictions[index].to(at::kDouble);
+  return each;
 }
 
 std::string Library::checksum_of(CaseRange range) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,14 +21,6 @@ struct LibraryLimits {
   static constexpr int64_t case_values = int64_t{1} << 28;
 };
 
-/// Consecutive cases of a library.
-struct CaseRange {
-  int64_t first = 0;
-  int64_t count = 0;
-
-  int64_t end() const { return first + count; }
-};
-
 /// One input with every model's prediction for it, in float64.
 struct LibraryCase {
   CaseInputs inputs{};
@@ -39,6 +32,15 @@ struct LibraryCase {
   std::vector<int64_t> usable{};
 };
 
+/// Consecutive cases, whose own `predictions` are undefined.
+struct LibraryBatch {
+  std::vector<LibraryCase> cases{};
+  Tensor predictions{};  ///< In float32 or float64. Shape: [cases, N, prediction].
+
+  /// One of them, with its predictions.
+  LibraryCase operator[](int64_t index) const;
+};
+
 /// The candidates' states w_i. Shape: [N, state].
 Tensor lifted_states(const Physics& physics, const LibraryCase& read);
 
@@ -47,8 +49,8 @@ Tensor lifted_states(const Physics& physics, const LibraryCase& read,
                      const std::vector<int64_t>& models);
 
 /// The inputs of C cases and N models' predictions, with no solution. `LibraryFile` and
-/// `library_of` make one. Cases are read one at a time. Nothing is broadcast or guessed; all errors
-/// are InputError.
+/// `library_of` make one. Cases are read a few at a time. Nothing is broadcast or guessed; all
+/// errors are InputError.
 class Library {
  public:
   /// What to do about attributes that the physics does not read.
@@ -87,9 +89,20 @@ class Library {
   /// Each model's attribute `validation_loss`, or none unless all have it.
   const std::vector<double>& validation_losses() const { return validation_losses_; }
 
-  LibraryCase read(int64_t index) const;
+  /// How far the data lie from the equation's solution, relative to its norm, if that is known.
+  std::optional<double> discrepancy() const { return discrepancy_; }
+  /// The level of the grid that the data match best, as in `ProxyOptions`, if that is known.
+  std::optional<int> level() const { return level_; }
+
+  LibraryBatch read(CaseRange range) const;
+  LibraryCase read(int64_t index) const { return read({.first = index, .count = 1})[0]; }
   /// Without the predictions.
-  LibraryCase read_inputs(int64_t index) const;
+  std::vector<LibraryCase> read_inputs(CaseRange range) const;
+  LibraryCase read_inputs(int64_t index) const {
+    return read_inputs({.first = index, .count = 1}).front();
+  }
+  /// An error that a physics found in a case's inputs, with the file and the case named.
+  InputError in_case(const InputError& error, int64_t index) const;
 
   /// SHA-256 of the models' names and of these cases' numbers. Unlike a checksum of the file, it
   /// follows links to other files, and takes time in proportion to the range alone.
@@ -101,6 +114,7 @@ class Library {
  private:
   void read_candidate_layout(PhysicsKind kind);
   void read_input_layout(const PhysicsKind& kind);
+  void read_calibration(const Settings& attributes);
   void read_validation_losses();
   void require_case_fits(double values) const;
   void note_reordering();
@@ -116,6 +130,8 @@ class Library {
   int64_t case_values_ = 0;
   std::vector<std::string> notes_;
   std::vector<double> validation_losses_;
+  std::optional<double> discrepancy_;
+  std::optional<int> level_;
 };
 
 }  // namespace residua

@@ -43,8 +43,10 @@ class MemoryStore final : public ArrayStore {
   Tensor read(const std::string& name) const override {
     return arrays_.at(name).to(at::kCPU, at::kDouble);
   }
-  Tensor read_slice(const std::string& name, int64_t axis, int64_t index) const override {
-    return arrays_.at(name).select(axis, index).to(at::kCPU, at::kDouble);
+  Tensor read_slices(const std::string& name, int64_t axis, int64_t first,
+                     int64_t count) const override {
+    const Tensor part = arrays_.at(name).narrow(axis, first, count);
+    return part.to(at::kCPU, part.scalar_type() == at::kFloat ? at::kFloat : at::kDouble);
   }
 
  private:

@@ -22,8 +22,9 @@ class Hdf5Store final : public ArrayStore {
     return file_->dimensions(name);
   }
   Tensor read(const std::string& name) const override { return file_->read(name); }
-  Tensor read_slice(const std::string& name, int64_t axis, int64_t index) const override {
-    return file_->read_slice(name, axis, index);
+  Tensor read_slices(const std::string& name, int64_t axis, int64_t first,
+                     int64_t count) const override {
+    return file_->read_slices(name, axis, first, count);
   }
 
  private:

@@ -2,19 +2,21 @@
 
 #include <format>
 
+#include "jobs/ranking/default_ranking.hpp"
+
 namespace residua {
 namespace {
 
 void require_certificate(const Library& library) {
   if (library.family().certifiable()) return;
-  throw InputError(
-      {.file = library.path(),
-       .place = "--certify",
-       .cause =
-           std::format("{} cannot be certified. The proof needs a strongly monotone operator, "
-                       "whose residual bounds the error; reaction_diffusion and darcy have one",
-                       describe(library.settings().at("physics"))),
-       .remedy = "use --refine, whose second step estimates which pairs to trust, without proof"});
+  throw InputError({.file = library.path(),
+                    .place = "--certify",
+                    .cause = std::format(
+                        "{} cannot be certified. The proof needs a strongly monotone operator, "
+                        "whose residual bounds the error; reaction_diffusion and darcy have one",
+                        describe(library.settings().at("physics"))),
+                    .remedy = "leave out --certify and --anchor: /decided then says which pairs to "
+                              "trust, without proof"});
 }
 
 void require_known_cases(const TrueSolutions& truth, const Library& library) {
@@ -44,9 +46,16 @@ void require_rankable(const Library& library, const RankOptions& options,
   if (truth) require_known_cases(*truth, library);
 }
 
+void check_cases(const Library& library, CaseRange range, const RankOptions& options,
+                 const TrueSolutions* truth) {
+  if (options.anchor) return library.check_inputs(range);
+  DefaultRanking(library, layout_of(library, truth), options, truth, at::kCPU).check(range);
+}
+
 PerCaseWork ranking_work(const Library& library, const RankOptions& options,
-                         const TrueSolutions* truth) {
+                         const TrueSolutions* truth, at::Device device) {
   const RankingLayout layout = layout_of(library, truth);
+  if (!options.anchor) return DefaultRanking(library, layout, options, truth, device).work();
   const auto read_case = [&library, layout, options, truth](int64_t index) -> PendingCase {
     return [&library, layout, options, truth, read = library.read(index),
             solution = truth ? truth->read(index) : Tensor()] {
@@ -60,17 +69,17 @@ PerCaseWork ranking_work(const Library& library, const RankOptions& options,
       return outcome;
     };
   };
-  return {.blank = blank_outcome(layout, options, {}), .read = read_case};
+  return case_by_case(blank_outcome(layout, options, {}), read_case);
 }
 
 Ranking rank(const Library& library, const RankOptions& options, const TrueSolutions* truth,
-             const Progress& progress) {
+             const Progress& progress, at::Device device) {
   require_rankable(library, options, truth);
-  library.check_inputs();
+  check_cases(library, library.all_cases(), options, truth);
   Ranking ranking{.settings = library.settings(), .candidate_names = library.candidate_names()};
   ranking.settings.merge(settings_of(options));
 
-  const PerCaseWork work = ranking_work(library, options, truth);
+  const PerCaseWork work = ranking_work(library, options, truth, device);
   for (const auto& [name, row] : work.blank.rows) {
     ranking.datasets[name] = at::empty(with_cases(library.all_cases().count, row), row.options());
   }

@@ -31,9 +31,11 @@ struct Ranking {
 ///
 /// It writes no file. Only a physics that solves with PETSc needs a live Runtime. Cases are spread
 /// over as many threads as LibTorch is set to use, and that setting is as before when it returns.
-/// To stop it, throw from `progress`. Throws InputError.
+/// Without an anchor, periodic physics and the scoring run on `device`. To stop it, throw from
+/// `progress`. Throws InputError.
 Ranking rank(const Library& library, const RankOptions& options = {},
-             const TrueSolutions* truth = nullptr, const Progress& progress = ignore_progress);
+             const TrueSolutions* truth = nullptr, const Progress& progress = ignore_progress,
+             at::Device device = at::kCPU);
 
 // The parts of that call, for rankings that go to a file case by case.
 
@@ -41,8 +43,12 @@ Ranking rank(const Library& library, const RankOptions& options = {},
 void require_rankable(const Library& library, const RankOptions& options,
                       const TrueSolutions* truth);
 
-/// For cases that have passed `check_inputs`. The library and the truth must outlive the result.
+/// Throws InputError if one of these cases is ill-posed.
+void check_cases(const Library& library, CaseRange range, const RankOptions& options,
+                 const TrueSolutions* truth = nullptr);
+
+/// For cases that have passed `check_cases`. The library and the truth must outlive the result.
 PerCaseWork ranking_work(const Library& library, const RankOptions& options,
-                         const TrueSolutions* truth = nullptr);
+                         const TrueSolutions* truth = nullptr, at::Device device = at::kCPU);
 
 }  // namespace residua

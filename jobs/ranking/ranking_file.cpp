@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "dispatch/lockstep.hpp"
 #include "solvers/petsc/options.hpp"
@@ -9,11 +10,14 @@
 namespace residua {
 namespace {
 
-/// Writes the outcomes of consecutive cases.
+/// Writes the outcomes of consecutive cases, some megabytes at a time.
 class OutcomeWriter {
  public:
   OutcomeWriter(const Library& library, const CaseOutcome& blank, int64_t cases, ResultWriter& out)
       : out_(out) {
+    std::size_t bytes = 1;
+    for (const auto& [name, row] : blank.rows) bytes += row.nbytes();
+    block_size_ = std::clamp<int64_t>(static_cast<int64_t>((1 << 22) / bytes), 1, 512);
     out_.write("candidate_names", library.candidate_names());
     for (const auto& [name, row] : blank.rows) {
       out_.reserve(name, with_cases(cases, row), row.scalar_type());
@@ -23,20 +27,31 @@ class OutcomeWriter {
   int64_t written() const { return std::ssize(failures_); }
 
   void add(const CaseOutcome& outcome) {
-    for (const auto& [name, row] : outcome.rows) out_.write_rows(name, written(), row.unsqueeze(0));
+    for (const auto& [name, row] : outcome.rows) held_[name].push_back(row);
     failures_.push_back(outcome.failure);
     remarks_.push_back(outcome.remark);
+    if (written() % block_size_ == 0) flush();
   }
 
   /// Returns the number that failed.
   int64_t finish() {
+    flush();
     out_.write("failure", failures_);
     out_.write("remark", remarks_);
     return written() - std::ranges::count(failures_, std::string());
   }
 
  private:
+  void flush() {
+    for (const auto& [name, rows] : std::exchange(held_, {})) {
+      out_.write_rows(name, written() - std::ssize(rows),
+                      rows.size() == 1 ? rows[0].unsqueeze(0) : at::stack(rows));
+    }
+  }
+
   ResultWriter& out_;
+  int64_t block_size_;
+  std::map<std::string, std::vector<Tensor>> held_;
   std::vector<std::string> failures_;
   std::vector<std::string> remarks_;
 };
@@ -66,10 +81,11 @@ CaseRange share_of(const Library& library, const Ranks& ranks) {
 }  // namespace
 
 void write_ranking(const Ranks& ranks, const Library& library, const RankOptions& options,
-                   const TrueSolutions* truth, const Output& out, const Progress& progress) {
-  together(ranks, [&] { library.check_inputs(share_of(library, ranks)); });
+                   const TrueSolutions* truth, const Output& out, const Progress& progress,
+                   at::Device device) {
+  together(ranks, [&] { check_cases(library, share_of(library, ranks), options, truth); });
   const int64_t cases = library.all_cases().count;
-  const PerCaseWork work = ranking_work(library, options, truth);
+  const PerCaseWork work = ranking_work(library, options, truth, device);
   std::unique_ptr<ResultWriter> file;
   std::optional<OutcomeWriter> writer;
   Tensor scores;
@@ -78,6 +94,8 @@ void write_ranking(const Ranks& ranks, const Library& library, const RankOptions
     Output checked = out;
     if (truth) checked.inputs.push_back(truth->path());
     file = begin_library_result(library, settings_of(options), checked);
+    if (!options.anchor)
+      file->set_attribute("method", library.has_time() ? "outright" : "iterated");
     writer.emplace(library, work.blank, cases, *file);
     scores = at::empty({cases, std::ssize(library.candidate_names())}, at::kDouble);
   });

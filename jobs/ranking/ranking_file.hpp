@@ -12,7 +12,8 @@ namespace residua {
 /// Writes what `rank` gives as a result of kind "ranking", with the cases spread over the ranks.
 /// `require_rankable` has passed. Rank zero alone writes. Collective; it fails as `together` does.
 void write_ranking(const Ranks& ranks, const Library& library, const RankOptions& options,
-                   const TrueSolutions* truth, const Output& out, const Progress& progress);
+                   const TrueSolutions* truth, const Output& out, const Progress& progress,
+                   at::Device device);
 
 /// Does the work on some cases, and writes `candidate_names` [N], `failure` and `remark` [C], and
 /// one dataset [C, ...] for each row of an outcome. Returns the number of cases that failed.

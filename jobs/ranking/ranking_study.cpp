@@ -5,6 +5,7 @@
 
 #include "io/toml.hpp"
 #include "jobs/ranking/experiments/accuracy.hpp"
+#include "jobs/ranking/rank.hpp"
 #include "jobs/ranking/scoring_tasks.hpp"
 #include "jobs/study/study_summary.hpp"
 
@@ -46,7 +47,7 @@ void plan_given_libraries(const Settings& study, Plan& plan) {
   for (const std::string& name : names) {
     const Path path = path_in(Value(name).written_at(study.raw("libraries")->origin()));
     const LibraryFile file(path);
-    file.check_inputs();
+    check_cases(file, file.all_cases(), options);
     cases += file.all_cases().count;
     for (const CaseBatch& batch : batching.cut({{.range = file.all_cases()}})) {
       const auto [first, count] = batch.range;
@@ -55,7 +56,7 @@ void plan_given_libraries(const Settings& study, Plan& plan) {
     }
   }
   plan.describe_study(
-      std::format("{}: {} cases in all, {} anchor", join(names), cases, options.anchor.name));
+      std::format("{}: {} cases in all, {}", join(names), cases, describe_method(options)));
 }
 
 /// One cell of the grid, read and checked.
@@ -63,7 +64,7 @@ struct LibraryCell {
   LibraryCell(const Settings& settings, const std::vector<int64_t>& seeds)
       : sources(read_sources(settings, seeds)),
         experiment(read_experiment(settings)),
-        anchor(read_rank_options(settings).anchor),
+        options(read_rank_options(settings)),
         batching(settings),
         report(experiment->report()) {
     settings.raw("libraries");  // So that a misspelling of it is recognised.
@@ -72,12 +73,12 @@ struct LibraryCell {
   }
 
   std::string summary() const {
-    return std::format("{}; {} anchor", sources.front()->summary(), anchor.name);
+    return std::format("{}; {}", sources.front()->summary(), describe_method(options));
   }
 
   LibrarySources sources;
   std::unique_ptr<Experiment> experiment;
-  Anchor anchor;
+  RankOptions options;
   Batching batching;
   Value report;
 };
@@ -142,8 +143,9 @@ void plan_made_libraries(const StudyFile& study, Plan& plan) {
     lines.push_back(
         std::format("{}{}: {}", describe(coordinates.front().second), distinction, cell.summary()));
     for (const auto& source : cell.sources) {
-      StudyLibrary subject{
-          .source = source, .library = source->plan_library(plan), .anchor = cell.anchor};
+      StudyLibrary subject{.source = source,
+                           .library = source->plan_library(plan),
+                           .anchor = cell.options.anchor.value_or(anchors.front())};
       subject.library.name += distinction;
       subject.batches = cell.batching.cut(subject.library.strata);
       cell.experiment->plan(subject, plan);

@@ -32,8 +32,9 @@ Value contents_of(const LibraryFile& library, CaseRange range) {
 void write_batch(const LibraryFile& library, CaseRange range, const RankOptions& options,
                  const TaskContext& context, ResultWriter& out) {
   mark_failures(
-      write_outcomes(library, range, ranking_work(library, options), out, context.progress), range,
-      out);
+      write_outcomes(library, range, ranking_work(library, options, nullptr, context.device), out,
+                     context.progress),
+      range, out);
 }
 
 void write_losses(const LibraryFile& library, CaseRange range, const Hdf5Reader& reference,

@@ -335,6 +335,11 @@ Tensor Hdf5Reader::read_rows(const std::string& name, int64_t first, int64_t cou
 }
 
 Tensor Hdf5Reader::read_slice(const std::string& name, int64_t axis, int64_t index) const {
+  return read_slices(name, axis, index, 1).squeeze(axis).to(at::kDouble);
+}
+
+Tensor Hdf5Reader::read_slices(const std::string& name, int64_t axis, int64_t first,
+                               int64_t count) const {
   if (!handle_->sliced.contains(name)) {
     const auto cache =
         with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
@@ -343,7 +348,9 @@ Tensor Hdf5Reader::read_slice(const std::string& name, int64_t axis, int64_t ind
     handle_->sliced.emplace(name, handle_->file.getDataSet(name, cache));
   }
   return with_dataset(*this, handle_->file, name, [&](const HighFive::DataSet& dataset) {
-    return read_range(*this, name, dataset, axis, index, 1, at::kDouble).squeeze(axis);
+    const bool is_single = stored_type(dataset) == at::kFloat;
+    return read_range(*this, name, dataset, axis, first, count,
+                      is_single ? at::kFloat : at::kDouble);
   });
 }
 

@@ -55,6 +55,8 @@ class Hdf5Reader {
   /// The entry at `index` along one axis, without that axis, in float64. Made for reading one index
   /// after another: the chunks that they share are decompressed once, up to 64 MiB of them.
   Tensor read_slice(const std::string& name, int64_t axis, int64_t index) const;
+  /// The same for `count` entries from `first`, with that axis, and in float32 if so stored.
+  Tensor read_slices(const std::string& name, int64_t axis, int64_t first, int64_t count) const;
   std::vector<std::string> read_texts(const std::string& name) const;
   /// Every dataset under a group, each in its stored type.
   State read_state(const std::string& group) const;

@@ -28,6 +28,7 @@ inline HighFive::DataType hdf5_type(at::ScalarType type) {
   if (type == at::kFloat) return HighFive::create_datatype<float>();
   if (type == at::kDouble) return HighFive::create_datatype<double>();
   if (type == at::kLong) return HighFive::create_datatype<int64_t>();
+  if (type == at::kChar) return HighFive::create_datatype<int8_t>();
   throw std::invalid_argument(std::string("no HDF5 type is set for ") + c10::toString(type));
 }
 

@@ -1,5 +1,6 @@
 #include "rank/rank_case.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <format>
 
@@ -28,8 +29,14 @@ std::vector<std::string> baseline_names(const RankingLayout& layout, const RankO
   return names;
 }
 
+constexpr double papers_tolerance = 1e-6;
+
+std::string anchor_name(const RankOptions& options) {
+  return std::string(options.anchor ? options.anchor->name : "auto");
+}
+
 bool names_medoid(const RankOptions& options) {
-  return options.adds_baselines || options.anchor.name == "medoid";
+  return options.adds_baselines || anchor_name(options) != "mean";
 }
 
 /// The steps of ranking one case, in the order of their declaration.
@@ -49,7 +56,7 @@ class CaseRanker {
   void run(const KnownSolution& known) {
     if (known.task.defined()) record_true_losses(known);
     record_baselines();
-    if (options_.anchor.name == "mean" && !physics_.is_affine()) {
+    if (anchor_name(options_) == "mean" && !physics_.is_affine()) {
       out_.model("correction/outlier", outlier_of(states_));
     }
     respond();
@@ -57,8 +64,30 @@ class CaseRanker {
     out_.number("subspace/rank", subspace.rank());
     if (known.task.defined()) record_proxy_error(subspace, known.task);
     if (options_.refines) refine();
-    if (options_.certify) certify(*options_.certify);
-    if (options_.adds_objectives) rescore();
+    if (options_.certify) certify(*options_.certify, papers_tolerance);
+    if (options_.adds_objectives) rescore(corrected_.state());
+  }
+
+  /// The same for a case that is ranked already, or whose `proxy` is NaN.
+  void add_to(const Tensor& proxy, double tie_tolerance, const KnownSolution& known,
+              const Tensor& corrected) {
+    if (known.task.defined()) record_true_losses(known);
+    try {
+      record_baselines();
+    } catch (const SolveFailure& failure) {
+      out_.note_missing("raw residual", failure);
+    }
+    if (std::isnan(tie_tolerance)) return;
+    proxies_ = {proxy};
+    if (known.task.defined()) record_proxy_error(ComparisonSubspace(tasks_, weights_), known.task);
+    if (corrected.defined()) rescore(corrected);
+    if (!options_.certify) return;
+    try {
+      proxies_ = {solution_on_grid(proxy)};
+    } catch (const SolveFailure& failure) {
+      out_.note_missing("sharp certificate", failure);
+    }
+    certify(*options_.certify, tie_tolerance);
   }
 
  private:
@@ -74,7 +103,7 @@ class CaseRanker {
 
   void record_baselines() {
     for (const Baseline& baseline : baselines()) record(baseline);
-    if (names_medoid(options_)) out_.model("medoid", medoid(tasks_, weights_));
+    if (options_.anchor && names_medoid(options_)) out_.model("medoid", medoid(tasks_, weights_));
     if (!options_.adds_baselines) return;
     for (const Baseline& baseline : further_baselines()) record(baseline);
     if (const std::vector<double>& losses = layout_.validation_losses; !losses.empty()) {
@@ -92,7 +121,7 @@ class CaseRanker {
 
   void respond() {
     const Stopwatch clock;
-    corrected_ = correct_anchor(physics_, states_, options_.anchor);
+    corrected_ = correct_anchor(physics_, states_, options_.anchor.value());
     const auto [proxy, scores] = response_to(physics_, corrected_.state(), tasks_);
     out_.number("timing/correction_seconds", clock.seconds());
     proxies_ = {proxy};
@@ -128,7 +157,17 @@ class CaseRanker {
     }
   }
 
-  void certify(const CertifyOptions& wanted) {
+  /// The zero of the defect, by Newton's method from near it, where a state is its own task.
+  Tensor solution_on_grid(Tensor w) const {
+    for (int step = 0; step < 8; ++step) {
+      const Tensor delta = physics_.correction(w);
+      w = w + delta;
+      if (physics_.is_affine() || (delta.norm() <= 1e-5 * w.norm()).item<bool>()) break;
+    }
+    return w;
+  }
+
+  void certify(const CertifyOptions& wanted, double tie_tolerance) {
     const std::unique_ptr<Certifier> certifier = physics_.certifier();
     if (!certifier) throw std::invalid_argument("this physics has no certificate");
     GapBounds bounds = certifier->bound(proxies_.front(), tasks_, wanted.discrepancy);
@@ -144,21 +183,21 @@ class CaseRanker {
     out_.per_pair("certificate/bound", bounds.bound);
     out_.number("certificate/rho", bounds.rho);
 
-    const CertifiedChoice choice = decide_from(bounds, wanted.tolerance);
+    const CertifiedChoice choice = decide_from(bounds, wanted.tolerance.value_or(tie_tolerance));
     out_.model("certificate/winner", choice.winner);
     out_.model("certificate/tolerant_winner", choice.tolerant_winner);
     out_.per_model("certificate/regret_bound", choice.regret_bounds);
   }
 
-  void rescore() {
-    for (const auto& [name, errors] : errors_against(corrected_.state())) {
+  void rescore(const Tensor& corrected) {
+    for (const auto& [name, errors] : errors_against(corrected)) {
       out_.ranking(std::format("objectives/{}/", name), errors);
     }
   }
 
   void add_other_anchors() {
     for (const Anchor& other : anchors) {
-      if (other.name == options_.anchor.name) continue;
+      if (other.name == anchor_name(options_)) continue;
       try {
         proxies_.push_back(shared_response(physics_, states_, other).proxy);
       } catch (const SolveFailure& failure) {
@@ -188,13 +227,29 @@ class CaseRanker {
 
 }  // namespace
 
+std::optional<Anchor> read_anchor(const Settings& settings, std::string_view fallback) {
+  std::vector<std::string> names = names_of(anchors);
+  names.insert(names.begin(), "auto");
+  const std::string name = settings.choice("anchor", std::string(fallback), names);
+  if (name == "auto") return {};
+  return *std::ranges::find(anchors, name, &Anchor::name);
+}
+
+std::string describe_method(const RankOptions& options) {
+  return options.anchor ? anchor_name(options) + " anchor" : "until the order is settled";
+}
+
 Value settings_of(const RankOptions& options) {
-  Value settings = Value::Table{{"anchor", std::string(options.anchor.name)},
+  Value settings = Value::Table{{"anchor", anchor_name(options)},
                                 {"refine", options.refines},
                                 {"baselines", options.adds_baselines},
                                 {"objectives", options.adds_objectives}};
+  if (options.adds_residuals && !options.anchor) settings["residuals"] = true;
   if (options.certify) {
-    settings["certify"] = Value::Table{{"tolerance", options.certify->tolerance},
+    const Value tolerance = options.certify->tolerance || options.anchor
+                                ? Value(options.certify->tolerance.value_or(papers_tolerance))
+                                : Value("auto");
+    settings["certify"] = Value::Table{{"tolerance", tolerance},
                                        {"discrepancy", options.certify->discrepancy},
                                        {"intersect", options.certify->intersects}};
   }
@@ -223,6 +278,11 @@ CaseOutcome blank_outcome(const RankingLayout& layout, const RankOptions& option
   for (const std::string& name : baseline_names(layout, options))
     numbers({n}, {baseline_dataset(name)});
   if (names_medoid(options)) indices({"medoid"});
+  if (!options.anchor) {
+    numbers({}, {"proxy_error", "tie_tolerance", "solve/refinement"});
+    indices({"decided_winner", "solve/steps"});
+    blank.rows["decided"] = at::zeros({n, n}, at::kChar);
+  }
   if (options.refines) {
     numbers({n}, {"refined/scores"});
     numbers(task, {"refined/proxy"});
@@ -263,6 +323,15 @@ CaseOutcome rank_case(const Physics& physics, const Tensor& states,
     outcome.failure = failure.what();
   }
   return outcome;
+}
+
+void add_to_settled(CaseOutcome& outcome, const Physics& physics, const Tensor& states,
+                    const std::vector<int64_t>& usable, const RankingLayout& layout,
+                    const RankOptions& options, const KnownSolution& truth,
+                    const Tensor& corrected) {
+  CaseRanker(physics, states, layout, options, Recorder(outcome, usable))
+      .add_to(outcome.rows.at("proxy"), outcome.rows.at("tie_tolerance").item<double>(), truth,
+              corrected);
 }
 
 }  // namespace residua

@@ -4,6 +4,10 @@
 // With d = y_j - y_i, an error e of the proxy changes the gap S_i - S_j by 2 <e, d>. A pair is
 // *decided* if its gap exceeds the doubt that the solver's estimates of e leave.
 
+#include <functional>
+#include <optional>
+
+#include "rank/model_distances.hpp"
 #include "rank/proxies.hpp"
 
 namespace residua {
@@ -23,16 +27,6 @@ struct SettledOrder {
   std::vector<ProxyStatus> status;
 };
 
-/// The models of a batch of cases, as they lie to each other.
-struct ModelLayout {
-  Tensor medoid;  ///< Shape: [B], int64.
-  /// As in `Misfit`. Shapes: [B].
-  Tensor correction;
-  Tensor spread;
-  /// The dimension of span{y_i - y_1}, to seven digits, or -1 for over 64 models. Shape: [B].
-  Tensor span;
-};
-
 class OrderSettler {
  public:
   /// Every case has a usable model. The data may lie `discrepancy` times the solution's norm from
@@ -48,39 +42,41 @@ class OrderSettler {
   void improve_again();
 
   SettledOrder order() const;
-  ModelLayout layout() const;
+  const ModelDistances& models() const { return models_; }
 
  private:
+  /// Of the fields of one kind of error, their norms and their inner products with each y_i - q.
+  struct Projections {
+    Tensor norms;  // [B, k]
+    Tensor along;  // [B, k, N]
+
+    void set(const Tensor& cases, const Tensor& fields, const Tensor& gaps, const Tensor& weights);
+  };
   /// Of some pairs: |S_i - S_j|, and the doubts that more work would and would not reduce.
   struct Margins {
     Tensor gap;
     Tensor reducible;
     Tensor fixed;
   };
+  /// Takes a value of each model to the pairs' differences. Shapes: [B, N] -> [B, pairs...].
+  using Differences = std::function<Tensor(const Tensor&)>;
 
-  void improve(std::vector<int64_t> cases, std::vector<double> wanted);
-  void take(const Proxies& found, const Tensor& rows, const Tensor& cases);
-  /// `differ` takes a value of each model to the pairs' differences. Shapes: [B, N] -> [B, pairs].
-  template <class Differ>
-  Margins margins(const Tensor& distances, Differ differ) const;
-  /// The size of `errors` that each case still needs, or infinity. Shape: [B], on the CPU.
+  /// Asks again for each case that is not at its limit, and for which a finite size is `wanted`.
+  /// Returns whether there was any. Shape: [B].
+  bool improve(const Tensor& wanted);
+  void take(const Proxies& found, const std::vector<int64_t>& asked);
+  Margins margins(const Tensor& distances, const Differences& differences) const;
+  /// The size of `errors` that each case still needs, or infinity. Shape: [B].
   Tensor needed_errors() const;
 
   ProxySolver& solver_;
   std::optional<double> discrepancy_;
   std::vector<int64_t> task_shape_;
   Tensor usable_;
-  Tensor tasks_;         // [B, N, n]
-  Tensor root_weights_;  // [B, 1, n]
-  Tensor gram_;          // [B, N, N], about a central model.
-  Tensor distances_;     // [B, N, N]
-  Tensor medoid_;
+  Tensor weights_;  // [B, 1, n]
+  Tensor tasks_;    // [B, N, n]
+  ModelDistances models_;
 
-  /// Of one kind of error field, its norm and its inner product with each y_i - q.
-  struct Projections {
-    Tensor norms;  // [B, k]
-    Tensor along;  // [B, k, N]
-  };
   Tensor proxy_;   // [B, n]
   Tensor size_;    // |q|
   Tensor scores_;  // [B, N]

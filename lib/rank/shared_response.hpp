@@ -19,7 +19,7 @@ struct Anchor {
   Tensor (*choose)(const Physics& physics, const Tensor& states);
 };
 
-/// The mean, which is the default, and the medoid.
+/// The mean and the medoid.
 extern const std::array<Anchor, 2> anchors;
 
 struct Response {

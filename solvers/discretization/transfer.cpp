@@ -118,6 +118,25 @@ Tensor by_layout(const Tensor& values, const GridLine& from, const GridLine& to)
                                  : values.unflatten(0, {to.points, -1}).mean(1);
 }
 
+Tensor by_cell_means(const Tensor& values, const GridLine& from, const GridLine& to) {
+  if (from.points % to.points == 0) return values.unflatten(0, {to.points, -1}).mean(1);
+  // The monotonised central slope, which is zero in the first and last cells.
+  const Tensor steps = at::constant_pad_nd(values.diff(1, 0), {0, 0, 1, 1});
+  const Tensor before = steps.slice(0, 0, -1);
+  const Tensor after = steps.slice(0, 1);
+  const Tensor slopes =
+      ((before + after) / 2)
+          .clamp(2 * before.maximum(after).clamp_max(0), 2 * before.minimum(after).clamp_min(0));
+  // The integral up to each new face.
+  const Tensor faces = at::arange(to.points + 1, at::kDouble) * from.points / to.points;
+  const Tensor cell = faces.to(at::kLong).clamp_max(from.points - 1);
+  const Tensor t = (faces - cell).unsqueeze(1);
+  const Tensor integrals =
+      values.cumsum(0).index_select(0, cell) +
+      (t - 1) * (values.index_select(0, cell) + t / 2 * slopes.index_select(0, cell));
+  return integrals.diff(1, 0) * (static_cast<double>(to.points) / static_cast<double>(from.points));
+}
+
 Tensor by_cubics(const Tensor& values, const GridLine& from, const GridLine& to) {
   return Interpolation(from, to.coordinates(), 0, 4)(values);
 }

@@ -38,6 +38,10 @@ using LineTransfer = Tensor (*)(const Tensor& values, const GridLine& from, cons
 /// their mean comes back. On nodes, by polynomials of sixth order.
 Tensor by_layout(const Tensor& values, const GridLine& from, const GridLine& to);
 
+/// Between any two lines of cells, as the means of a line in each cell whose slope is limited. It
+/// keeps the integral, and makes no new extremes.
+Tensor by_cell_means(const Tensor& values, const GridLine& from, const GridLine& to);
+
 /// By cubics through the nearest four points.
 Tensor by_cubics(const Tensor& values, const GridLine& from, const GridLine& to);
 

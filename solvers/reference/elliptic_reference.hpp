@@ -10,6 +10,9 @@ namespace residua {
 /// a live Runtime. Throws SolveFailure.
 Tensor solve_steady(const SteadyEquation& equation, const Tensor& start = {});
 
+/// The same to a relative error of about `tolerance`, from a start that may be far off.
+Tensor approach_steady(const SteadyEquation& equation, const Tensor& start, double tolerance);
+
 /// An equation's solutions on grids with these rising numbers of interior nodes per axis, each at
 /// the stored entries of the equation's own grid. Inputs and solutions travel by bicubic splines.
 /// Each solve starts from the one before, and the first from a sequence of coarser grids.

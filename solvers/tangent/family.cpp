@@ -1,6 +1,7 @@
 #include "solvers/tangent/family.hpp"
 
 #include "solvers/tangent/equation/equation_family.hpp"
+#include "solvers/tangent/ladder.hpp"
 #include "solvers/tangent/presets/presets.hpp"
 
 namespace residua {
@@ -42,6 +43,33 @@ const std::vector<PhysicsKind> kinds = {
 };
 
 }  // namespace
+
+std::unique_ptr<ProxySolver> PhysicsFamily::proxy_solver(const std::vector<CaseInputs>& cases,
+                                                         const ProxyOptions& options) const {
+  std::vector<std::shared_ptr<Physics>> posed;
+  std::vector<Ladder> ladders;
+  for (const CaseInputs& inputs : cases) {
+    const std::shared_ptr<Physics> physics = posed.emplace_back(pose(inputs));
+    const auto state = [this, inputs](Resolution at) { return solve(inputs, 1 << at.level); };
+    ladders.push_back(
+        {.weights = physics->weights(),
+         .finest = 2,
+         .space_order = 2,
+         .iterates = false,
+         .solve = [=](Resolution at, const Tensor&, double) { return physics->task(state(at)); },
+         .state = state});
+  }
+  const auto tasks = [posed](const Tensor& predictions) {
+    std::vector<Tensor> each;
+    for (int64_t c = 0; c < predictions.size(0); ++c) {
+      for (const Tensor& prediction : predictions[c].to(at::kDouble).unbind()) {
+        each.push_back(posed[c]->task(posed[c]->lift(prediction)));
+      }
+    }
+    return at::stack(each).unflatten(0, {predictions.size(0), -1});
+  };
+  return climb(std::move(ladders), tasks, options);
+}
 
 PhysicsKind physics_kind(const Settings& attributes) {
   if (!attributes.has("physics")) {

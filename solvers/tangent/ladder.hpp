@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "rank/proxies.hpp"
-#include "solvers/discretization/grid.hpp"
 #include "solvers/tangent/family.hpp"
+#include "solvers/tangent/levels.hpp"
 
 namespace residua {
 
@@ -19,13 +19,6 @@ struct Resolution {
 
   auto operator<=>(const Resolution&) const = default;
 };
-
-/// The task grid at a level.
-BoxGrid grid_at(const BoxGrid& task, int level);
-
-/// The levels of a grid: the coarsest with at least `fewest` cells along each axis, but at most 0,
-/// and the finest with at most `most` points in all and 64 times the task grid's, but at least 0.
-std::pair<int, int> levels_of(const BoxGrid& task, int64_t fewest, int64_t most);
 
 /// One case at any resolution.
 struct Ladder {
@@ -40,6 +33,10 @@ struct Ladder {
   int64_t most_steps = 0;
   /// Whether the data may well have been made by this very scheme on the task grid.
   bool may_be_exact = false;
+  /// Whether the inputs are so rough that `input_errors` stand for the finest grid's error too.
+  bool is_limited_by_inputs = false;
+  /// Whether `solve` uses its tolerance.
+  bool iterates = true;
 
   /// The task of the solution, on the task grid. An iteration may start from `start`, a task, and
   /// leave an error of `tolerance` in its norm. Throws SolveFailure, or gives NaN, if the
@@ -50,7 +47,7 @@ struct Ladder {
   /// As in `Proxies`, given what `solve` gave. Either may be absent, or give no fields.
   std::function<std::vector<Tensor>(Resolution, const Tensor& task, double wanted)> input_errors{};
   std::function<std::vector<Tensor>(Resolution, const Tensor& task)> alternatives{};
-  /// The state, given what `solve` gave. Absent where the task is the state.
+  /// The state at a resolution. Absent where the task is the state.
   std::function<Tensor(Resolution)> state{};
 };
 

@@ -8,7 +8,9 @@ namespace {
 class Accuracy final : public Experiment {
  public:
   explicit Accuracy(const Settings& study)
-      : options_(read_rank_options(study)), has_proxy_errors_(study.flag("proxy_errors", false)) {}
+      : options_(read_rank_options(study)), has_proxy_errors_(study.flag("proxy_errors", false)) {
+    options_.adds_residuals = true;
+  }
 
   std::string summary() const override { return options_.refines ? "with a second step" : ""; }
 
@@ -40,9 +42,14 @@ class Accuracy final : public Experiment {
 }  // namespace
 
 RankOptions read_rank_options(const Settings& study) {
-  return {.anchor = choose_row(study, "anchor", "mean", anchors),
-          .refines = study.flag("refine", false),
-          .adds_baselines = study.flag("baselines", false)};
+  // The other experiments, and the errors before and after, are of one step from an anchor.
+  const Value given = study.has("experiment") ? *study.raw("experiment") : Value("accuracy");
+  const bool needs_anchor = given != Value("accuracy") ||
+                            (study.has("proxy_errors") && study.flag("proxy_errors", false));
+  return {
+      .anchor = needs_anchor ? choose_row(study, "anchor", "mean", anchors) : read_anchor(study),
+      .refines = study.flag("refine", false),
+      .adds_baselines = study.flag("baselines", false)};
 }
 
 std::unique_ptr<Experiment> read_accuracy(const Settings& study) {

@@ -40,8 +40,9 @@ Task case_task(const Task& task, CaseRange range,
         return outcome;
       };
     };
-    mark_failures(write_outcomes(library, range, {blank(), read_case}, out, context.progress),
-                  range, out);
+    mark_failures(
+        write_outcomes(library, range, case_by_case(blank(), read_case), out, context.progress),
+        range, out);
   });
 }
 

@@ -8,7 +8,6 @@
 namespace residua {
 namespace {
 
-constexpr double tolerance = 1e-12;
 constexpr PetscInt iteration_limit = 60;
 /// The largest error, relative to max|x|, that the true residual may reveal after convergence.
 constexpr double error_limit = 1e-6;
@@ -31,8 +30,12 @@ std::vector<double> shift_of(const SteadyStencil<double>& stencil, double share,
 
 }  // namespace
 
-EllipticSolver::EllipticSolver(const SteadyStencil<double>& stencil, double share, const Tensor& w)
-    : stencil_(stencil), shift_(shift_of(stencil, share, w)), multigrid_(stencil, shift_.data()) {}
+EllipticSolver::EllipticSolver(const SteadyStencil<double>& stencil, double share, const Tensor& w,
+                               double tolerance)
+    : stencil_(stencil),
+      tolerance_(tolerance),
+      shift_(shift_of(stencil, share, w)),
+      multigrid_(stencil, shift_.data()) {}
 
 Tensor EllipticSolver::solve(const Tensor& b) {
   iterations_ = 0;
@@ -50,9 +53,14 @@ Tensor EllipticSolver::solve(const Tensor& b) {
     throw failure(std::format("CG ended with {}", KSPConvergedReasons[found.reason]),
                   found.iterations, largest_entry(found.residual));
   }
-  precondition(span_of(found.residual), span_of(load));
-  if (const double error = largest_entry(load) / largest_entry(found.x); !(error <= error_limit)) {
-    throw failure(std::format("CG left a relative error of about {:.1e}", error), iterations_, NAN);
+  // Rounding cannot part the true residual from CG's by as much as a loose tolerance allows.
+  if (tolerance_ < error_limit) {
+    precondition(span_of(found.residual), span_of(load));
+    if (const double error = largest_entry(load) / largest_entry(found.x);
+        !(error <= std::max(error_limit, 100 * tolerance_))) {
+      throw failure(std::format("CG left a relative error of about {:.1e}", error), iterations_,
+                    NAN);
+    }
   }
   return found.x.view(b.sizes()).mul_(scale);
 }
@@ -79,7 +87,7 @@ LinearSolution EllipticSolver::iterate(const Tensor& b) {
   check(KSPSetOperators(cg.get(), matrix.get(), matrix.get()));
   check(KSPSetType(cg.get(), KSPCG));
   check(KSPSetNormType(cg.get(), KSP_NORM_NATURAL));
-  check(KSPSetTolerances(cg.get(), tolerance, 0, PETSC_DEFAULT, iteration_limit));
+  check(KSPSetTolerances(cg.get(), tolerance_, 0, PETSC_DEFAULT, iteration_limit));
   use_shell_preconditioner(cg.get(), cycle);
   check(KSPSetOptionsPrefix(cg.get(), "steady_"));
   check(KSPSetFromOptions(cg.get()));

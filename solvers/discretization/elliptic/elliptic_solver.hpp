@@ -16,10 +16,14 @@ namespace residua {
 /// Runtime and serves one thread, and the stencil must outlive it.
 class EllipticSolver {
  public:
-  EllipticSolver(const SteadyStencil<double>& stencil, double share, const Tensor& w);
+  static constexpr double full_accuracy = 1e-12;
+
+  EllipticSolver(const SteadyStencil<double>& stencil, double share, const Tensor& w,
+                 double tolerance = full_accuracy);
 
   /// The ring of b is ignored, and that of x is zero. Throws SolveFailure if b is not finite, if CG
-  /// does not reach 1e-12 in the energy norm, or if the true residual contradicts it.
+  /// does not reach the relative tolerance in the energy norm, or if the true residual contradicts
+  /// it.
   Tensor solve(const Tensor& b);
 
   /// CG's iterations in the last solve, with both preconditioners.
@@ -34,6 +38,7 @@ class EllipticSolver {
   void factorise();
 
   const SteadyStencil<double>& stencil_;
+  double tolerance_;
   std::vector<double> shift_;
   LineMultigrid multigrid_;
   std::optional<FivePointFactor> factor_;

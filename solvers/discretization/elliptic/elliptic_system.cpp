@@ -4,11 +4,12 @@
 
 namespace residua {
 
-EllipticSystem::EllipticSystem(const SteadyEquation& equation)
+EllipticSystem::EllipticSystem(const SteadyEquation& equation, double tolerance)
     : DiscreteSystem(Partition(framed(equation.grid, 0) * framed(equation.grid, 1)),
                      equation.grid.weights()),
       stencil_(equation),
       gamma_(equation.gamma),
+      tolerance_(tolerance),
       product_([this](ConstValues x, Values y) { solver_->multiply(x, y); }),
       inverse_([this](ConstValues b, Values x) {
         std::ranges::copy(b, x.begin());
@@ -33,7 +34,7 @@ Tensor EllipticSystem::residual(const Instant& at) {
 
 void EllipticSystem::linearise(const Instant& at, double /*shift*/, Mat /*matrix*/) {
   const PetscUnlock unlock;
-  solver_.emplace(stencil_, 3, at.w);
+  solver_.emplace(stencil_, 3, at.w, tolerance_);
 }
 
 void EllipticSystem::choose_solver(KSP krylov, Mat /*matrix*/) {

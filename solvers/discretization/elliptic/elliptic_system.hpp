@@ -10,8 +10,9 @@ namespace residua {
 /// A SteadyEquation as a system. A state is a framed field, and F is zero on its ring.
 class EllipticSystem final : public DiscreteSystem {
  public:
-  /// Needs a > 0, lambda >= 0 and gamma >= 0.
-  explicit EllipticSystem(const SteadyEquation& equation);
+  /// Needs a > 0, lambda >= 0 and gamma >= 0. The tolerance is that of its linear solves.
+  explicit EllipticSystem(const SteadyEquation& equation,
+                          double tolerance = EllipticSolver::full_accuracy);
 
   const SteadyStencil<double>& stencil() const { return stencil_; }
 
@@ -35,6 +36,7 @@ class EllipticSystem final : public DiscreteSystem {
 
   SteadyStencil<double> stencil_;
   double gamma_;
+  double tolerance_;
   std::optional<EllipticSolver> solver_;
   LinearMap product_;
   LinearMap inverse_;

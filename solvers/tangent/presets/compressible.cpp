@@ -1,6 +1,7 @@
 #include "solvers/discretization/gas/finite_volumes.hpp"
 #include "solvers/discretization/transfer.hpp"
 #include "solvers/tangent/backtracking.hpp"
+#include "solvers/tangent/presets/cell_ladders.hpp"
 #include "solvers/tangent/presets/inputs.hpp"
 #include "solvers/tangent/presets/marching_family.hpp"
 #include "solvers/tangent/presets/presets.hpp"
@@ -64,6 +65,16 @@ class Compressible final : public MarchingFamily {
     return std::make_unique<Backtracking>(time(), stepped(inputs, 1));
   }
 
+  std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
+                                            const ProxyOptions& options) const override {
+    std::vector<Ladder> ladders;
+    ladders.reserve(cases.size());
+    for (const CaseInputs& inputs : cases) {
+      ladders.push_back(gas_ladder(flow_of(inputs, grid()), time(), inputs.at("initial")));
+    }
+    return climb_to_last_frame(std::move(ladders), options);
+  }
+
   Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {
     Tensor fine = Shooting(time(), stepped(inputs, refinement)).solution();
     if (refinement == 1) return fine;
@@ -85,13 +96,18 @@ class Compressible final : public MarchingFamily {
   int64_t working_values() const override { return 40 * flow_.cells.size(); }
 
  private:
-  FrameMap map(const CaseInputs& inputs, const BoxGrid& fine, const Tensor& initial,
-               int64_t refinement) const override {
+  GasFlow flow_of(const CaseInputs& inputs, const BoxGrid& cells) const {
     GasFlow flow = flow_;
-    flow.cells = fine;
+    flow.cells = cells;
     flow.eta = non_negative_input(inputs, "eta", "shear viscosity");
     flow.zeta = non_negative_input(inputs, "zeta", "bulk viscosity");
     require_positive_gas(inputs.at("initial"));
+    return flow;
+  }
+
+  FrameMap map(const CaseInputs& inputs, const BoxGrid& fine, const Tensor& initial,
+               int64_t refinement) const override {
+    const GasFlow flow = flow_of(inputs, fine);
     const StepScheme scheme{
         .map = [=](EqualSteps steps) { return gas_map(flow, {steps.interval, steps.count}); },
         .rate = [=](double /*t*/, const Tensor& frame) { return flow.signal_rate(frame); },
@@ -125,7 +141,8 @@ std::unique_ptr<PhysicsFamily> make_compressible(const Settings& attributes,
   std::vector<std::string> notes = time.notes();
   if (time.is_final_only()) {
     notes.emplace_back(
-        "that solve uses the models' own cells, and smears shocks over several of them, so it may "
+        "under --anchor that solve uses the models' own cells, and smears shocks over several of "
+        "them, so it may "
         "be further from the true flow than a good model is");
   }
   if (attributes.has("gamma") && !attributes.has("heat_ratio")) {

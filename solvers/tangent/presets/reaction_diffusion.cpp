@@ -8,6 +8,7 @@
 #include "solvers/tangent/elliptic_physics.hpp"
 #include "solvers/tangent/presets/inputs.hpp"
 #include "solvers/tangent/presets/presets.hpp"
+#include "solvers/tangent/presets/steady_ladder.hpp"
 
 namespace residua {
 namespace {
@@ -88,9 +89,7 @@ class ReactionDiffusion final : public SteadyFamily {
         wall_offset_(read_wall_offset(attributes, layout_)),
         is_darcy_(reaction == Reaction::none) {
     if (is_darcy_) {
-      notes_.emplace_back(
-          "Darcy flow is linear, so the correction amounts to a direct solve on the library's "
-          "grid");
+      notes_.emplace_back("Darcy flow is linear, so the correction amounts to a direct solve");
     }
     if (attributes.has("length") && !attributes.has("length_x")) {
       notes_.emplace_back(
@@ -116,6 +115,17 @@ class ReactionDiffusion final : public SteadyFamily {
 
   std::unique_ptr<Physics> pose(const CaseInputs& inputs) const override {
     return std::make_unique<SteadyPhysics>(equation_of(inputs));
+  }
+
+  std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
+                                            const ProxyOptions& options) const override {
+    std::vector<Ladder> ladders;
+    ladders.reserve(cases.size());
+    for (const CaseInputs& inputs : cases) ladders.push_back(steady_ladder(equation_of(inputs)));
+    const auto tasks = [this](const Tensor& predictions) {
+      return transfer(predictions.to(at::kDouble), model_grid_, grid_, 2, by_sines);
+    };
+    return climb(std::move(ladders), tasks, options);
   }
 
   Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {

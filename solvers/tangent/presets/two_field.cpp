@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "solvers/discretization/two_field_system.hpp"
+#include "solvers/tangent/presets/cell_ladders.hpp"
 #include "solvers/tangent/presets/inputs.hpp"
 #include "solvers/tangent/presets/marching_family.hpp"
 #include "solvers/tangent/presets/presets.hpp"
@@ -28,6 +29,18 @@ class TwoField final : public MarchingFamily {
                                                system_on(grid(), inputs));
   }
 
+  std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
+                                            const ProxyOptions& options) const override {
+    std::vector<Ladder> ladders;
+    for (const CaseInputs& inputs : cases) {
+      system_on(grid(), inputs);  // Checks the diffusions.
+      ladders.push_back(
+          two_field_ladder([=](const BoxGrid& cells) { return system_on(cells, inputs); }, grid(),
+                           time(), inputs.at("initial")));
+    }
+    return climb_to_last_frame(std::move(ladders), options);
+  }
+
   std::vector<std::string> description() const override {
     return {
         "two-field diffusion-reaction, fields (u, v): u_t = diffusion_u Lap u + u - u^3 - k - "
@@ -42,7 +55,8 @@ class TwoField final : public MarchingFamily {
     if (is_trapezoidal_ && time().spacing() > coarse_spacing) {
       lines.push_back(std::format(
           "the frames are {:.3g} apart, which is long for one trapezoidal step, and its error "
-          "enters every score; set the attribute `scheme` to `runge_kutta` to take inner steps",
+          "enters every score under --anchor; set the attribute `scheme` to `runge_kutta` to take "
+          "inner steps",
           time().spacing()));
     }
     if (is_trapezoidal_ && time().substeps) {

@@ -1,0 +1,143 @@
+#include "solvers/tangent/presets/cell_ladders.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "solvers/discretization/transfer.hpp"
+
+namespace residua {
+namespace {
+
+/// The sum over the axes of a difference of this order, which is zero beside the walls.
+Tensor differences_of(const Tensor& frame, int64_t order) {
+  Tensor sum = at::zeros_like(frame);
+  for (int64_t a = 0; a + 1 < frame.dim(); ++a) {
+    if (frame.size(a) > order)
+      sum.narrow(a, order / 2, frame.size(a) - order).add_(frame.diff(order, a));
+  }
+  return sum;
+}
+
+double size_of(const Tensor& field) { return field.norm().item<double>(); }
+
+/// The frames that `advance` reaches, one from the other.
+Tensor march(const Tensor& initial, int64_t intervals,
+             const std::function<Tensor(int64_t, const Tensor&)>& advance) {
+  std::vector<Tensor> frames = {initial};
+  for (int64_t k = 0; k < intervals; ++k) frames.push_back(advance(k, frames.back()));
+  return at::stack(frames);
+}
+
+}  // namespace
+
+Ladder two_field_ladder(
+    const std::function<std::shared_ptr<TwoFieldSystem>(const BoxGrid&)>& system_on,
+    const BoxGrid& cells, const Timeline& time, const Tensor& initial) {
+  const Tensor variation = initial - initial.flatten(0, 1).mean(0);
+  const bool is_noise = size_of(differences_of(initial, 2)) > 2 * size_of(variation);
+  // Between the five-point scheme's grids, values are samples.
+  const auto frames = [=](const Tensor& start, Resolution at, int64_t intervals) {
+    const BoxGrid grid = grid_at(cells, at.level);
+    const FrameMap map = runge_kutta_map(
+        system_on(grid),
+        {.interval = time.duration / intervals, .count = 1 + (at.steps - 1) / intervals});
+    const Tensor first = transfer(start, cells, grid, 0, is_noise ? by_cell_means : by_cubics);
+    return std::pair(
+        march(first, intervals, [&](int64_t k, const Tensor& w) { return map(k, w, {}).value; }),
+        grid);
+  };
+  const auto last_frame = [=](const Tensor& start, Resolution at) {
+    const auto [found, grid] = frames(start, at, 1);
+    return transfer(found[-1], grid, cells, 0, by_cubics);
+  };
+  const auto input_errors = [=](Resolution at, const Tensor& task,
+                                double wanted) -> std::vector<Tensor> {
+    // Where reaction and diffusion balance, the five-point Laplacian errs by a twelfth of this.
+    if (is_noise) return {differences_of(task, 2) / 12};
+    if (at.level < 0) return {};
+    const Tensor aliasing = aliasing_of(initial, cells);
+    const Tensor long_waves = transfer(aliasing, cells, grid_at(cells, -1), 0, by_cell_means);
+    if (2 * size_of(long_waves) * std::sqrt(cells.lines[0].spacing() * cells.lines[1].spacing()) <=
+        wanted)
+      return {};
+    return {last_frame(initial + aliasing, at) - task};
+  };
+  const double top = std::max(initial.select(-1, 0).abs().max().item<double>(), 1.0);
+  const auto [coarsest, finest] = levels_of(cells, 8, 1 << 14);
+  return {.weights = cells.weights(2),
+          .coarsest = std::max(coarsest, -1 - halvings_allowed(initial, cells)),
+          .finest = is_noise ? 0 : finest,
+          .space_order = 2,
+          .time_order = 4,
+          .most_steps = most_steps,
+          .may_be_exact = true,
+          .is_limited_by_inputs = is_noise,
+          .iterates = false,
+          .solve = [=](Resolution at, const Tensor&, double) { return last_frame(initial, at); },
+          .fewest_steps =
+              [=](int level) {
+                const double steps =
+                    time.duration * system_on(grid_at(cells, level))->stiffness(top) / 2.6;
+                return static_cast<int64_t>(std::min<double>(std::ceil(steps), most_steps));
+              },
+          .input_errors = input_errors,
+          .state =
+              [=](Resolution at) {
+                const auto [found, grid] = frames(initial, at, time.intervals());
+                return transfer(found, grid, cells, 1, by_cubics);
+              }};
+}
+
+Ladder gas_ladder(const GasFlow& flow, const Timeline& time, const Tensor& initial) {
+  const BoxGrid cells = flow.cells;
+  const auto frames = [=](int level, int64_t intervals) {
+    GasFlow refined = flow;
+    refined.cells = grid_at(cells, level);
+    const Tensor first = transfer(initial, cells, refined.cells, 0, by_cell_means);
+    const GasSteps steps{.interval = time.duration / intervals,
+                         .usual_rate = refined.signal_rate(first)};
+    return march(first, intervals,
+                 [&](int64_t, const Tensor& w) { return advance_gas(refined, steps, w); });
+  };
+  const auto on_cells = [=](const Tensor& found, int level) {
+    const BoxGrid grid = grid_at(cells, level);
+    const int64_t first = found.dim() - initial.dim();
+    if (level <= 0) return transfer(found, grid, cells, first, by_cell_means);
+    return flow.primitive(transfer(flow.conserved(found), grid, cells, first, by_cell_means));
+  };
+  const auto last = std::make_shared<std::map<int, Tensor>>();  // By level, on that grid.
+  const bool has_jumps = differences_of(initial, 3).abs().max().item<double>() >
+                         1.5 * differences_of(initial, 1).abs().max().item<double>();
+  const auto [coarsest, finest] = levels_of(cells, 8, cells.lines.size() == 1 ? 1 << 12 : 1 << 16);
+  return {
+      .weights = cells.weights(initial.size(-1)),
+      .coarsest = std::max(coarsest, -1 - halvings_allowed(initial, cells)),
+      .finest = std::min(finest, 4),
+      .space_order = 1,
+      .iterates = false,
+      .solve =
+          [=](Resolution at, const Tensor&, double) {
+            return on_cells((*last)[at.level] = frames(at.level, 1)[-1], at.level);
+          },
+      // A jump may lie anywhere between two centres, and all that comes of it moves with it.
+      .input_errors =
+          [=](Resolution, const Tensor& task, double) {
+            return has_jumps ? std::vector{differences_of(task, 1) / 4} : std::vector<Tensor>();
+          },
+      .alternatives = [=](Resolution at, const Tensor& task) -> std::vector<Tensor> {
+        if (at.level <= 0) return {};
+        return {transfer(last->at(at.level), grid_at(cells, at.level), cells, 0, by_cubics) - task};
+      },
+      .state =
+          [=](Resolution at) { return on_cells(frames(at.level, time.intervals()), at.level); }};
+}
+
+std::unique_ptr<ProxySolver> climb_to_last_frame(std::vector<Ladder> ladders,
+                                                 const ProxyOptions& options) {
+  return climb(
+      std::move(ladders), [](const Tensor& frames) { return frames.select(2, -1).to(at::kDouble); },
+      options);
+}
+
+}  // namespace residua

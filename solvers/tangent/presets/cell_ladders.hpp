@@ -1,0 +1,24 @@
+#pragma once
+// The ladders of the built-in physics that lie on cell centres. Frames are [cells, fields].
+
+#include "solvers/discretization/gas/finite_volumes.hpp"
+#include "solvers/discretization/two_field_system.hpp"
+#include "solvers/tangent/ladder.hpp"
+#include "solvers/tangent/timeline.hpp"
+
+namespace residua {
+
+/// By RK4. An initial state that is noise from cell to cell has a meaning on its own grid alone,
+/// and stays there.
+Ladder two_field_ladder(
+    const std::function<std::shared_ptr<TwoFieldSystem>(const BoxGrid&)>& system_on,
+    const BoxGrid& cells, const Timeline& time, const Tensor& initial);
+
+/// Its proxies are cell means, and values at the centres are the alternative.
+Ladder gas_ladder(const GasFlow& flow, const Timeline& time, const Tensor& initial);
+
+/// The solver of such ladders, whose task is the last frame.
+std::unique_ptr<ProxySolver> climb_to_last_frame(std::vector<Ladder> ladders,
+                                                 const ProxyOptions& options);
+
+}  // namespace residua
