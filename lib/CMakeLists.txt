@@ -37,7 +37,7 @@ residua_library(operators operators PUBLIC residua::rank)
 residua_library(dispatch dispatch PUBLIC residua::core MPI::MPI_C PRIVATE Threads::Threads)
 residua_library(io io PUBLIC residua::core
   PRIVATE Boost::headers HighFive::HighFive MPI::MPI_C nlohmann_json::nlohmann_json
-          tomlplusplus::tomlplusplus yaml-cpp::yaml-cpp)
+          OpenSSL::Crypto tomlplusplus::tomlplusplus yaml-cpp::yaml-cpp)
 residua_library(study study PUBLIC residua::io)
 
 find_package(Git QUIET)

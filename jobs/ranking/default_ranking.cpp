@@ -25,7 +25,8 @@ int64_t residual_stride(const Library& library) {
   const int64_t models = std::ssize(library.candidate_names());
   const int64_t frames = library.has_time() ? library.prediction_shape().front() : 1;
   const int64_t values = models * frames * c10::multiply_integers(library.family().frame_shape());
-  const int64_t affordable = (library.has_time() ? 1 << 19 : 1 << 23) / values;
+  const int64_t affordable =
+      std::min((library.has_time() ? 1 << 19 : 1 << 23) / values, 1024 / models);
   return 1 + (cases - 1) / std::max({affordable, cases / (64 * models), int64_t{1}});
 }
 

@@ -31,10 +31,11 @@ std::pair<Tensor, Tensor> nth_usable(const Tensor& values, const Tensor& usable,
 ModelDistances::ModelDistances(const Tensor& tasks, const Tensor& weights, const Tensor& usable)
     : usable_(usable) {
   const Tensor middle = usable.sum(1).div(2, "floor");
-  Tensor z =
-      tasks.size(1) > fold_length ? folded(tasks, weights.sqrt()) : tasks * weights.sqrt();
+  Tensor z = tasks.size(1) > fold_length ? folded(tasks, weights.sqrt()) : tasks * weights.sqrt();
   // A Gram matrix keeps half the digits of a distance from its origin, so that lies among them.
-  const Tensor centre = nth_usable(z.norm(2, {2}), usable, middle).second;
+  const Tensor centre =
+      nth_usable(z.slice(2, 0, z.size(2), 1 + z.size(2) / 1000).norm(2, {2}), usable, middle)
+          .second;
   z -= z.gather(1, centre.unsqueeze(2).expand({-1, 1, z.size(2)}));
   const Tensor both = usable.unsqueeze(1) & usable.unsqueeze(2);
   gram_ = z.bmm(z.mT()).mul_(both);

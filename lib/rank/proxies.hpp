@@ -19,6 +19,10 @@ struct ProxyStatus {
   double refinement = 1;
   /// Its time steps in all. Zero if it is steady, or if the scheme chooses them as it goes.
   int64_t steps = 0;
+  /// The norm of a further part of `errors`, whose direction is not known.
+  double undirected_error = 0;
+  /// Roughly what a better proxy would cost, in updates of one point by one step. Zero if little.
+  double next_work = 0;
 };
 
 /// Proxies q of R cases, in float64 on any device. The last three tensors have the shape

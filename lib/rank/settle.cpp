@@ -14,16 +14,22 @@ constexpr double across_margin = 0.5;
 constexpr double discrepancy_margin = 1.1;
 
 /// No more work goes into a pair whose doubt is below this share of its two scores,
-constexpr double tied_share = 2e-4;
+constexpr double tied_share = 1e-3;
 /// and none into scores once the proxy's error is below this share of the runner-up's.
 constexpr double score_share = 0.05;
+/// A solve of this much work is worth it only while that share is above a hundredth, and so on in
+/// proportion, up to a tenth.
+constexpr double costly_work = 1e6;
 constexpr int most_rounds = 12;
 
 /// Larger values are cut to this, so that their squares add up.
 constexpr double largest_value = 1e100;
 
 Tensor finite_tasks(const Tensor& tasks, at::Device device) {
-  return tasks.flatten(2).to(device).nan_to_num(0).clamp_(-largest_value, largest_value);
+  const Tensor flat = tasks.flatten(2).to(device);
+  const auto [least, most] = flat.aminmax();
+  if ((most - least < largest_value).item<bool>()) return flat;
+  return flat.nan_to_num(0).clamp_(-largest_value, largest_value);
 }
 
 }  // namespace
@@ -55,6 +61,8 @@ OrderSettler::OrderSettler(ProxySolver& solver, const Tensor& tasks, const Tenso
       proxy_(at::full_like(weights_.squeeze(1), NAN)),
       size_(at::full({tasks.size(0)}, NAN, tasks_.options())),
       scores_(at::full(usable.sizes(), NAN, tasks_.options())),
+      undirected_(at::zeros_like(size_)),
+      next_work_(at::zeros_like(size_)),
       status_(tasks.size(0)) {
   for (Projections* kind : {&errors_, &input_errors_, &alternatives_}) {
     *kind = {.norms = tasks_.new_zeros({tasks.size(0), 0}),
@@ -75,7 +83,7 @@ void OrderSettler::settle() {
   }
 }
 
-void OrderSettler::improve_again() { improve((errors_.norms.sum(1) / 8).maximum(1e-13 * size_)); }
+void OrderSettler::improve_again() { improve((own_error() / 8).maximum(1e-13 * size_)); }
 
 bool OrderSettler::improve(const Tensor& wanted) {
   const Tensor sizes = wanted.cpu();
@@ -97,12 +105,16 @@ bool OrderSettler::improve(const Tensor& wanted) {
 void OrderSettler::take(const Proxies& found, const std::vector<int64_t>& asked) {
   std::vector<int64_t> rows;
   std::vector<int64_t> solved;
+  std::vector<double> undirected;
+  std::vector<double> work;
   for (int64_t r = 0; r < std::ssize(asked); ++r) {
     ProxyStatus& status = status_[asked[r]];
     if (found.status[r].failure.empty()) {
       status = found.status[r];
       rows.push_back(r);
       solved.push_back(asked[r]);
+      undirected.push_back(status.undirected_error);
+      work.push_back(status.next_work);
     } else {
       status.is_last = true;
       status.failure = found.status[r].failure;
@@ -127,8 +139,10 @@ void OrderSettler::take(const Proxies& found, const std::vector<int64_t>& asked)
     input_errors_.set(cases, fields(found.input_errors), gaps, weights);
     alternatives_.set(cases, fields(found.alternatives), gaps, weights);
   }
+  undirected_.index_copy_(0, cases, at::tensor(undirected, size_.options()));
+  next_work_.index_copy_(0, cases, at::tensor(work, size_.options()));
   proxy_.index_copy_(0, cases, q.squeeze(1));
-  size_.index_copy_(0, cases, (q.square() * weights).sum({1, 2}).sqrt());
+  size_.index_copy_(0, cases, (q * weights).bmm(q.mT()).view(-1).sqrt());
   // S_i = |q - y_i|^2. A matrix product might round equal rows differently, and so break a tie.
   scores_.index_copy_(0, cases, gaps.square_().mul_(weights).sum(2));
   scores_.masked_fill_(~usable_, NAN);
@@ -144,9 +158,11 @@ OrderSettler::Margins OrderSettler::margins(const Tensor& distances,
   };
   const Tensor unknown = across_margin * input_errors_.norms.sum(1) +
                          (discrepancy_margin * discrepancy_.value_or(0) + 1e-14) * size_;
-  Margins found{.gap = differences(scores_).abs_(),
-                .reducible = distances * (2 * across_margin * errors_.norms.sum(1)).view(per_case),
-                .fixed = distances * (2 * unknown).view(per_case)};
+  Margins found{
+      .gap = differences(scores_).abs_(),
+      .reducible =
+          distances * (2 * (across_margin * errors_.norms.sum(1) + undirected_)).view(per_case),
+      .fixed = distances * (2 * unknown).view(per_case)};
   add_along(found.reducible, errors_, along_margin);
   add_along(found.fixed, input_errors_, along_margin);
   add_along(found.fixed, alternatives_, 1);
@@ -155,7 +171,7 @@ OrderSettler::Margins OrderSettler::margins(const Tensor& distances,
 
 Tensor OrderSettler::needed_errors() const {
   const int64_t models = scores_.size(1);
-  const Tensor error = errors_.norms.sum(1);
+  const Tensor error = own_error();
   const Tensor lasting = input_errors_.norms.sum(1) + discrepancy_.value_or(0) * size_;
   // NaN, which marks what is not usable, comes last and fails every comparison.
   const auto [sorted, order] = scores_.sort(true, 1);
@@ -175,7 +191,8 @@ Tensor OrderSettler::needed_errors() const {
     // Equal models have no order to find.
     share = share.minimum((allowed / reducible).masked_fill_(~(gap > 0), HUGE_VAL).amin(1));
   }
-  const Tensor is_open = (share < 1) & (error > 1e-12 * size_);
+  const Tensor worthwhile = (next_work_ / costly_work / 100).clamp_max(0.1) * runner_up.sqrt();
+  const Tensor is_open = (share < 1) & (error > worthwhile.maximum(1e-12 * size_));
   return (error * (share / 2).clamp_min(1.0 / 32)).masked_fill_(~is_open, HUGE_VAL);
 }
 
@@ -184,7 +201,7 @@ SettledOrder OrderSettler::order() const {
       models_.table(), [](const Tensor& each) { return each.unsqueeze(2) - each.unsqueeze(1); });
   const Tensor rounding = 1e-13 * scores_;
   fixed.add_(reducible).add_(rounding.unsqueeze(1)).add_(rounding.unsqueeze(2));
-  const Tensor own = errors_.norms.sum(1);
+  const Tensor own = own_error();
   const Tensor lasting = input_errors_.norms.square().sum(1) + alternatives_.norms.square().sum(1) +
                          (discrepancy_.value_or(0) * size_).square();
   const Tensor median = std::get<0>(scores_.nanmedian(1));

@@ -65,6 +65,8 @@ class OrderSettler {
   /// Returns whether there was any. Shape: [B].
   bool improve(const Tensor& wanted);
   void take(const Proxies& found, const std::vector<int64_t>& asked);
+  /// The estimate of the error that more work would reduce. Shape: [B].
+  Tensor own_error() const { return errors_.norms.sum(1) + undirected_; }
   Margins margins(const Tensor& distances, const Differences& differences) const;
   /// The size of `errors` that each case still needs, or infinity. Shape: [B].
   Tensor needed_errors() const;
@@ -77,9 +79,11 @@ class OrderSettler {
   Tensor tasks_;    // [B, N, n]
   ModelDistances models_;
 
-  Tensor proxy_;   // [B, n]
-  Tensor size_;    // |q|
-  Tensor scores_;  // [B, N]
+  Tensor proxy_;       // [B, n]
+  Tensor size_;        // |q|
+  Tensor scores_;      // [B, N]
+  Tensor undirected_;  // [B]
+  Tensor next_work_;   // [B]
   Projections errors_;
   Projections input_errors_;
   Projections alternatives_;

@@ -111,9 +111,7 @@ Tensor Interpolation::operator()(const Tensor& values, int64_t dimension) const 
 
 Tensor by_layout(const Tensor& values, const GridLine& from, const GridLine& to) {
   if (from.is_periodic()) return resample(values.t(), to.points).t();
-  if (from.layout != PointLayout::centres) {
-    return Interpolation(from, to.coordinates(), 0, 6)(values);
-  }
+  if (from.layout != PointLayout::centres) return by_quintics(values, from, to);
   return to.points > from.points ? values.repeat_interleave(to.points / from.points, 0)
                                  : values.unflatten(0, {to.points, -1}).mean(1);
 }
@@ -139,6 +137,10 @@ Tensor by_cell_means(const Tensor& values, const GridLine& from, const GridLine&
 
 Tensor by_cubics(const Tensor& values, const GridLine& from, const GridLine& to) {
   return Interpolation(from, to.coordinates(), 0, 4)(values);
+}
+
+Tensor by_quintics(const Tensor& values, const GridLine& from, const GridLine& to) {
+  return Interpolation(from, to.coordinates(), 0, 6)(values);
 }
 
 Tensor by_splines(const Tensor& values, const GridLine& from, const GridLine& to) {

@@ -45,6 +45,9 @@ Tensor by_cell_means(const Tensor& values, const GridLine& from, const GridLine&
 /// By cubics through the nearest four points.
 Tensor by_cubics(const Tensor& values, const GridLine& from, const GridLine& to);
 
+/// By quintics through the nearest six.
+Tensor by_quintics(const Tensor& values, const GridLine& from, const GridLine& to);
+
 /// By the cubic spline with not-a-knot ends, through even points.
 Tensor by_splines(const Tensor& values, const GridLine& from, const GridLine& to);
 

@@ -16,6 +16,9 @@ class TwoFieldSystem final : public SemilinearSystem {
  public:
   TwoFieldSystem(BoxGrid cells, std::array<double, 2> diffusions, double k);
 
+  /// From now on the Laplacian is the nine-point cross of fourth order. For explicit steps only.
+  void raise_order() { is_fourth_order_ = true; }
+
   void rest(double t, ConstValues w, Values out) override;
   void tangent(ConstValues z, Values out) override;
 
@@ -30,12 +33,14 @@ class TwoFieldSystem final : public SemilinearSystem {
  private:
   template <class Visit>
   void for_each_cell(const double* w, Visit visit) const;
+  void add_fourth_order(ConstValues w, Values out) const;
   void refresh_factors();
   void precondition(ConstValues x, Values y);
 
   BoxGrid cells_;
   std::array<double, 2> diffusions_;
   double k_;
+  bool is_fourth_order_ = false;
   std::vector<double> slopes_;  // 1 - 3 u^2, of the last `rest`.
   std::array<std::optional<FivePointFactor>, 2> blocks_;
   double factored_shift_ = 0;

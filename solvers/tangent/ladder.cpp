@@ -53,9 +53,11 @@ class Climber {
     const bool gains_on_this_grid =
         (has_more_steps || (ladder_.iterates && ladder_.time_order == 0)) &&
         other_errors_ > grid_error_ / 4;
-    proxy.status = {.is_last = at_.level == ladder_.finest && !gains_on_this_grid,
-                    .refinement = std::ldexp(1, at_.level),
-                    .steps = at_.steps};
+    proxy.status.is_last = at_.level == ladder_.finest && !gains_on_this_grid;
+    proxy.status.refinement = std::ldexp(1, at_.level);
+    proxy.status.steps = at_.steps;
+    if (ladder_.work)
+      proxy.status.next_work = ladder_.work(std::min(at_.level + 1, ladder_.finest));
     return proxy;
   }
 
@@ -65,10 +67,9 @@ class Climber {
     double tolerance = 0;
   };
 
-  double dot(const Tensor& a, const Tensor& b) const {
-    return (a * ladder_.weights).reshape(-1).dot(b.reshape(-1)).item<double>();
+  double norm(const Tensor& field) const {
+    return (field * ladder_.weights).reshape(-1).dot(field.reshape(-1)).sqrt().item<double>();
   }
-  double norm(const Tensor& field) const { return std::sqrt(dot(field, field)); }
 
   const Tensor& solve(Resolution at, double wanted) {
     const auto known = solved_.find(at);
@@ -137,20 +138,17 @@ class Climber {
     }
     if (compares_grids && has_coarser) by_level_[coarse.level] = solve(coarse, wanted);
     proxy.value = by_level_[at_.level] = solve_or_double(at_, wanted);
-    if (const double tolerance = solved_.at(at_).tolerance; tolerance > 0) {
-      const double size = norm(proxy.value);
-      if (size > 0) proxy.errors.push_back(proxy.value * (tolerance / size));
-    }
-    other_errors_ = total_of(proxy.errors);
+    proxy.status.undirected_error = solved_.at(at_).tolerance;
+    other_errors_ = total_of(proxy);
     // With one grid alone, nothing is known of its error.
     if (compares_grids) has_coarser ? compare_grids(proxy) : proxy.errors.push_back(proxy.value);
-    grid_error_ = total_of(proxy.errors) - other_errors_;
+    grid_error_ = total_of(proxy) - other_errors_;
     return proxy;
   }
 
-  double total_of(const std::vector<Tensor>& errors) const {
-    double sum = 0;
-    for (const Tensor& error : errors) sum += norm(error);
+  double total_of(const CaseProxy& proxy) const {
+    double sum = proxy.status.undirected_error;
+    for (const Tensor& error : proxy.errors) sum += norm(error);
     return sum;
   }
 
@@ -163,14 +161,14 @@ class Climber {
     Tensor to_task_grid;  // From the proxy to the task grid's own solution.
     if (by_level_.contains(level - 2)) {
       const Tensor before = by_level_.at(level - 1) - by_level_.at(level - 2);
-      const Tensor deviation = change - expected * before;
+      const Tensor deviation = change.sub(before, expected);
       const double size = norm(change);
       if (ladder_.space_order >= 2 && norm(deviation) < size / 3) {
         const Tensor correction = tail_of(expected) * change;
         proxy.value = proxy.value + correction;
         proxy.errors.push_back(tail_of(expected) * deviation);
-        proxy.errors.push_back(correction / 32);
-        to_task_grid = -correction * std::pow(expected, -level);
+        proxy.status.undirected_error += tail_of(expected) * size / 32;
+        to_task_grid = correction * -std::pow(expected, -level);
         theta = 0;
       } else if (size > 0) {
         theta = std::clamp(1.25 * size / norm(before), std::min(2 * expected, 0.5), 0.75);

@@ -47,6 +47,8 @@ struct Ladder {
   /// As in `Proxies`, given what `solve` gave. Either may be absent, or give no fields.
   std::function<std::vector<Tensor>(Resolution, const Tensor& task, double wanted)> input_errors{};
   std::function<std::vector<Tensor>(Resolution, const Tensor& task)> alternatives{};
+  /// Roughly what a solve costs, as in `ProxyStatus`. It may be absent.
+  std::function<double(int level)> work{};
   /// The state at a resolution. Absent where the task is the state.
   std::function<Tensor(Resolution)> state{};
 };

@@ -29,6 +29,11 @@ Number minmod(Number a, Number b) {
   return std::max(std::min(a, b), std::min(std::max(a, b), Number{}));
 }
 
+/// Half of Koren's slope towards a face, from the steps behind and ahead of a cell.
+double koren(double behind, double ahead) {
+  return minmod(minmod(behind, ahead), (behind + 2 * ahead) / 6);
+}
+
 /// The gas of one cell. `Number` is double, or DualNumber for the tangent.
 template <class Number, std::size_t axes>
 struct Gas {
@@ -59,10 +64,15 @@ struct Gas {
     return w;
   }
 
+  Number sound_speed(const Cell& w) const {
+    using std::sqrt;
+    return sqrt(heat_ratio * w[pressure] / w[density]);
+  }
+
   /// |V| + sound speed, along the first velocity.
   Number signal_speed(const Cell& w) const {
-    using std::abs, std::sqrt;
-    return abs(w[velocity]) + sqrt(heat_ratio * w[pressure] / w[density]);
+    using std::abs;
+    return abs(w[velocity]) + sound_speed(w);
   }
 
   /// Rusanov's flux along the first velocity, between two primitive states. `speed` is the larger
@@ -82,12 +92,37 @@ struct Gas {
     return f;
   }
 
+  /// The HLLC flux of Toro, Spruce and Speares, with Davis's speeds.
+  Cell sharp_flux(const Cell& left, const Cell& right, Number sound_left,
+                  Number sound_right) const {
+    const Number slowest = std::min(left[velocity] - sound_left, right[velocity] - sound_right);
+    const Number fastest = std::max(left[velocity] + sound_left, right[velocity] + sound_right);
+    const Number mass_left = left[density] * (slowest - left[velocity]);
+    const Number mass_right = right[density] * (fastest - right[velocity]);
+    const Number contact = (right[pressure] - left[pressure] + mass_left * left[velocity] -
+                            mass_right * right[velocity]) /
+                           (mass_left - mass_right);
+    const Cell& w = contact >= 0 ? left : right;
+    const Number wave = contact >= 0 ? std::min(slowest, 0.0) : std::max(fastest, 0.0);
+    // F* = (contact (wave U - F) + wave p* (0, contact, 1, 0)) / (wave - contact), which at wave =
+    // 0 is F.
+    const Number relative = wave - w[velocity];
+    const Number star = w[pressure] + w[density] * relative * (contact - w[velocity]);
+    const Number share = 1 / (wave - contact);
+    Cell f = conserved(w);
+#pragma GCC unroll 4
+    for (std::size_t b = 0; b < fields; ++b) f[b] *= share * contact * relative;
+    f[energy] += share * contact * (wave * star - w[pressure] * w[velocity]);
+    f[velocity] += share * (wave * star - contact * w[pressure]);
+    return f;
+  }
+
   double heat_ratio;
   double heat_capacity;
 };
 
 /// A frame as it is stepped.
-template <class Number, std::size_t axes>
+template <class Number, std::size_t axes, bool is_sharp = false>
 class Stepper {
  public:
   /// Shape: frame, with a last axis of (value, slope) for dual numbers.
@@ -147,7 +182,7 @@ class Stepper {
   struct Face {
     Cell left;
     Cell right;
-    Number speed;
+    std::array<Number, is_sharp ? 2 : 1> speeds;
   };
   /// Cells beyond each end of a line.
   static constexpr int64_t ghosts = 2;
@@ -186,14 +221,26 @@ class Stepper {
     for (int64_t i = -1; i <= n; ++i) {
 #pragma GCC unroll 4
       for (std::size_t b = 0; b < fields; ++b) {
-        const Number half_slope = 0.5 * minmod(w[i][b] - w[i - 1][b], w[i + 1][b] - w[i][b]);
-        faces[i].right[b] = w[i][b] - half_slope;
-        faces[i + 1].left[b] = w[i][b] + half_slope;
+        const Number behind = w[i][b] - w[i - 1][b];
+        const Number ahead = w[i + 1][b] - w[i][b];
+        if constexpr (is_sharp) {
+          faces[i].right[b] = w[i][b] + koren(-ahead, -behind);
+          faces[i + 1].left[b] = w[i][b] + koren(behind, ahead);
+        } else {
+          const Number half_slope = 0.5 * minmod(behind, ahead);
+          faces[i].right[b] = w[i][b] - half_slope;
+          faces[i + 1].left[b] = w[i][b] + half_slope;
+        }
       }
     }
     const Gas<Number, axes> gas = gas_;
     for (int64_t i = 0; i <= n; ++i) {
-      faces[i].speed = std::max(gas.signal_speed(faces[i].left), gas.signal_speed(faces[i].right));
+      auto& [left, right, speeds] = faces[i];
+      if constexpr (is_sharp) {
+        speeds = {gas.sound_speed(left), gas.sound_speed(right)};
+      } else {
+        speeds = {std::max(gas.signal_speed(left), gas.signal_speed(right))};
+      }
     }
 
     const double dx = flow_.cells.lines[axis].spacing();
@@ -201,7 +248,13 @@ class Stepper {
     const std::array<double, 2> friction = {flow_.normal_viscosity() / dx, flow_.eta / dx};
     Cell flux_behind{};
     for (int64_t i = 0; i <= n; ++i) {
-      Cell flux = gas.flux(faces[i].left, faces[i].right, faces[i].speed);
+      const auto& [left, right, speeds] = faces[i];
+      Cell flux;
+      if constexpr (is_sharp) {
+        flux = gas.sharp_flux(left, right, speeds[0], speeds[1]);
+      } else {
+        flux = gas.flux(left, right, speeds[0]);
+      }
 
       // Momentum b loses rho nu_b dV_b/dn, and the energy that times V_b.
       const Number rho = 0.5 * (w[i - 1][density] + w[i][density]);
@@ -232,22 +285,25 @@ class Stepper {
   std::vector<Face> faces_;
 };
 
-template <class Number, std::size_t axes>
+template <class Number, std::size_t axes, bool is_sharp = false>
 Tensor cross_interval(const GasFlow& flow, const GasSteps& steps, const Tensor& frame) {
   // A nearly empty cell needs tiny steps only until it fills. A frame that, after this many steps,
   // still needs this many times as many as the initial state, is given up.
   constexpr double patience = 64;
+  constexpr double aim = is_sharp ? 2 * aimed_courant : aimed_courant;
+  constexpr std::pair band =
+      is_sharp ? std::pair(0.8 * aim, 1.1 * aim) : std::pair(least_courant, most_courant);
   const auto steps_for = [](double span, double rate) {
-    return std::max(std::ceil(span * rate / aimed_courant), 1.0);
+    return std::max(std::ceil(span * rate / aim), 1.0);
   };
   const double most = patience * (1 + steps.interval * steps.usual_rate / aimed_courant);
-  Stepper<Number, axes> stepper(flow, frame);
+  Stepper<Number, axes, is_sharp> stepper(flow, frame);
   double rate = stepper.signal_rate();
   double left = steps.count ? *steps.count : steps_for(steps.interval, rate);
   double h = steps.interval / left;
   for (int64_t taken = 0; left > 0 && std::isfinite(rate); ++taken) {
     if (!steps.count) {
-      if (h * rate < least_courant || h * rate > most_courant) {
+      if (h * rate < band.first || h * rate > band.second) {
         const double remaining = h * left;
         left = steps_for(remaining, rate);
         h = remaining / left;
@@ -284,6 +340,10 @@ Tensor GasFlow::primitive(const Tensor& frames) const {
 
 Tensor advance_gas(const GasFlow& flow, const GasSteps& steps, const Tensor& frame) {
   const int64_t axes = std::ssize(flow.cells.lines);
+  if (steps.is_sharp) {
+    return (axes == 1 ? cross_interval<double, 1, true>
+                      : cross_interval<double, 2, true>)(flow, steps, frame);
+  }
   if (frame.dim() == axes + 1) {
     return (axes == 1 ? cross_interval<double, 1> : cross_interval<double, 2>)(flow, steps, frame);
   }

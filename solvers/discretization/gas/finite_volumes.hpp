@@ -41,6 +41,9 @@ struct GasSteps {
   /// The `signal_rate` of the initial state. A frame that keeps needing far more steps than that
   /// would counts as a blow-up.
   double usual_rate = 0;
+  /// Koren's third-order limiter and the HLLC flux in place of minmod and Rusanov's, at twice the
+  /// Courant number. They smear a wave over half the cells, and give no tangent.
+  bool is_sharp = false;
 };
 
 /// Finite volumes with minmod slopes of the primitives, Rusanov's flux and two-stage SSP

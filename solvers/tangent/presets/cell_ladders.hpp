@@ -8,8 +8,8 @@
 
 namespace residua {
 
-/// By RK4. An initial state that is noise from cell to cell has a meaning on its own grid alone,
-/// and stays there.
+/// By RK4 and fourth-order differences. An initial state that is noise from cell to cell has a
+/// meaning only for the five-point scheme on its own grid, and gets that.
 Ladder two_field_ladder(
     const std::function<std::shared_ptr<TwoFieldSystem>(const BoxGrid&)>& system_on,
     const BoxGrid& cells, const Timeline& time, const Tensor& initial);

@@ -130,7 +130,9 @@ Ladder steady_ladder(const SteadyEquation& equation) {
           .is_limited_by_inputs = is_rough,
           .solve = [=](Resolution at, const Tensor& start,
                        double tolerance) { return posed->solve(at, start, tolerance); },
-          .input_errors = std::bind_front(&SteadyCase::input_errors, posed)};
+          .input_errors = std::bind_front(&SteadyCase::input_errors, posed),
+          .work = [size = equation.grid.size()](
+                      int level) { return std::ldexp(10.0 * size, 2 * level); }};
 }
 
 }  // namespace residua
