@@ -98,11 +98,6 @@ class Reporter {
     return count_pairs(dataset, [](const Tensor& flags, int64_t) { return flags > 0; });
   }
 
-  int64_t scored_pairs() const {
-    const Tensor models = scores_.isnan().logical_not().sum(1);
-    return count_of(models * (models - 1)) / 2;
-  }
-
   void add_standings() {
     Value::Array wins(names_.size());
     Value::Array mean_scores(names_.size());
@@ -133,11 +128,11 @@ class Reporter {
   void add_decisions() {
     const Tensor is_ranked = winners_ >= 0;
     const auto of_ranked = [&](const Tensor& values) { return values.index({is_ranked}); };
-    const int64_t decided = count_flagged("decided");
+    const int64_t decided = count_of(indices("decided_pairs"));
     const int64_t winners = count_of(indices("decided_winner") >= 0);
     const Tensor errors = file_.read("proxy_error");
     out_.json.merge(Value::Table{{"decided_pairs", decided},
-                                 {"pairs", scored_pairs()},
+                                 {"pairs", scored_pairs(scores_)},
                                  {"decided_winner", json_indices("decided_winner")},
                                  {"proxy_error", Value::array_of(entries_of<double>(errors))}});
     if (ranked_ == 0) return;
@@ -145,7 +140,7 @@ class Reporter {
     std::string text = std::format(
         "Decided: the order of {} of {} pairs, and the winner in {} of {} cases. The proxy's L2 "
         "error is estimated at {} in the median case, where the best model's is {}. ",
-        decided, scored_pairs(), winners, ranked_,
+        decided, scored_pairs(scores_), winners, ranked_,
         figure(of_ranked(errors).median().item<double>()),
         figure(of_ranked(least).median().item<double>()));
     const Value* discrepancy = settings_.find("discrepancy");
@@ -298,11 +293,11 @@ class Reporter {
     out_.json["refined"] = Value::Table{{"winner", json_indices("refined/winner")},
                                         {"trusted_winner", json_indices("refined/trusted_winner")},
                                         {"trusted_pairs", trusted},
-                                        {"pairs", scored_pairs()}};
+                                        {"pairs", scored_pairs(scores_)}};
     std::string text = std::format(
         "Second step: {} of {} pairs and {} of {} winners are trusted, and /refined/scores changes "
         "{} of the winners.",
-        trusted, scored_pairs(), count_of(trusted_winners >= 0), ranked_, changed);
+        trusted, scored_pairs(scores_), count_of(trusted_winners >= 0), ranked_, changed);
     if (const Tensor doubtful = ((trusted_winners < 0) & (winners_ >= 0)).nonzero();
         doubtful.numel() > 0) {
       text += std::format(" The winner is in doubt in {}.",
@@ -340,7 +335,7 @@ class Reporter {
                      {"tolerant_winner", json_indices("certificate/tolerant_winner")},
                      {"regret_bound", least_regrets},
                      {"decided_pairs", decided},
-                     {"pairs", scored_pairs()}};
+                     {"pairs", scored_pairs(scores_)}};
     if (!table.rows.empty()) add_table(table);
     const Value& tolerance = settings_.at("certify.tolerance");
     std::string text = std::format(
@@ -348,7 +343,7 @@ class Reporter {
         "winner in {} of {} cases, and a "
         "regret within {} in {}; it abstains in {}. It proves nothing about data from another "
         "grid, solver or equation.",
-        decided, scored_pairs(), count_of(strict >= 0), ranked_,
+        decided, scored_pairs(scores_), count_of(strict >= 0), ranked_,
         tolerance.is_number() ? describe(tolerance) : "the tie tolerance", count_of(tolerant >= 0),
         ranked_ - count_of(tolerant >= 0));
     if (const Tensor overruled = ((strict >= 0) & (strict != winners_)).nonzero();

@@ -15,6 +15,9 @@ struct Ranked {
   std::vector<std::string> names{};
   std::vector<Tensor> scores{};
   int64_t misfits = 0;
+  /// In rankings that took no anchor.
+  int64_t pairs = 0;
+  int64_t decided = 0;
   CaseCounts counts{};
 };
 
@@ -32,6 +35,9 @@ Section list_standings(const StudyResults& study) {
     library.scores.push_back(ranking.read("scores"));
     library.counts.measured += library.scores.back().size(0);
     library.misfits += count_misfits(ranking);
+    if (!ranking.has_dataset("decided_pairs")) continue;
+    library.pairs += scored_pairs(library.scores.back());
+    library.decided += ranking.read("decided_pairs", at::kLong).sum().item<int64_t>();
   }
 
   Table models{.name = "models",
@@ -59,6 +65,11 @@ Section list_standings(const StudyResults& study) {
                                row.set_aside});
         won += row.wins;
       }
+    }
+    if (library.pairs > 0) {
+      models.notes.insert(models.notes.begin(),
+                          std::format("Decided: the order of {} of {} pairs in {}.",
+                                      library.decided, library.pairs, name));
     }
     if (const std::string warning = misfit_warning(library.misfits, won); !warning.empty()) {
       models.notes.push_back(std::format("{}: {}.", name, warning));

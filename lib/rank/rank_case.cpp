@@ -281,6 +281,7 @@ CaseOutcome blank_outcome(const RankingLayout& layout, const RankOptions& option
   if (!options.anchor) {
     numbers({}, {"proxy_error", "tie_tolerance", "solve/refinement"});
     indices({"decided_winner", "solve/steps"});
+    blank.rows["decided_pairs"] = at::zeros({}, at::kLong);
     blank.rows["decided"] = at::zeros({n, n}, at::kChar);
   }
   if (options.refines) {

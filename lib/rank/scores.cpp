@@ -35,6 +35,11 @@ int64_t best_scored(const Tensor& scores) {
   return best;
 }
 
+int64_t scored_pairs(const Tensor& scores) {
+  const Tensor models = scores.isnan().logical_not().sum(1);
+  return (models * (models - 1)).sum().item<int64_t>() / 2;
+}
+
 std::vector<Standing> standings(const Tensor& scores) {
   require_shape(scores, {any_extent, any_extent}, "the scores");
   const Tensor scored = scores.index({scores.isnan().all(1).logical_not()});

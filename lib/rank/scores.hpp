@@ -22,6 +22,9 @@ int64_t winner_of(const Tensor& scores);
 /// `no_winner` only if all are NaN. Shape: [N].
 int64_t best_scored(const Tensor& scores);
 
+/// The pairs of candidates that both have a score, over all cases. Shape: [cases, N].
+int64_t scored_pairs(const Tensor& scores);
+
 /// How one candidate fared over the cases that have a winner.
 struct Standing {
   int64_t candidate = 0;

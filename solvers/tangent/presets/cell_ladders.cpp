@@ -133,11 +133,8 @@ Ladder gas_ladder(const GasFlow& flow, const Timeline& time, const Tensor& initi
     });
   };
   const auto on_cells = [=](const Tensor& found, int level) {
-    const BoxGrid grid = grid_at(cells, level);
-    const int64_t first = found.dim() - initial.dim();
-    if (level <= 0)
-      return transfer(found, grid, cells, first, has_jumps ? by_cell_means : by_cubics);
-    return flow.primitive(transfer(flow.conserved(found), grid, cells, first, by_cell_means));
+    const LineTransfer method = has_jumps && level < 0 ? by_cell_means : by_cubics;
+    return transfer(found, grid_at(cells, level), cells, found.dim() - initial.dim(), method);
   };
   const auto last = std::make_shared<std::map<int, Tensor>>();  // By level, on that grid.
   const auto [coarsest, finest] = levels_of(cells, 8, cells.lines.size() == 1 ? 1 << 12 : 1 << 16);
@@ -158,7 +155,10 @@ Ladder gas_ladder(const GasFlow& flow, const Timeline& time, const Tensor& initi
           },
       .alternatives = [=](Resolution at, const Tensor& task) -> std::vector<Tensor> {
         if (at.level <= 0) return {};
-        return {transfer(last->at(at.level), grid_at(cells, at.level), cells, 0, by_cubics) - task};
+        const Tensor conserved = flow.conserved(last->at(at.level));
+        return {
+            flow.primitive(transfer(conserved, grid_at(cells, at.level), cells, 0, by_cell_means)) -
+            task};
       },
       .work =
           [=](int level) {

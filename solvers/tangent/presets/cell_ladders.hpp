@@ -14,7 +14,7 @@ Ladder two_field_ladder(
     const std::function<std::shared_ptr<TwoFieldSystem>(const BoxGrid&)>& system_on,
     const BoxGrid& cells, const Timeline& time, const Tensor& initial);
 
-/// Its proxies are cell means, and values at the centres are the alternative.
+/// Its proxies are values at the centres, and cell means are the alternative.
 Ladder gas_ladder(const GasFlow& flow, const Timeline& time, const Tensor& initial);
 
 /// The solver of such ladders, whose task is the last frame.
