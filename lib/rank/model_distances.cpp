@@ -22,7 +22,8 @@ Tensor folded(const Tensor& fields, const Tensor& roots) {
 /// Each row's usable entry that has so many before it in order. Shapes: [B, N], [B] -> [B, 1]
 /// twice.
 std::pair<Tensor, Tensor> nth_usable(const Tensor& values, const Tensor& usable, const Tensor& n) {
-  const auto [sorted, order] = values.masked_fill(~usable, HUGE_VAL).sort(true, 1);
+  const auto [sorted, order] =
+      values.masked_fill(~usable, HUGE_VAL).sort(/*stable=*/std::optional(true), 1);
   return {sorted.gather(1, n.unsqueeze(1)), order.gather(1, n.unsqueeze(1))};
 }
 

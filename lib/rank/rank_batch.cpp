@@ -58,7 +58,7 @@ std::vector<CaseOutcome> rank_batch(ProxySolver& solver, const Tensor& predictio
   add_order(out, "", order);
   out["set_aside"] = (~usable).to(at::kLong);
   out["decided"] = order.decided.to(at::kChar);
-  out["decided_pairs"] = order.decided.flatten(1).count_nonzero(1).div(2, "floor");
+  out["decided_pairs"] = order.decided.flatten(1).sum(1).div(2, "floor");
   out["decided_winner"] = decided_winners(out.at("winner"), order.decided, usable);
   out["proxy_error"] = of_ranked(order.proxy_error);
   out["tie_tolerance"] = order.tie_tolerance;

@@ -174,7 +174,7 @@ Tensor OrderSettler::needed_errors() const {
   const Tensor error = own_error();
   const Tensor lasting = input_errors_.norms.sum(1) + discrepancy_.value_or(0) * size_;
   // NaN, which marks what is not usable, comes last and fails every comparison.
-  const auto [sorted, order] = scores_.sort(true, 1);
+  const auto [sorted, order] = scores_.sort(/*stable=*/std::optional(true), 1);
   const Tensor runner_up =
       sorted.select(1, 0).fmax(sorted.select(1, std::min<int64_t>(1, models - 1)));
   // The share of its error that a case may keep.

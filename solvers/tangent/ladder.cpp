@@ -157,7 +157,7 @@ class Climber {
     const int level = at_.level;
     const Tensor change = proxy.value - by_level_.at(level - 1);
     const double expected = std::exp2(-ladder_.space_order);
-    double theta = std::sqrt(expected);
+    double theta = std::min(std::sqrt(expected), 2 * expected);
     Tensor to_task_grid;  // From the proxy to the task grid's own solution.
     if (by_level_.contains(level - 2)) {
       const Tensor before = by_level_.at(level - 1) - by_level_.at(level - 2);
