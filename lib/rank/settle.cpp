@@ -18,8 +18,8 @@ constexpr double tied_share = 1e-3;
 /// and none into scores once the proxy's error is below this share of the runner-up's.
 constexpr double score_share = 0.05;
 /// A solve of this much work is worth it only while that share is above a hundredth, and so on in
-/// proportion, up to a tenth.
-constexpr double costly_work = 1e6;
+/// proportion, up to a third.
+constexpr double costly_work = 1.5e5;
 constexpr int most_rounds = 12;
 
 /// Larger values are cut to this, so that their squares add up.
@@ -191,7 +191,7 @@ Tensor OrderSettler::needed_errors() const {
     // Equal models have no order to find.
     share = share.minimum((allowed / reducible).masked_fill_(~(gap > 0), HUGE_VAL).amin(1));
   }
-  const Tensor worthwhile = (next_work_ / costly_work / 100).clamp_max(0.1) * runner_up.sqrt();
+  const Tensor worthwhile = (next_work_ / costly_work / 100).clamp_max(1.0 / 3) * runner_up.sqrt();
   const Tensor is_open = (share < 1) & (error > worthwhile.maximum(1e-12 * size_));
   return (error * (share / 2).clamp_min(1.0 / 32)).masked_fill_(~is_open, HUGE_VAL);
 }

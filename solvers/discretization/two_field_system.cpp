@@ -15,10 +15,44 @@ TwoFieldSystem::TwoFieldSystem(BoxGrid cells, std::array<double, 2> diffusions, 
       slopes_(cells_.size()),
       preconditioner_([this](ConstValues x, Values y) { precondition(x, y); }) {}
 
+/// As `for_each_cell`, with (-1, 16, -30, 16, -1) / (12 h^2) along each axis. w is even about a
+/// wall.
+template <class Visit>
+void TwoFieldSystem::for_each_cell_of_fourth_order(const double* w, Visit visit) const {
+  const int64_t nx = cells_.lines[0].points;
+  const int64_t ny = cells_.lines[1].points;
+  const double cx = std::pow(cells_.lines[0].spacing(), -2) / 12;
+  const double cy = std::pow(cells_.lines[1].spacing(), -2) / 12;
+  const auto [du, dv] = diffusions_;
+  const auto mirrored = [](int64_t i, int64_t n) {
+    return i < 0 ? -1 - i : std::min(i, 2 * n - 1 - i);
+  };
+  std::vector<double> padded(2 * ny + 8);
+  std::vector<double> laplacians(2 * ny);
+  double* const f = padded.data() + 4;
+  double* const laplacian = laplacians.data();
+  for (int64_t i = 0; i < nx; ++i) {
+    const auto row = [&](int64_t offset) { return w + 2 * ny * mirrored(i + offset, nx); };
+    const std::array rows = {row(-2), row(-1), row(1), row(2)};
+    std::copy_n(row(0), 2 * ny, f);
+    for (const int64_t j : {int64_t{-2}, int64_t{-1}, ny, ny + 1})
+      std::copy_n(f + 2 * mirrored(j, ny), 2, f + 2 * j);
+#pragma omp simd
+    for (int64_t j = 0; j < 2 * ny; ++j) {
+      laplacian[j] = cx * (16 * (rows[1][j] + rows[2][j]) - (rows[0][j] + rows[3][j])) +
+                     cy * (16 * (f[j - 2] + f[j + 2]) - (f[j - 4] + f[j + 4])) -
+                     30 * (cx + cy) * f[j];
+    }
+    for (int64_t j = 0; j < 2 * ny; j += 2)
+      visit(2 * ny * i + j, du * laplacian[j], dv * laplacian[j + 1]);
+  }
+}
+
 /// Calls visit(p, Du Lap u, Dv Lap v) for each cell, whose u and v are entries p and p + 1.
 /// Beyond a wall, the neighbour is the cell itself.
 template <class Visit>
 void TwoFieldSystem::for_each_cell(const double* w, Visit visit) const {
+  if (is_fourth_order_) return for_each_cell_of_fourth_order(w, visit);
   const int64_t nx = cells_.lines[0].points;
   const int64_t row = 2 * cells_.lines[1].points;
   const double cx = std::pow(cells_.lines[0].spacing(), -2);
@@ -49,7 +83,6 @@ void TwoFieldSystem::rest(double /*t*/, ConstValues w, Values out) {
     out[p + 1] = spread_v + u - v;
     slopes[p / 2] = 1 - 3 * u * u;
   });
-  if (is_fourth_order_) add_fourth_order(w, out);
 }
 
 void TwoFieldSystem::tangent(ConstValues z, Values out) {
@@ -58,36 +91,6 @@ void TwoFieldSystem::tangent(ConstValues z, Values out) {
     out[p] = spread_u + slopes[p / 2] * z[p] - z[p + 1];
     out[p + 1] = spread_v + z[p] - z[p + 1];
   });
-  if (is_fourth_order_) add_fourth_order(z, out);
-}
-
-void TwoFieldSystem::add_fourth_order(ConstValues w, Values out) const {
-  // out -= D delta^4 w / (12 h^2) along each axis, where w is even about the walls.
-  const int64_t nx = cells_.lines[0].points;
-  const int64_t ny = cells_.lines[1].points;
-  const double cx = std::pow(cells_.lines[0].spacing(), -2) / 12;
-  const double cy = std::pow(cells_.lines[1].spacing(), -2) / 12;
-  const auto mirrored = [](int64_t i, int64_t n) {
-    return i < 0 ? -1 - i : std::min(i, 2 * n - 1 - i);
-  };
-  std::vector<double> padded(2 * ny + 8);
-  std::vector<double> diffusion(2 * ny);
-  for (int64_t j = 0; j < 2 * ny; ++j) diffusion[j] = diffusions_[j % 2];
-  for (int64_t i = 0; i < nx; ++i) {
-    const auto row = [&](int64_t offset) { return &w[2 * ny * mirrored(i + offset, nx)]; };
-    const std::array rows = {row(-2), row(-1), row(0), row(1), row(2)};
-    double* const f = padded.data() + 4;
-    std::copy_n(rows[2], 2 * ny, f);
-    for (const int64_t j : {int64_t{-2}, int64_t{-1}, ny, ny + 1})
-      std::copy_n(rows[2] + 2 * mirrored(j, ny), 2, f + 2 * j);
-    double* const result = &out[2 * ny * i];
-#pragma omp simd
-    for (int64_t j = 0; j < 2 * ny; ++j) {
-      result[j] -= diffusion[j] *
-                   (cx * (rows[0][j] + rows[4][j] - 4 * (rows[1][j] + rows[3][j]) + 6 * f[j]) +
-                    cy * (f[j - 4] + f[j + 4] - 4 * (f[j - 2] + f[j + 2]) + 6 * f[j]));
-    }
-  }
 }
 
 void TwoFieldSystem::linearise(const Instant& at, double shift, Mat matrix) {

@@ -33,7 +33,8 @@ class TwoFieldSystem final : public SemilinearSystem {
  private:
   template <class Visit>
   void for_each_cell(const double* w, Visit visit) const;
-  void add_fourth_order(ConstValues w, Values out) const;
+  template <class Visit>
+  void for_each_cell_of_fourth_order(const double* w, Visit visit) const;
   void refresh_factors();
   void precondition(ConstValues x, Values y);
 
