@@ -39,7 +39,7 @@ def test_a_coarse_grid_and_a_broken_model_do_not_cost_the_exact_one_its_place(re
     # Data from that very grid would have the other order, so this pair alone is left open.
     assert not found["decided"][:, 0, 1].any() and printed["decided_pairs"] == 4 * 5
     errors = np.sqrt(np.mean((found["proxy"] - u) ** 2, axis=(1, 2)))
-    assert np.all(errors < found["proxy_error"]) and np.all(errors < 2e-3)
+    assert np.all(errors < found["proxy_error"]) and np.all(errors < u.std(axis=(1, 2)) / 150)
     text = " ".join(residua(*RANK, "--certify").stdout.split())
     assert text.startswith("Decided: the order of 20 of 24 pairs, and the winner in 0 of 4 cases.")
     assert "For this equation on this grid, the certificate proves" in text

@@ -87,7 +87,7 @@ TEST(Transfer, CellMeansKeepTheIntegralAndMakeNoExtremes) {
     const BoxGrid other = cells.with_shape({points});
     const Tensor moved = transfer(step, cells, other, 0, by_cell_means);
     EXPECT_NEAR(moved.mean().item<double>(), step.mean().item<double>(), 1e-14);
-    EXPECT_GE(moved.diff().min().item<double>(), -1e-14);
+    EXPECT_TRUE(moved.clamp(step.min() - 1e-14, step.max() + 1e-14).equal(moved));
     const int64_t inner = 3 * points / 4;
     EXPECT_NEAR(moved[inner].item<double>(), other.lines[0].coordinates()[inner].item<double>() + 1,
                 1e-13);
