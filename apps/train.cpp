@@ -160,7 +160,8 @@ Command train_command() {
       .flags =
           {{.name = "out",
             .value = "FILE",
-            .help = "the HDF5 file that keeps the run; name it again to resume or extend it"},
+            .help = "the HDF5 file that keeps the run; name it again to resume, or to extend an "
+                    "optimizer's run"},
            {.name = "model", .value = "KIND", .help = "mlp or piratenet", .setting = "model.kind"},
            {.name = "optimizer",
             .value = "NAME",
