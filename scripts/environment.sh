@@ -96,11 +96,11 @@ find_environment() {
   printf '%s\n' "$found"
 }
 
-# The Python of the benchmark's JAX baseline, which has an environment of its own.
-jax_python() {
+# bench_python FILE: the Python of a benchmark's baseline, which has an environment of its own.
+bench_python() {
   cache=$(cache_folder)
-  jax=$(find_environment "1 GB" "$(grep -v '^ *#' "$root/tests/bench/jax.yml")") || exit
-  printf '%s\n' "$jax/bin/python"
+  own=$(find_environment "1 GB" "$(grep -v '^ *#' "$root/tests/bench/$1")") || exit
+  printf '%s\n' "$own/bin/python"
 }
 
 # Sets $environment, which names the libraries in use, and exports what building and running need.

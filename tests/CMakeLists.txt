@@ -81,7 +81,7 @@ add_dependencies(tests bench_step)
 
 add_executable(bench_ranking EXCLUDE_FROM_ALL)
 residua_sources(bench_ranking bench/ranking)
-target_link_libraries(bench_ranking PRIVATE residua::solvers)
+target_link_libraries(bench_ranking PRIVATE residua::jobs)
 add_dependencies(tests bench_ranking)
 
 add_executable(bench_dispatch EXCLUDE_FROM_ALL)
