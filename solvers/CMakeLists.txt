@@ -3,4 +3,5 @@ residua_library(solvers .
   PRIVATE Boost::headers)
 # The certificate's proof counts on one rounding per operation.
 set_source_files_properties(certificate/interval.cpp certificate/steady_certifier.cpp
+                            certificate/steady_proof.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -13,7 +13,7 @@ int64_t count_misfits(const Hdf5Reader& ranking) {
   const Tensor dwarfs =
       ranking.read("correction/size") > misfit_ratio * ranking.read("correction/spread");
   const Tensor is_judged =
-      (ranking.read("subspace/rank") > 0) & (ranking.read("correction/outlier") < 0);
+      (ranking.read("subspace/rank") != 0) & (ranking.read("correction/outlier") < 0);
   return (dwarfs & is_judged).sum().item<int64_t>();
 }
 

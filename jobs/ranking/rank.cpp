@@ -92,7 +92,7 @@ Ranking rank(const Library& library, const RankOptions& options, const TrueSolut
   };
   for_each_case(library, library.all_cases(), work, take, progress);
 
-  ranking.panel = choose_for_panel(ranking.datasets.at("scores"));
+  ranking.panel = choose_for_panel(ranking.datasets.at("scores"), resampling_for(options));
   if (truth && truth->has_coarse()) {
     ranking.datasets["truth/coarse_loss"] = truth->coarse_losses(library);
   }

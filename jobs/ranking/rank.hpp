@@ -39,6 +39,10 @@ Ranking rank(const Library& library, const RankOptions& options = {},
 
 // The parts of that call, for rankings that go to a file case by case.
 
+inline Resampling resampling_for(const RankOptions& options) {
+  return options.anchor ? Resampling::full : Resampling::affordable;
+}
+
 /// Throws InputError if the options or the truth do not suit the library.
 void require_rankable(const Library& library, const RankOptions& options,
                       const TrueSolutions* truth);

@@ -107,7 +107,7 @@ void write_ranking(const Ranks& ranks, const Library& library, const RankOptions
   together(ranks, [&] {
     if (!file) return;
     writer->finish();
-    write_panel(choose_for_panel(scores), *file);
+    write_panel(choose_for_panel(scores, resampling_for(options)), *file);
     if (truth && truth->has_coarse()) {
       file->write("truth/coarse_loss", truth->coarse_losses(library));
     }

@@ -7,12 +7,15 @@
 namespace residua {
 namespace {
 
-/// Interpolates linearly between order statistics.
-double quantile(const std::vector<double>& sorted, double level) {
-  if (sorted.empty()) return undefined;
-  const double position = level * static_cast<double>(sorted.size() - 1);
-  const double below = sorted[static_cast<std::size_t>(std::floor(position))];
-  const double above = sorted[static_cast<std::size_t>(std::ceil(position))];
+/// Interpolates linearly between order statistics. Reorders the values.
+double quantile(std::vector<double>& values, double level) {
+  if (values.empty()) return undefined;
+  const double position = level * static_cast<double>(values.size() - 1);
+  const auto nth = values.begin() + static_cast<std::ptrdiff_t>(std::ceil(position));
+  std::ranges::nth_element(values, nth);
+  const double above = *nth;
+  const double below =
+      position == std::floor(position) ? above : *std::max_element(values.begin(), nth);
   return below == above ? below : std::lerp(below, above, position - std::floor(position));
 }
 
@@ -42,7 +45,6 @@ std::vector<Estimate> bootstrap(const std::vector<int64_t>& strata, const Statis
     }
   }
   for (std::size_t j = 0; j < draws.size(); ++j) {
-    std::ranges::sort(draws[j]);
     estimates[j].low = quantile(draws[j], 0.025);
     estimates[j].high = quantile(draws[j], 0.975);
   }

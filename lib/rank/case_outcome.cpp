@@ -25,6 +25,7 @@ void Recorder::per_model(const std::string& name, const Tensor& values) {
 }
 
 void Recorder::per_pair(const std::string& name, const Tensor& values) {
+  if (usable_.size(0) == outcome_.rows.at(name).size(0)) return field(name, values);
   outcome_.rows.at(name).index_put_({usable_.unsqueeze(1), usable_}, values);
 }
 

@@ -24,6 +24,11 @@ class Certifier {
   /// `discrepancy` is an eps >= 0 by which the truth may differ from u within span{y_i - y_1}; it
   /// moves `lower` and `upper` outward by 2 eps |y_j - y_i|. Shapes: task, [N, task], N >= 1.
   virtual GapBounds bound(const Tensor& proxy, const Tensor& tasks, double discrepancy) const = 0;
+
+  /// Bounds that decide the same pairs, and may be wider by about a millionth of the losses. Their
+  /// cost is linear in N but for products of matrices, and least if `proxy` is the solution.
+  virtual GapBounds bound_in_bulk(const Tensor& proxy, const Tensor& tasks,
+                                  double discrepancy) const = 0;
 };
 
 }  // namespace residua

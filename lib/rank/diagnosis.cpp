@@ -1,5 +1,6 @@
 #include "rank/diagnosis.hpp"
 
+#include "rank/distance_bounds.hpp"
 #include "rank/scores.hpp"
 #include "rank/shared_response.hpp"
 
@@ -11,10 +12,16 @@ Tensor typical(const Tensor& distances) {
   return std::get<0>(distances.sort())[distances.size(0) / 2];
 }
 
+/// At most `few_models`, evenly spaced: enough to find a central one.
+Tensor sample_of(const Tensor& models) {
+  return models.slice(0, 0, std::nullopt, 1 + (models.size(0) - 1) / few_models);
+}
+
 }  // namespace
 
 Misfit misfit_of(const Tensor& proxy, const Tensor& tasks, const Tensor& weights) {
-  const Tensor distances = squared_distances(tasks[medoid(tasks, weights)], tasks, weights).sqrt();
+  const Tensor some = sample_of(tasks);
+  const Tensor distances = squared_distances(some[medoid(some, weights)], tasks, weights).sqrt();
   const Tensor reach = 5 * typical(distances);
   // Where most models coincide, the others are all that there is to judge by.
   const Tensor near = tasks.index({(distances <= reach) | (reach == 0)});
@@ -25,11 +32,12 @@ Misfit misfit_of(const Tensor& proxy, const Tensor& tasks, const Tensor& weights
 
 int64_t outlier_of(const Tensor& states) {
   const Tensor w = states.flatten(1);
-  const Tensor apart = at::cdist(w, w);  // [N, N]
-  const auto centre = std::get<0>(apart.median(1)).argmin().item<int64_t>();
-  const Tensor drag = (w.mean(0) - w[centre]).norm();
-  const Tensor drags = (drag > w[centre].norm() / 4) & (drag > 3 * typical(apart[centre]));
-  return drags.item<bool>() ? apart[centre].argmax().item<int64_t>() : no_winner;
+  const Tensor some = sample_of(w);
+  const Tensor centre = some[std::get<0>(at::cdist(some, some).median(1)).argmin()];
+  const Tensor apart = (w - centre).norm(2, 1);
+  const Tensor drag = (w.mean(0) - centre).norm();
+  const Tensor drags = (drag > centre.norm() / 4) & (drag > 3 * typical(apart));
+  return drags.item<bool>() ? apart.argmax().item<int64_t>() : no_winner;
 }
 
 }  // namespace residua

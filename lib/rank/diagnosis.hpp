@@ -1,5 +1,6 @@
 #pragma once
-// Signs that a case's ranking rests on a wrong equation or on a poor anchor.
+// Signs that a case's ranking rests on a wrong equation or on a poor anchor. Among over 64
+// models, the central one is taken from an evenly spaced sample.
 
 #include "core/tensor.hpp"
 

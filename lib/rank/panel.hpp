@@ -22,7 +22,11 @@ struct PanelChoice {
   Estimate lead{};
 };
 
+/// 10,000 replicates; or as few as 1,000 for a large table, where those would take longer than the
+/// ranking. An end of an interval then varies by about 2% of its width.
+enum class Resampling { full, affordable };
+
 /// Shape: [C, N].
-PanelChoice choose_for_panel(const Tensor& scores);
+PanelChoice choose_for_panel(const Tensor& scores, Resampling resampling = Resampling::full);
 
 }  // namespace residua

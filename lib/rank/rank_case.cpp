@@ -9,6 +9,7 @@
 #include "rank/baselines.hpp"
 #include "rank/decisions.hpp"
 #include "rank/diagnosis.hpp"
+#include "rank/distance_bounds.hpp"
 #include "rank/error_measures.hpp"
 #include "rank/refinement.hpp"
 #include "rank/scores.hpp"
@@ -170,11 +171,16 @@ class CaseRanker {
   void certify(const CertifyOptions& wanted, double tie_tolerance) {
     const std::unique_ptr<Certifier> certifier = physics_.certifier();
     if (!certifier) throw std::invalid_argument("this physics has no certificate");
-    GapBounds bounds = certifier->bound(proxies_.front(), tasks_, wanted.discrepancy);
+    const auto bound_from = [&](const Tensor& proxy) {
+      return options_.anchor && tasks_.size(0) <= few_models
+                 ? certifier->bound(proxy, tasks_, wanted.discrepancy)
+                 : certifier->bound_in_bulk(proxy, tasks_, wanted.discrepancy);
+    };
+    GapBounds bounds = bound_from(proxies_.front());
     if (wanted.intersects) {
       add_other_anchors();
       for (const Tensor& proxy : std::span(proxies_).subspan(1)) {
-        bounds = intersection_of(bounds, certifier->bound(proxy, tasks_, wanted.discrepancy));
+        bounds = intersection_of(bounds, bound_from(proxy));
       }
     }
     out_.per_pair("certificate/lower", bounds.lower);

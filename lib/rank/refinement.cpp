@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "rank/distance_bounds.hpp"
 #include "rank/scores.hpp"
 
 namespace residua {
@@ -15,8 +16,9 @@ double norm_of(const Tensor& field, const Tensor& weights) {
   return (field.square() * weights).sum().sqrt().item<double>();
 }
 
-/// |y_j - y_i|. Shapes: [N, task], task -> [N, N].
+/// |y_j - y_i|, among many models rounded up. Shapes: [N, task], task -> [N, N].
 Tensor separations(const Tensor& tasks, const Tensor& weights) {
+  if (tasks.size(0) > few_models) return distance_bounds(tasks, weights).upper;
   std::vector<Tensor> rows;
   for (const Tensor& y : tasks.unbind()) rows.push_back(squared_distances(y, tasks, weights));
   return at::stack(rows).sqrt();

@@ -1,8 +1,11 @@
 #include "rank/shared_response.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "core/error.hpp"
+#include "rank/distance_bounds.hpp"
 #include "rank/scores.hpp"
 
 namespace residua {
@@ -20,12 +23,24 @@ const std::array<Anchor, 2> anchors = {{{"mean", mean_state}, {"medoid", medoid_
 
 int64_t medoid(const Tensor& tasks, const Tensor& weights) {
   constexpr double tie = 1e-12;
+  // Bounds on the sums rule out all but the few that need to be taken in full.
+  const auto [lower, upper] = distance_bounds(tasks, weights);
+  const Tensor least = lower.nansum(1);
+  const Tensor most = upper.sum(1);
+  const Tensor open = (least > most.min() * (1 + 2 * tie)).logical_not().nonzero().flatten();
+  const auto first = open[0].item<int64_t>();
+  if (open.size(0) == 1 || (most[first] <= least.min() * (1 + tie / 2)).item<bool>()) return first;
+
+  std::vector<int64_t> rivals;
   std::vector<Tensor> sums;
-  for (const Tensor& y : tasks.unbind()) {
+  for (const Tensor& index : open.unbind()) {
+    const Tensor y = tasks[index];
+    if (std::ranges::any_of(rivals, [&](int64_t i) { return y.equal(tasks[i]); })) continue;
+    rivals.push_back(index.item<int64_t>());
     sums.push_back(squared_distances(y, tasks, weights).sqrt().sum());
   }
   const Tensor sum = at::stack(sums);
-  return (sum <= sum.min() * (1 + tie)).to(at::kLong).argmax().item<int64_t>();
+  return rivals[(sum <= sum.min() * (1 + tie)).to(at::kLong).argmax().item<int64_t>()];
 }
 
 CorrectedAnchor correct_anchor(const Physics& physics, const Tensor& states, const Anchor& anchor) {

@@ -14,11 +14,12 @@ class ComparisonSubspace {
     double perpendicular = 0;
   };
 
-  /// Drops singular values under 1e-12 of the largest. Shapes: [N, task], task.
+  /// Drops singular values under 1e-12 of the largest. For over 64 models there is no SVD, and a
+  /// direction counts if it is over about 1e-6 of those that span it. Shapes: [N, task], task.
   ComparisonSubspace(const Tensor& tasks, const Tensor& weights);
 
-  /// At most N - 1.
-  int64_t rank() const { return basis_.size(1); }
+  /// At most N - 1. For over 64 models it is -1, unless they are all equal.
+  int64_t rank() const;
 
   /// Shape: task.
   Parts split(const Tensor& field) const;
@@ -26,6 +27,7 @@ class ComparisonSubspace {
  private:
   Tensor root_weights_;  // W^(1/2), flat.
   Tensor basis_;         // Orthonormal columns that span W^(1/2) D.
+  Tensor directions_;    // For many models instead: rows of unit norm, or zero, that span it.
 };
 
 }  // namespace residua

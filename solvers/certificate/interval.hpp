@@ -101,6 +101,16 @@ class IntervalSum {
   std::int64_t count_ = 0;
 };
 
+/// A sum of n products, from its value in plain doubles and from `size`, which is the sum of their
+/// magnitudes, rounded likewise, or any bound on that. A factor may itself have been rounded once.
+/// The allowance is twice what any order and mode of rounding can lose, flushed results included.
+inline Interval rounded_sum(double value, double size, std::int64_t n) {
+  const auto count = static_cast<double>(n + 4);
+  const double slack = (Interval(count * 0x1p-51) * size + count * 0x1p-1020).upper;
+  const Interval sum = value + Interval(-slack, slack);
+  return sum.is_finite() ? sum : Interval::unknown();
+}
+
 /// While alive, this thread rounds to nearest and keeps denormal numbers, whatever the caller or a
 /// library had set. The earlier mode is restored.
 class IeeeArithmetic {

@@ -1,5 +1,5 @@
 // Tensor operations and solves only propose vectors x. Whatever a bound rests on is evaluated in
-// intervals, from the equation's own doubles.
+// intervals, from the equation's own doubles, or has an a priori bound on its rounding.
 //
 // The header's inequality needs a > 0, lambda >= 0 and gamma >= 0. Proof: on every grid A is
 // symmetric with positive conductances, so F is the gradient of a strictly convex, coercive
@@ -16,20 +16,19 @@
 
 #include "solvers/certificate/steady_certifier.hpp"
 
+#include <algorithm>
+#include <map>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
 
 #include "core/error.hpp"
-#include "solvers/certificate/interval.hpp"
+#include "solvers/certificate/pair_products.hpp"
+#include "solvers/certificate/steady_proof.hpp"
 #include "solvers/discretization/elliptic/elliptic_solver.hpp"
 
 namespace residua {
 namespace {
-
-/// u^2 + u q + q^2 >= (3/4) q^2.
-constexpr double secant_share = 0.75;
-
-const double* entries(const Tensor& framed) { return framed.const_data_ptr<double>(); }
 
 bool is_finite(const Tensor& tensor) { return std::isfinite(tensor.abs().max().item<double>()); }
 
@@ -39,57 +38,6 @@ bool meets_assumptions(const SteadyEquation& equation) {
          equation.diffusion.min().item<double>() > 0 && grid.lines[0].length() > 0 &&
          grid.lines[1].length() > 0 && grid.lines[0].cells() >= 2 && grid.lines[1].cells() >= 2;
 }
-
-/// The matrix M, and what can be proved about M^-1 without inverting it.
-class SecantBound {
- public:
-  /// Upper bounds, from an x with s = b - M x. Since |b|_*^2 = x'(b + s) + |s|_*^2 and
-  /// M >= m I, no solver need be trusted.
-  struct Norms {
-    double whole;     ///< |b|_* <= sqrt(x'(b + s) + s's / m).
-    double unsolved;  ///< |s|_* <= sqrt(s's / m).
-  };
-
-  SecantBound(const SteadyEquation& equation, const Tensor& q)
-      : stencil_(equation), shift_(q.numel()) {
-    const double* values = entries(q);
-    for_unknowns(equation.grid,
-                 [&](int64_t p) { shift_[p] = stencil_.reaction(secant_share, values[p]); });
-    // M >= m I. On every layout, the least eigenvalue of an axis's second difference is
-    // (4 / h^2) sin^2(pi h / 2L) >= 8 / L^2, and no face average is below min a.
-    // The eigenvectors are sin(k pi x / L): on nodes they vanish at both walls, and on cell centres
-    // they are odd about them, where a ghost value -u_P gives the wall's conductance 2 / h^2.
-    // An offset of the walls lowers no conductance by more than its share.
-    const auto least = [&](int axis) {
-      const Interval length = equation.grid.lines[axis].length();
-      const Interval bound = Interval(8) / (length * length);
-      return equation.wall_offset > 0 ? bound * equation.wall_share<Interval>(axis) : bound;
-    };
-    floor_ = (least(0) + least(1)) * equation.diffusion.min().item<double>() + equation.lambda;
-  }
-
-  const SteadyStencil<Interval>& stencil() const { return stencil_; }
-
-  /// `b(p)` encloses entry p of b. The ring of x is zero.
-  template <class Load>
-  Norms norms(Load b, const double* x) const {
-    IntervalSum solved;
-    IntervalSum squares;
-    for_unknowns(stencil_.grid(), [&](int64_t p) {
-      const Interval load = b(p);
-      const Interval s = load - (stencil_.diffusion(x, p) + shift_[p] * x[p]);
-      solved += x[p] * (load + s);
-      squares += s * s;
-    });
-    const Interval rest = squares.total() / floor_;
-    return {.whole = root_of(solved.total() + rest).upper, .unsolved = root_of(rest).upper};
-  }
-
- private:
-  SteadyStencil<Interval> stencil_;
-  std::vector<Interval> shift_;
-  Interval floor_;  // m.
-};
 
 /// A guess made fit for use: finite, and zero on the ring.
 Tensor admitted(const Tensor& guess) {
@@ -128,34 +76,6 @@ class PairSolutions {
   Tensor coordinates_;  // [N, basis].
 };
 
-/// Sums over a whole framed field in the task's quadrature, walls included.
-struct PairSums {
-  Interval gap;       ///< G_ij(q) = <y_j - y_i, (q - y_i) + (q - y_j)>.
-  Interval distance;  ///< |y_j - y_i|.
-  Interval drift;     ///< x_r'g.
-};
-
-PairSums pair_sums(const BoxGrid& grid, const double* q, const double* x_r, const double* y_i,
-                   const double* y_j) {
-  IntervalSum gap;
-  IntervalSum squares;
-  IntervalSum drift;
-  const Tensor shares =
-      at::outer(framed_shares(grid, 0), framed_shares(grid, 1));  // Exact: 1, 1/2 or 1/4.
-  const double* share = entries(shares);
-  for (int64_t p = 0; p < shares.numel(); ++p) {
-    const Interval difference = Interval(y_j[p]) - y_i[p];
-    const Interval weighted = share[p] == 1 ? difference : difference * share[p];
-    gap += weighted * ((Interval(q[p]) - y_i[p]) + (Interval(q[p]) - y_j[p]));
-    squares += weighted * difference;
-    drift += difference * x_r[p];
-  }
-  const auto cell = cell_area<Interval>(grid);
-  return {.gap = cell * gap.total(),
-          .distance = root_of(cell * squares.total()),
-          .drift = cell * drift.total()};
-}
-
 GapBounds nothing_proved(int64_t count) {
   const auto filled = [&](double value) {
     return at::full({count, count}, value, at::kDouble).fill_diagonal_(0);
@@ -167,90 +87,274 @@ GapBounds nothing_proved(int64_t count) {
           .rho = HUGE_VAL};
 }
 
-/// Fills entries (i, j) and (j, i), since G_ji = -G_ij.
-void record(GapBounds& bounds, int64_t i, int64_t j, Interval interval, double gap, double bound) {
-  const auto set = [&](const Tensor& table, double forward, double backward) {
-    auto cells = table.accessor<double, 2>();
-    cells[i][j] = forward;
-    cells[j][i] = backward;
-  };
-  set(bounds.lower, interval.lower, 0 - interval.upper);
-  set(bounds.upper, interval.upper, 0 - interval.lower);
-  set(bounds.gap, gap, 0 - gap);
-  set(bounds.bound, bound, bound);
+/// What is proved of one pair.
+struct PairBound {
+  Interval interval;
+  double gap = 0;
+  double bound = 0;
+  /// The least radius that sharper work on the pair's own terms could give.
+  double least_radius = 0;
+};
+
+/// G_ij(q) - x_r'g +- ((rho + |s_r|_*) kappa + 2 eps |y_j - y_i|), with kappa = hx hy |y_j -
+/// y_i|_*.
+PairBound pair_bound(const SteadyProof& proof, const PairSums& sums, Interval inverse_norm,
+                     double discrepancy) {
+  const auto [rho, unsolved] = proof.residual_norms();
+  const Interval kappa = proof.cell() * inverse_norm;
+  const Interval allowance = sums.distance * discrepancy * 2.0;
+  const Interval radius = (Interval(rho) + unsolved) * kappa + allowance;
+  const Interval rounding = Interval(sums.gap.upper) - sums.gap.lower;
+  return {.interval = sums.gap - sums.drift + Interval(-radius.upper, radius.upper),
+          .gap = std::midpoint(sums.gap.lower, sums.gap.upper),
+          .bound = (kappa * rho * 2.0 + allowance + rounding).upper,
+          .least_radius = radius.lower};
 }
+
+/// From the pair's own fields, given a guess at M^-1 (y_j - y_i).
+PairBound sharp_bound(const SteadyProof& proof, const Tensor& y_i, const Tensor& y_j,
+                      const Tensor& x, double discrepancy) {
+  return pair_bound(proof, proof.pair_sums(y_i, y_j), proof.difference_norms(y_i, y_j, x).whole,
+                    discrepancy);
+}
+
+/// Fills entries (i, j) and (j, i), since G_ji = -G_ij.
+class PairRecorder {
+ public:
+  explicit PairRecorder(const GapBounds& bounds)
+      : lower_(bounds.lower.accessor<double, 2>()),
+        upper_(bounds.upper.accessor<double, 2>()),
+        gap_(bounds.gap.accessor<double, 2>()),
+        bound_(bounds.bound.accessor<double, 2>()) {}
+
+  void operator()(int64_t i, int64_t j, const PairBound& pair) {
+    if (!pair.interval.is_finite()) return;
+    const auto set = [&](Table& table, double forward, double backward) {
+      table[i][j] = forward;
+      table[j][i] = backward;
+    };
+    set(lower_, pair.interval.lower, 0 - pair.interval.upper);
+    set(upper_, pair.interval.upper, 0 - pair.interval.lower);
+    set(gap_, pair.gap, 0 - pair.gap);
+    set(bound_, pair.bound, pair.bound);
+  }
+
+ private:
+  using Table = at::TensorAccessor<double, 2>;
+  Table lower_;
+  Table upper_;
+  Table gap_;
+  Table bound_;
+};
+
+void bound_pair_by_pair(SteadyProof& proof, const TrialSolve& solve, const std::vector<Tensor>& y,
+                        double discrepancy, GapBounds& bounds) {
+  proof.correct_by(admitted(solve(proof.residual())));
+  if (!std::isfinite(proof.residual_norms().whole) || y.size() < 2) return;
+  const PairSolutions solutions(solve, proof.q(), y);
+  PairRecorder record(bounds);
+  for (int64_t i = 0; i < std::ssize(y); ++i) {
+    for (int64_t j = i + 1; j < std::ssize(y); ++j) {
+      const bool are_equal = y[i].equal(y[j]) && is_finite(y[i]);
+      record(i, j,
+             are_equal ? PairBound()
+                       : sharp_bound(proof, y[i], y[j], solutions.between(i, j), discrepancy));
+    }
+  }
+}
+
+/// Every pair's bound from the terms of each candidate, d_i = y_i - q.
+class BulkBounds {
+ public:
+  BulkBounds(SteadyProof& proof, const TrialSolve& solve, const std::vector<Tensor>& y,
+             double discrepancy)
+      : proof_(proof),
+        solve_(solve),
+        y_(y),
+        discrepancy_(discrepancy),
+        inverse_scale_(1.0 / root_of(proof.cell() * proof.floor())) {
+    sum_candidates();
+    const bool needs_solves = !has_tiny_residual();
+    if (!needs_solves && discrepancy == 0) return;
+    const Tensor d = at::stack(y).sub_(proof.q()).flatten(1);
+    if (discrepancy > 0) squared_distances_.emplace(d * proof.shares().flatten(), d);
+    if (needs_solves) solve_candidates(d);
+  }
+
+  void fill(GapBounds& bounds) {
+    PairRecorder record(bounds);
+    const std::vector<int64_t> original = originals();
+    std::vector<std::pair<int64_t, int64_t>> open;
+    for (int64_t i = 0; i < std::ssize(y_); ++i) {
+      for (int64_t j = i + 1; j < std::ssize(y_); ++j) {
+        if (original[i] == original[j]) {
+          record(i, j, PairBound());
+        } else if (own_[i].gap.is_finite() && own_[j].gap.is_finite()) {
+          const PairSums sums = sums_of(i, j);
+          const PairBound pair = pair_bound(proof_, sums, inverse_norm(i, j, sums), discrepancy_);
+          record(i, j, pair);
+          if (may_yet_be_decided(sums, pair)) open.emplace_back(i, j);
+        }
+      }
+    }
+    if (!open.empty() && !energies_) proof_.correct_by(admitted(solve_(proof_.residual())));
+    for (const auto& [i, j] : open) {
+      const Tensor x = admitted(solve_(admitted(y_[j] - y_[i])));
+      record(i, j, sharp_bound(proof_, y_[i], y_[j], x, discrepancy_));
+    }
+  }
+
+ private:
+  void sum_candidates() {
+    own_.clear();
+    for (const Tensor& each : y_) own_.push_back(proof_.sums_from_proxy(each));
+  }
+
+  /// Whether M >= m I alone bounds the gaps to a millionth of the median loss.
+  bool has_tiny_residual() const {
+    std::vector<double> distances;
+    distances.reserve(own_.size());
+    for (const PairSums& each : own_) distances.push_back(each.distance.upper);
+    const auto median = distances.begin() + (std::ssize(distances) - 1) / 2;
+    std::ranges::nth_element(distances, median);
+    const Interval per_distance = proof_.cell() * inverse_scale_ * proof_.residual_norms().whole;
+    return 4 * per_distance.upper <= 1e-6 * *median;
+  }
+
+  /// x_i ~ M^-1 d_i. Shape: [N, framed entries].
+  void solve_candidates(const Tensor& d) {
+    proof_.correct_by(admitted(solve_(proof_.residual())));
+    sum_candidates();
+    const Tensor x = at::empty_like(d);
+    for (int64_t i = 0; i < d.size(0); ++i) {
+      const Tensor guess = admitted(solve_(admitted(d[i].view_as(y_[i]))));
+      unsolved_.push_back(proof_.difference_norms(proof_.q(), y_[i], guess).unsolved);
+      x[i].copy_(guess.flatten());
+    }
+    energies_.emplace(x, d);
+  }
+
+  /// For each candidate, the first that is finite and equal to it, or else itself.
+  std::vector<int64_t> originals() const {
+    std::map<double, std::vector<int64_t>> by_distance;
+    std::vector<int64_t> original(y_.size());
+    for (int64_t i = 0; i < std::ssize(y_); ++i) {
+      std::vector<int64_t>& alike = by_distance[own_[i].distance.upper];
+      const auto same = std::ranges::find_if(alike, [&](int64_t k) { return y_[k].equal(y_[i]); });
+      original[i] = same != alike.end() && is_finite(y_[i]) ? *same : i;
+      if (same == alike.end()) alike.push_back(i);
+    }
+    return original;
+  }
+
+  PairSums sums_of(int64_t i, int64_t j) const {
+    const Interval triangle(0, (own_[i].distance + own_[j].distance).upper);
+    return {.gap = own_[j].gap - own_[i].gap,
+            .distance = squared_distances_
+                            ? root_of(proof_.cell() * squared_distances_->between(i, j))
+                            : triangle,
+            .drift = own_[j].drift - own_[i].drift};
+  }
+
+  /// |b|_*, for b = d_j - d_i at the unknowns.
+  Interval inverse_norm(int64_t i, int64_t j, const PairSums& sums) const {
+    // |b|_*^2 <= b'b / m. The lower end leaves room for the centre to move once x_r is solved for.
+    if (!energies_) return sums.distance * inverse_scale_ * Interval(-1, 1);
+    // With x = x_j - x_i and s = b - M x, |b|_*^2 = x'b + s'M^-1 b. That is within 2 h |b|_* of x'b
+    // for h >= |s|_* / 2, so |b|_* is within h of sqrt(x'b + h^2).
+    const double h = ((Interval(unsolved_[i]) + unsolved_[j]) * 0.5).upper;
+    return root_of(energies_->between(i, j) + Interval(h) * h) + Interval(-h, h);
+  }
+
+  static bool may_yet_be_decided(const PairSums& sums, const PairBound& pair) {
+    if (pair.interval.lower > 0 || pair.interval.upper < 0) return false;
+    const Interval centre = sums.gap - sums.drift;
+    return !(std::max(centre.upper, -centre.lower) <= pair.least_radius);
+  }
+
+  SteadyProof& proof_;
+  const TrialSolve& solve_;
+  const std::vector<Tensor>& y_;
+  double discrepancy_;
+  Interval inverse_scale_;     // 1 / sqrt(hx hy m).
+  std::vector<PairSums> own_;  // Of the pairs (q, y_i).
+  std::optional<PairProducts> squared_distances_;
+  std::optional<PairProducts> energies_;  // x'b.
+  std::vector<double> unsolved_;          // |d_i - M x_i|_*.
+};
+
+void bound_all_pairs(SteadyProof& proof, const TrialSolve& solve, const std::vector<Tensor>& y,
+                     double discrepancy, GapBounds& bounds) {
+  if (std::isfinite(proof.residual_norms().whole)) {
+    BulkBounds(proof, solve, y, discrepancy).fill(bounds);
+  }
+}
+
+GapBounds prove(const SteadyEquation& equation, decltype(bound_all_pairs) bound_pairs,
+                const TrialSolve& solve, const Tensor& proxy, const Tensor& tasks,
+                double discrepancy) {
+  const BoxGrid& grid = equation.grid;
+  require_shape(tasks, {any_extent, grid.lines[0].points, grid.lines[1].points},
+                "the candidates' tasks");
+  if (!(discrepancy >= 0)) throw std::invalid_argument("a discrepancy must be 0 or more");
+  GapBounds bounds = nothing_proved(tasks.size(0));
+  const IeeeArithmetic arithmetic;
+  if (!arithmetic.holds() || !meets_assumptions(equation)) return bounds;
+
+  SteadyProof proof(equation, without_ring(add_frame(grid, proxy)));
+  std::vector<Tensor> y;
+  for (const Tensor& task : tasks.unbind()) y.push_back(add_frame(grid, task));
+  bound_pairs(proof, solve, y, discrepancy, bounds);
+  if (const double rho = proof.residual_norms().whole; std::isfinite(rho)) bounds.rho = rho;
+  return bounds;
+}
+
+/// Solves with M, which is set up on first use. One that fails gives zero.
+class SecantSolver {
+ public:
+  SecantSolver(const SteadyEquation& equation, const Tensor& proxy)
+      : equation_(equation), proxy_(proxy) {}
+
+  Tensor operator()(const Tensor& b) {
+    if (!solver_) {
+      solver_.emplace(stencil_.emplace(equation_), secant_share, add_frame(equation_.grid, proxy_));
+    }
+    try {
+      return solver_->solve(b);
+    } catch (const SolveFailure&) {
+      return at::zeros_like(b);
+    }
+  }
+
+ private:
+  const SteadyEquation& equation_;
+  const Tensor& proxy_;
+  std::optional<SteadyStencil<double>> stencil_;
+  std::optional<EllipticSolver> solver_;
+};
 
 }  // namespace
 
 GapBounds SteadyCertifier::bound(const Tensor& proxy, const Tensor& tasks,
                                  double discrepancy) const {
-  const SteadyStencil<double> stencil(equation_);
-  EllipticSolver solver(stencil, secant_share, add_frame(equation_.grid, proxy));
-  const auto solve = [&](const Tensor& b) {
-    try {
-      return solver.solve(b);
-    } catch (const SolveFailure&) {
-      return at::zeros_like(b);
-    }
-  };
-  return bound_with(solve, proxy, tasks, discrepancy);
+  SecantSolver solver(equation_, proxy);
+  return bound_with(std::ref(solver), proxy, tasks, discrepancy);
+}
+
+GapBounds SteadyCertifier::bound_in_bulk(const Tensor& proxy, const Tensor& tasks,
+                                         double discrepancy) const {
+  SecantSolver solver(equation_, proxy);
+  return bound_in_bulk_with(std::ref(solver), proxy, tasks, discrepancy);
 }
 
 GapBounds SteadyCertifier::bound_with(const TrialSolve& solve, const Tensor& proxy,
                                       const Tensor& tasks, double discrepancy) const {
-  const BoxGrid& grid = equation_.grid;
-  require_shape(tasks, {any_extent, grid.lines[0].points, grid.lines[1].points},
-                "the candidates' tasks");
-  if (!(discrepancy >= 0)) throw std::invalid_argument("a discrepancy must be 0 or more");
-  const int64_t count = tasks.size(0);
-  GapBounds bounds = nothing_proved(count);
-  const IeeeArithmetic arithmetic;
-  if (!arithmetic.holds() || !meets_assumptions(equation_)) return bounds;
+  return prove(equation_, bound_pair_by_pair, solve, proxy, tasks, discrepancy);
+}
 
-  // 1. r = F(q), and x_r ~ M^-1 r gives rho
-  const Tensor framed_q = without_ring(add_frame(grid, proxy));
-  const double* q = entries(framed_q);
-  const SecantBound m(equation_, framed_q);
-  const auto r = [&](int64_t p) { return m.stencil().defect(q, p); };
-  const Tensor rounded_r = at::zeros_like(framed_q);
-  auto* rounded = rounded_r.data_ptr<double>();
-  for_unknowns(grid, [&](int64_t p) {
-    const Interval entry = r(p);
-    rounded[p] = std::midpoint(entry.lower, entry.upper);
-  });
-  const Tensor x_r = admitted(solve(rounded_r));
-  const auto [rho, unsolved] = m.norms(r, entries(x_r));
-  if (!std::isfinite(rho)) return bounds;
-  bounds.rho = rho;
-  if (count < 2) return bounds;
-
-  std::vector<Tensor> y;
-  for (const Tensor& task : tasks.unbind()) y.push_back(add_frame(grid, task));
-  const PairSolutions solutions(solve, framed_q, y);
-  for (int64_t i = 0; i < count; ++i) {
-    for (int64_t j = i + 1; j < count; ++j) {
-      if (y[i].equal(y[j]) && is_finite(y[i])) {
-        record(bounds, i, j, 0.0, 0, 0);
-        continue;
-      }
-      // 2. kappa = hx hy |y_j - y_i|_*
-      const double* y_i = entries(y[i]);
-      const double* y_j = entries(y[j]);
-      const auto difference = [&](int64_t p) { return Interval(y_j[p]) - y_i[p]; };
-      const Interval kappa =
-          cell_area<Interval>(grid) * m.norms(difference, entries(solutions.between(i, j))).whole;
-      // 3. G_ij(q) - x_r'g +- ((rho + |s_r|_*) kappa + 2 eps |y_j - y_i|)
-      const auto [gap, distance, drift] = pair_sums(grid, q, entries(x_r), y_i, y_j);
-      const Interval allowance = distance * discrepancy * 2.0;
-      const double radius = ((Interval(rho) + unsolved) * kappa + allowance).upper;
-      const Interval interval = gap - drift + Interval(-radius, radius);
-      if (!interval.is_finite()) continue;
-      const Interval rounding = Interval(gap.upper) - gap.lower;
-      record(bounds, i, j, interval, std::midpoint(gap.lower, gap.upper),
-             (kappa * rho * 2.0 + allowance + rounding).upper);
-    }
-  }
-  return bounds;
+GapBounds SteadyCertifier::bound_in_bulk_with(const TrialSolve& solve, const Tensor& proxy,
+                                              const Tensor& tasks, double discrepancy) const {
+  return prove(equation_, bound_all_pairs, solve, proxy, tasks, discrepancy);
 }
 
 }  // namespace residua

@@ -28,9 +28,16 @@ class SteadyCertifier final : public Certifier {
   /// By N + 1 solves with M. One that fails only widens the bounds.
   GapBounds bound(const Tensor& proxy, const Tensor& tasks, double discrepancy) const override;
 
-  /// The same, from the caller's solves.
+  /// By no solve if the proxy's residual is tiny, or else by N + 1. A pair that rounding leaves
+  /// open takes one more.
+  GapBounds bound_in_bulk(const Tensor& proxy, const Tensor& tasks,
+                          double discrepancy) const override;
+
+  /// The same two, from the caller's solves.
   GapBounds bound_with(const TrialSolve& solve, const Tensor& proxy, const Tensor& tasks,
                        double discrepancy) const;
+  GapBounds bound_in_bulk_with(const TrialSolve& solve, const Tensor& proxy, const Tensor& tasks,
+                               double discrepancy) const;
 
  private:
   SteadyEquation equation_;

@@ -4,6 +4,7 @@
 
 #include "core/device.hpp"
 #include "core/random.hpp"
+#include "solvers/certificate/pair_products.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -91,6 +92,31 @@ TEST(IeeeArithmetic, SuspendsFlushingAndDirectedRounding) {
   EXPECT_TRUE(is_flushing());
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
+}
+
+// Rows that nearly coincide cancel all but a few digits of the products.
+TEST(PairProducts, HoldTheMultiprecisionValue) {
+  const IeeeArithmetic arithmetic;
+  RandomStream random(7);
+  for (const double scale : {1.0, 1e-160, 1e140}) {
+    const Tensor apart = at::logspace(0, -15, 6, 10, at::kDouble).unsqueeze(1);
+    const Tensor a = scale * (random.normal({200}) + apart * random.normal({6, 200}));
+    const Tensor b = a * (1 + random.uniform({200}));
+    const PairProducts products(a, b);
+    const auto left = a.accessor<double, 2>();
+    const auto right = b.accessor<double, 2>();
+    for (int64_t i = 0; i < 6; ++i) {
+      for (int64_t j = 0; j < i; ++j) {
+        Wide sum = 0;
+        for (int64_t p = 0; p < 200; ++p) {
+          sum += (Wide(left[j][p]) - left[i][p]) * (Wide(right[j][p]) - right[i][p]);
+        }
+        const Interval found = products.between(i, j);
+        EXPECT_TRUE(holds(found, sum)) << scale << ": " << i << ", " << j;
+        EXPECT_LT(found.upper - found.lower, 1e-9 * scale * scale + 1e-240);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -117,6 +117,10 @@ struct Tally {
   double share() const { return static_cast<double>(decided) / static_cast<double>(pairs); }
 };
 
+bool decides_all_of(const GapBounds& first, const GapBounds& second) {
+  return ((first.upper < 0) <= (second.upper < 0)).all().item<bool>();
+}
+
 TEST(Certificate, EveryIntervalHoldsTheMultiprecisionGap) {
   Tally good;
   Tally poor;
@@ -156,9 +160,19 @@ TEST(Certificate, EveryIntervalHoldsTheMultiprecisionGap) {
           const Tensor x = solver.solve(b);
           return share * x + fuzz * x.abs().max() * random.normal(x.sizes());
         };
+        const auto halved = [&](const Tensor& b) { return solver.solve(b) / 2; };
         const GapBounds wide = certifier.bound_with(poorly, proxy, tasks, 0);
         ASSERT_EQ(truth.misses(tasks, wide.lower, wide.upper), 0);
         poor.add(wide);
+
+        if (trial < 12) {
+          const GapBounds bulk = certifier.bound_in_bulk(proxy, tasks, 0);
+          ASSERT_EQ(truth.misses(tasks, bulk.lower, bulk.upper), 0);
+          ASSERT_EQ(truth.misses(tasks, bulk.gap - bulk.bound, bulk.gap + bulk.bound), 0);
+          ASSERT_TRUE(decides_all_of(bounds, bulk));
+          const GapBounds loose = certifier.bound_in_bulk_with(halved, proxy, tasks, 0);
+          ASSERT_EQ(truth.misses(tasks, loose.lower, loose.upper), 0);
+        }
 
         const bool is_at_rounding = proxy.is_same(u);
         const auto [lower, upper] = naive_bounds(s, proxy, tasks, is_at_rounding ? 1 : 0.3);
@@ -188,6 +202,34 @@ TEST(Certificate, AccurateSolvesGiveTheTheoremsInterval) {
     EXPECT_LT(relative_error(bounds.lower, lower), 1e-9) << s.name();
     EXPECT_LT(relative_error(bounds.upper, upper), 1e-9) << s.name();
     EXPECT_LT(relative_error(bounds.upper[2][3], upper[2][3]), 1e-8) << s.name();
+  }
+}
+
+TEST(Certificate, InBulkItIsAsSharpWithNoSolvePerPair) {
+  constexpr int64_t models = 40;
+  RandomStream random(6);
+  for (const SteadySample& s : steady_samples(random.child("case"), 9, 8)) {
+    const SteadyEquation equation = equation_of(s);
+    const SteadyStencil<double> stencil(equation);
+    const SteadyCertifier certifier(equation);
+    const Tensor u = s.solve();
+    const Tensor tasks = u + 0.3 * random.normal({models, s.nx, s.ny});
+    tasks[7].copy_(tasks[3]);
+    for (const auto& [error, eps] : {std::pair(0.0, 0.0), {0.0, 0.01}, {0.01, 0.0}, {0.01, 0.01}}) {
+      const Tensor proxy = u + error * random.normal(u.sizes());
+      EllipticSolver solver(stencil, 0.75, add_frame(equation.grid, proxy));
+      int64_t solves = 0;
+      const auto counted = [&](const Tensor& b) {
+        ++solves;
+        return solver.solve(b);
+      };
+      const GapBounds bulk = certifier.bound_in_bulk_with(counted, proxy, tasks, eps);
+      const GapBounds sharp = certifier.bound(proxy, tasks, eps);
+      EXPECT_EQ(solves, error == 0 ? 0 : models + 1) << s.name();
+      EXPECT_TRUE(decides_all_of(sharp, bulk)) << s.name();
+      EXPECT_LT(relative_error(bulk.upper, sharp.upper), 1e-8) << s.name();
+      EXPECT_EQ(bulk.upper[3][7].item<double>(), 0);
+    }
   }
 }
 
@@ -222,9 +264,13 @@ TEST(Certificate, TheDiscrepancyCoversEveryTruthWithinIt) {
   }
 }
 
-class SmallCase : public testing::Test {
+/// Pair by pair, and in bulk.
+class SmallCase : public testing::TestWithParam<bool> {
  protected:
-  GapBounds bound(const Tensor& y) const { return SteadyCertifier(equation_of(s)).bound(u, y, 0); }
+  GapBounds bound(const Tensor& y) const {
+    const SteadyCertifier certifier(equation_of(s));
+    return GetParam() ? certifier.bound_in_bulk(u, y, 0) : certifier.bound(u, y, 0);
+  }
 
   static int64_t unproved(const GapBounds& bounds) {
     return ((bounds.lower == -HUGE_VAL) & (bounds.upper == HUGE_VAL)).sum().item<int64_t>();
@@ -236,13 +282,15 @@ class SmallCase : public testing::Test {
   Tensor tasks = u + 0.1 * RandomStream(5).normal({4, 6, 5});
 };
 
-TEST_F(SmallCase, OneCandidateHasNoRival) {
+INSTANTIATE_TEST_SUITE_P(Certificate, SmallCase, testing::Bool());
+
+TEST_P(SmallCase, OneCandidateHasNoRival) {
   const GapBounds bounds = bound(tasks.slice(0, 0, 1));
   EXPECT_THAT(read_back(at::cat({bounds.lower, bounds.upper})), ElementsAre(0, 0));
   EXPECT_LT(bounds.rho, 1e-10);
 }
 
-TEST_F(SmallCase, EqualCandidatesTieExactlyAndTheWallsCanDecide) {
+TEST_P(SmallCase, EqualCandidatesTieExactlyAndTheWallsCanDecide) {
   tasks[1] = tasks[0];
   tasks[2] = tasks[0];
   tasks[2][0] *= 2;
@@ -253,7 +301,7 @@ TEST_F(SmallCase, EqualCandidatesTieExactlyAndTheWallsCanDecide) {
   EXPECT_LT(bounds.upper[0][2].item<double>(), 0);
 }
 
-TEST_F(SmallCase, AWildCandidateSpoilsOnlyItsOwnPairs) {
+TEST_P(SmallCase, AWildCandidateSpoilsOnlyItsOwnPairs) {
   const Tensor others = bound(tasks.slice(0, 1)).upper;
   for (const double wild : {static_cast<double>(NAN), HUGE_VAL, 1e300}) {
     tasks[0][2][2] = wild;
@@ -263,7 +311,7 @@ TEST_F(SmallCase, AWildCandidateSpoilsOnlyItsOwnPairs) {
   }
 }
 
-TEST_F(SmallCase, AbstainsOnWrongSignsAndOnValuesThatAreNotFinite) {
+TEST_P(SmallCase, AbstainsOnWrongSignsAndOnValuesThatAreNotFinite) {
   EXPECT_EQ(unproved(bound(tasks)), 0);
   const auto with = [](const Tensor& field, double value) {
     Tensor changed = field.clone();
@@ -289,15 +337,17 @@ TEST_F(SmallCase, AbstainsOnWrongSignsAndOnValuesThatAreNotFinite) {
   }
 }
 
-TEST_F(SmallCase, SolvesThatReturnNanOnlyWidenTheBounds) {
+TEST_P(SmallCase, SolvesThatReturnNanOnlyWidenTheBounds) {
   const auto broken = [](const Tensor& b) { return at::full_like(b, NAN); };
-  const GapBounds bounds = SteadyCertifier(equation_of(s)).bound_with(broken, u + 0.1, tasks, 0);
+  const SteadyCertifier certifier(equation_of(s));
+  const GapBounds bounds = GetParam() ? certifier.bound_in_bulk_with(broken, u + 0.1, tasks, 0)
+                                      : certifier.bound_with(broken, u + 0.1, tasks, 0);
   EXPECT_EQ(unproved(bounds), 0);
   EXPECT_EQ(truth.misses(tasks, bounds.lower, bounds.upper), 0);
 }
 
 // The gaps are denormal, so flushing would make them zero.
-TEST_F(SmallCase, HoldsForDenormalGapsWhileTheCallerFlushes) {
+TEST_P(SmallCase, HoldsForDenormalGapsWhileTheCallerFlushes) {
   s.f *= 1e-155;
   const Truth tiny(s);
   u = tiny.rounded;

@@ -1,0 +1,37 @@
+"""`decided` on subsampled fine solutions: a small part of `./run bench ranking`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from libraries import RANK
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "bench" / "ranking"))
+
+from orders import judge
+from rows import ROWS
+from synthetic import write_library
+
+# The truth's fineness, and the least shares of pairs that are right and of clear pairs decided.
+SMALL = {
+    "burgers": (8, 0.99, 0.95),
+    "burgers_rough": (32, 0.8, 0),
+    "darcy_32": (4, 0.9, 0.5),
+    "compressible_1d": (5, 0.85, 0.5),
+}
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_decided_pairs_are_right_and_clear_ones_are_decided(residua, tmp_path, name):
+    fineness, right, decided = SMALL[name]
+    (row,) = (replace(r, fineness=fineness, solved=8, cases=24) for r in ROWS if r.name == name)
+    write_library(np.fft, row, tmp_path / "library.h5")
+    residua(*RANK)
+    verdict = judge(row, tmp_path / "library.h5", tmp_path / "ranking.h5")
+    assert verdict.right >= right * verdict.pairs
+    assert verdict.decided_wrong <= verdict.decided / 200
+    # The broken model loses to seven others in any case.
+    assert verdict.clear_decided >= max(decided * verdict.clear, 7 * row.cases)
+    assert 0.5 < np.median(verdict.error_ratios) < 20
