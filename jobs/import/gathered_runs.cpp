@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <set>
 
 #include "core/memory.hpp"
 #include "jobs/import/problem_difference.hpp"
@@ -282,7 +283,10 @@ class Gatherer {
 }  // namespace
 
 bool holds_runs(const std::vector<ModelRequest>& models) {
-  return std::ranges::any_of(models, is_run);
+  std::set<Path> seen;
+  return std::ranges::any_of(models, [&](const ModelRequest& model) {
+    return seen.insert(model.file).second && is_run(model);
+  });
 }
 
 GatheredRuns gather_runs(const ImportRequest& request, const Progress& progress) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jobs/import/model_files.hpp"
 #include "jobs/import/script_arguments.hpp"
 #include "jobs/import/unet_library.hpp"
 
@@ -155,7 +156,7 @@ LibraryModel from_initial(LibraryModel model, const ModelRequest& request) {
 }
 
 LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs, at::Device device,
-                        std::vector<std::string>& notes) {
+                        ModelFiles& files, std::vector<std::string>& notes) {
   const std::string export_it =
       "export it with `torch.jit.script(model).save(FILE)`, or save its predictions";
   const auto from_arrays = [&](const ArrayFile& file) {
@@ -165,8 +166,8 @@ LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs
     }
     return from_initial(array_model(file.choose(request.array), request, inputs), request);
   };
-  const TorchFormat format = torch_format(request.file);
-  if (format == TorchFormat::none) return from_arrays(open_arrays(request.file));
+  const TorchFormat format = files.format(request.file);
+  if (format == TorchFormat::none) return from_arrays(files.arrays(request.file));
   if (format == TorchFormat::exported) {
     throw model_error(request, "is a torch.export archive, which LibTorch cannot run", export_it);
   }
@@ -177,7 +178,7 @@ LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs
     throw model_error(request, "is a TorchScript program, not arrays",
                       "leave out `:" + request.array + "`");
   }
-  const TorchContents contents = read_torch_file(request.file);
+  const TorchContents& contents = files.torch_contents(request.file);
   if (request.array.empty() && has_tensor(contents, "encoder1.enc1conv1.weight")) {
     return checkpoint_model(request, inputs, device);
   }
@@ -186,7 +187,7 @@ LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs
                       "holds a network's weights but not its code, and is not PDEBench's U-Net",
                       export_it);
   }
-  return from_arrays(arrays_of(contents, request.file));
+  return from_arrays(files.arrays(request.file));
 }
 
 LibraryModel final_frame_of(LibraryModel model) {
@@ -234,9 +235,10 @@ std::vector<LibraryModel> open_models(const ImportRequest& request, const Librar
                       .cause = request.physics + " is stationary, so it has no frames",
                       .remedy = "leave this flag out"});
   }
+  ModelFiles files;
   std::vector<LibraryModel> models;
   for (const ModelRequest& each : request.models) {
-    LibraryModel& model = models.emplace_back(open_model(each, inputs, request.device, notes));
+    LibraryModel& model = models.emplace_back(open_model(each, inputs, request.device, files, notes));
     if (request.keeps_final_frame_only) model = final_frame_of(model);
     if (inputs.pdebench()) require_pdebench_frames(model, each, *inputs.pdebench());
     require_same_frames(models.front(), model);

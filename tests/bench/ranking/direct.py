@@ -21,7 +21,8 @@ from spectral import Inputs
 from synthetic import solve_in_batches
 
 LADDER = sorted({2**k for k in range(12)} | {3 * 2**k for k in range(10)})
-SEARCH_SECONDS = 20
+SEARCH_SECONDS = 5  # Of CPU time, after which a search tries no finer grid.
+PATIENCE_SECONDS = 120  # For one answer of our solver.
 
 # The final frames on a grid after so many steps, and the CPU seconds that a case took.
 Solver = Callable[[Row, Grid, Inputs, int], tuple[np.ndarray, float]]
@@ -53,7 +54,7 @@ class OwnSolver:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self.process = self.process or subprocess.Popen([self.program], **pipes)
         print(verb, library, file=self.process.stdin, flush=True)
-        is_ready = select.select([self.process.stdout], [], [], 3 * SEARCH_SECONDS)[0]
+        is_ready = select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]
         answer = self.process.stdout.readline() if is_ready else ""
         if not answer:
             self.close()
@@ -114,6 +115,7 @@ class Search:
 
     def __init__(self, row: Row, library: h5py.File, wanted: int) -> None:
         self.row, self.library, self.wanted = row, library, wanted
+        self.spent = 0.0
         self.models = final_frames(row, library)
         self.truth = library["truth"][()]
         self.losses = squared_distances(row, self.truth.astype(float), self.models)
@@ -124,6 +126,7 @@ class Search:
             with np.errstate(all="ignore"):
                 inputs = read_inputs(row, self.library, grid, row.solved)
                 final, seconds = solver(row, grid, inputs, steps)
+                self.spent += seconds * row.solved
                 final = transfer(row, final, grid, row.grid, is_input=False)
                 final = final[np.arange(row.cases) % row.solved]
                 right = in_order(squared_distances(row, final, self.models), self.losses).sum()
@@ -154,10 +157,10 @@ class Search:
         """Up to one grid beyond the first that will do, since that one may need fewer steps."""
         row, cells = self.row, self.row.grid.cells
         sizes = {n for n in LADDER if 8 <= n <= cells * row.fineness / 2} | {cells}
-        attempts, limit, deadline = [], np.inf, time.monotonic() + SEARCH_SECONDS
+        attempts, limit, budget = [], np.inf, self.spent + SEARCH_SECONDS
         for n in sorted(sizes):
             attempts.append(found := self.on_grid(solver, row.grid.with_cells(n), limit))
-            if limit < np.inf or time.monotonic() > deadline:
+            if limit < np.inf or self.spent > budget:
                 break
             if found.right >= self.wanted:
                 limit = found.seconds

@@ -74,7 +74,7 @@ class Program:
         """CPU time: the least of up to three runs. Cases that fail count as misordered."""
         command = [self.program, *map(str, words), "--out", self.out, "--threads", "1"]
         times: list[float] = []
-        while len(times) < 3 and sum(times) < 3:
+        while len(times) < 3 and sum(times) < 2:
             self.out.unlink(missing_ok=True)
             with tempfile.TemporaryFile("w+") as log:
                 process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
