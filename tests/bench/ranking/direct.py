@@ -156,7 +156,7 @@ class Search:
     def cheapest(self, solver: Solver) -> Attempt:
         """Up to one grid beyond the first that will do, since that one may need fewer steps."""
         row, cells = self.row, self.row.grid.cells
-        sizes = {n for n in LADDER if 8 <= n <= cells * row.fineness / 2} | {cells}
+        sizes = {n for n in LADDER if 8 <= n <= cells * max(row.fineness / 2, 2)} | {cells}
         attempts, limit, budget = [], np.inf, self.spent + SEARCH_SECONDS
         for n in sorted(sizes):
             attempts.append(found := self.on_grid(solver, row.grid.with_cells(n), limit))
