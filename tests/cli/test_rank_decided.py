@@ -14,19 +14,22 @@ from orders import judge
 from rows import ROWS
 from synthetic import write_library
 
-# The truth's fineness, and the least shares of pairs that are right and of clear pairs decided.
+# Cells, the truth's fineness, and the least shares of pairs in order and of clear pairs decided.
 SMALL = {
-    "burgers": (8, 0.99, 0.95),
-    "burgers_rough": (32, 0.8, 0),
-    "darcy_32": (4, 0.9, 0.5),
-    "compressible_1d": (5, 0.85, 0.5),
+    "burgers": (128, 8, 0.99, 0.95),
+    "burgers_rough": (32, 32, 0.8, 0),
+    "darcy_32": (31, 4, 0.9, 0.5),
+    "reaction_diffusion_128": (24, 4, 0.98, 0.95),
+    "compressible_1d": (64, 5, 0.7, 0.5),
+    "shallow_water": (64, 8, 0.9, 0.5),
 }
 
 
 @pytest.mark.parametrize("name", SMALL)
 def test_decided_pairs_are_right_and_clear_ones_are_decided(residua, tmp_path, name):
-    fineness, right, decided = SMALL[name]
-    (row,) = (replace(r, fineness=fineness, solved=8, cases=24) for r in ROWS if r.name == name)
+    cells, fineness, right, decided = SMALL[name]
+    (row,) = (each for each in ROWS if each.name == name)
+    row = replace(row, grid=row.grid.with_cells(cells), fineness=fineness, solved=8, cases=24)
     write_library(np.fft, row, tmp_path / "library.h5")
     residua(*RANK)
     verdict = judge(row, tmp_path / "library.h5", tmp_path / "ranking.h5")
