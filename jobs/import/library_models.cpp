@@ -238,7 +238,8 @@ std::vector<LibraryModel> open_models(const ImportRequest& request, const Librar
   ModelFiles files;
   std::vector<LibraryModel> models;
   for (const ModelRequest& each : request.models) {
-    LibraryModel& model = models.emplace_back(open_model(each, inputs, request.device, files, notes));
+    LibraryModel& model =
+        models.emplace_back(open_model(each, inputs, request.device, files, notes));
     if (request.keeps_final_frame_only) model = final_frame_of(model);
     if (inputs.pdebench()) require_pdebench_frames(model, each, *inputs.pdebench());
     require_same_frames(models.front(), model);
