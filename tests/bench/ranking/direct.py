@@ -133,7 +133,7 @@ class Search:
                 error = np.sqrt(np.mean((final - self.truth) ** 2)) / self.truth.std()
         except Refusal:
             return Attempt(grid, steps, 0, np.inf, 0)
-        return Attempt(grid, steps, right, error if error < 1 else np.inf, seconds)
+        return Attempt(grid, steps, right, error if error < 3 else np.inf, seconds)
 
     def on_grid(self, solver: Solver, grid: Grid, limit: float = np.inf) -> Attempt:
         """Ever more steps, until they do, twice fail to cut the error, or pass `limit` seconds."""
@@ -144,7 +144,7 @@ class Search:
             attempts.append(found := self.attempt(solver, grid, steps))
             stalls += np.isfinite(least) and found.error > 0.95 * least
             least = min(least, found.error)
-            is_hopeless = least > 1 and steps > 4 * row.steps * row.intervals
+            is_hopeless = np.isinf(least) and steps > 4 * row.steps * row.intervals
             if found.right >= self.wanted or stalls == 2 or is_hopeless or found.seconds > limit:
                 break
         return self.best_of(attempts)
@@ -153,18 +153,26 @@ class Search:
         """The cheapest that will do, or else the one that comes nearest."""
         return max(attempts, key=lambda found: (min(found.right, self.wanted), -found.seconds))
 
-    def cheapest(self, solver: Solver) -> Attempt:
-        """Up to one grid beyond the first that will do, since that one may need fewer steps."""
-        row, cells = self.row, self.row.grid.cells
-        sizes = {n for n in LADDER if 8 <= n <= cells * max(row.fineness / 2, 2)} | {cells}
-        attempts, limit, budget = [], np.inf, self.spent + SEARCH_SECONDS
-        for n in sorted(sizes):
-            attempts.append(found := self.on_grid(solver, row.grid.with_cells(n), limit))
-            if limit < np.inf or self.spent > budget:
+    def cheapest(self, solver: Solver, own: Attempt) -> Attempt:
+        """From the library's grid down until two will not do, and up while none does."""
+        row, best, misses = self.row, own, 0
+
+        def best_with(cells: int) -> tuple[Attempt, bool]:
+            limit = best.seconds if best.right >= self.wanted else np.inf
+            found = self.on_grid(solver, row.grid.with_cells(cells), limit)
+            return self.best_of([best, found]), found.right >= self.wanted
+
+        for cells in (n for n in reversed(LADDER) if 8 <= n < row.grid.cells):
+            best, will_do = best_with(cells)
+            misses = 0 if will_do else misses + 1
+            if misses == 2:
                 break
-            if found.right >= self.wanted:
-                limit = found.seconds
-        return self.best_of(attempts)
+        budget = self.spent + SEARCH_SECONDS
+        for cells in (n for n in LADDER if 1 < n / row.grid.cells <= max(row.fineness / 2, 2)):
+            if best.right >= self.wanted or self.spent > budget:
+                break
+            best, _ = best_with(cells)
+        return best
 
     def solve_seconds(self, solver: Solver, grid: Grid, steps: int, cases: int) -> float:
         """Per case: the least of up to three runs."""

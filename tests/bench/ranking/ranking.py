@@ -102,8 +102,8 @@ class Program:
         return start_up, work / (cases - 1), verdict
 
 
-def figure(number: float) -> str:
-    return f"{float(f'{number:.3g}'):g}"
+def figure(number: float, digits: int = 3) -> str:
+    return f"{float(f'{number:.{digits}g}'):g}"
 
 
 def print_table(title: str, header: Sequence[str], lines: list[list[str]]) -> None:
@@ -134,14 +134,15 @@ def order_cells(verdict: Verdict) -> list[str]:
 def direct_cells(search: Search, solver: Solver, cases: int, rank: float) -> list[str]:
     """The cheapest solve, and the one on the library's grid. `cases` of them are timed."""
     cells = [figure(1e3 * rank)]
-    for best in (search.cheapest(solver), search.on_grid(solver, search.row.grid)):
+    own = search.on_grid(solver, search.row.grid)
+    for best in (search.cheapest(solver, own), own):
         if best.right == 0:
             cells += ["fails", "-", "-", "-"]
             continue
         solve = search.solve_seconds(solver, best.grid, best.steps, cases)
         whole = solve + search.other_seconds(best.grid)
         settings = f"{best.grid.cells}, {best.steps or '-'}" + "*" * int(best.right < search.wanted)
-        cells += [figure(1e3 * whole), figure(1e3 * solve), settings, f"{whole / rank:.2f}"]
+        cells += [figure(1e3 * whole), figure(1e3 * solve), settings, figure(whole / rank, 2)]
     return cells
 
 
