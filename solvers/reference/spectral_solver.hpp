@@ -17,13 +17,15 @@ class SpectralSolver {
   /// The fewest that have points in all of the problem's narrow data.
   int64_t least_modes() const { return least_modes_; }
 
-  // Both throw NotCovered for any other problem.
+  // All throw NotCovered for any other problem.
 
   /// A problem's own equations, without dealiasing. They are explicit in their highest time
   /// derivatives, and each axis of space is periodic or allows an odd periodic extension.
   static SpectralSolver fourier(const Problem& problem);
   /// An IncompressibleFlow in a periodic box, as a VorticitySystem.
   static SpectralSolver vorticity(const Problem& problem);
+  /// A PeriodicForm whose constraints leave a field's constant free. Its mean is then zero.
+  static SpectralSolver constrained(const Problem& problem);
 
  private:
   using Solve = std::function<SampledSolution(int64_t, const StepControl&, const Progress&)>;

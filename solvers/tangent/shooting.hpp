@@ -23,6 +23,8 @@ struct SteppedCase {
   Tensor weights{};  ///< The quadrature of a stored frame.
   /// A prediction's frames on the grid of the map.
   std::function<Tensor(const Tensor&)> lift{};
+  /// Frames without the constants that the problem leaves free, if it leaves any.
+  std::function<Tensor(const Tensor&)> centre{};
   /// Whether the correction goes all the way to the solution, as one step does for affine
   /// equations.
   bool corrects_fully = false;
@@ -44,7 +46,8 @@ class Shooting : public Physics {
 
   Tensor lift(const Tensor& prediction) const final;
   Tensor task(const Tensor& state) const final {
-    return time_.judges_all_frames ? state : state[-1];
+    const Tensor judged = time_.judges_all_frames ? state : state[-1];
+    return case_.centre ? case_.centre(judged) : judged;
   }
   Tensor weights() const final;
   Tensor frame_weights() const final { return case_.weights; }

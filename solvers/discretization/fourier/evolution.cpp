@@ -20,21 +20,6 @@ std::vector<const Family*> families_in(const Problem& problem, Role role) {
   return found;
 }
 
-/// The f for which one equation reads `highest` = f, once `highest` is set to zero within f.
-Expression solve_for(const Problem& problem, const Derivative& highest,
-                     const std::vector<int>& orders) {
-  const auto is_highest = [&](const Derivative& d) { return d.orders[0] == orders[d.field]; };
-  for (const Family* equation : families_in(problem, Role::equation)) {
-    std::vector<Derivative> named = equation->residual.derivatives();
-    std::erase_if(named, std::not_fn(is_highest));
-    if (named != std::vector{highest}) continue;
-    // r = a w + r(w = 0), so w = -r(w = 0) / a.
-    const Expression a = equation->residual.partial(highest);
-    if (std::ranges::none_of(a.derivatives(), is_highest)) return (0 - equation->residual) / a;
-  }
-  throw NotCovered(std::format("no equation gives {} explicitly", written(highest, problem)));
-}
-
 Component make_component(const Problem& problem, const Derivative& unknown, const Expression& rate,
                          std::vector<Derivative> vanishing) {
   std::vector<LinearTerm> linear;
@@ -57,6 +42,20 @@ Component make_component(const Problem& problem, const Derivative& unknown, cons
 }
 
 }  // namespace
+
+Expression solve_for(const Problem& problem, const Derivative& highest,
+                     const std::vector<int>& orders) {
+  const auto is_highest = [&](const Derivative& d) { return d.orders[0] == orders[d.field]; };
+  for (const Family* equation : families_in(problem, Role::equation)) {
+    std::vector<Derivative> named = equation->residual.derivatives();
+    std::erase_if(named, std::not_fn(is_highest));
+    if (named != std::vector{highest}) continue;
+    // r = a w + r(w = 0), so w = -r(w = 0) / a.
+    const Expression a = equation->residual.partial(highest);
+    if (std::ranges::none_of(a.derivatives(), is_highest)) return (0 - equation->residual) / a;
+  }
+  throw NotCovered(std::format("no equation gives {} explicitly", written(highest, problem)));
+}
 
 Expression initial_value(const Problem& problem, const Derivative& unknown) {
   for (const Family* family : families_in(problem, Role::initial)) {

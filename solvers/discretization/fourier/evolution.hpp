@@ -31,6 +31,11 @@ struct Evolution {
   int component_of(const Derivative& derivative) const;
 };
 
+/// The f for which one equation reads `highest` = f, once `highest` is set to zero within f.
+/// `orders` gives each field's highest order in time. Throws NotCovered if none does.
+Expression solve_for(const Problem& problem, const Derivative& highest,
+                     const std::vector<int>& orders);
+
 /// The value that [initial] gives to a field or a time derivative, once `unknown` is set to zero
 /// within it. Throws NotCovered if it gives none.
 Expression initial_value(const Problem& problem, const Derivative& unknown);

@@ -127,6 +127,16 @@ bool DeclaredProblem::is_learned(const std::string& name) const {
   return std::ranges::count(names_of(written_.learned), name) > 0;
 }
 
+DeclaredProblem DeclaredProblem::with_parameters(const CaseInputs& inputs) const {
+  DeclaredProblem same = *this;
+  for (const auto& [name, values] : inputs) {
+    if (values.dim() > 0 || !posed_.find("define." + name)) continue;
+    same.posed_.erase("define." + name);
+    same.posed_.set("parameters." + name, values.item<double>());
+  }
+  return same;
+}
+
 CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
   // The text is read again, since diff(a*u_x, x) holds a_x only where a is a field.
   Value posed = posed_;

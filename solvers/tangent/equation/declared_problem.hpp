@@ -51,6 +51,9 @@ class DeclaredProblem {
   /// Whether the equations hold a time derivative of this field.
   bool evolves(int field) const { return time_orders_.at(field) > 0; }
 
+  /// The same problem, with each definition that these inputs replace by a number as a parameter.
+  DeclaredProblem with_parameters(const CaseInputs& inputs) const;
+
   /// An input with no axes is a number, and any other a field. Inputs that are no coefficients are
   /// passed over.
   CaseProblem for_case(const CaseInputs& inputs) const;

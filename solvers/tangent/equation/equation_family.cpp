@@ -4,10 +4,11 @@
 #include <cmath>
 #include <format>
 
+#include "equation/free_constants.hpp"
 #include "equation/printer.hpp"
-#include "io/toml.hpp"
 #include "solvers/tangent/equation/discrete_case.hpp"
 #include "solvers/tangent/equation/steady_state.hpp"
+#include "solvers/tangent/periodic/physics.hpp"
 #include "solvers/tangent/presets/inputs.hpp"
 #include "solvers/tangent/shooting.hpp"
 
@@ -40,25 +41,6 @@ bool has_step(const Tensor& values, const GridLine& line, int64_t a) {
   return step > 0.2 * largest(values) && largest(closed.diff(3, a)) > 1.5 * step;
 }
 
-Shape read_task_points(const Settings& attributes, const Shape& model) {
-  if (model.empty()) return model;
-  // A result file keeps a list as text.
-  const Value* given = attributes.raw("task_points");
-  const Settings source = given && given->is<std::string>()
-                              ? Settings(parse_assignment("task_points=" + describe(*given)))
-                              : attributes;
-  Shape points = source.integers("task_points", model, {.min = 1, .max = 1 << 20});
-  attributes.record("task_points", points.size() == 1 ? points.front() : Value::array_of(points));
-  if (points.size() == 1) points.resize(model.size(), points.front());
-  if (!std::ranges::equal(points, model, std::greater_equal<>())) {
-    throw attributes.error("task_points",
-                           std::format("is {}, but the models have {} points",
-                                       describe(at::IntArrayRef(points)), describe(model)),
-                           "give at least as many, for all axes of space or for each");
-  }
-  return points;
-}
-
 /// The built-in physics read these attributes, but here [domain] decides.
 void require_domain_to_agree(const Settings& attributes, const Problem& problem) {
   for (const Axis& axis : problem.axes) {
@@ -89,6 +71,7 @@ class EquationFamily final : public PhysicsFamily {
     require_domain_to_agree(attributes, problem());
     find_stored(attributes, prediction);
     if (problem().has_time()) read_time(attributes, prediction.front());
+    if (time_) periodic_.emplace(declared_, periodic_layout());
   }
 
   std::vector<InputLayout> inputs() const override {
@@ -117,12 +100,25 @@ class EquationFamily final : public PhysicsFamily {
   }
 
   std::unique_ptr<Physics> pose(const CaseInputs& inputs) const override {
+    if (has_free_constants()) return periodic_->pose(inputs);
     DiscreteCase posed = on_grid(inputs, task_grid_);
     if (time_) return std::make_unique<Shooting>(time_of(posed), stepped(posed, 1));
     return std::make_unique<DeclaredSteadyState>(std::move(posed), frame_shape(), corrects_fully_);
   }
 
+  std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
+                                            const ProxyOptions& options) const override {
+    const auto per_case = [this, options](const std::vector<CaseInputs>& some) {
+      return PhysicsFamily::proxy_solver(some, options);
+    };
+    if (!periodic_ || (wanted_ == Discretisation::differences && !has_free_constants())) {
+      return per_case(cases);
+    }
+    return periodic_->proxy_solver(cases, options, per_case);
+  }
+
   Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {
+    if (has_free_constants()) return periodic_->solve(inputs, refinement);
     const BoxGrid fine = task_grid_.refined(refinement);
     const DiscreteCase posed = on_grid(inputs, fine);
     const Tensor state = time_ ? Shooting(time_of(posed), stepped(posed, refinement)).solution()
@@ -175,7 +171,12 @@ class EquationFamily final : public PhysicsFamily {
   }
 
   std::vector<std::string> notes() const override {
-    return time_ ? time_->notes() : std::vector<std::string>();
+    std::vector<std::string> lines = time_ ? time_->notes() : std::vector<std::string>();
+    if (has_free_constants()) {
+      lines.push_back(join(fields_with_free_constants(problem())) +
+                      " is compared without its mean at each time, which the problem leaves free");
+    }
+    return lines;
   }
 
   int64_t working_values() const override {
@@ -191,8 +192,21 @@ class EquationFamily final : public PhysicsFamily {
   const Problem& problem() const { return declared_.as_written(); }
   int64_t time_axes() const { return time_ ? 1 : 0; }
 
+  bool has_free_constants() const { return periodic_ && periodic_->has_free_constants(); }
+
   bool uses_fourier() const {
-    return wanted_ != Discretisation::differences && suits_fourier(declared_);
+    return has_free_constants() ||
+           (wanted_ != Discretisation::differences && suits_fourier(declared_));
+  }
+
+  PeriodicLayout periodic_layout() const {
+    PeriodicLayout layout{.time = *time_,
+                          .model_points = model_grid_.shape(),
+                          .task_points = task_grid_.shape(),
+                          .has_field_axis = has_field_axis_,
+                          .corrects_fully = corrects_fully_};
+    for (const int64_t c : stored_) layout.stored.push_back(declared_.components()[c]);
+    return layout;
   }
 
   std::string initial_name_of(int64_t component) const {
@@ -306,6 +320,7 @@ class EquationFamily final : public PhysicsFamily {
   bool corrects_fully_;
   Shape stored_;  // The components that a prediction holds.
   std::optional<Timeline> time_;
+  std::optional<PeriodicPhysics> periodic_;  // Of any problem in time.
 };
 
 }  // namespace

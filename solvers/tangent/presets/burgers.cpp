@@ -4,6 +4,7 @@
 #include "solvers/discretization/transfer.hpp"
 #include "solvers/tangent/presets/inputs.hpp"
 #include "solvers/tangent/presets/marching_family.hpp"
+#include "solvers/tangent/presets/periodic_preset.hpp"
 #include "solvers/tangent/presets/presets.hpp"
 #include "solvers/tangent/substeps.hpp"
 
@@ -49,15 +50,28 @@ class BurgersSystem final : public SpectralSystem {
   Spectrum minus_slope_;
 };
 
+std::vector<Expression> burgers_equation(const Expression& forcing) {
+  const Expression u = Expression::of({});
+  return {u.along(0) + (u * u / 2).divergence(1) -
+          Expression::parameter("viscosity") * u.along({0, 2}) - forcing};
+}
+
 class Burgers final : public MarchingFamily {
  public:
   Burgers(const Settings& attributes, at::IntArrayRef prediction)
-      : MarchingFamily(attributes, prediction, 0) {}
+      : MarchingFamily(attributes, prediction, 0),
+        periodic_(periodic_preset({.fields = {"u"}, .residuals = burgers_equation}, time(), models(), grid())) {}
 
   std::vector<InputLayout> inputs() const override {
     return {initial_layout(),
             {.name = "viscosity"},
             {.name = "forcing", .shape = models().shape(), .optional = true}};
+  }
+
+  std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
+                                            const ProxyOptions& options) const override {
+    for (const CaseInputs& inputs : cases) viscosity_of(inputs);
+    return periodic_.proxy_solver(cases, options);
   }
 
   std::vector<std::string> description() const override {
@@ -66,10 +80,14 @@ class Burgers final : public MarchingFamily {
   }
 
  private:
+  static double viscosity_of(const CaseInputs& inputs) {
+    return positive_input(inputs, "viscosity", "nu of u_t + u u_x = nu u_xx");
+  }
+
   FrameMap map(const CaseInputs& inputs, const BoxGrid& fine, const Tensor& initial,
                int64_t refinement) const override {
     const auto system = std::make_shared<BurgersSystem>(
-        fine, positive_input(inputs, "viscosity", "nu of u_t + u u_x = nu u_xx"),
+        fine, viscosity_of(inputs),
         inputs.contains("forcing") ? transfer(inputs.at("forcing"), models(), fine) : Tensor());
     const int64_t top_mode = (fine.size() - 1) / 3;
     const double k_max = 2 * std::numbers::pi * top_mode / fine.lines[0].length();
@@ -82,6 +100,8 @@ class Burgers final : public MarchingFamily {
                                              fine.description())},
                      time().refined(refinement), initial);
   }
+
+  PeriodicPhysics periodic_;
 };
 
 }  // namespace

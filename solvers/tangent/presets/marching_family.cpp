@@ -45,7 +45,7 @@ std::vector<AxisCoordinates> MarchingFamily::coordinates() const {
          .values = line.coordinates(),
          .any_origin = true,
          .remedy = line.is_periodic()
-                       ? "set `length` to the period, and store equally spaced points without "
+                       ? "set `length" + (models_.lines.size() > 1 ? "_" + name : "") + "` to the period, and store equally spaced points without "
                          "repeating the end point"
                        : "set `length_" + name +
                              "` to the number of cells times their width, and "
@@ -55,8 +55,14 @@ std::vector<AxisCoordinates> MarchingFamily::coordinates() const {
 }
 
 std::string MarchingFamily::describe_period() const {
-  return std::format("{} on a period of {:.6g}{}", models_.description(), models_.lines[0].length(),
-                     grid_ == models_ ? "" : std::format(", lifted to {}", grid_.size()));
+  std::vector<std::string> lengths;
+  std::vector<std::string> points;
+  for (const GridLine& line : grid_.lines) {
+    lengths.push_back(std::format("{:.6g}", line.length()));
+    points.push_back(std::to_string(line.points));
+  }
+  return std::format("{} on a period of {}{}", models_.description(), join(lengths, " x "),
+                     grid_ == models_ ? "" : ", lifted to " + join(points, " x "));
 }
 
 }  // namespace residua

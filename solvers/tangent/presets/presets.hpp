@@ -18,6 +18,15 @@ std::unique_ptr<PhysicsFamily> make_burgers(const Settings& attributes, at::IntA
 std::unique_ptr<PhysicsFamily> make_sine_gordon(const Settings& attributes,
                                                 at::IntArrayRef prediction);
 
+/// Incompressible flow by its vorticity w = v_x - u_y, periodic on a rectangle:
+/// w_t + u w_x + v w_y = nu (w_xx + w_yy) + f(x, y).
+///
+/// Attributes: `length_x`, `length_y`, `duration`, and optionally `substeps` and `task_points`.
+/// Inputs: `initial` [nx, ny], `viscosity` [] and optionally `forcing` [nx, ny]. Prediction:
+/// [K + 1, nx, ny], or [1, nx, ny].
+std::unique_ptr<PhysicsFamily> make_navier_stokes(const Settings& attributes,
+                                                  at::IntArrayRef prediction);
+
 /// Cubic reaction-diffusion, -div(a grad u) + lambda u + gamma u^3 = f, with u = 0 on the boundary.
 ///
 /// Attributes, all optional: `grid`, `face_average`, `length_x`, `length_y` and, on nodes,

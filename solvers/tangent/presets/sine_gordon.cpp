@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "solvers/discretization/fourier/basis.hpp"
 #include "solvers/tangent/presets/inputs.hpp"
 #include "solvers/tangent/presets/marching_family.hpp"
+#include "solvers/tangent/presets/periodic_preset.hpp"
 #include "solvers/tangent/presets/presets.hpp"
 #include "solvers/tangent/substeps.hpp"
 
@@ -51,13 +53,29 @@ class SineGordonSystem final : public SemilinearSystem {
   std::vector<double> u_;
 };
 
+std::vector<Expression> sine_gordon_equations(const Expression& /*forcing*/) {
+  const Expression u = Expression::of({0});
+  const Expression v = Expression::of({1});
+  const Expression c = Expression::parameter("wave_speed");
+  const auto sine = std::ranges::find(named_functions(), "sin", &NamedFunction::name)->apply;
+  return {u.along(0) - v,
+          v.along(0) - c * c * u.along({0, 2}) + Expression::parameter("mu") * sine({u})};
+}
+
 class SineGordon final : public MarchingFamily {
  public:
   SineGordon(const Settings& attributes, at::IntArrayRef prediction)
-      : MarchingFamily(attributes, prediction, 2) {}
+      : MarchingFamily(attributes, prediction, 2),
+        periodic_(periodic_preset({.fields = {"u", "v"}, .stored = 2, .residuals = sine_gordon_equations}, time(), models(), grid())) {}
 
   std::vector<InputLayout> inputs() const override {
     return {initial_layout(), {.name = "wave_speed"}, {.name = "mu"}};
+  }
+
+  std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
+                                            const ProxyOptions& options) const override {
+    for (const CaseInputs& inputs : cases) speed_of(inputs);
+    return periodic_.proxy_solver(cases, options);
   }
 
   std::vector<std::string> description() const override {
@@ -66,9 +84,13 @@ class SineGordon final : public MarchingFamily {
   }
 
  private:
+  static double speed_of(const CaseInputs& inputs) {
+    return non_negative_input(inputs, "wave_speed", "c of u_tt = c^2 u_xx - mu sin(u)");
+  }
+
   FrameMap map(const CaseInputs& inputs, const BoxGrid& fine, const Tensor& initial,
                int64_t refinement) const override {
-    const double c = non_negative_input(inputs, "wave_speed", "c of u_tt = c^2 u_xx - mu sin(u)");
+    const double c = speed_of(inputs);
     const auto mu = inputs.at("mu").item<double>();
     const int64_t top_mode = fine.size() / 2;
     const double k_max = 2 * std::numbers::pi * top_mode / fine.lines[0].length();
@@ -82,6 +104,8 @@ class SineGordon final : public MarchingFamily {
                                 fine.description())},
         time().refined(refinement), initial);
   }
+
+  PeriodicPhysics periodic_;
 };
 
 }  // namespace

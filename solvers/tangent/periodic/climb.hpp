@@ -1,0 +1,71 @@
+#pragma once
+// One case's way up the rungs. Its error is estimated by the change from the solve before, which
+// had fewer steps and, unless the grid was known to do, fewer modes. The tail of the spectrum says
+// which of the two to raise.
+
+#include <optional>
+
+#include "solvers/tangent/periodic/spectra.hpp"
+
+namespace residua {
+
+class RungChoice {
+ public:
+  /// A solve that did not blow up.
+  struct Solved {
+    Rung rung{};
+    SolutionSpectrum spectrum{};
+    double tail = 0;       ///< What the band misses of the task,
+    double peak_tail = 0;  ///< and the most that it missed on the way.
+  };
+
+  /// The error of the last Solved is about `factor` times its change from the one before, and a
+  /// field of the size `unresolved`.
+  struct Estimate {
+    double factor = 0;
+    double change = 0;
+    double unresolved = 0;
+
+    double size() const { return factor * change + unresolved; }
+  };
+
+  /// All three must outlive it. It gives up on steps that are unstable when `most_unstable`.
+  RungChoice(const PeriodicModel& model, const Rungs& rungs, const DataSpectra& data, int64_t index,
+             int64_t most_unstable);
+
+  /// The next rung towards an error of `wanted`, unless the case is at its limit.
+  std::optional<Rung> next(double wanted) const;
+  /// Takes note of a solve, and of how far it lies from the last that did not blow up.
+  void record(const Rung& rung, const SolutionSpectrum& spectrum, double change);
+
+  const std::optional<Solved>& solved() const { return solved_; }
+  const std::optional<Estimate>& estimate() const { return estimate_; }
+  /// The last solve, if it blew up.
+  const std::optional<Rung>& unstable() const { return unstable_; }
+  /// Whether the last solve has an estimate that will probably do.
+  bool has_reached(double wanted) const;
+
+ private:
+  Rung first(double wanted) const;
+  Rung after_solved(double wanted) const;
+  /// By how many grids the tail is likely to fall to `wanted`.
+  int grids_needed(double wanted) const;
+  Estimate compare(const Solved& before, const Solved& now, double change);
+  double rounding(const Solved& solved) const;
+
+  const PeriodicModel& model_;
+  const Rungs& rungs_;
+  const DataSpectra& data_;
+  int64_t index_;
+  int64_t most_unstable_;
+  bool needs_double_;
+  std::optional<Solved> solved_;
+  std::optional<Estimate> estimate_;
+  std::optional<Rung> unstable_;
+  /// Of the last Solved, once a coarser grid has been compared with it.
+  std::optional<double> grid_error_;
+  /// Whether more steps on the same grid left its tail as it was.
+  bool tail_is_real_ = false;
+};
+
+}  // namespace residua

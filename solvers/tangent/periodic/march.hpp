@@ -1,0 +1,30 @@
+#pragma once
+
+#include "solvers/tangent/periodic/model.hpp"
+
+namespace residua {
+
+struct MarchPlan {
+  Band band{};
+  std::vector<int64_t> points{};
+  int64_t steps = 0;
+  /// Whether every frame is kept, and not the last alone. The steps must then end on them.
+  bool keeps_all_frames = false;
+  at::TensorOptions real{};  ///< The device, and the precision.
+};
+
+/// Solves some cases on a device, a few at a time so that a CPU works within its cache. It gives
+/// the series of the stored fields in each frame that is kept, and in one frame more the largest
+/// parts that each coefficient was seen to have on the way. A case that blew up is not finite.
+///
+/// It waits for the device only once in a thousand steps, to see whether any case is left.
+/// Shape: [cases, frames + 1, stored, modes], complex128.
+Tensor march(const PeriodicModel& model, const PeriodicData& data, const MarchPlan& plan);
+
+/// Some of the cases.
+PeriodicData select_cases(PeriodicData data, const std::vector<int64_t>& cases);
+
+/// Tensors of one type and device, on the CPU after one wait.
+std::vector<Tensor> download(std::vector<Tensor> tensors);
+
+}  // namespace residua
