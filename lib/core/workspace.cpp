@@ -1,6 +1,5 @@
 #include "core/workspace.hpp"
 
-#include <ATen/Parallel.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 
@@ -80,12 +79,17 @@ std::array<Shelf, 64>& shelves() {
   return all;
 }
 
+Shelf& own_shelf() {
+  static std::atomic<std::size_t> threads = 0;
+  thread_local Shelf& shelf = shelves()[threads++ % shelves().size()];
+  return shelf;
+}
+
 class Allocator final : public c10::Allocator {
  public:
   at::DataPtr allocate(std::size_t bytes) override {
     if (bytes == 0) return {nullptr, nullptr, release, at::kCPU};
-    Header* header = uses > 0 ? shelves()[at::get_thread_num() % shelves().size()].take(bytes)
-                              : allocate_fresh(bytes);
+    Header* header = uses > 0 ? own_shelf().take(bytes) : allocate_fresh(bytes);
     return {header + 1, header + 1, release, at::kCPU};
   }
 

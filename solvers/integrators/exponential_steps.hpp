@@ -1,8 +1,8 @@
 #pragma once
 // Krogstad's exponential Runge-Kutta method of order four for w_t = L w + N(t, w), where L has a
 // small matrix for each Fourier mode. It is exact for L and for a constant N, so only N' limits the
-// steps. With phi_0(z) = exp(z) and phi_{k+1}(z) = (phi_k(z) - 1 / k!) / z at z = h L, and psi_k the
-// same at z / 2:
+// steps. With phi_0(z) = exp(z) and phi_{k+1}(z) = (phi_k(z) - 1 / k!) / z at z = h L, and psi_k
+// the same at z / 2:
 //
 //     a = psi_0 w + (h / 2) psi_1 N(w)
 //     b = a + h psi_2 (N(a) - N(w))

@@ -115,7 +115,8 @@ SpectralSolver SpectralSolver::constrained(const Problem& problem) {
     const auto sample = [&](const Derivative& d, double t, const Tensor& w) {
       const Tensor series = system.unknowns(t, w)[form->unknown_of(d)];
       const Band band = band_of(series, target.lines.size());
-      return values_on(series.unsqueeze(0) * derivative_symbol(band, form->box(), d.orders), target);
+      return values_on(series.unsqueeze(0) * derivative_symbol(band, form->box(), d.orders),
+                       target);
     };
     return outputs.follow(system, system.from_points(system.initial()), control, sample, progress);
   });

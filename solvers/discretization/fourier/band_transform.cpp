@@ -8,7 +8,8 @@ namespace residua {
 namespace {
 
 /// The most points times K along an axis for which its matrix is quicker than the FFT.
-constexpr int64_t largest_transform_matrix = 800;
+constexpr int64_t largest_line_matrix = 2048;
+constexpr int64_t largest_matrix_among_axes = 800;
 
 /// A vectorised loop rounds complex products differently in its last, partial pass. Flat modes are
 /// padded to a multiple of this, so that there is none.
@@ -23,7 +24,8 @@ BandTransform::BandTransform(Band band, std::vector<int64_t> points, CaseSpan ca
       cases_(cases),
       real_(real),
       complex_(real.dtype(c10::toComplexType(real.dtype().toScalarType()))) {
-  const auto is_small = [](int64_t top, int64_t n) { return top * n <= largest_transform_matrix; };
+  const int64_t largest = band_.size() == 1 ? largest_line_matrix : largest_matrix_among_axes;
+  const auto is_small = [=](int64_t top, int64_t n) { return top * n <= largest; };
   if (std::ranges::equal(band_, points_, is_small)) {
     for (std::size_t a = 0; a + 1 < band_.size(); ++a) {
       const Tensor modes = at::eye(2 * band_[a] + 1, at::kComplexDouble);
@@ -88,7 +90,8 @@ Tensor BandTransform::to_modes(const Tensor& values) const {
   Tensor lines = at::view_as_complex(rows.mm(along_last).view({-1, 2}));
   for (int64_t a = case_dimension_ - 1; a > 0; --a) {
     const int64_t before = c10::multiply_integers(points_.begin(), points_.begin() + a);
-    lines = matrices_[a].to_modes.expand({before, -1, -1}).bmm(lines.view({before, points_[a], -1}));
+    lines =
+        matrices_[a].to_modes.expand({before, -1, -1}).bmm(lines.view({before, points_[a], -1}));
   }
   Tensor target = modes.as_strided({mode_extents_[0], mode_strides_[0]}, {mode_strides_[0], 1});
   at::mm_out(target, matrices_[0].to_modes, lines.view({points_[0], -1}));

@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "core/device.hpp"
+#include "core/workspace.hpp"
 #include "solvers/integrators/exponential_steps.hpp"
 
 namespace residua {
 namespace {
 
 /// The points of all the cases that are stepped together.
-constexpr int64_t points_in_cache = 1 << 15;
+constexpr int64_t points_in_cache = 1 << 16;
 constexpr int64_t points_on_gpu = 1 << 23;
 
 constexpr int64_t glances = 8;
@@ -56,8 +57,8 @@ Tensor march_together(const PeriodicModel& model, const PeriodicData& data, cons
     }
     if ((plan.steps - n) % std::max<int64_t>(plan.steps / glances, 1) == 0) {
       for (std::size_t c = 0; c < w.size(); ++c) {
-        peaks[c] = at::view_as_complex(
-            at::view_as_real(w[c]).abs().maximum(at::view_as_real(peaks[c])));
+        peaks[c] =
+            at::view_as_complex(at::view_as_real(w[c]).abs().maximum(at::view_as_real(peaks[c])));
       }
     }
     if (n % frame_steps == 0) keep_frame(n);
@@ -76,7 +77,7 @@ Tensor march(const PeriodicModel& model, const PeriodicData& data, const MarchPl
   const at::AutoDispatchBelowADInplaceOrView without_autograd;
   const FlushDenormals flush;
   const int64_t cases = data.numbers.size(0);
-  if (plan.points.size() == 1 && plan.points.front() < 64 && cases < BandTransform::fewest_cases) {
+  if (plan.points.size() == 1 && plan.points.front() <= 64 && cases < BandTransform::fewest_cases) {
     std::vector<int64_t> repeated(BandTransform::fewest_cases);
     for (int64_t c = 0; c < std::ssize(repeated); ++c) repeated[c] = c % cases;
     return march(model, select_cases(data, repeated), plan).narrow(0, 0, cases);
@@ -88,6 +89,8 @@ Tensor march(const PeriodicModel& model, const PeriodicData& data, const MarchPl
   for (std::vector<Tensor>* list : {&near.initial, &near.steady}) {
     for (Tensor& series : *list) series = in_band(series, plan.band);
   }
+  const Workspace workspace;
+  const Workspace::Use use(workspace);
   const int64_t room = plan.real.device().is_cpu() ? points_in_cache : points_on_gpu;
   const int64_t together = std::max<int64_t>(1, room / c10::multiply_integers(plan.points));
   const int64_t parts = (cases + together - 1) / together;
@@ -97,7 +100,7 @@ Tensor march(const PeriodicModel& model, const PeriodicData& data, const MarchPl
     const CaseSpan span{.first = first, .count = cases * (part + 1) / parts - first};
     results.push_back(march_together(model, near, plan, symbols, weights, span));
   }
-  return at::cat(results).to(at::kComplexDouble);
+  return at::cat(results).cpu().to(at::kComplexDouble);
 }
 
 PeriodicData select_cases(PeriodicData data, const std::vector<int64_t>& cases) {
@@ -109,11 +112,6 @@ PeriodicData select_cases(PeriodicData data, const std::vector<int64_t>& cases) 
     }
   }
   return data;
-}
-
-std::vector<Tensor> download(std::vector<Tensor> tensors) {
-  if (tensors.empty() || tensors.front().is_cpu()) return tensors;
-  return at::unflatten_dense_tensors(at::flatten_dense_tensors(tensors).cpu(), tensors);
 }
 
 }  // namespace residua

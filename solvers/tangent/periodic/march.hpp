@@ -17,14 +17,11 @@ struct MarchPlan {
 /// the series of the stored fields in each frame that is kept, and in one frame more the largest
 /// parts that each coefficient was seen to have on the way. A case that blew up is not finite.
 ///
-/// It waits for the device only once in a thousand steps, to see whether any case is left.
-/// Shape: [cases, frames + 1, stored, modes], complex128.
+/// It waits for the device at the end, and once in a thousand steps to see whether any case is
+/// left. Shape: [cases, frames + 1, stored, modes], complex128, on the CPU.
 Tensor march(const PeriodicModel& model, const PeriodicData& data, const MarchPlan& plan);
 
 /// Some of the cases.
 PeriodicData select_cases(PeriodicData data, const std::vector<int64_t>& cases);
-
-/// Tensors of one type and device, on the CPU after one wait.
-std::vector<Tensor> download(std::vector<Tensor> tensors);
 
 }  // namespace residua

@@ -113,6 +113,7 @@ void PeriodicModel::find_scales(Problem written) {
     return static_cast<int64_t>(cells);
   };
   if (form_->stages_name(0)) least_steps_ = std::max<int64_t>(8, cells_along(0) / 2);
+  if (least_steps_ > 1 << 15) throw NotCovered("the data are too brief for equal steps");
   for (int a = 1; a < form_->axes(); ++a) {
     if (form_->stages_name(a)) least_points_[a - 1] = cells_along(a);
     const int64_t least = std::max(usual_points[form_->axes() - 1], 4 * cells_along(a));

@@ -116,7 +116,8 @@ Proxies merged(const std::vector<ProxyRows>& parts, int64_t count) {
                 .alternatives = merged_fields(parts, count, &Proxies::alternatives),
                 .status = std::vector<ProxyStatus>(count)};
   for (const auto& [rows, proxies] : parts) {
-    for (std::size_t r = 0; r < proxies.status.size(); ++r) whole.status[rows[r]] = proxies.status[r];
+    for (std::size_t r = 0; r < proxies.status.size(); ++r)
+      whole.status[rows[r]] = proxies.status[r];
   }
   return whole;
 }

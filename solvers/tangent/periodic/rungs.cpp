@@ -12,17 +12,17 @@ int64_t half_octaves(int index) {
   return index % 2 == 1 ? int64_t{2} << index / 2 : int64_t{3} << (index / 2 - 1);
 }
 
-constexpr int twelve_points = 6;
+constexpr int sixteen_points = 7;
 constexpr int64_t fewest_first_steps = 4;
 constexpr int64_t most_rung_points = 1 << 21;
 constexpr int64_t most_rung_steps = 1 << 17;
-/// Points times steps.
 constexpr double usual_work_limit = 1 << 28;
 
 }  // namespace
 
 Rungs::Rungs(const PeriodicModel& model)
-    : dealiases_(model.form().needs_dealiasing()),
+    : octave_(model.task().lines.size() > 1 ? 2 : 1),
+      dealiases_(model.form().needs_dealiasing()),
       intervals_(model.time().judges_all_frames ? model.time().intervals() : 1),
       most_work_(std::max(usual_work_limit, 16384.0 * model.task().size())) {
   // A form without stages is solved exactly in one step.
@@ -36,7 +36,7 @@ Rungs::Rungs(const PeriodicModel& model)
   const std::vector<int64_t> given = model.model_points();
   const auto shortest = static_cast<double>(std::ranges::min(given));
   const int64_t most = std::max(most_rung_points, 8 * model.task().size());
-  for (int index = twelve_points;; ++index) {
+  for (int index = sixteen_points - (given.size() > 2 ? 1 : 0);; index += 2 / octave_) {
     std::vector<int64_t> points = given;
     for (int64_t& n : points) n = half_octaves(index + std::lround(2 * std::log2(n / shortest)));
     if (c10::multiply_integers(points) > most && grids() >= 2) break;
@@ -52,15 +52,19 @@ Band Rungs::band(int grid) const {
   return band;
 }
 
-int64_t Rungs::steps(int pace) const { return intervals_ * half_octaves(pace); }
+int64_t Rungs::steps(int pace) const {
+  return intervals_ * (octave_ == 1 ? int64_t{1} << pace : half_octaves(pace));
+}
+
+double Rungs::work(const Rung& rung) const {
+  return 1.0 * steps(rung.pace) * c10::multiply_integers(points_[rung.grid]);
+}
 
 bool Rungs::affords(const Rung& rung) const {
   if (rung.grid >= grids()) return false;
   // Every case gets the two solves that an estimate of its error takes.
   if (rung.pace <= first_pace_ + 1) return true;
-  const auto count = static_cast<double>(steps(rung.pace));
-  return count <= most_rung_steps &&
-         count * static_cast<double>(c10::multiply_integers(points_[rung.grid])) <= most_work_;
+  return steps(rung.pace) <= most_rung_steps && work(rung) <= most_work_;
 }
 
 }  // namespace residua

@@ -1,6 +1,7 @@
 #pragma once
 // The resolutions at which periodic cases are solved. Grids and numbers of steps both go
-// 4, 6, 8, 12, 16..., so that the cases of a batch fall into few groups.
+// 8, 12, 16, 24..., so that the cases of a batch fall into few groups. With one axis or none they
+// double, since the number of groups then costs more than their arithmetic.
 
 #include <compare>
 
@@ -27,12 +28,17 @@ class Rungs {
   /// Over the whole duration.
   int64_t steps(int pace) const;
 
+  /// How many grids or paces double the points or the steps.
+  int octave() const { return octave_; }
   int first_pace() const { return first_pace_; }
+  /// Points times steps.
+  double work(const Rung& rung) const;
   /// Whether a rung exists, and takes no more than some seconds, unless the task is very large.
   bool affords(const Rung& rung) const;
 
  private:
   std::vector<std::vector<int64_t>> points_;
+  int octave_;
   bool dealiases_;
   int64_t intervals_;  // Steps end on the frames that are judged.
   int first_pace_ = 0;

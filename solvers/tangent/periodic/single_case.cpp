@@ -53,12 +53,11 @@ SteppedCase stepped_case(const std::shared_ptr<const PeriodicModel>& model,
   const BoxGrid grid = model->task().refined(refinement);
   const Timeline time = model->time().refined(refinement);
   const int64_t components = model->form().components();
-  const FrameLayout frames{
-      .system = std::make_shared<PeriodicSystem>(model->shared_form(), model->data({inputs}),
-                                                 grid.shape()),
-      .grid = grid,
-      .components = components,
-      .width = std::max(components, std::ranges::max(model->stored()) + 1)};
+  const FrameLayout frames{.system = std::make_shared<PeriodicSystem>(
+                               model->shared_form(), model->data({inputs}), grid.shape()),
+                           .grid = grid,
+                           .components = components,
+                           .width = std::max(components, std::ranges::max(model->stored()) + 1)};
   const Tensor initial = frames.completed(time.start, {frames.system->initial()}).value;
   if (!initial.isfinite().all().item<bool>()) {
     throw cannot_rank("the initial state is not a finite number at some point of the grid",
@@ -69,19 +68,20 @@ SteppedCase stepped_case(const std::shared_ptr<const PeriodicModel>& model,
   };
   const std::vector<int64_t> shape = model->frame_shape(grid);
   const auto centred = std::bind_front(&PeriodicModel::centred, model);
-  return {.map = frame_map({.map = std::bind_front(&FrameLayout::map, frames),
-                            .rate = rate,
-                            .limit = 2.78,
-                            .formula = "h times the fastest rate of the nonlinear and varying terms",
-                            .subject = "the initial state on " + grid.description(),
-                            .most = 1 << 17},
-                           time, initial),
-          .initial = initial,
-          .part = {.components = at::tensor(model->stored(), at::kLong), .shape = shape},
-          .weights = grid.weights(std::ssize(model->stored())).contiguous().view(shape),
-          .lift = [=](const Tensor& w) { return centred(transfer(w, model->models(), grid, 1)); },
-          .centre = centred,
-          .corrects_fully = model->layout().corrects_fully || model->is_affine()};
+  return {
+      .map = frame_map({.map = std::bind_front(&FrameLayout::map, frames),
+                        .rate = rate,
+                        .limit = 2.78,
+                        .formula = "h times the fastest rate of the nonlinear and varying terms",
+                        .subject = "the initial state on " + grid.description(),
+                        .most = 1 << 17},
+                       time, initial),
+      .initial = initial,
+      .part = {.components = at::tensor(model->stored(), at::kLong), .shape = shape},
+      .weights = grid.weights(std::ssize(model->stored())).contiguous().view(shape),
+      .lift = [=](const Tensor& w) { return centred(transfer(w, model->models(), grid, 1)); },
+      .centre = centred,
+      .corrects_fully = model->layout().corrects_fully || model->is_affine()};
 }
 
 }  // namespace residua

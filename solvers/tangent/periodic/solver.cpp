@@ -13,7 +13,8 @@ namespace {
 
 using Indices = std::vector<int64_t>;
 
-/// Aliasing in the inputs is followed through a solve if it may reach this share of the error.
+/// Aliasing in the inputs is followed through a solve if it may reach this share of the wanted
+/// error. Until then it counts among the errors that more work would reduce.
 constexpr double noticeable_aliasing = 0.25;
 
 /// The indices for which a function gives a key, by that key.
@@ -63,15 +64,20 @@ class BatchedSolver final : public ProxySolver {
     for (std::size_t r = 0; r < request.cases.size(); ++r) {
       cases_[request.cases[r]].wanted = request.wanted[r];
     }
-    for (Indices open = request.cases; !open.empty();) {
-      solve(grouped_by(open, [&](int64_t c) {
-        const std::optional<Rung> rung = cases_[c].choice.next(cases_[c].wanted);
-        cases_[c].is_last = !rung;
-        return rung;
-      }));
-      std::erase_if(open, [&](int64_t c) {
-        return cases_[c].is_last || cases_[c].choice.has_reached(cases_[c].wanted);
-      });
+    // Rungs only rise, so taking the lowest first lets each serve all its cases at once.
+    std::map<Rung, Indices> pending;
+    const auto plan_next = [&](int64_t c) {
+      const std::optional<Rung> rung = cases_[c].choice.next(cases_[c].wanted);
+      cases_[c].is_last = !rung;
+      if (rung) pending[*rung].push_back(c);
+    };
+    std::ranges::for_each(request.cases, plan_next);
+    while (!pending.empty()) {
+      const auto lowest = pending.extract(pending.begin());
+      solve(lowest.key(), lowest.mapped());
+      for (const int64_t c : lowest.mapped()) {
+        if (!cases_[c].choice.has_reached(cases_[c].wanted)) plan_next(c);
+      }
     }
     follow_aliasing(request.cases);
 
@@ -95,7 +101,7 @@ class BatchedSolver final : public ProxySolver {
     const int64_t intervals = model_->time().intervals();
     plan.steps = (plan.steps + intervals - 1) / intervals * intervals;
     plan.keeps_all_frames = true;
-    const Tensor marched = march(*model_, select_cases(data_, {index}), plan).cpu();
+    const Tensor marched = march(*model_, select_cases(data_, {index}), plan);
     return sampled(marched[0].slice(0, 0, -1));
   }
 
@@ -142,22 +148,12 @@ class BatchedSolver final : public ProxySolver {
             .real = at::device(device_).dtype(rung.is_double ? at::kDouble : at::kFloat)};
   }
 
-  void solve(const std::map<Rung, Indices>& groups) {
-    std::vector<Tensor> results;
-    results.reserve(groups.size());
-    for (const auto& [rung, group] : groups) {
-      results.push_back(march(*model_, select_cases(data_, group), plan_for(rung)));
-    }
-    results = download(std::move(results));
-    for (auto marched = results.begin(); const auto& [rung, group] : groups) {
-      record(rung, group, *marched++);
-    }
-  }
-
-  void record(const Rung& rung, const Indices& group, const Tensor& marched) {
+  void solve(const Rung& rung, const Indices& group) {
+    const Tensor marched = march(*model_, select_cases(data_, group), plan_for(rung));
     const std::vector<SolutionSpectrum> spectra = spectra_of(*model_, marched);
     const Tensor frames = marched.slice(1, 0, -1);
-    std::vector<double> changes(group.size());
+    std::vector<RungChoice::Change> changes(group.size());
+    std::vector<Row> differences(group.size());
     const auto grid_before = [&](int64_t r) -> std::optional<int> {
       const auto& solved = cases_[group[r]].choice.solved();
       if (!solved || !std::isfinite(spectra[r].size)) return std::nullopt;
@@ -167,20 +163,27 @@ class BatchedSolver final : public ProxySolver {
       const Tensor before = stacked_rows(rows, [&](int64_t r) { return *cases_[group[r]].frames; });
       const Tensor change = frames.index_select(0, at::tensor(rows, at::kLong)) -
                             in_band(before, rungs_.band(rung.grid));
-      const std::vector<double> squares = read_back(squared_norms(*model_, change));
-      for (int64_t k = 0; const int64_t r : rows) {
-        Case& each = cases_[group[r]];
-        each.earlier_rung = each.choice.solved()->rung;
-        each.earlier = each.frames;
-        each.change = {change, k};
-        changes[r] = std::sqrt(squares[k++]);
+      const Tensor whole = squared_norms(*model_, change).sqrt();
+      const Tensor shared = squared_norms(*model_, in_band(change, rungs_.band(grid))).sqrt();
+      for (int64_t k = 0; k < std::ssize(rows); ++k) {
+        changes[rows[k]] = {whole.const_data_ptr<double>()[k], shared.const_data_ptr<double>()[k]};
+        differences[rows[k]] = {change, k};
       }
     }
     for (int64_t r = 0; r < std::ssize(group); ++r) {
       Case& each = cases_[group[r]];
+      const Rung before = each.choice.solved() ? each.choice.solved()->rung : Rung();
       each.choice.record(rung, spectra[r], changes[r]);
-      if (!each.choice.unstable()) each.frames = {frames, r};
+      if (each.choice.unstable()) continue;
+      each.earlier_rung = before;
+      each.earlier = std::exchange(each.frames, {frames, r});
+      each.change = differences[r];
     }
+  }
+
+  /// What aliasing in the inputs may do that no solve has shown.
+  double unfollowed_aliasing(int64_t c) const {
+    return spectra_->aliased(c, cases_[c].aliasing_grid, cases_[c].choice.solved()->spectrum.size);
   }
 
   /// Repeats the earlier, cheaper solve with perturbed inputs, where they may matter.
@@ -188,26 +191,18 @@ class BatchedSolver final : public ProxySolver {
     const auto groups = grouped_by(asked, [&](int64_t c) -> std::optional<Rung> {
       const Case& each = cases_[c];
       if (has_failed(each) || each.earlier_rung.grid <= each.aliasing_grid) return std::nullopt;
-      const double size = each.choice.solved()->spectrum.size;
-      const double unknown = spectra_->aliased(c, each.aliasing_grid, size);
-      if (unknown <= noticeable_aliasing * each.choice.estimate()->size()) return std::nullopt;
+      const double negligible = each.choice.is_sensitive() ? 0 : noticeable_aliasing * each.wanted;
+      if (unfollowed_aliasing(c) <= negligible) return std::nullopt;
       return each.earlier_rung;
     });
     // On a line, so few modes may outlast diffusion that one change of them could be atypical.
     const int variants = model_->task().lines.size() == 1 ? 2 : 1;
-    std::vector<Tensor> results;
     for (const auto& [rung, group] : groups) {
-      std::vector<Tensor> each(variants);
-      for (int v = 0; v < variants; ++v) {
-        each[v] = march(*model_, spectra_->perturbed(group, v), plan_for(rung)).slice(1, 0, -1);
-      }
-      results.push_back(at::stack(each, 1));
-    }
-    results = download(std::move(results));
-    for (auto perturbed = results.begin(); const auto& [rung, group] : groups) {
+      const Tensor marched = march(*model_, spectra_->perturbed(group, variants), plan_for(rung));
       const Tensor earlier =
           stacked_rows(group, [&](int64_t c) { return *cases_[c].earlier; }).unsqueeze(1);
-      Tensor changes = (*perturbed++ - earlier) * (variants == 1 ? 1.0 : 0.7);
+      Tensor changes = (marched.slice(1, 0, -1).unflatten(0, {-1, variants}) - earlier) *
+                       (variants == 1 ? 1.0 : 0.8);
       // Inputs whose aliasing can make the solve blow up leave nothing certain.
       changes = changes.where(changes.isfinite(), earlier);
       for (int64_t k = 0; const int64_t c : group) {
@@ -225,21 +220,25 @@ class BatchedSolver final : public ProxySolver {
     const bool is_unstable = each.choice.unstable().has_value();
     const Rung rung = is_unstable ? *each.choice.unstable() : each.choice.solved()->rung;
     return {.solver = "the direct solve",
-            .reason = std::format("it {} with {} time steps on {}",
-                                  is_unstable ? "blew up even" : "was not stable until it was too "
-                                                                 "costly to check,",
-                                  rungs_.steps(rung.pace),
-                                  model_->form().box().with_shape(rungs_.points(rung.grid)).description()),
+            .reason = std::format(
+                "it {} with {} time steps on {}",
+                is_unstable ? "blew up even"
+                            : "was not stable until it was too "
+                              "costly to check,",
+                rungs_.steps(rung.pace),
+                model_->form().box().with_shape(rungs_.points(rung.grid)).description()),
             .step = rungs_.steps(rung.pace),
             .residual = NAN,
-            .remedy = "check that the duration, the lengths and the inputs are in the same units, "
-                      "and that the solution exists for so long"};
+            .remedy =
+                "check that the duration, the lengths and the inputs are in the same units, "
+                "and that the solution exists for so long"};
   }
 
   Proxies failures(const Indices& group) const {
     Proxies failed;
     for (const int64_t c : group) {
-      failed.status.push_back({.is_last = true, .failure = SolveFailure(stop_of(cases_[c])).what()});
+      failed.status.push_back(
+          {.is_last = true, .failure = SolveFailure(stop_of(cases_[c])).what()});
     }
     return failed;
   }
@@ -258,30 +257,28 @@ class BatchedSolver final : public ProxySolver {
     return sampled(model_->time().judges_all_frames ? series : series.squeeze(2));
   }
 
+  ProxyStatus status_of(int64_t c) const {
+    const Case& each = cases_[c];
+    const Rung& rung = each.choice.solved()->rung;
+    const Rung next{std::min(rung.grid + 1, rungs_.grids() - 1), rung.pace + 1};
+    return {.is_last = each.is_last,
+            .refinement = 1.0 * rungs_.points(rung.grid).front() / model_->task_points().front(),
+            .steps = rungs_.steps(rung.pace),
+            .undirected_error = std::hypot(each.choice.estimate()->unresolved,
+                                           std::min(unfollowed_aliasing(c), each.wanted)),
+            .next_work = rungs_.work(next)};
+  }
+
   Proxies proxies(const Indices& group, const Band& band) const {
     Proxies found;
     std::vector<double> factors;
-    std::vector<double> unresolved;
     for (const int64_t c : group) {
-      const RungChoice& choice = cases_[c].choice;
-      const Rung& rung = choice.solved()->rung;
-      factors.push_back(choice.estimate()->factor);
-      unresolved.push_back(choice.estimate()->unresolved);
-      found.status.push_back(
-          {.is_last = cases_[c].is_last,
-           .refinement = 1.0 * rungs_.points(rung.grid).front() / model_->task_points().front(),
-           .steps = rungs_.steps(rung.pace)});
+      factors.push_back(cases_[c].choice.estimate()->factor);
+      found.status.push_back(status_of(c));
     }
     const Tensor frames = stacked_rows(group, [&](int64_t c) { return *cases_[c].frames; });
-    const Tensor change = stacked_rows(group, [&](int64_t c) { return *cases_[c].change; });
-    std::vector<int64_t> by_case(frames.dim(), 1);
-    by_case.front() = -1;
-    // What the band misses is most like its shortest waves.
-    const Tensor shortest = frames * (is_in_outer_third(band).to(at::kDouble) + 1e-12);
-    const Tensor scales =
-        at::tensor(unresolved, at::kDouble) / squared_norms(*model_, shortest).sqrt();
-    const Tensor error = change * at::tensor(factors, at::kDouble).view(by_case) +
-                         shortest * scales.nan_to_num(0, 0).view(by_case);
+    const Tensor error = stacked_rows(group, [&](int64_t c) { return *cases_[c].change; });
+    error.flatten(1).mul_(at::tensor(factors, at::kDouble).unsqueeze(1));
     found.values = tasks_of(frames.unsqueeze(1)).squeeze(1);
     found.errors = tasks_of(error.unsqueeze(1));
 

@@ -28,41 +28,80 @@ Tensor sum_by_shell(const Tensor& power, const Tensor& shells, int64_t count) {
   return rows.new_zeros({rows.size(0), count}).scatter_add_(1, owners, rows);
 }
 
-/// 0 for the mean, and 1 to 3 for the thirds of the band.
-Tensor third_of_each(const Band& band) { return (3 * share_of_band(band, band) - 1e-9).ceil(); }
+/// 0 for the mean, and 1 to 6 for the sixths of the band.
+Tensor sixth_of_each(const Band& band) { return (6 * share_of_band(band, band) - 1e-9).ceil(); }
+
+/// The first grid whose band holds a multiple of each mode. Shape: [1, modes].
+Tensor first_grids(const Rungs& rungs, const Band& band, double multiple) {
+  Tensor grids = at::zeros({}, at::kLong);
+  for (std::size_t a = 0; a < band.size(); ++a) {
+    std::vector<double> tops(rungs.grids());
+    for (int grid = 0; grid < rungs.grids(); ++grid) tops[grid] = rungs.band(grid)[a];
+    grids = grids.maximum(
+        at::bucketize(multiple * mode_numbers(band, a).abs(), at::tensor(tops, at::kDouble)));
+  }
+  return grids;
+}
+
+/// The first grid that holds the waves which the linear terms favour, as they do in flames and
+/// patterns, and shorter ones that damp them. On a coarser one they would grow without bound.
+/// Shape: [cases or 1].
+Tensor grids_for_patterns(const PeriodicModel& model, const Tensor& numbers, const Rungs& rungs) {
+  const Band band = whole_band(model.model_points());
+  const Tensor share = share_of_band(band, band);
+  const Tensor growth =
+      (growth_rates(model.form(), band, numbers) * model.time().duration + 0 * share).flatten(1);
+  const Tensor of_mean = growth.select(1, share.argmin().item<int64_t>()).unsqueeze(1);
+  const Tensor is_favoured = growth > of_mean.clamp_min(0) + 1;
+  return (is_favoured * first_grids(rungs, band, 1.5).flatten(1)).amax(1);
+}
 
 /// The power that each mode of a sampled field is expected to have from its images, if the
 /// spectrum goes on falling by the same power of k. Shapes: [cases, modes], the same.
 Tensor aliased_power(const Tensor& power, const Band& band) {
   // In units of the band's edge, where two shells lie and where their power is centred.
-  constexpr std::array<double, 4> bounds = {0.3, 0.6, 0.8, 1 + 1e-9};
-  constexpr double inner_centre = 0.38;
-  constexpr double edge_centre = 0.88;
+  constexpr std::array<double, 4> bounds = {0.25, 0.55, 0.7, 1 + 1e-9};
+  constexpr double inner_centre = 0.35;
+  constexpr double edge_centre = 0.83;
   Tensor square = at::zeros({}, at::kDouble);
   for (std::size_t a = 0; a < band.size(); ++a) {
     square = square + (mode_numbers(band, a) / std::max<int64_t>(band[a], 1)).square();
   }
   const Tensor shells = at::bucketize(square.sqrt(), at::tensor(at::ArrayRef(bounds), at::kDouble));
-  const Tensor counted = power_of(at::ones_like(square));
-  const Tensor means = sum_by_shell(power, shells, 5) / sum_by_shell(counted, shells, 5).clamp_min(1);
+  const Tensor counts = sum_by_shell(power_of(at::ones_like(square)), shells, 5).clamp_min(1);
+  const Tensor sums = sum_by_shell(power, shells, 5);
+  const Tensor means = sums / counts;
   std::vector<int64_t> by_case(band.size() + 1, 1);
   by_case.front() = -1;
   const Tensor edge = means.select(1, 3).reshape(by_case);
-  const Tensor exponent = (means.select(1, 1).reshape(by_case) / edge).log().nan_to_num(0) /
-                          std::log(edge_centre / inner_centre);
-  // The nearest image of k lies across the nearest face of the band.
-  const Tensor image = (square + 4 - 4 * share_of_band(band, band)).sqrt() / edge_centre;
-  return edge * (-exponent.clamp(0, 30) * image.log()).exp();
+  // A few modes show the fall only roughly, so it is taken as less by a standard error.
+  const Tensor standard_error = (2 / counts[0][1] + 2 / counts[0][3]).sqrt();
+  const Tensor fall = (means.select(1, 1).reshape(by_case) / edge).log() - standard_error;
+  const Tensor exponent = (fall / std::log(edge_centre / inner_centre)).nan_to_num(0).clamp(0, 30);
+  // The nearest image lies across the nearest face of the band, and a long wave has one as near
+  // across each face. Half of the edge's power may be its own image's.
+  const Tensor share = share_of_band(band, band);
+  const Tensor distance = (square + 4 - 4 * share).sqrt() / edge_centre;
+  const Tensor images = 1 + (std::ssize(band) - 1) * (1 - share);
+  // Where the short waves hold a fifth of the norm, aliasing decides the order, and an estimate
+  // that is low by chance would mislead. It is then taken four standard errors higher.
+  const Tensor roughness = (sums.slice(1, 1).sum(1) / sums.sum(1)).sqrt().nan_to_num(0) / 0.2;
+  const Tensor margin = (4 * (2 / counts[0][3]).sqrt() * roughness.clamp_max(1).square()).exp();
+  return edge * margin.view(by_case) * images * (-exponent * distance.log()).exp();
 }
 
 }  // namespace
 
-double Thirds::decay() const { return std::min(1.0, share_of(outer, inner)); }
+double Thirds::decay() const {
+  // A spectrum may fall steeply where the data end, and slowly from there.
+  const double within_outer = share_of(edge * edge, outer * outer - edge * edge);
+  return std::min(1.0, std::max(share_of(outer, inner), std::abs(within_outer)));
+}
 
 double Thirds::tail() const {
   // The harmonics of a single wave may pass over the outer shell.
   const double skipped = outer < 1e-3 * inner ? std::min(1.0, share_of(inner, core)) : 0;
-  return std::max(2 * outer * decay(), inner * skipped * skipped);
+  return std::max(outer * decay(), inner * skipped * skipped);
 }
 
 Tensor squared_norms(const PeriodicModel& model, const Tensor& frames) {
@@ -71,31 +110,28 @@ Tensor squared_norms(const PeriodicModel& model, const Tensor& frames) {
 
 std::vector<SolutionSpectrum> spectra_of(const PeriodicModel& model, const Tensor& marched) {
   const int64_t frames = marched.size(1) - 1;
-  const Tensor shells = third_of_each(band_of(marched, marched.dim() - 3));
-  const Tensor sums = sum_by_shell(power_of(marched).flatten(0, 2), shells, 4);
+  const Tensor shells = sixth_of_each(band_of(marched, marched.dim() - 3));
+  const Tensor sums = sum_by_shell(power_of(marched).flatten(0, 2), shells, 7);
   const auto power = sums.accessor<double, 2>();
-  std::vector<SolutionSpectrum> spectra;
-  for (int64_t row = 0; row < power.size(0);) {
-    const auto next_norms = [&](int64_t count) {
-      std::array<double, 4> norms{};
-      for (const int64_t end = row + count * marched.size(2); row < end; ++row) {
-        for (int shell = 0; shell < 4; ++shell) norms[shell] += power[row][shell];
-      }
-      for (double& norm : norms) norm = std::sqrt(norm * volume_of(model) / count);
-      return norms;
-    };
-    const auto [mean, core, inner, outer] = next_norms(frames);
-    const std::array<double, 4> peak = next_norms(1);
-    const double variation = std::hypot(core, inner, outer);
-    spectra.push_back({.size = std::hypot(mean, variation),
-                       .variation = variation,
-                       .judged = {core, inner, outer},
-                       .peak = {peak[1], peak[2], peak[3]}});
+  int64_t row = 0;
+  // The norm of the mean of the next frames, and of their shells.
+  const auto next = [&](int64_t count) {
+    std::array<double, 7> sum{};
+    for (const int64_t end = row + count * marched.size(2); row < end; ++row) {
+      for (int shell = 0; shell < 7; ++shell) sum[shell] += power[row][shell];
+    }
+    const auto norm = [&](double square) { return std::sqrt(square * volume_of(model) / count); };
+    return std::pair(norm(sum[0]), Thirds{norm(sum[1] + sum[2]), norm(sum[3] + sum[4]),
+                                          norm(sum[5] + sum[6]), norm(sum[6])});
+  };
+  std::vector<SolutionSpectrum> spectra(marched.size(0));
+  for (SolutionSpectrum& spectrum : spectra) {
+    const auto [mean, judged] = next(frames);
+    const double variation = std::hypot(judged.core, judged.inner, judged.outer);
+    spectrum = {std::hypot(mean, variation), variation, judged, next(1).second};
   }
   return spectra;
 }
-
-Tensor is_in_outer_third(const Band& band) { return third_of_each(band) == 3; }
 
 double DataSpectra::Effect::at(int64_t index, int from, double size) const {
   return std::sqrt(absolute.accessor<double, 2>()[index][from] +
@@ -109,7 +145,7 @@ DataSpectra::DataSpectra(const PeriodicModel& model, const PeriodicData& data, c
     effect->absolute = at::zeros({cases, rungs.grids() + 1}, at::kDouble);
     effect->relative = at::zeros_like(effect->absolute);
   }
-  first_grid_ = at::zeros({cases}, at::kLong);
+  first_grid_ = grids_for_patterns(model, data.numbers, rungs).expand({cases});
   initial_power_ = at::zeros({cases}, at::kDouble);
   const Tensor numbers = data.numbers.abs();
   is_moderate_ = ((numbers == 0) | ((numbers > 1e-9) & (numbers < 1e9))).all(1);
@@ -121,7 +157,7 @@ DataSpectra::DataSpectra(const PeriodicModel& model, const PeriodicData& data, c
   for (const Tensor& series : data.columns) {
     if (series.defined()) add(series, Kind::column, rungs);
   }
-  first_grid_.clamp_max_(std::max(rungs.grids() - 2, 0));
+  first_grid_ = first_grid_.clamp_max(std::max(rungs.grids() - 2, 0));
 }
 
 Tensor DataSpectra::gain(const Band& band, Kind kind) const {
@@ -136,13 +172,7 @@ Tensor DataSpectra::gain(const Band& band, Kind kind) const {
 
 void DataSpectra::add(const Tensor& series, Kind kind, const Rungs& rungs) {
   const Band band = band_of(series, series.dim() - 1);
-  // The first grid that holds each mode.
-  Tensor owners = at::zeros({}, at::kLong);
-  for (std::size_t a = 0; a < band.size(); ++a) {
-    std::vector<double> tops(rungs.grids());
-    for (int grid = 0; grid < rungs.grids(); ++grid) tops[grid] = rungs.band(grid)[a];
-    owners = owners.maximum(at::bucketize(mode_numbers(band, a).abs(), at::tensor(tops, at::kDouble)));
-  }
+  const Tensor owners = first_grids(rungs, band, 1);
   const auto from_each = [&](const Tensor& power) {
     return sum_by_shell(power, owners, rungs.grids() + 1).flip(1).cumsum(1).flip(1);
   };
@@ -157,7 +187,8 @@ void DataSpectra::add(const Tensor& series, Kind kind, const Rungs& rungs) {
 
   const Tensor factor = gain(band, kind);
   const Tensor missed = from_each(power * factor);
-  const Tensor aliased = from_each(aliased_power(power, band) * power_of(at::ones_like(power[0])) * factor);
+  const Tensor aliased =
+      from_each(aliased_power(power, band) * power_of(at::ones_like(power[0])) * factor);
   if (kind == Kind::stored_initial) {
     initial_power_ += total.squeeze(1);
     missed_.absolute.add_(missed, volume_of(model_));
@@ -189,8 +220,10 @@ double DataSpectra::aliased(int64_t index, int grid, double size) const {
   return aliased_.at(index, grid + 1, size);
 }
 
-PeriodicData DataSpectra::perturbed(const std::vector<int64_t>& cases, int variant) const {
-  PeriodicData data = select_cases(data_, cases);
+PeriodicData DataSpectra::perturbed(const std::vector<int64_t>& cases, int variants) const {
+  std::vector<int64_t> repeated;
+  for (const int64_t index : cases) repeated.insert(repeated.end(), variants, index);
+  PeriodicData data = select_cases(data_, repeated);
   RandomStream random = RandomStream(0).child("phases of images");
   for (std::vector<Tensor>* list : {&data.initial, &data.steady, &data.columns}) {
     for (Tensor& series : *list) {
@@ -200,9 +233,11 @@ PeriodicData DataSpectra::perturbed(const std::vector<int64_t>& cases, int varia
       for (int64_t& n : points) n = 2 * n + 1;
       const Tensor phases = series_of(random.normal(points), band).sgn();
       // The modes that are their own conjugates must stay real.
-      phases.slice(-1, 0, 1).mul_(variant % 2 == 0 ? 1 : -1);
-      if (variant % 2 == 1) phases.slice(-1, 1).mul_(c10::complex<double>(0, 1));
-      series = series + aliased_power(power_of(series), band).sqrt() * phases;
+      const Tensor turned =
+          at::cat({-phases.slice(-1, 0, 1), phases.slice(-1, 1) * c10::complex<double>(0, 1)}, -1);
+      const Tensor variant = at::arange(std::ssize(repeated)).remainder(variants);
+      series = series + aliased_power(power_of(series), band).sqrt() *
+                            at::stack({phases, turned}).index_select(0, variant);
     }
   }
   return data;

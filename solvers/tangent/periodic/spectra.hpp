@@ -6,11 +6,12 @@
 
 namespace residua {
 
-/// The norms of three equal shells of a band, without the mean.
+/// The norms of three equal shells of a band, without the mean, and of the last one's outer half.
 struct Thirds {
   double core = 0;
   double inner = 0;
   double outer = 0;
+  double edge = 0;
 
   /// From one shell to the next, at most 1.
   double decay() const;
@@ -30,9 +31,6 @@ Tensor squared_norms(const PeriodicModel& model, const Tensor& frames);
 
 /// Of each case of a `march`.
 std::vector<SolutionSpectrum> spectra_of(const PeriodicModel& model, const Tensor& marched);
-
-/// Whether each mode of a band lies in its outer third.
-Tensor is_in_outer_third(const Band& band);
 
 /// The data of a batch, mode by mode.
 class DataSpectra {
@@ -56,8 +54,8 @@ class DataSpectra {
 
   /// The data, changed by as much as aliasing may have changed them: samples cannot tell a mode
   /// from its images beyond the band, whose power is extrapolated, and whose phases are unknown.
-  /// Two `variant`s that are 1 apart differ by a quarter period in each mode.
-  PeriodicData perturbed(const std::vector<int64_t>& cases, int variant) const;
+  /// Each case comes once, or in two `variants` that differ by a quarter period in each mode.
+  PeriodicData perturbed(const std::vector<int64_t>& cases, int variants) const;
 
  private:
   /// A squared change of the solution, from the modes that each grid is the first to hold and all

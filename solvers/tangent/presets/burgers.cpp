@@ -60,7 +60,8 @@ class Burgers final : public MarchingFamily {
  public:
   Burgers(const Settings& attributes, at::IntArrayRef prediction)
       : MarchingFamily(attributes, prediction, 0),
-        periodic_(periodic_preset({.fields = {"u"}, .residuals = burgers_equation}, time(), models(), grid())) {}
+        periodic_(periodic_preset({.fields = {"u"}, .residuals = burgers_equation}, time(),
+                                  models(), grid())) {}
 
   std::vector<InputLayout> inputs() const override {
     return {initial_layout(),

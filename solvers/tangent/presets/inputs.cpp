@@ -36,7 +36,8 @@ std::vector<double> read_lengths(const Settings& attributes, std::size_t axes) {
   return lengths;
 }
 
-std::vector<int64_t> read_task_points(const Settings& attributes, const std::vector<int64_t>& model) {
+std::vector<int64_t> read_task_points(const Settings& attributes,
+                                      const std::vector<int64_t>& model) {
   if (model.empty()) return model;
   // A result file keeps a list as text.
   const Value* given = attributes.raw("task_points");

@@ -14,7 +14,8 @@ double non_negative_input(const CaseInputs& inputs, const std::string& name,
 std::vector<double> read_lengths(const Settings& attributes, std::size_t axes);
 
 /// The attribute `task_points`: for all axes of space or for each, at least the models' points.
-std::vector<int64_t> read_task_points(const Settings& attributes, const std::vector<int64_t>& model);
+std::vector<int64_t> read_task_points(const Settings& attributes,
+                                      const std::vector<int64_t>& model);
 
 /// The last axis of a prediction must hold these fields. `hint` ends the remedy.
 void require_fields(const Settings& attributes, at::IntArrayRef prediction,

@@ -40,16 +40,16 @@ std::vector<AxisCoordinates> MarchingFamily::coordinates() const {
   std::vector<AxisCoordinates> axes = {time_.coordinates()};
   for (const GridLine& line : models_.lines) {
     const std::string name = axes.size() == 1 ? "x" : "y";
-    axes.push_back(
-        {.axis = name,
-         .values = line.coordinates(),
-         .any_origin = true,
-         .remedy = line.is_periodic()
-                       ? "set `length" + (models_.lines.size() > 1 ? "_" + name : "") + "` to the period, and store equally spaced points without "
-                         "repeating the end point"
-                       : "set `length_" + name +
-                             "` to the number of cells times their width, and "
-                             "store values at the centres of equal cells"});
+    axes.push_back({.axis = name,
+                    .values = line.coordinates(),
+                    .any_origin = true,
+                    .remedy = line.is_periodic()
+                                  ? "set `length" + (models_.lines.size() > 1 ? "_" + name : "") +
+                                        "` to the period, and store equally spaced points without "
+                                        "repeating the end point"
+                                  : "set `length_" + name +
+                                        "` to the number of cells times their width, and "
+                                        "store values at the centres of equal cells"});
   }
   return axes;
 }

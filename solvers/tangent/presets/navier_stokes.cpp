@@ -45,9 +45,10 @@ class NavierStokes final : public MarchingFamily {
   }
 
   std::vector<std::string> description() const override {
-    return {"Navier-Stokes, by the vorticity w = v_x - u_y: w_t + u w_x + v w_y = viscosity (w_xx "
-            "+ w_yy) + forcing",
-            describe_period(), time().description(), "integrating-factor RK4, " + time().stepping()};
+    return {
+        "Navier-Stokes, by the vorticity w = v_x - u_y: w_t + u w_x + v w_y = viscosity (w_xx "
+        "+ w_yy) + forcing",
+        describe_period(), time().description(), "integrating-factor RK4, " + time().stepping()};
   }
 
  private:

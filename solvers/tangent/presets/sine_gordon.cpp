@@ -66,7 +66,9 @@ class SineGordon final : public MarchingFamily {
  public:
   SineGordon(const Settings& attributes, at::IntArrayRef prediction)
       : MarchingFamily(attributes, prediction, 2),
-        periodic_(periodic_preset({.fields = {"u", "v"}, .stored = 2, .residuals = sine_gordon_equations}, time(), models(), grid())) {}
+        periodic_(
+            periodic_preset({.fields = {"u", "v"}, .stored = 2, .residuals = sine_gordon_equations},
+                            time(), models(), grid())) {}
 
   std::vector<InputLayout> inputs() const override {
     return {initial_layout(), {.name = "wave_speed"}, {.name = "mu"}};

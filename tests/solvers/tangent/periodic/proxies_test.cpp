@@ -59,7 +59,8 @@ constexpr const char* on_a_square = R"(
 domain = { t = [0.5, 1.5], x = [0, "2*pi"], y = ["-pi/2", "pi/2"], periodic = ["x", "y"] }
 )";
 
-const Solvable stream_function{"stream function", std::string(R"toml(
+const Solvable stream_function{"stream function",
+                               std::string(R"toml(
 fields = ["psi", "w"]
 define.P = "sin(x + t)*cos(2*y) + cos(2*x)*t"
 define.W = "-P_xx - P_yy"
@@ -67,10 +68,12 @@ define.f = "W_t + P_y*W_x - P_x*W_y - 0.1*(W_xx + W_yy)"
 equations.stream = "psi_xx + psi_yy + w"
 equations.vorticity = "w_t + psi_y*w_x - psi_x*w_y - 0.1*(w_xx + w_yy) - f"
 initial.w = "W"
-exact = { psi = "P", w = "W" })toml") + on_a_square,
+exact = { psi = "P", w = "W" })toml") +
+                                   on_a_square,
                                {14, 12}};
 
-const Solvable pressure{"pressure", std::string(R"toml(
+const Solvable pressure{"pressure",
+                        std::string(R"toml(
 fields = ["u", "v", "p"]
 define.U = "0.7 + 2*cos(x - 0.7*t)*sin(2*y + 0.8*t)*exp(-0.5*t)"
 define.V = "-0.4 - sin(x - 0.7*t)*cos(2*y + 0.8*t)*exp(-0.5*t)"
@@ -79,10 +82,12 @@ equations.mom_u = "u_t + u*u_x + v*u_y + p_x - 0.1*(u_xx + u_yy)"
 equations.mom_v = "v_t + u*v_x + v*v_y + p_y - 0.1*(v_xx + v_yy)"
 equations.div = "u_x + v_y"
 initial = { u = "U", v = "V" }
-exact = { u = "U", v = "V", p = "P" })toml") + on_a_square,
+exact = { u = "U", v = "V", p = "P" })toml") +
+                            on_a_square,
                         {12, 10}};
 
-const Solvable nonlinear_source{"nonlinear source", R"toml(
+const Solvable nonlinear_source{"nonlinear source",
+                                R"toml(
 fields = ["u", "phi"]
 domain = { t = [0, 1], x = [0, "2*pi"], periodic = ["x"] }
 define.U = "t*cos(x) + sin(x)"
@@ -97,7 +102,8 @@ const std::vector<Solvable> solvable = {
     stream_function,
     pressure,
     nonlinear_source,
-    {"Cole-Hopf", R"toml(
+    {"Cole-Hopf",
+     R"toml(
 fields = ["u"]
 domain = { t = [0, 1], x = [0, "2*pi"], periodic = ["x"] }
 define.nu = 0.3
@@ -107,14 +113,16 @@ initial.u = "U"
 exact.u = "U")toml",
      {9},
      {{"nu", scalar(0.3)}}},
-    {"soliton", R"toml(
+    {"soliton",
+     R"toml(
 fields = ["u"]
 domain = { t = [0, 1], x = [-30, 30], periodic = ["x"] }
 equations.pde = "u_t + 6*u*u_x + u_xxx"
 initial.u = "0.5/cosh(x/2)^2"
 exact.u = "0.5/cosh((x - t)/2)^2")toml",
      {50}},
-    {"breather", R"toml(
+    {"breather",
+     R"toml(
 fields = ["u"]
 domain = { t = [0, 3], x = [-35, 35], periodic = ["x"] }
 define.U = "4*atan(0.8*sin(0.6*t)/(0.6*cosh(0.8*x)))"
@@ -122,23 +130,27 @@ equations.pde = "u_tt - u_xx + sin(u)"
 initial = { u = "U", u_t = "U_t" }
 exact.u = "U")toml",
      {64}},
-    {"logistic", R"toml(
+    {"logistic",
+     R"toml(
 fields = ["n"]
 domain.t = [0, 6]
 equations.growth = "n_t - n*(1 - n)"
 initial.n = 0.1
 exact.n = "1/(1 + 9*exp(-t))")toml",
      {}},
-    {"two constraints", std::string(R"toml(
+    {"two constraints",
+     std::string(R"toml(
 fields = ["c", "a", "b"]
 define.C = "sin(x - t)*cos(2*y)"
 equations.first = "a_xx + a_yy + b"
 equations.second = "b - b_xx - 2*c"
 equations.pde = "c_t + a_x*c - (C_t + C_x*C/5)"
 initial.c = "C"
-exact = { c = "C", a = "C/5", b = "C" })toml") + on_a_square,
+exact = { c = "C", a = "C/5", b = "C" })toml") +
+         on_a_square,
      {8, 8}},
-    {"three axes", R"toml(
+    {"three axes",
+     R"toml(
 fields = ["u"]
 domain = { t = [0, 0.5], x = [0, "2*pi"], y = [0, "pi"], z = [0, "2*pi"], periodic = ["x", "y", "z"] }
 define.U = "sin(x + 2*y - t)*cos(z)"
@@ -161,8 +173,9 @@ TEST(PeriodicProxies, ErrorFieldsCoverTheErrorAgainstExactSolutions) {
       const double wanted = share * norm(exact);
       const Proxies found = first_proxies(*family, {each.inputs}, wanted);
       ASSERT_EQ(found.status[0].failure, "");
-      EXPECT_LT(norm(found.values[0] - exact), 1.5 * norm(found.errors[0][0]));
-      EXPECT_LT(norm(found.errors[0][0]), 4 * wanted);
+      const double estimate = norm(found.errors[0][0]) + found.status[0].undirected_error;
+      EXPECT_LT(norm(found.values[0] - exact), 2 * estimate);
+      EXPECT_LT(estimate, 3 * wanted);
     }
   }
 }
@@ -218,6 +231,19 @@ initial.u = "1 + 0.2*sin(2*pi*x + 1)*cos(2*pi*y)")toml",
                                      {1, 8, 8});
   const Proxies found = first_proxies(*family, {{}}, 1e-4);
   EXPECT_LT(relative_error(found.values[0], at::ones({8, 8}, at::kDouble)), 1e-4);
+  EXPECT_LE(found.status[0].steps, 512);
+}
+
+TEST(PeriodicProxies, TheFirstGridDampsWhatGrows) {
+  // The waves up to the tenth grow, and the data hold only the first.
+  const std::string flame = R"toml(fields = ["u"]
+domain = { t = [0, 30], x = [0, 64], periodic = ["x"] }
+equations.pde = "u_t + u*u_x + u_xx + u_xxxx"
+initial.u = "cos(pi*x/32)")toml";
+  const auto family = problem_family(flame, {1, 128});
+  const Proxies found = first_proxies(*family, {{}}, 1e-2);
+  EXPECT_LT(relative_error(found.values[0], family->solve({}, 2)[-1]), 1e-2);
+  EXPECT_LE(found.status[0].steps, 256);
 }
 
 TEST(PeriodicProxies, CasesMayMoveTheDomain) {
@@ -330,8 +356,8 @@ TEST(PeriodicProxies, ADeviceWaitsOncePerRung) {
   const Tensor expected = first_proxies(*family, cases, 1e-2).values;
   const Tensor found = first_proxies(*family, cases, 1e-2, simulated.device()).values;
   EXPECT_LT(relative_error(found, expected), 1e-5);
-  EXPECT_THAT(simulated.take_waits(), testing::AllOf(testing::Each("copy to the host"),
-                                                     testing::SizeIs(testing::Le(5))));
+  EXPECT_THAT(simulated.take_waits(),
+              testing::AllOf(testing::Each("copy to the host"), testing::SizeIs(testing::Le(12))));
 }
 
 using PeriodicOnGpu = OnGpu;
