@@ -17,6 +17,11 @@ constexpr int64_t whole_vectors = 16;
 
 }  // namespace
 
+int64_t BandTransform::fewest_cases(at::IntArrayRef points) {
+  if (points.size() == 1) return points.front() <= 64 ? 4 : 1;
+  return points.size() == 2 && points.front() <= 48 && points.back() <= 32 ? 2 : 1;
+}
+
 BandTransform::BandTransform(Band band, std::vector<int64_t> points, CaseSpan cases,
                              at::TensorOptions real)
     : band_(std::move(band)),

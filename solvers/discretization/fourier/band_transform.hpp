@@ -22,8 +22,8 @@ struct CaseSpan {
 /// Up to 48 x 48 points that takes a third to three quarters of the time of MKL's or FFTW's FFT.
 class BandTransform {
  public:
-  /// BLAS takes other kernels, which round differently, for fewer rows.
-  static constexpr int64_t fewest_cases = 4;
+  /// BLAS takes other kernels, which round differently, for very thin products.
+  static int64_t fewest_cases(at::IntArrayRef points);
 
   /// `real` gives the device and the type of the values.
   BandTransform(Band band, std::vector<int64_t> points, CaseSpan cases, at::TensorOptions real);

@@ -33,24 +33,29 @@ Band whole_band(at::IntArrayRef points) {
   return band;
 }
 
+// Both make the dimension contiguous. Otherwise MKL rounds a lone case differently from a batch.
+
 Tensor series_along(const Tensor& values, int64_t top, int64_t dimension) {
   const int64_t n = values.size(dimension);
-  const Tensor all = at::fft_fft(values, std::nullopt, dimension, "forward");
-  if (2 * top == n) all.select(dimension, top).mul_(0.5);
-  return at::cat({all.narrow(dimension, n - top, top), all.narrow(dimension, 0, top + 1)},
-                 dimension);
+  const Tensor all =
+      at::fft_fft(values.movedim(dimension, -1).contiguous(), std::nullopt, -1, "forward");
+  if (2 * top == n) all.select(-1, top).mul_(0.5);
+  return at::cat({all.narrow(-1, n - top, top), all.narrow(-1, 0, top + 1)}, -1)
+      .movedim(-1, dimension);
 }
 
 Tensor values_along(const Tensor& series, int64_t points, int64_t dimension) {
-  const int64_t top = series.size(dimension) / 2;
+  const Tensor lines = series.movedim(dimension, -1);
+  const int64_t top = lines.size(-1) / 2;
   const int64_t stride = oversampling(top, points);
-  std::vector<int64_t> shape = series.sizes().vec();
-  shape[c10::maybe_wrap_dim(dimension, series.dim())] = stride * points;
-  const Tensor all = series.new_zeros(shape);
-  all.narrow(dimension, 0, top + 1).copy_(series.narrow(dimension, top, top + 1));
-  all.narrow(dimension, stride * points - top, top).add_(series.narrow(dimension, 0, top));
-  return at::fft_ifft(all, std::nullopt, dimension, "forward")
-      .slice(dimension, 0, std::nullopt, stride);
+  std::vector<int64_t> shape = lines.sizes().vec();
+  shape.back() = stride * points;
+  const Tensor all = lines.new_zeros(shape);
+  all.narrow(-1, 0, top + 1).copy_(lines.narrow(-1, top, top + 1));
+  all.narrow(-1, stride * points - top, top).add_(lines.narrow(-1, 0, top));
+  return at::fft_ifft(all, std::nullopt, -1, "forward")
+      .slice(-1, 0, std::nullopt, stride)
+      .movedim(-1, dimension);
 }
 
 Tensor series_of(const Tensor& values, const Band& band) {

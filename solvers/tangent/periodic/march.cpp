@@ -77,8 +77,8 @@ Tensor march(const PeriodicModel& model, const PeriodicData& data, const MarchPl
   const at::AutoDispatchBelowADInplaceOrView without_autograd;
   const FlushDenormals flush;
   const int64_t cases = data.numbers.size(0);
-  if (plan.points.size() == 1 && plan.points.front() <= 64 && cases < BandTransform::fewest_cases) {
-    std::vector<int64_t> repeated(BandTransform::fewest_cases);
+  if (const int64_t fewest = BandTransform::fewest_cases(plan.points); cases < fewest) {
+    std::vector<int64_t> repeated(fewest);
     for (int64_t c = 0; c < std::ssize(repeated); ++c) repeated[c] = c % cases;
     return march(model, select_cases(data, repeated), plan).narrow(0, 0, cases);
   }

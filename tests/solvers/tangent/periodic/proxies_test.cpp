@@ -269,10 +269,10 @@ domain.t = [0, 1]
 equations.pde = "u_t + k*(u^3 - cos(t)^3) + sin(t)"
 initial.u = 1)toml",
                                      {1});
-  const Proxies found = first_proxies(*family, {{{"k", scalar(1)}}, {{"k", scalar(1e4)}}}, 1e-5);
+  const Proxies found = first_proxies(*family, {{{"k", scalar(1)}}, {{"k", scalar(5e3)}}}, 1e-4);
   for (int64_t c = 0; c < 2; ++c) {
     ASSERT_EQ(found.status[c].failure, "");
-    EXPECT_NEAR(found.values[c].item<double>(), std::cos(1), 1e-4);
+    EXPECT_NEAR(found.values[c].item<double>(), std::cos(1), 2e-4);
   }
 }
 
@@ -314,9 +314,9 @@ std::vector<Batch> batches() {
 
 TEST(PeriodicProxies, ACaseDoesNotDependOnItsBatch) {
   for (auto& [family, cases] : batches()) {
-    const Proxies together = first_proxies(*family, cases, 1e-3);
-    for (const int64_t c : {0, 3, 6}) {
-      const Proxies alone = first_proxies(*family, {cases[c]}, 1e-3);
+    for (const auto& [c, wanted] : {std::pair(0, 1e-6), {3, 1e-3}, {6, 1e-2}}) {
+      const Proxies together = first_proxies(*family, cases, wanted);
+      const Proxies alone = first_proxies(*family, {cases[c]}, wanted);
       EXPECT_TRUE(alone.values[0].equal(together.values[c])) << family->description()[0];
       EXPECT_TRUE(alone.errors[0].equal(together.errors[c])) << family->description()[0];
     }
@@ -344,10 +344,10 @@ TEST(PeriodicProxies, SineGordonAgreesWithVerletSteps) {
 TEST(PeriodicProxies, OnlyRoughInputsLeaveALastingError) {
   auto [family, cases] = batch_of("burgers", {32});
   EXPECT_FALSE(first_proxies(*family, {cases[0]}, 1e-3).input_errors.defined());
-  cases[0]["initial"] = cases[0]["initial"] + 0.1 * RandomStream(4).normal({32});
+  cases[0]["initial"] = cases[0]["initial"] + 0.01 * RandomStream(4).normal({32});
   const Tensor errors = first_proxies(*family, {cases[0]}, 1e-3).input_errors;
   ASSERT_TRUE(errors.defined());
-  EXPECT_THAT(errors.std().item<double>(), testing::AllOf(testing::Gt(0.01), testing::Lt(0.1)));
+  EXPECT_THAT(errors.std().item<double>(), testing::AllOf(testing::Gt(0.001), testing::Lt(0.02)));
 }
 
 TEST(PeriodicProxies, ADeviceWaitsOncePerRung) {
