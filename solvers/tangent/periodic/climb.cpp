@@ -18,6 +18,7 @@ constexpr int most_stalls = 6;
 constexpr double tail_share = 0.6;
 /// Beyond this work, the caller may judge that a better solve is not worth its cost.
 constexpr double work_worth_asking = 2e6;
+constexpr int64_t stiff_steps = 1 << 12;
 /// float32 serves for errors above this share of the solution, and for so many steps.
 constexpr double single_precision_share = 2e-5;
 constexpr int64_t single_precision_steps = 1 << 14;
@@ -28,12 +29,12 @@ bool is_far_from_origin(double start, double length) { return std::abs(start) > 
 }  // namespace
 
 RungChoice::RungChoice(const PeriodicModel& model, const Rungs& rungs, const DataSpectra& data,
-                       int64_t index, int64_t most_unstable)
+                       int64_t index, Fallback fallback)
     : model_(model),
       rungs_(rungs),
       data_(data),
       index_(index),
-      most_unstable_(most_unstable),
+      fallback_(fallback),
       // Without a grid, float32 saves nothing.
       needs_double_(rungs.grids() == 1 || !data.is_moderate(index) ||
                     is_far_from_origin(model.time().start, model.time().duration) ||
@@ -47,10 +48,11 @@ std::optional<Rung> RungChoice::next(double wanted) const {
   Rung rung;
   if (unstable_) {
     rung = {unstable_->grid, unstable_->pace + (has_blown_up_ ? rungs_.octave() : 1)};
-    if (has_blown_up_ && (rungs_.steps(rung.pace) > most_unstable_ || !rungs_.affords(rung))) {
+    const bool is_stiff = fallback_ == Fallback::at_hand && rungs_.steps(rung.pace) > stiff_steps;
+    if (has_blown_up_ && (is_stiff || !rungs_.affords(rung))) {
       // It may be float32 that overflows.
       if (unstable_->is_double) return std::nullopt;
-      return Rung{unstable_->grid, unstable_->pace, true};
+      return Rung{unstable_->grid, unstable_->pace, true, unstable_->damping};
     }
   } else if (!solved_) {
     rung = first(wanted);
@@ -70,6 +72,7 @@ std::optional<Rung> RungChoice::next(double wanted) const {
   rung.is_double = needs_double_ || is_sensitive_ || stalls_ > 0 ||
                    wanted < single_precision_share * size ||
                    rungs_.steps(rung.pace) > single_precision_steps;
+  if (damping_lead_) rung.damping = rung.grid + *damping_lead_;
   return rung;
 }
 
@@ -134,6 +137,15 @@ void RungChoice::record(const Rung& rung, const SolutionSpectrum& spectrum, Chan
   unstable_.reset();
   if (solved_) estimate_ = compare(*solved_, now, change);
   solved_ = now;
+  if (!damping_lead_ && is_choked(now)) damping_lead_ = rung.pace - rung.grid;
+}
+
+bool RungChoice::is_choked(const Solved& solved) const {
+  const SolutionSpectrum& spectrum = solved.spectrum;
+  return fallback_ == Fallback::none && model_.form().needs_dealiasing() && estimate_ &&
+         rungs_.work(solved.rung) > work_worth_asking / 5 &&
+         rungs_.points(solved.rung.grid).front() >= 4 * model_.task_points().front() &&
+         spectrum.peak.decay() > 0.8 && spectrum.peak.outer > 0.1 * spectrum.variation;
 }
 
 RungChoice::Estimate RungChoice::compare(const Solved& before, const Solved& now, Change change) {

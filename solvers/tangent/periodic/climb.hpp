@@ -9,6 +9,10 @@
 
 namespace residua {
 
+/// Whether another solver takes the cases that are too stiff. If so, unstable steps are given up
+/// after a few thousand. If not, fronts that no grid near the task's resolves are smoothed.
+enum class Fallback { none, at_hand };
+
 class RungChoice {
  public:
   /// A solve that was stable.
@@ -37,9 +41,9 @@ class RungChoice {
     double size() const { return factor * change + unresolved; }
   };
 
-  /// All three must outlive it. It gives up on steps that are unstable when `most_unstable`.
+  /// All three must outlive it.
   RungChoice(const PeriodicModel& model, const Rungs& rungs, const DataSpectra& data, int64_t index,
-             int64_t most_unstable);
+             Fallback fallback);
 
   /// The next rung towards an error of `wanted`, unless the case is at its limit.
   std::optional<Rung> next(double wanted) const;
@@ -63,13 +67,15 @@ class RungChoice {
   Estimate compare(const Solved& before, const Solved& now, Change change);
   /// Of the last Solved. Infinite while it is not known.
   double grid_error(double wanted) const;
+  /// Whether waves pile up at the edge of a band that is far wider than the task's, and costly.
+  bool is_choked(const Solved& solved) const;
   double rounding(const Solved& solved) const;
 
   const PeriodicModel& model_;
   const Rungs& rungs_;
   const DataSpectra& data_;
   int64_t index_;
-  int64_t most_unstable_;
+  Fallback fallback_;
   bool needs_double_;
   std::optional<Solved> solved_;
   std::optional<Estimate> estimate_;
@@ -82,6 +88,8 @@ class RungChoice {
   bool is_sensitive_ = false;
   /// How often more steps on the same grid have failed to shrink the change.
   int stalls_ = 0;
+  /// Once the shortest waves are damped: `Rung::damping` less the grid.
+  std::optional<int> damping_lead_;
 };
 
 }  // namespace residua

@@ -84,7 +84,11 @@ Tensor march(const PeriodicModel& model, const PeriodicData& data, const MarchPl
   }
 
   const ModeSymbols symbols(model.form(), plan.band, data.numbers);
-  const ExponentialWeights weights(symbols.linear, model.time().duration / plan.steps);
+  ModeMatrix linear = symbols.linear;
+  for (int c = 0; plan.damping > 0 && c < linear.rows(); ++c) {
+    linear.add(c, c, -plan.damping * share_of_band(plan.band, plan.band).pow(4));
+  }
+  const ExponentialWeights weights(linear, model.time().duration / plan.steps);
   PeriodicData near = data;
   for (std::vector<Tensor>* list : {&near.initial, &near.steady}) {
     for (Tensor& series : *list) series = in_band(series, plan.band);

@@ -10,6 +10,8 @@ struct MarchPlan {
   int64_t steps = 0;
   /// Whether every frame is kept, and not the last alone. The steps must then end on them.
   bool keeps_all_frames = false;
+  /// The rate at which a hyperviscosity damps the edge of the band.
+  double damping = 0;
   at::TensorOptions real{};  ///< The device, and the precision.
 };
 

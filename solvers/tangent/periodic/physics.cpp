@@ -100,7 +100,7 @@ std::unique_ptr<ProxySolver> PeriodicPhysics::proxy_solver(const std::vector<Cas
     std::vector<CaseInputs> own;
     for (const int64_t c : shares[s].cases) own.push_back(cases[c]);
     shares[s].solver = batched_solver(models[s], std::move(own), options.device,
-                                      per_case ? WhenStiff::give_up : WhenStiff::persist);
+                                      per_case ? Fallback::at_hand : Fallback::none);
   }
   if (!per_case) return route(std::move(shares), {});
   return route(std::move(shares), [=](int64_t index) { return per_case({cases[index]}); });

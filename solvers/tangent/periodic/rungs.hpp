@@ -4,6 +4,7 @@
 // double, since the number of groups then costs more than their arithmetic.
 
 #include <compare>
+#include <optional>
 
 #include "solvers/tangent/periodic/model.hpp"
 
@@ -13,6 +14,8 @@ struct Rung {
   int grid = 0;
   int pace = 0;
   bool is_double = false;
+  /// If the shortest waves are damped: the pace whose steps would follow the flow on this grid.
+  std::optional<int> damping{};
 
   auto operator<=>(const Rung&) const = default;
 };

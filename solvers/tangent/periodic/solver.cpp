@@ -43,11 +43,11 @@ Tensor stacked_rows(const Indices& indices, Row row_of) {
 class BatchedSolver final : public ProxySolver {
  public:
   BatchedSolver(std::shared_ptr<const PeriodicModel> model, std::vector<CaseInputs> cases,
-                at::Device device, WhenStiff when_stiff)
+                at::Device device, Fallback fallback)
       : model_(std::move(model)),
         inputs_(std::move(cases)),
         device_(device),
-        when_stiff_(when_stiff),
+        fallback_(fallback),
         rungs_(*model_) {}
 
   Tensor tasks(const Tensor& predictions) const override { return model_->tasks(predictions); }
@@ -130,13 +130,11 @@ class BatchedSolver final : public ProxySolver {
   };
 
   void prepare() {
-    constexpr int64_t steps_worth_trying = 1 << 12;
     data_ = model_->data(inputs_);
     spectra_.emplace(*model_, data_, rungs_);
-    const int64_t most = when_stiff_ == WhenStiff::give_up ? steps_worth_trying : most_steps;
     cases_.reserve(inputs_.size());
     for (int64_t c = 0; c < std::ssize(inputs_); ++c) {
-      cases_.push_back({.choice = {*model_, rungs_, *spectra_, c, most}});
+      cases_.push_back({.choice = {*model_, rungs_, *spectra_, c, fallback_}});
     }
   }
 
@@ -145,6 +143,7 @@ class BatchedSolver final : public ProxySolver {
             .points = rungs_.points(rung.grid),
             .steps = rungs_.steps(rung.pace),
             .keeps_all_frames = model_->time().judges_all_frames,
+            .damping = rung.damping ? 4 * rungs_.steps(*rung.damping) / model_->time().duration : 0,
             .real = at::device(device_).dtype(rung.is_double ? at::kDouble : at::kFloat)};
   }
 
@@ -213,7 +212,7 @@ class BatchedSolver final : public ProxySolver {
   }
 
   bool has_failed(const Case& each) const {
-    return !each.choice.estimate() || (each.choice.unstable() && when_stiff_ == WhenStiff::give_up);
+    return !each.choice.estimate() || (each.choice.unstable() && fallback_ == Fallback::at_hand);
   }
 
   Stop stop_of(const Case& each) const {
@@ -307,7 +306,7 @@ class BatchedSolver final : public ProxySolver {
   std::shared_ptr<const PeriodicModel> model_;
   std::vector<CaseInputs> inputs_;
   at::Device device_;
-  WhenStiff when_stiff_;
+  Fallback fallback_;
   Rungs rungs_;
   // These are made on the first request.
   PeriodicData data_;
@@ -319,8 +318,8 @@ class BatchedSolver final : public ProxySolver {
 
 std::unique_ptr<ProxySolver> batched_solver(std::shared_ptr<const PeriodicModel> model,
                                             std::vector<CaseInputs> cases, at::Device device,
-                                            WhenStiff when_stiff) {
-  return std::make_unique<BatchedSolver>(std::move(model), std::move(cases), device, when_stiff);
+                                            Fallback fallback) {
+  return std::make_unique<BatchedSolver>(std::move(model), std::move(cases), device, fallback);
 }
 
 }  // namespace residua

@@ -332,6 +332,19 @@ TEST(PeriodicProxies, ACaseThatBlowsUpHarmsNoOther) {
   EXPECT_TRUE(after.values.slice(0, 3).equal(before.values.slice(0, 3)));
 }
 
+TEST(PeriodicProxies, AFrontThatNoGridResolvesIsSmoothed) {
+  const auto family = make_family(
+      Value::Table{{"physics", "burgers"}, {"length", 2 * pi}, {"duration", 3}}, {1, 31});
+  const Tensor x = at::arange(31, at::kDouble) * (2 * pi / 31);
+  // By characteristics, u = sin(s) where s + 3 sin(s) = x, with a shock that stands at pi.
+  const Tensor centred = x - 2 * pi * (x > pi).to(at::kDouble);
+  Tensor s = centred / 4;
+  for (int k = 0; k < 20; ++k) s = s - (s + 3 * s.sin() - centred) / (1 + 3 * s.cos());
+  const Proxies found =
+      first_proxies(*family, {{{"initial", x.sin()}, {"viscosity", scalar(1e-8)}}}, 2e-2);
+  EXPECT_LT(relative_error(found.values[0], s.sin()), 1e-3);
+}
+
 TEST(PeriodicProxies, SineGordonAgreesWithVerletSteps) {
   const auto [family, cases] = batch_of("sine_gordon", {64, 2});
   const auto solver = family->proxy_solver(cases, {});
