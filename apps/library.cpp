@@ -62,6 +62,10 @@ Findings describe_outcome(const ImportRequest& request, const ImportOutcome& out
                                             request.inputs.string()));
   found.add_line("models", join(library.candidate_names()));
   found.add_line("predictions", describe(model.shape()) + " as " + describe_axes(model.axes()));
+  if (const Value* discrepancy = library.settings().find("discrepancy")) {
+    found.add_line("discrepancy",
+                   std::format("{:.3g} of the solution's norm", discrepancy->number()));
+  }
   for (const std::string& note : notes) found.add_line("note", note);
   found.text += "Wrote " + request.out.string();
   found.text += request.truth_out.empty() ? "\n" : " and " + request.truth_out.string() + "\n";
@@ -106,6 +110,10 @@ Command library_command() {
                  .required = true,
                  .repeatable = true},
                 {.name = "out", .value = "FILE", .help = "the library (HDF5)", .required = true},
+                input_flag,
+                {.name = "calibration",
+                 .value = "FILE",
+                 .help = "apply what `residua calibrate` has fitted"},
                 set,
                 {.name = "axes",
                  .value = "[NAME=]AXES",

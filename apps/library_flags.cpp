@@ -145,12 +145,31 @@ CaseRange parse_cases(const std::string& text) {
                    "write FIRST:END, as 0:100 for the first hundred, or `all`");
 }
 
-}  // namespace
+/// NAME alone stands for a file's only array.
+std::map<std::string, std::string> parse_input_arrays(const CommandLine& line) {
+  std::map<std::string, std::string> arrays;
+  for (const std::string& text : line.texts("input")) {
+    const std::size_t equals = std::min(text.find('='), text.size());
+    std::string array = text.substr(std::min(equals + 1, text.size()));
+    if (array.starts_with('/')) array.erase(0, 1);
+    if (equals == 0) {
+      throw flag_error("input", text, "this is not NAME=ARRAY",
+                       "write, for example, --input diffusion=x");
+    }
+    if (!arrays.emplace(text.substr(0, equals), array).second) {
+      throw flag_error("input", text, "this input is given twice", "keep one");
+    }
+    if (!line.has("inputs")) throw flag_error("input", text, "has no file", "add --inputs FILE");
+  }
+  return arrays;
+}
 
-ImportRequest import_request(const CommandLine& line) {
+ImportRequest request_for(const CommandLine& line, std::vector<ModelRequest> models) {
   ImportRequest request{.inputs = line.text("inputs"),
-                        .models = parse_models(line),
+                        .input_arrays = parse_input_arrays(line),
+.models = std::move(models),
                         .settings = line.overrides(),
+.calibration_file = line.text("calibration"),
                         .keeps_final_frame_only = line.has("final-frame"),
                         .out = line.text("out"),
                         .truth_out = line.text("truth-out"),
@@ -171,6 +190,17 @@ ImportRequest import_request(const CommandLine& line) {
     model(name)->initial_frame = parse_initial_frame(text);
   }
   return request;
+}
+
+}  // namespace
+
+ImportRequest import_request(const CommandLine& line) {
+  return request_for(line, parse_models(line));
+}
+
+ImportRequest examples_request(const CommandLine& line) {
+  const ArrayAddress address = locate_array(line.text("truth"));
+  return request_for(line, {{.name = "truth", .file = address.file, .array = address.array}});
 }
 
 }  // namespace residua

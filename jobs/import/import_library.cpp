@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "io/output_path.hpp"
+#include "jobs/import/calibrated_request.hpp"
 #include "jobs/import/gathered_runs.hpp"
 #include "jobs/import/library_models.hpp"
+#include "jobs/ranking/finer_inputs.hpp"
 #include "jobs/ranking/library_file.hpp"
 
 namespace residua {
@@ -27,7 +29,7 @@ void require_truth_path(const ImportRequest& request, const LibraryInputs& input
 
 void require_output(const Path& out, const std::string& kind, const std::string& flag,
                     const ImportRequest& request) {
-  std::vector<Path> inputs{request.inputs, request.problem_file};
+  std::vector<Path> inputs{request.inputs, request.problem_file, request.calibration_file};
   for (const ModelRequest& model : request.models) inputs.push_back(model.file);
   require_replaceable(
       {.path = out, .kind = kind, .is_forced = request.is_forced, .inputs = inputs, .flag = flag});
@@ -69,19 +71,45 @@ Provenance provenance_of(const ImportRequest& request, const LibraryInputs& inpu
   } else if (!request.inputs.empty()) {
     provenance.inputs.push_back(request.inputs);
   }
+  for (const auto& [name, array] : request.input_arrays) settings.set("source.arrays." + name, array);
+  if (request.calibration) {
+    settings.set("source.calibration", request.calibration_file.string());
+    provenance.inputs.push_back(request.calibration_file);
+  }
   add_models(request, provenance);
   return provenance;
 }
 
-/// With the library's own frames, as `TrueSolutions` reads them.
-void write_truth(const PdebenchFile& data, CaseRange samples, int64_t frames, ResultWriter& out) {
+/// With the library's own frames and units, as `TrueSolutions` reads them.
+void write_truth(const LibraryInputs& inputs, int64_t frames, ResultWriter& out) {
+  const PdebenchFile& data = *inputs.pdebench();
+  const CaseRange samples = inputs.cases().range;
   for (int64_t row = 0; row < samples.count; ++row) {
-    const Tensor whole = data.solution(samples.first + row);
+    const Tensor whole = inputs.solution_units().to_physical(data.solution(samples.first + row));
     const Tensor solution = (data.is_stationary() ? whole : whole.slice(0, -frames)).unsqueeze(0);
     std::vector<int64_t> shape = solution.sizes().vec();
     shape.front() = samples.count;
     if (row == 0) out.reserve("truth", shape, solution.scalar_type());
     out.write_rows("truth", row, solution);
+  }
+}
+
+/// What the library must know beyond its physics: the calibration, and where its inputs lie.
+void add_data_attributes(const ImportRequest& request, const LibraryInputs& inputs,
+                         at::IntArrayRef models_grid, Value& attributes,
+                         std::vector<std::string>& notes) {
+  const auto points = at::IntArrayRef(inputs.grid()).slice(0, count_space_axes(inputs.axes()));
+  if (request.calibration) {
+    const Value calibrated = request.calibration->library_attributes(points, notes);
+    for (const auto& [key, value] : calibrated.as<Value::Table>()) {
+      if (!request.settings.find(key)) attributes[key] = value;
+    }
+  }
+  // A stationary library with `task_points` lifts its predictions to the inputs instead.
+  const bool lifts = !inputs.has_time() && request.physics != "equation" &&
+                     attributes.find("task_points");
+  if (models_grid != inputs.grid() && inputs.has_fields() && !lifts) {
+    attributes["input_points"] = input_points_of(points);
   }
 }
 
@@ -112,10 +140,11 @@ ImportOutcome import_runs(const ImportRequest& request, const Progress& progress
 
 }  // namespace
 
-ImportOutcome import_library(const ImportRequest& request, const Progress& progress) {
-  const bool writes_truth = !request.truth_out.empty();
-  require_output(request.out, "library", "--out", request);
-  if (holds_runs(request.models)) return import_runs(request, progress);
+ImportOutcome import_library(const ImportRequest& asked, const Progress& progress) {
+  const bool writes_truth = !asked.truth_out.empty();
+  require_output(asked.out, "library", "--out", asked);
+  if (holds_runs(asked.models)) return import_runs(asked, progress);
+  const ImportRequest request = with_calibration(asked);
   const LibraryInputs inputs(request);
   if (writes_truth) {
     require_truth_path(request, inputs);
@@ -124,7 +153,8 @@ ImportOutcome import_library(const ImportRequest& request, const Progress& progr
   ImportOutcome outcome{.cases = inputs.cases().range, .notes = inputs.notes()};
   const std::vector<LibraryModel> models = open_models(request, inputs, outcome.notes);
   const int64_t frames = models.at(0).frames;
-  const Value attributes = inputs.checked_attributes(frames);
+  Value attributes = inputs.checked_attributes(frames);
+  add_data_attributes(request, inputs, models.front().grid, attributes, outcome.notes);
   const Provenance provenance = provenance_of(request, inputs, attributes);
 
   AtomicFile draft(request.out);
@@ -135,7 +165,7 @@ ImportOutcome import_library(const ImportRequest& request, const Progress& progr
 
   if (writes_truth) {
     ResultWriter truth(request.truth_out, {.kind = "truth", .settings = provenance.settings});
-    write_truth(*inputs.pdebench(), outcome.cases, frames, truth);
+    write_truth(inputs, frames, truth);
     truth.commit();
   }
   draft.commit();

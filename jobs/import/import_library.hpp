@@ -18,6 +18,6 @@ struct ImportOutcome {
 
 /// Writes a library, and any truth beside it. Neither appears unless `residua rank` would accept
 /// the library. Throws InputError.
-ImportOutcome import_library(const ImportRequest& request, const Progress& progress);
+ImportOutcome import_library(const ImportRequest& asked, const Progress& progress);
 
 }  // namespace residua

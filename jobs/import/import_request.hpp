@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "jobs/calibration/calibration.hpp"
 #include "jobs/import/arranged_array.hpp"
 #include "jobs/ranking/library_file.hpp"
 
@@ -28,9 +29,16 @@ struct ImportRequest {
   std::string physics{};
   /// May be empty for a problem, whose text is then among the settings.
   Path inputs{};
+  /// The arrays of that file that stand for inputs of other names. Empty for its only one.
+  std::map<std::string, std::string> input_arrays{};
   std::vector<ModelRequest> models{};
   /// The physics' attributes, a PDEBench file's options, and under `inputs` numbers for all cases.
   Value settings = Value::Table{};
+  Path calibration_file{};  ///< May be empty.
+  /// What `with_calibration` has read from it.
+  std::optional<Calibration> calibration{};
+  /// Whether the cases are examples to calibrate on, which may lack attributes and inputs.
+  bool is_for_calibration = false;
   /// By "inputs.NAME".
   std::map<std::string, AxisNames> input_axes{};
   /// Of the input file, where a count of 0 runs to its end. With nothing, all of them, or the

@@ -22,6 +22,8 @@ struct LibraryModel {
   std::string name{};
   /// The length of its time axis; 0 for a stationary physics.
   int64_t frames = 0;
+  /// The shape of one frame, where it need not be that of the inputs.
+  std::vector<int64_t> grid{};
   std::optional<double> validation_loss{};
   /// In float32 or float64. Shape: [B, prediction].
   std::function<Tensor(const InputBatch&)> predict{};

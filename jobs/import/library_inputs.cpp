@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "jobs/calibration/conventions.hpp"
 #include "jobs/ranking/library_coordinates.hpp"
 #include "rank/field_mismatch.hpp"
 #include "solvers/tangent/equation/declared_problem.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 /// A physics' inputs do not depend on the frames, which are known only once the models are.
 constexpr int64_t any_frames = 3;
+constexpr int64_t usual_examples = 10;
 
 PdebenchOptions pdebench_options(const Settings& settings) {
   PdebenchOptions options{
@@ -80,14 +82,16 @@ StoredArray first_predictions(const ImportRequest& request) {
 
 }  // namespace
 
-LibraryInputs::LibraryInputs(const ImportRequest& request) : given_(request.settings) {
+LibraryInputs::LibraryInputs(const ImportRequest& request) : is_calibrated_(request.calibration.has_value()), is_for_calibration_(request.is_for_calibration), given_(request.settings) {
   given_.erase("inputs");
   open_file(request);
+  name_arrays(request);
   lay_settings_over(request);
   find_grid(request);
   open_inputs(request);
   choose_cases(request);
   check_unused_arrays();
+  if (!is_calibrated_ && !is_for_calibration_) look_for_mask();
   if (!is_declared()) return;
   // What is left out has the problem's own value, which a model must not be told is zero.
   std::erase_if(layouts_, [&](const InputLayout& layout) {
@@ -115,6 +119,41 @@ void LibraryInputs::open_file(const ImportRequest& request) {
   notes_ = pdebench_->notes();
 }
 
+void LibraryInputs::name_arrays(const ImportRequest& request) {
+  for (const auto& [input, array] : request.input_arrays) {
+    if (request.settings.find("inputs." + input)) {
+      throw InputError({.place = "--input " + input,
+                        .cause = "is also given as one number, by --set or by the calibration",
+                        .remedy = "keep one"});
+    }
+    if (file_.arrays.contains(folder_ + array)) {
+      array_names_[input] = folder_ + array;
+    } else if (array.empty() && file_.arrays.size() == 1) {
+      array_names_[input] = file_.names().front();
+    } else if (file_.arrays.contains(array) || file_.others.contains(array)) {
+      array_names_[input] = array;
+    } else {
+      throw InputError(
+          {.file = path(),
+           .place = "--input " + input,
+           .cause = array.empty() ? "names no array" : "there is no array `" + array + "`",
+           .remedy = file_.arrays.contains("")
+                         ? std::format("the file is one array, so write --input {} alone", input)
+                         : std::format("write --input {}=ARRAY, with one of {}", input,
+                                       describe_names(file_.names()))});
+    }
+  }
+  if (!request.calibration) return;
+  conversions_ = request.calibration->inputs;
+  solution_units_ = request.calibration->solution;
+  for (const auto& [input, conversion] : conversions_) {
+    if (!conversion.array) continue;
+    for (const std::string& name : {folder_ + *conversion.array, *conversion.array}) {
+      if (file_.arrays.contains(name)) array_names_.emplace(input, name);
+    }
+  }
+}
+
 void LibraryInputs::lay_settings_over(const ImportRequest& request) {
   if (given_.find("physics")) {
     throw Settings(given_).error("physics", "is not a setting", "give it as the first argument");
@@ -129,11 +168,18 @@ void LibraryInputs::lay_settings_over(const ImportRequest& request) {
                                            pdebench_->physics(), request.physics),
                       .remedy = "name that physics"});
   }
+  stated_ = attributes_;
+  if (is_for_calibration_) {
+    const std::optional<StoredArray> initial = find("initial");
+    attributes_ = fitting::with_required_attributes(stated_, initial ? axes_per_case(*initial) : 0);
+  }
   try {
     kind_ = physics_kind(Settings(attributes_));
   } catch (const InputError& error) {
     Fault fault = error.fault();
-    if (!attributes_.find("problem")) fault.remedy += "; give each with --set KEY=VALUE";
+    if (!attributes_.find("problem")) {
+      fault.remedy += "; give each with --set KEY=VALUE, or fit them with `residua calibrate`";
+    }
     throw InputError(fault);
   }
   if (declared.is<std::string>() && declared.as<std::string>() != kind_.name) {
@@ -153,7 +199,8 @@ std::optional<std::string> LibraryInputs::grid_input(const ImportRequest& reques
     if (const auto stored = find(name); stored && !is_one_number(*stored)) return name;
   }
   for (const std::string& name : names | std::views::reverse) {
-    if (!find(name)) throw missing(name);
+    const bool can_be_fitted = is_for_calibration_ && name == "forcing";
+    if (!find(name) && !can_be_fitted) throw missing(name);
   }
   return std::nullopt;
 }
@@ -230,6 +277,7 @@ void LibraryInputs::take_grid(const StoredArray& stored, const StatedAxes& state
 }
 
 void LibraryInputs::open_inputs(const ImportRequest& request) {
+  check_named_inputs(request);
   const Settings numbers = Settings(request.settings).table("inputs");
   std::vector<std::string> subjects;
   for (InputLayout& layout : layouts_) {
@@ -250,9 +298,25 @@ void LibraryInputs::open_inputs(const ImportRequest& request) {
   }
 }
 
+void LibraryInputs::check_named_inputs(const ImportRequest& request) const {
+  const std::vector<std::string> known = names_of(layouts_);
+  const auto require_known = [&](const std::string& name, const Path& file, std::string place) {
+    if (std::ranges::count(known, name) > 0) return;
+    throw InputError({.file = file,
+                      .place = std::move(place),
+                      .cause = std::format("is not an input of {}", kind_.name),
+                      .remedy = suggest(name, known)});
+  };
+  for (const auto& [name, array] : request.input_arrays) require_known(name, {}, "--input " + name);
+  for (const auto& [name, conversion] : conversions_) {
+    require_known(name, request.calibration_file, "`inputs." + name + "`");
+    if (!find(name)) throw missing(name);
+  }
+}
+
 void LibraryInputs::open_input(InputLayout& layout, const ImportRequest& request) {
   const std::optional<StoredArray> stored = find(layout.name);
-  if (!stored && layout.optional) return;
+  if (!stored && (layout.optional || is_for_calibration_)) return;
   if (!stored) throw missing(layout.name);
   if (is_one_number(*stored)) {
     const auto number = stored->read_slice(0, 0).item<double>();
@@ -277,6 +341,9 @@ void LibraryInputs::open_input(InputLayout& layout, const ImportRequest& request
 
 void LibraryInputs::choose_cases(const ImportRequest& request) {
   CaseRange range = request.cases.value_or(pdebench_ ? pdebench_->held_out() : CaseRange());
+  if (is_for_calibration_ && !request.cases) {
+    range = {.count = std::min(stored_cases_, usual_examples)};
+  }
   if (range.count == 0) range.count = stored_cases_ - range.first;
   if (range.count < 1 || range.end() > stored_cases_) {
     throw InputError({.file = path(),
@@ -284,7 +351,7 @@ void LibraryInputs::choose_cases(const ImportRequest& request) {
                       .cause = std::format("the file has only {} cases", stored_cases_),
                       .remedy = std::format("choose a range within 0:{}", stored_cases_)});
   }
-  if (pdebench_ && !request.cases) {
+  if (pdebench_ && !request.cases && !is_for_calibration_) {
     notes_.push_back(
         std::format("samples {}:{} of {} are the held-out ones; --cases chooses others",
                     range.first, range.end(), stored_cases_));
@@ -302,7 +369,8 @@ void LibraryInputs::check_unused_arrays() {
   paths.insert(paths.end(), file_.others.begin(), file_.others.end());
   std::vector<std::string> unused;
   for (const std::string& path : paths) {
-    if (!path.starts_with(folder_)) continue;
+    const bool is_named = std::ranges::count(array_names_ | std::views::values, path) > 0;
+    if (is_named || !path.starts_with(folder_)) continue;
     const std::string name = path.substr(folder_.size());
     const std::string axis = axis_meant_by(name);
     if (std::ranges::count(known, name) > 0) continue;
@@ -323,7 +391,28 @@ void LibraryInputs::check_unused_arrays() {
                                path().string(), describe_names(unused), kind_.name, join(known)));
 }
 
+/// A field of zeros and ones rarely holds the values that it stands for.
+void LibraryInputs::look_for_mask() {
+  CaseStream first = cases_;
+  first.batch_size = std::min(cases_.batch_size, usual_examples);
+  for (const auto& [name, fields] : first.batch_from(first.range.first).inputs) {
+    const auto labels = mask_labels(fields);
+    if (name == "initial" || !labels || (*labels)[0] > 0) continue;
+    mask_advice_ = std::format(
+        "`{}` holds only {:g} and {:g}, as a mask does. To fit the values that these stand for, "
+        "run `residua calibrate` on about ten solved examples, and add --calibration FILE here",
+        name, (*labels)[0], (*labels)[1]);
+    notes_.push_back(mask_advice_);
+  }
+}
+
+bool LibraryInputs::has_fields() const {
+  const auto is_field = [](const auto& input) { return input.second.dim() > 0; };
+  return std::ranges::any_of(read_stored(cases_.range.first), is_field);
+}
+
 std::optional<StoredArray> LibraryInputs::find(const std::string& input) const {
+  if (array_names_.contains(input)) return file_.choose(array_names_.at(input));
   for (const std::string& name : {folder_ + input, input}) {
     if (file_.arrays.contains(name) || file_.others.contains(name)) return file_.choose(name);
   }
@@ -351,6 +440,11 @@ InputError LibraryInputs::missing(const std::string& input) const {
   } else {
     remedy = std::format("store an array of that name, as `np.savez(FILE, {}=...)` does, or {}",
                          input, remedy);
+    remedy += std::format("; name another array with --input {}{}", input,
+                          file_.arrays.contains("") ? "" : "=ARRAY");
+  }
+  if (input != "initial" && !is_for_calibration_ && !is_calibrated_) {
+    remedy += "; `residua calibrate` fits a missing number, and the values behind a mask";
   }
   return InputError(
       {.file = path(),
@@ -374,45 +468,78 @@ std::unique_ptr<PhysicsFamily> LibraryInputs::make_family(const Settings& attrib
   return physics_kind(attributes).make(attributes, prediction);
 }
 
-CaseInputs LibraryInputs::read(int64_t index) const {
+CaseInputs LibraryInputs::read_stored(int64_t index) const {
   CaseInputs inputs = constants_;
   for (const auto& [name, array] : arrays_) inputs[name] = array.read(index).to(at::kDouble);
   return inputs;
 }
 
+CaseInputs LibraryInputs::read(int64_t index) const {
+  CaseInputs inputs = read_stored(index);
+  for (const auto& [name, conversion] : conversions_) {
+    try {
+      inputs.at(name) = conversion.to_physical(inputs.at(name));
+    } catch (const InputError& error) {
+      Fault fault = error.fault();
+      fault.file = path();
+      fault.place = std::format("input `{}`, case {}", name, index);
+      throw InputError(fault);
+    }
+  }
+  return inputs;
+}
+
+CaseStream LibraryInputs::uncalibrated_cases() const {
+  CaseStream stored = cases_;
+  stored.read = [this](int64_t index) { return read_stored(index); };
+  return stored;
+}
+
 Value LibraryInputs::checked_attributes(int64_t frames) const {
   const Settings attributes(attributes_);
   const std::unique_ptr<PhysicsFamily> family = make_family(attributes, frames);
+  for (const char* key : {"discrepancy", "refinement"}) {
+    // An existing library's calibration still holds, but another file may mean something else.
+    const bool is_meant = given_.find(key) || (!is_calibrated_ && file_.attributes.find("physics"));
+    if (is_meant && !is_for_calibration_) attributes.raw(key);
+  }
   const Value resolved = attributes.resolved();
   Value checked = Value::Table{};
   for (const auto& [key, value] : resolved.as<Value::Table>()) {
-    if (attributes.has(key)) checked[key] = value;
+    if (stated_.find(key)) checked[key] = value;
   }
   for (const std::string& key : attributes.keys()) {
     if (!given_.find(key)) attributes.raw(key);  // A file may have other attributes.
   }
   attributes.refuse_unread();
+  if (is_for_calibration_) return checked;
 
-  if (!pdebench_ && has_coordinates_) {
+  // A calibration has chosen its own lengths, and has tried them on solutions.
+  if (!pdebench_ && has_coordinates_ && !is_calibrated_) {
     std::vector<AxisCoordinates> space = family->coordinates();
     std::erase_if(space, [](const AxisCoordinates& each) { return each.axis == "time"; });
     check_coordinates(Hdf5Reader(path()), {}, space);
   }
+  require_well_posed(*family);
+  return checked;
+}
+
+void LibraryInputs::require_well_posed(const PhysicsFamily& family) const {
   for (int64_t index = cases_.range.first; index < cases_.range.end(); ++index) {
     const CaseInputs inputs = read(index);
     const auto is_finite = [](const auto& input) {
       return input.second.isfinite().all().is_nonzero();
     };
     try {
-      if (std::ranges::all_of(inputs, is_finite)) family->pose(inputs);
+      if (std::ranges::all_of(inputs, is_finite)) family.pose(inputs);
     } catch (const InputError& error) {
       Fault fault = error.fault();
       fault.file = path();
       fault.place = (is_declared() ? fault.place + ", " : "") + std::format("case {}", index);
+      if (!mask_advice_.empty()) fault.remedy += ". " + mask_advice_;
       throw InputError(fault);
     }
   }
-  return checked;
 }
 
 }  // namespace residua

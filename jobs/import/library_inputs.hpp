@@ -7,6 +7,7 @@
 #include "jobs/import/import_request.hpp"
 #include "jobs/import/library_cases.hpp"
 #include "jobs/import/pdebench.hpp"
+#include "jobs/ranking/grid_change.hpp"
 
 namespace residua {
 
@@ -25,17 +26,27 @@ class LibraryInputs {
   /// Of a candidate, starting with "case".
   const AxisNames& axes() const { return axes_; }
   bool has_time() const { return axes_[1] == "time"; }
-  /// The shape of one frame, or of a stationary field.
+  /// The shape of one frame, or of a stationary field, on the inputs' grid.
   const std::vector<int64_t>& grid() const { return grid_; }
   /// The physics' inputs in their documented order. A built-in one's include those left out.
   const std::vector<InputLayout>& layouts() const { return layouts_; }
+  /// Whether any input that is given varies in space.
+  bool has_fields() const;
+  /// Takes frames between two grids of this physics.
+  GridChange grid_change(at::IntArrayRef from, at::IntArrayRef to) const {
+    return {attributes_, from, to};
+  }
+  bool is_calibrated() const { return is_calibrated_; }
+  StoredUnits solution_units() const { return solution_units_; }
 
   /// The cases in the file, and those chosen.
   int64_t stored_cases() const { return stored_cases_; }
   const CaseStream& cases() const { return cases_; }
+  /// The same before any calibration, as a model was trained on them.
+  CaseStream uncalibrated_cases() const;
 
   /// The root attributes of a library whose models have so many frames, once every chosen case has
-  /// been found well-posed with them.
+  /// been found well-posed with them. Those of examples to calibrate on are just the ones given.
   Value checked_attributes(int64_t frames) const;
 
   /// Notes for the user on how the file was read.
@@ -43,6 +54,7 @@ class LibraryInputs {
 
  private:
   void open_file(const ImportRequest& request);
+  void name_arrays(const ImportRequest& request);
   void lay_settings_over(const ImportRequest& request);
   void find_grid(const ImportRequest& request);
   void find_declared_grid(const ImportRequest& request);
@@ -51,6 +63,8 @@ class LibraryInputs {
   void open_input(InputLayout& layout, const ImportRequest& request);
   void choose_cases(const ImportRequest& request);
   void check_unused_arrays();
+  void check_named_inputs(const ImportRequest& request) const;
+  void look_for_mask();
 
   /// Whether a problem file gives the physics.
   bool is_declared() const { return kind_.axes_from != nullptr; }
@@ -59,13 +73,22 @@ class LibraryInputs {
   std::optional<StoredArray> find(const std::string& input) const;
   InputError missing(const std::string& input) const;
   std::unique_ptr<PhysicsFamily> make_family(const Settings& attributes, int64_t frames) const;
+  CaseInputs read_stored(int64_t index) const;
   CaseInputs read(int64_t index) const;
+  void require_well_posed(const PhysicsFamily& family) const;
 
   std::unique_ptr<PdebenchFile> pdebench_;
   ArrayFile file_;
   bool has_coordinates_ = false;  // Whether its format has any that are checked.
   std::string folder_;            // Where the file keeps its inputs: "inputs/", or "" for its root.
+  std::map<std::string, std::string> array_names_;  // By input, where the two differ.
+  std::map<std::string, InputConversion> conversions_;
+  StoredUnits solution_units_;
+  bool is_calibrated_;
+  bool is_for_calibration_;
+  std::string mask_advice_;  // Empty unless an input looks like a mask.
   Value attributes_;
+  Value stated_;  // Those attributes that are no stand-ins.
   Value given_;  // The settings that are attributes.
   PhysicsKind kind_{};
   AxisNames axes_;

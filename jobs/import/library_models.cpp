@@ -13,12 +13,39 @@ InputError model_error(const ModelRequest& request, std::string cause, std::stri
   return InputError({.file = request.file, .cause = std::move(cause), .remedy = std::move(remedy)});
 }
 
-ArrangedArray arranged(StoredArray stored, const ModelRequest& request,
+std::vector<int64_t> grid_of(const ArrangedArray& array, const LibraryInputs& inputs) {
+  return at::IntArrayRef(array.shape()).slice(inputs.has_time() ? 2 : 1).vec();
+}
+
+/// Nothing unless it has another resolution than the inputs. Where their size shows along its time
+/// axis, swapped axes are the likelier cause, until the order has been stated.
+std::optional<ArrangedArray> at_other_resolution(const StoredArray& stored,
+                                                 const ModelRequest& request,
+                                                 const LibraryInputs& inputs) {
+  try {
+    const ArrangedArray array(stored, {request.name, request.axes}, inputs.axes(), {});
+    const bool is_stated = !request.axes.empty() || std::ranges::count(stored.labels, "time") > 0;
+    const auto leading = at::IntArrayRef(array.shape()).slice(1, inputs.has_time() ? 1 : 0);
+    if (!is_stated && std::ranges::count(leading, inputs.grid().front()) > 0) return std::nullopt;
+    if (is_other_resolution(grid_of(array, inputs), inputs.grid(), count_space_axes(inputs.axes()))) {
+      return array;
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
+    // The caller has a better message.
+  }
+  return std::nullopt;
+}
+
+ArrangedArray arranged(const StoredArray& stored, const ModelRequest& request,
                        const LibraryInputs& inputs) {
   try {
-    return {std::move(stored), {request.name, request.axes}, inputs.axes(), inputs.grid()};
+    return {stored, {request.name, request.axes}, inputs.axes(), inputs.grid()};
   } catch (const InputError& error) {
-    if (!inputs.pdebench()) throw;
+    if (!inputs.pdebench()) {
+      if (inputs.grid().empty()) throw;
+      if (const auto other = at_other_resolution(stored, request, inputs)) return *other;
+      throw;
+    }
     Fault fault = error.fault();
     fault.remedy += std::format(
         "; for another grid than that of a cell stride of {}, add --set "
@@ -65,6 +92,7 @@ LibraryModel array_model(const StoredArray& stored, const ModelRequest& request,
   };
   return {.name = request.name,
           .frames = frames_of(array, inputs),
+          .grid = grid_of(array, inputs),
           .validation_loss = stored.validation_loss,
           .predict = predict};
 }
@@ -87,7 +115,10 @@ LibraryModel script_model(const ModelRequest& request, const LibraryInputs& inpu
     notes.push_back(
         std::format("`{}` is given {} as `{}`, by position", request.name, input, argument));
   }
-  const auto run = [program, bound, request, &inputs](const InputBatch& batch) {
+  const auto run = [program, bound, request, &inputs](const InputBatch& calibrated) {
+    const InputBatch batch = inputs.is_calibrated()
+                                 ? inputs.uncalibrated_cases().batch_from(calibrated.range.first)
+                                 : calibrated;
     std::map<std::string, Tensor> arguments;
     for (const auto& [argument, input] : bound) {
       arguments[argument] = input_or_zero(input, batch, inputs);
@@ -97,10 +128,12 @@ LibraryModel script_model(const ModelRequest& request, const LibraryInputs& inpu
   };
 
   const CaseStream& cases = inputs.cases();
-  const int64_t frames = frames_of(run(cases.batch_from(cases.range.first)), inputs);
-  const auto predict = [run, frames, &inputs](const InputBatch& batch) {
+  const ArrangedArray first = run(cases.batch_from(cases.range.first));
+  const int64_t frames = frames_of(first, inputs);
+  const std::vector<int64_t> grid = grid_of(first, inputs);
+  const auto predict = [run, frames, grid, &inputs](const InputBatch& batch) {
     const ArrangedArray result = run(batch);
-    if (result.shape().front() != batch.range.count || frames_of(result, inputs) != frames) {
+    if (result.shape().front() != batch.range.count || frames_of(result, inputs) != frames || grid_of(result, inputs) != grid) {
       throw result.stored().error(
           std::format("shape is {} for a batch of {} cases", describe(result.stored().shape),
                       batch.range.count),
@@ -108,7 +141,7 @@ LibraryModel script_model(const ModelRequest& request, const LibraryInputs& inpu
     }
     return read_cases(result, {.count = batch.range.count});
   };
-  return {.name = request.name, .frames = frames, .predict = predict};
+  return {.name = request.name, .frames = frames, .grid = grid, .predict = predict};
 }
 
 LibraryModel checkpoint_model(const ModelRequest& request, const LibraryInputs& inputs,
@@ -122,8 +155,17 @@ LibraryModel checkpoint_model(const ModelRequest& request, const LibraryInputs& 
     throw model_error(request, "is a PDEBench U-Net, and these are run on trajectories only",
                       "save the network's predictions");
   }
-  return unet_model(*inputs.pdebench(),
+  LibraryModel model = unet_model(*inputs.pdebench(),
                     {request.name, checkpoint.weights, checkpoint.loss, request.file}, device);
+  model.grid = inputs.grid();
+  return model;
+}
+
+LibraryModel in_units(LibraryModel model, StoredUnits units) {
+  model.predict = [stored = model.predict, units](const InputBatch& batch) {
+    return units.to_physical(stored(batch));
+  };
+  return model;
 }
 
 bool has_tensor(const TorchContents& contents, std::string_view ending) {
@@ -131,8 +173,11 @@ bool has_tensor(const TorchContents& contents, std::string_view ending) {
                              [&](const auto& entry) { return entry.first.ends_with(ending); });
 }
 
-/// Drops the frames before the one that stands for `initial`, or puts `initial` before them all.
-LibraryModel from_initial(LibraryModel model, const ModelRequest& request) {
+/// In the equation's units, without the frames before the one that stands for `initial`, or with
+/// `initial` before them all.
+LibraryModel from_initial(LibraryModel model, const ModelRequest& request,
+                          const LibraryInputs& inputs) {
+  model = in_units(model, inputs.solution_units());
   if (request.initial_frame == 0) return model;
   if (model.frames == 0 || request.initial_frame >= model.frames - 1) {
     throw model_error(request,
@@ -142,7 +187,9 @@ LibraryModel from_initial(LibraryModel model, const ModelRequest& request) {
                       "correct --initial-frame");
   }
   model.frames -= request.initial_frame.value_or(-1);
-  model.predict = [stored = model.predict, first = request.initial_frame](const InputBatch& batch) {
+  std::optional<GridChange> change;
+  if (model.grid != inputs.grid()) change = inputs.grid_change(inputs.grid(), model.grid);
+  model.predict = [stored = model.predict, first = request.initial_frame, change](const InputBatch& batch) {
     const Tensor frames = stored(batch);
     if (first) return frames.slice(1, first);
     if (!batch.inputs.contains("initial")) {
@@ -150,7 +197,8 @@ LibraryModel from_initial(LibraryModel model, const ModelRequest& request) {
                         .cause = "`none` puts `initial` first, but the inputs lack it",
                         .remedy = "store `initial` in the file that --inputs names"});
     }
-    return at::cat({batch.inputs.at("initial").unsqueeze(1).to(frames.dtype()), frames}, 1);
+    const Tensor initial = batch.inputs.at("initial").unsqueeze(1);
+    return at::cat({(change ? (*change)(initial) : initial).to(frames.dtype()), frames}, 1);
   };
   return model;
 }
@@ -164,7 +212,7 @@ LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs
     if (request.array.empty() && std::ranges::any_of(file.names(), is_weight)) {
       throw model_error(request, "holds a network's weights but not its code", export_it);
     }
-    return from_initial(array_model(file.choose(request.array), request, inputs), request);
+    return from_initial(array_model(file.choose(request.array), request, inputs), request, inputs);
   };
   const TorchFormat format = files.format(request.file);
   if (format == TorchFormat::none) return from_arrays(files.arrays(request.file));
@@ -173,14 +221,14 @@ LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs
   }
   if (format == TorchFormat::script) {
     if (request.array.empty()) {
-      return from_initial(script_model(request, inputs, device, notes), request);
+      return from_initial(script_model(request, inputs, device, notes), request, inputs);
     }
     throw model_error(request, "is a TorchScript program, not arrays",
                       "leave out `:" + request.array + "`");
   }
   const TorchContents& contents = files.torch_contents(request.file);
   if (request.array.empty() && has_tensor(contents, "encoder1.enc1conv1.weight")) {
-    return checkpoint_model(request, inputs, device);
+    return in_units(checkpoint_model(request, inputs, device), inputs.solution_units());
   }
   if (request.array.empty() && has_tensor(contents, "weight")) {
     throw model_error(request,
@@ -226,7 +274,31 @@ void require_same_frames(const LibraryModel& one, const LibraryModel& other) {
                     .remedy = remedy});
 }
 
+/// Every model has a value at the points of the coarsest grid, and none is judged between them.
+void bring_to_one_grid(std::vector<LibraryModel>& models, const LibraryInputs& inputs,
+                       std::vector<std::string>& notes) {
+  std::vector<int64_t> common = inputs.grid();
+  for (const LibraryModel& model : models) common = coarser_of(common, model.grid);
+  for (LibraryModel& model : models) {
+    if (model.grid == common) continue;
+    const GridChange change = inputs.grid_change(model.grid, common);
+    notes.push_back(std::format("`{}` is taken from {} to the coarsest grid, {}, {}", model.name,
+                                describe(model.grid), describe(common), change.description()));
+    model.grid = common;
+    model.predict = [own = model.predict, change](const InputBatch& batch) {
+      return change(own(batch));
+    };
+  }
+}
+
 }  // namespace
+
+LibraryModel open_solutions(const ModelRequest& request, const LibraryInputs& inputs) {
+  const StoredArray stored = open_arrays(request.file).choose(request.array);
+  LibraryModel model = from_initial(array_model(stored, request, inputs), request, inputs);
+  if (inputs.pdebench()) require_pdebench_frames(model, request, *inputs.pdebench());
+  return model;
+}
 
 std::vector<LibraryModel> open_models(const ImportRequest& request, const LibraryInputs& inputs,
                                       std::vector<std::string>& notes) {
@@ -244,6 +316,7 @@ std::vector<LibraryModel> open_models(const ImportRequest& request, const Librar
     if (inputs.pdebench()) require_pdebench_frames(model, each, *inputs.pdebench());
     require_same_frames(models.front(), model);
   }
+  bring_to_one_grid(models, inputs, notes);
   return models;
 }
 

@@ -1,5 +1,9 @@
 #include "jobs/import/library_review.hpp"
 
+#include <optional>
+
+#include "jobs/ranking/grid_change.hpp"
+
 namespace residua {
 namespace {
 
@@ -17,13 +21,19 @@ LibraryReview review_library(const Library& library) {
   LibraryReview review;
   Tensor elsewhere = at::zeros({std::ssize(names)}, at::kLong);
   Tensor twice = at::zeros_like(elsewhere);
+  std::optional<GridChange> change;
   for (int64_t index = 0; index < cases; ++index) {
     const LibraryCase read = library.read(index);
     for (const std::string& dataset : read.non_finite) review.non_finite[dataset].push_back(index);
     if (frames < 2 || !read.inputs.contains("initial")) continue;
     const auto frame = [&](int64_t k) { return read.predictions.select(1, k); };
     const Tensor first_step = distances(frame(1), frame(0));
-    elsewhere += distances(frame(0), read.inputs.at("initial")) > 0.5 * first_step;
+    Tensor initial = read.inputs.at("initial");
+    if (const at::IntArrayRef grid = read.predictions.sizes().slice(2); initial.sizes() != grid) {
+      if (!change) change.emplace(library.settings(), initial.sizes(), grid);
+      initial = (*change)(initial);
+    }
+    elsewhere += distances(frame(0), initial) > 0.5 * first_step;
     if (frames > 2) twice += first_step < 0.01 * distances(frame(2), frame(1));
   }
   for (int64_t i = 0; i < std::ssize(names); ++i) {

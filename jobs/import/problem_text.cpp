@@ -57,4 +57,25 @@ Value with_problem(const Path& file, const std::string& scale, Value overrides) 
   return overrides;
 }
 
+std::optional<double> duration_of(const std::string& text) {
+  const Value posed = parse_posed_part(text, "");
+  const Value* bounds = posed.find("domain.t");
+  if (!bounds || !bounds->is<Value::Array>()) return std::nullopt;
+  const auto& ends = bounds->as<Value::Array>();
+  if (ends.size() != 2 || !ends[0].is_number() || !ends[1].is_number()) return std::nullopt;
+  return ends[1].number() - ends[0].number();
+}
+
+std::string with_duration(const std::string& text, double duration) {
+  if (!duration_of(text)) {
+    throw InputError({.place = "`duration`",
+                      .cause = "cannot be set, since the problem has no t between two numbers",
+                      .remedy = "remove it from the calibration"});
+  }
+  Value posed = parse_posed_part(text, "");
+  const double start = posed.at("domain.t").as<Value::Array>()[0].number();
+  posed.set("domain.t", Value::Array{start, start + duration});
+  return join(assignments(posed), "\n") + "\n";
+}
+
 }  // namespace residua

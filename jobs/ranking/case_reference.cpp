@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 
+#include "jobs/ranking/finer_inputs.hpp"
 #include "jobs/ranking/library.hpp"
 #include "solvers/reference/elliptic_reference.hpp"
 #include "solvers/tangent/presets/reaction_diffusion.hpp"
@@ -20,7 +21,7 @@ constexpr int64_t most_points = 4095;
 
 std::unique_ptr<PhysicsFamily> family_of(const Value& given, at::IntArrayRef prediction_shape) {
   const Settings attributes(given);
-  return physics_kind(attributes).make(attributes, prediction_shape);
+  return make_library_family(physics_kind(attributes), attributes, prediction_shape);
 }
 
 std::vector<int64_t> read_pair(const Settings& reference, std::string_view key,

@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "io/digest.hpp"
+#include "jobs/ranking/finer_inputs.hpp"
+#include "jobs/ranking/stored_units.hpp"
 
 namespace residua {
 namespace {
@@ -148,7 +150,7 @@ Library::Library(std::unique_ptr<const ArrayStore> store, OtherAttributes others
 
   const auto models = static_cast<double>(names_.size());
   require_case_fits(models * volume(prediction_shape()));
-  family_ = kind.make(attributes, prediction_shape());
+  family_ = make_library_family(kind, attributes, prediction_shape());
   const int64_t frames = has_time() ? std::max<int64_t>(shape_[1], 2) : 1;
   const double values =
       models * frames * volume(family_->frame_shape()) + family_->working_values();
@@ -156,6 +158,7 @@ Library::Library(std::unique_ptr<const ArrayStore> store, OtherAttributes others
   case_values_ = static_cast<int64_t>(values);
 
   read_calibration(attributes);
+  read_truth_units(attributes);
   if (others == OtherAttributes::refused) attributes.refuse_unread();
   read_input_layout(kind);
   settings_ = attributes.resolved();
@@ -275,7 +278,7 @@ void Library::read_input_layout(const PhysicsKind& kind) {
                     "order{}",
                     as_needed, describe_axes(with_case(axes_)),
                     is_on_task_grid ? "; for inputs on more nodes than the candidates, set "
-                                      "`task_points` to their number per axis"
+                                      "`input_points` or `task_points` to their number per axis"
                                     : ""));
   }
 }

@@ -63,6 +63,10 @@ TrueSolutions::TrueSolutions(const ArrayFile& file, const std::string& name, Axi
       axes_(library.prediction_axes()) {
   axes_.insert(axes_.begin(), "case");
   if (axes_.back() == "field" && prediction_shape_.back() == 1) axes_.pop_back();
+  // Solutions that residua wrote for this library have its units already.
+  if (Value(file.attributes)["kind"] != Value("truth")) {
+    units_ = read_truth_units(Settings(library.settings()));
+  }
   read_layout(choose_truth(file, name, library), library);
   read_coarse_layout(file);
   read_cases(file, library.all_cases().count);
@@ -105,8 +109,12 @@ void TrueSolutions::read_layout(const StoredArray& stored, const Library& librar
   is_whole_ = predicts_one_frame || frames == prediction_shape_.front();
   const bool frames_fit = frames == 1 || (is_whole_ && frames <= LibraryLimits::case_values /
                                                                      c10::multiply_integers(task));
-  const bool frame_fits =
-      is_on_task_grid_ || frame == library.prediction_shape().slice(has_time_ ? 1 : 0);
+  const at::IntArrayRef models = library.prediction_shape().slice(has_time_ ? 1 : 0);
+  if (!is_on_task_grid_ && is_other_resolution(frame, models, library.space_axes()) &&
+      coarser_of(frame, models) == models) {
+    to_models_grid_.emplace(library.settings(), frame, models);
+  }
+  const bool frame_fits = is_on_task_grid_ || frame == models || to_models_grid_;
   if (array_->shape().front() > library.all_cases().count || !frames_fit || !frame_fits) {
     throw misfit();
   }
@@ -158,7 +166,9 @@ void TrueSolutions::read_cases(const ArrayFile& file, int64_t library_cases) {
 }
 
 Tensor TrueSolutions::row_of(const ArrangedArray& array, int64_t index) const {
-  return array.read(rows_[index]).to(at::kDouble).reshape(row_shape_).contiguous();
+  const Tensor row =
+      units_.to_physical(array.read(rows_[index]).to(at::kDouble)).reshape(row_shape_).contiguous();
+  return to_models_grid_ ? (*to_models_grid_)(row) : row;
 }
 
 std::vector<int64_t> TrueSolutions::cases() const {

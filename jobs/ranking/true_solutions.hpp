@@ -4,14 +4,16 @@
 #include <vector>
 
 #include "jobs/import/arranged_array.hpp"
+#include "jobs/ranking/grid_change.hpp"
 #include "jobs/ranking/library.hpp"
+#include "jobs/ranking/stored_units.hpp"
 #include "rank/rank_case.hpp"
 
 namespace residua {
 
 /// True solutions for some or all of a library's cases, in any format of `open_arrays`. The array
 /// that is named, or else `truth`, or else the only one, holds final frames, whole trajectories or
-/// stationary fields, on the models' grid or on the task grid. The optional array `cases` says
+/// stationary fields, on the models' grid, the task grid or a finer one, in the data set's units. The optional array `cases` says
 /// which case each row belongs to, and the optional `truth_coarse` holds the same solutions from a
 /// coarser solve. All errors are InputError.
 class TrueSolutions {
@@ -57,6 +59,8 @@ class TrueSolutions {
   std::optional<ArrangedArray> array_;
   std::optional<ArrangedArray> coarse_;
   std::vector<int64_t> row_shape_;
+  StoredUnits units_;
+  std::optional<GridChange> to_models_grid_;
   bool is_on_task_grid_ = false;
   bool is_whole_ = false;
   bool assumes_leading_cases_ = false;

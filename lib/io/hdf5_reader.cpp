@@ -23,6 +23,8 @@ namespace {
 using HighFive::DataTypeClass;
 
 bool is_numeric(const HighFive::DataType& type) {
+  // h5py stores booleans as an enumeration of FALSE and TRUE, which HDF5 converts to 0 and 1.
+  if (type.getClass() == DataTypeClass::Enum) return H5Tget_nmembers(type.getId()) == 2;
   return type.getClass() == DataTypeClass::Float || type.getClass() == DataTypeClass::Integer;
 }
 
