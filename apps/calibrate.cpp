@@ -17,7 +17,8 @@ namespace residua {
 namespace {
 
 std::string as_percentage(double share) {
-  return share < 1 ? std::format("{:.2g}%", 100 * share) : std::format("{:.0f}%", 100 * share);
+  if (share < 1e-5) return "<0.001%";
+  return share < 0.99 ? std::format("{:.2g}%", 100 * share) : std::format("{:.0f}%", 100 * share);
 }
 
 std::string describe_conventions(const Value& conventions) {
@@ -29,15 +30,14 @@ std::string describe_conventions(const Value& conventions) {
 }
 
 std::string describe_verdict(const CalibrationFit& fit) {
-  const std::string discrepancy = as_percentage(fit.calibration.discrepancy.value());
   if (fit.verdict == CalibrationVerdict::good) return "The equation describes these data.";
   if (fit.verdict == CalibrationVerdict::rough) {
     return "The equation describes these data roughly, so a ranking will leave close models "
            "undecided. Inputs on a finer grid help where the grid is the cause.";
   }
   return std::format(
-      "A discrepancy of {} is too large for this equation to be right. Do not rank by it.",
-      discrepancy);
+      "A misfit of {} is too large for this equation to be right. Do not rank by it.",
+      as_percentage(fit.misfit));
 }
 
 Value calibration_json(const CalibrationFit& fit, const ImportedExamples& imported) {
@@ -93,7 +93,7 @@ std::string calibration_report(const CalibrationFit& fit, const std::string& exa
   }
   found.text += '\n';
   if (const std::optional<int64_t> refinement = fit.calibration.refinement) {
-    found.add_line("refinement", std::format("{}: a finer grid fits no better", *refinement));
+    found.add_line("refinement", std::format("{}: no finer grid fits clearly better", *refinement));
   }
   const auto [least, most] = std::ranges::minmax(fit.misfits);
   found.add_line("misfit",
@@ -136,7 +136,8 @@ int run_calibrate(const CommandLine& line) {
     if (request.input_arrays.contains(name)) conversion.array = request.input_arrays.at(name);
   }
   if (const int64_t left = imported.cases.count - std::ssize(fit.examples); left > 0) {
-    imported.notes.push_back(std::format("{} of them hold NaN or infinity, and are left out", left));
+    imported.notes.push_back(
+        std::format("{} of them hold NaN or infinity, and are left out", left));
   }
   const std::string examples = std::format("cases {}:{} of {}", imported.cases.first,
                                            imported.cases.end(), line.text("truth"));
@@ -158,44 +159,46 @@ int run_calibrate(const CommandLine& line) {
 
 Command calibrate_command() {
   Flag set = set_flag;
-  set.help = "what you know, as length=2 or inputs.viscosity=0.01: kept unless the examples "
-             "contradict it; repeatable";
-  return {.name = "calibrate",
-          .summary = "Fit what a data set leaves unsaid to solved examples, for `library`.",
-          .operand = "PHYSICS|PROBLEM",
-          .flags = {{.name = "inputs",
-                     .value = "FILE",
-                     .help = "the cases, as for `library`",
-                     .required = true},
-                    {.name = "truth",
-                     .value = "FILE[:ARRAY]",
-                     .help = "their solutions, stored like the models' predictions",
-                     .required = true},
-                    {.name = "out", .value = "FILE", .help = "the result (TOML)", .required = true},
-                    {.name = "cases",
-                     .value = "FIRST:END",
-                     .help = "these cases of the inputs, or all (default: the first ten)"},
-                    input_flag,
-                    set,
-                    {.name = "fix",
-                     .value = "NAME",
-                     .help = "keep this value in any case, as duration or solution.scale; repeatable",
-                     .repeatable = true},
-                    {.name = "axes",
-                     .value = "[NAME=]AXES",
-                     .help = "the stored order, as case,field,x,time, of the truth or inputs.initial",
-                     .repeatable = true},
-                    {.name = "initial-frame",
-                     .value = "K",
-                     .help = "the frame of the truth that stands for `initial` (default 0), or none"},
-                    force_flag,
-                    scale_flag,
-                    threads_flag,
-                    json_flag},
-          .example =
-              "residua calibrate darcy --inputs train.npz --input diffusion=x --truth train.npz:y "
-              "--out calibration.toml",
-          .run = run_calibrate};
+  set.help =
+      "what you know, as length=2 or inputs.viscosity=0.01: kept unless the examples "
+      "contradict it; repeatable";
+  return {
+      .name = "calibrate",
+      .summary = "Fit what a data set leaves unsaid to solved examples, for `library`.",
+      .operand = "PHYSICS|PROBLEM",
+      .flags = {{.name = "inputs",
+                 .value = "FILE",
+                 .help = "the cases, as for `library`",
+                 .required = true},
+                {.name = "truth",
+                 .value = "FILE[:ARRAY]",
+                 .help = "their solutions, stored like the models' predictions",
+                 .required = true},
+                {.name = "out", .value = "FILE", .help = "the result (TOML)", .required = true},
+                {.name = "cases",
+                 .value = "FIRST:END",
+                 .help = "these cases of the inputs, or all (default: the first ten)"},
+                input_flag,
+                set,
+                {.name = "fix",
+                 .value = "NAME",
+                 .help = "keep this value in any case, as duration or solution.scale; repeatable",
+                 .repeatable = true},
+                {.name = "axes",
+                 .value = "[NAME=]AXES",
+                 .help = "the stored order, as case,field,x,time, of the truth or inputs.initial",
+                 .repeatable = true},
+                {.name = "initial-frame",
+                 .value = "K",
+                 .help = "the frame of the truth that stands for `initial` (default 0), or none"},
+                force_flag,
+                scale_flag,
+                threads_flag,
+                json_flag},
+      .example =
+          "residua calibrate darcy --inputs train.npz --input diffusion=x --truth train.npz:y "
+          "--out calibration.toml",
+      .run = run_calibrate};
 }
 
 }  // namespace residua

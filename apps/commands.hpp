@@ -21,9 +21,9 @@ Command analyze_command();
 
 /// Every command, in the order of `residua --help`. A new one has a file of its own.
 inline std::vector<Command> commands() {
-  return {train_command(),   predict_command(), reference_command(), rank_command(),
-          calibrate_command(), library_command(), plot_command(),    check_command(),     run_command(),
-          submit_command(),  status_command(),  analyze_command()};
+  return {train_command(),     predict_command(), reference_command(), rank_command(),
+          calibrate_command(), library_command(), plot_command(),      check_command(),
+          run_command(),       submit_command(),  status_command(),    analyze_command()};
 }
 
 }  // namespace residua

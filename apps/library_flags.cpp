@@ -167,9 +167,9 @@ std::map<std::string, std::string> parse_input_arrays(const CommandLine& line) {
 ImportRequest request_for(const CommandLine& line, std::vector<ModelRequest> models) {
   ImportRequest request{.inputs = line.text("inputs"),
                         .input_arrays = parse_input_arrays(line),
-.models = std::move(models),
+                        .models = std::move(models),
                         .settings = line.overrides(),
-.calibration_file = line.text("calibration"),
+                        .calibration_file = line.text("calibration"),
                         .keeps_final_frame_only = line.has("final-frame"),
                         .out = line.text("out"),
                         .truth_out = line.text("truth-out"),

@@ -76,9 +76,8 @@ Candidate fitted_or_throw(const ExampleFit& fit, const Hypothesis& start, double
 /// one over a longer time.
 fitting::Selection search(const ExampleFit& whole, Hypothesis start, const Progress& progress) {
   const auto between = [&](double from, double to) {
-    return [=](double share, std::string_view stage) {
-      progress(std::lerp(from, to, share), stage);
-    };
+    return
+        [=](double share, std::string_view stage) { progress(std::lerp(from, to, share), stage); };
   };
   progress(0, "first guess");
   const ExampleFit shortest = whole.up_to_frame(1);
@@ -133,7 +132,11 @@ std::vector<std::string> confounded_with(const Hypothesis& hypothesis, const Dep
   }
   std::vector<std::string> names;
   names.reserve(others.size());
-  for (const std::size_t j : others) names.push_back(hypothesis.numbers[j].name());
+  for (const std::size_t j : others) {
+    const std::string name = hypothesis.numbers[j].name();
+    const std::string whole = name.substr(0, name.find('['));
+    if (std::ranges::count(names, whole) == 0) names.push_back(whole);
+  }
   return names;
 }
 
@@ -164,6 +167,8 @@ CalibratedValue describe_number(const Hypothesis& hypothesis, std::size_t k,
     value.status = Status::undetermined;
     remarks.push_back("cannot be told apart from " +
                       join(confounded_with(hypothesis, span, k, fitted), " and "));
+  } else if (number.source == Source::missing) {
+    remarks.emplace_back("no other value fits clearly better");
   } else {
     value.status = Status::assumed;
   }
@@ -248,12 +253,12 @@ CalibrationFit calibrate(const SolvedExamples& examples, const Progress& progres
       result.values.back().standard_error = errors[place - fitted.begin()].item<double>();
     }
   }
-  const Tensor relative = misfits * best.residuals.norm_ratios;
-  result.misfits = read_back(relative);
-  result.misfit = relative.square().mean().sqrt().item<double>();
-  result.verdict = verdict_on(misfits.square().mean().sqrt().item<double>(), fit.baseline());
+  result.misfits = read_back(misfits);
+  result.misfit = misfits.square().mean().sqrt().item<double>();
+  result.verdict = verdict_on(result.misfit, fit.baseline());
   result.calibration = hypothesis.calibration();
-  result.calibration.discrepancy = with_digits(std::max(upper_root_mean_square(relative), 1e-7), 3);
+  result.calibration.discrepancy =
+      with_digits(std::max(upper_root_mean_square(misfits * best.residuals.norm_ratios), 1e-7), 3);
   return result;
 }
 

@@ -39,7 +39,7 @@ struct ConventionTrial {
 
 enum class CalibrationVerdict {
   good,
-  rough,  ///< The discrepancy is over 1%, and limits which models can be told apart.
+  rough,  ///< The misfit is over 1%, and limits which models can be told apart.
   wrong,  ///< The equation does not describe the data.
 };
 
@@ -51,7 +51,8 @@ struct CalibrationFit {
   /// proxy when the numbers are fitted to the others.
   std::vector<int64_t> examples{};
   std::vector<double> misfits{};
-  /// The RMS of those. The calibration's discrepancy adds two standard errors.
+  /// The RMS of those. The calibration's discrepancy adds two standard errors, and is relative to
+  /// the solution with its offset.
   double misfit = 0;
   CalibrationVerdict verdict = CalibrationVerdict::good;
 };

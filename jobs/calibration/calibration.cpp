@@ -63,7 +63,8 @@ Value Calibration::library_attributes(at::IntArrayRef input_points,
   // A grid's part of the discrepancy may fall as slowly as its spacing, and other parts not at all.
   double growth = 1;
   for (std::size_t a = 0; a < std::min(points.size(), input_points.size()); ++a) {
-    growth = std::max(growth, static_cast<double>(points[a]) / static_cast<double>(input_points[a]));
+    growth =
+        std::max(growth, static_cast<double>(points[a]) / static_cast<double>(input_points[a]));
   }
   attributes["discrepancy"] = *discrepancy * growth;
   if (!is_same_grid) {

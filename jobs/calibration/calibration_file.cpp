@@ -18,7 +18,9 @@ std::array<double, 2> read_two_numbers(const Settings& table, const char* key) {
   const Value* given = table.raw(key);
   if (given && given->is<Value::Array>()) {
     const auto& items = given->as<Value::Array>();
-    const auto is_finite = [](const Value& x) { return x.is_number() && std::isfinite(x.number()); };
+    const auto is_finite = [](const Value& x) {
+      return x.is_number() && std::isfinite(x.number());
+    };
     if (items.size() == 2 && std::ranges::all_of(items, is_finite)) {
       return {items[0].number(), items[1].number()};
     }

@@ -104,7 +104,8 @@ int64_t ExampleFit::intervals() const {
 
 int ExampleFit::finest_level() const {
   const int64_t most = has_time_ ? int64_t{1} << (space_axes_ == 1 ? 10 : 14) : 1 << 17;
-  const int64_t points = c10::multiply_integers(at::IntArrayRef(input_frame_).slice(0, space_axes_));
+  const int64_t points =
+      c10::multiply_integers(at::IntArrayRef(input_frame_).slice(0, space_axes_));
   int level = 0;
   while (space_axes_ > 0 && level < 3 && (points << ((level + 1) * space_axes_)) <= most) ++level;
   return level;
@@ -163,7 +164,8 @@ Residuals ExampleFit::solve(const Hypothesis& hypothesis, Accuracy accuracy) con
   const Calibration calibration = hypothesis.calibration();
   Value attributes = attributes_of(calibration);
   Tensor stored = examples_.solutions;
-  if (const at::IntArrayRef frame = stored.sizes().slice(has_time_ ? 2 : 1); frame != input_frame_) {
+  if (const at::IntArrayRef frame = stored.sizes().slice(has_time_ ? 2 : 1);
+      frame != input_frame_) {
     if (coarser_of(frame, input_frame_) == input_frame_) {
       stored = GridChange(attributes, frame, input_frame_)(stored);
     } else if (has_time_ || !attributes.find("task_points")) {
@@ -181,6 +183,13 @@ Residuals ExampleFit::solve(const Hypothesis& hypothesis, Accuracy accuracy) con
   const Tensor truth = tasks.select(1, 0).contiguous();
   const Tensor root_weights = solver->weights().sqrt();
   const Tensor sizes = sizes_of(tasks.select(1, 1) * root_weights);
+  const Tensor norm_ratios = sizes / sizes_of(truth * root_weights);
+  // About a large enough offset, any equation is nearly linear, and any misfit a small share.
+  if (norm_ratios.median().item<double>() < 0.02) {
+    throw InputError({.place = "`solution.offset`",
+                      .cause = "is over fifty times the size of the solutions",
+                      .remedy = "store the solutions in the equation's own units"});
+  }
   const auto allowed = [&](double misfit) {
     if (!has_time_ && hypothesis.level) return steady_accuracy;
     return std::max(accuracy.share * std::min(misfit, 1.0), finest_accuracy);
@@ -197,7 +206,7 @@ Residuals ExampleFit::solve(const Hypothesis& hypothesis, Accuracy accuracy) con
                         .residual = NAN,
                         .remedy = "check that the inputs are those of this physics"});
   }
-  return {.rows = rows, .norm_ratios = sizes / sizes_of(truth * root_weights), .misfit = misfit};
+  return {.rows = rows, .norm_ratios = norm_ratios, .misfit = misfit};
 }
 
 Residuals ExampleFit::operator()(const Hypothesis& hypothesis, Accuracy accuracy) const {

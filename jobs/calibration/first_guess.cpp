@@ -9,14 +9,15 @@
 namespace residua::fitting {
 namespace {
 
-constexpr Accuracy rough_accuracy{.share = 0.05, .expected = 0.1};
 constexpr double decades_scanned = 12;
 
 void scan(const ExampleFit& fit, Hypothesis& hypothesis, std::size_t index) {
   Number& number = hypothesis.numbers[index];
-  const Accuracy accuracy{.share = rough_accuracy.share, .expected = fit.baseline()};
+  const Accuracy accuracy{.share = 0.05, .expected = fit.baseline()};
   const double sign = std::copysign(1, number.value);
-  double best_value = number.value;
+  const double before = number.value;
+  std::optional<double> best_value;
+  double last_without_effect = before;
   double best = fit(hypothesis, accuracy).misfit;
 
   double first = HUGE_VAL;
@@ -27,14 +28,20 @@ void scan(const ExampleFit& fit, Hypothesis& hypothesis, std::size_t index) {
   for (double size = number.smallest; size <= largest && without_gain < 3;) {
     number.value = std::clamp(sign * size, number.min, number.max);
     const double misfit = fit(hypothesis, accuracy).misfit;
-    if (misfit < 0.995 * best) std::tie(best, best_value) = std::pair(misfit, number.value);
+    if (misfit < 0.995 * best) {
+      best = misfit;
+      best_value = number.value;
+    }
     if (first == HUGE_VAL) first = misfit;
     has_effect = has_effect || std::abs(misfit - first) > 0.01 * first;
+    if (!has_effect && size < 10) last_without_effect = number.value;
     if (has_effect) without_gain = misfit < 0.995 * least ? 0 : without_gain + 1;
     least = std::min(least, misfit);
     size *= has_effect && misfit < 3 ? 2 : 5;
   }
-  number.value = best_value;
+  // One that gains nothing alone may yet do so with others, once it is large enough to show.
+  const bool was_negligible = has_effect && std::abs(before) <= number.smallest;
+  number.value = best_value.value_or(was_negligible ? last_without_effect : before);
 }
 
 /// Whether a number does nothing that the free ones cannot do.
@@ -56,9 +63,12 @@ bool is_poor(const ExampleFit& fit, const Candidate& candidate) {
 
 Candidate sweep(const ExampleFit& fit, Hypothesis hypothesis) {
   for (std::size_t k = 0; k < hypothesis.numbers.size(); ++k) {
-    const Number& number = hypothesis.numbers[k];
+    Number& number = hypothesis.numbers[k];
     if (number.source != Source::missing) continue;
-    if (!number.is_free && is_redundant(fit, hypothesis, k)) continue;
+    if (!number.is_free && is_redundant(fit, hypothesis, k)) {
+      if (number.may_be_zero && std::abs(number.value) <= number.smallest) number.value = 0;
+      continue;
+    }
     hypothesis.release(k);
     scan(fit, hypothesis, k);
   }
@@ -80,11 +90,18 @@ Candidate sweeps(const ExampleFit& fit, const Hypothesis& start) {
 Hypothesis first_guess(const ExampleFit& fit, const Hypothesis& start) {
   Candidate best = sweeps(fit, start);
   for (std::size_t k = 0; k < start.numbers.size() && is_poor(fit, best); ++k) {
-    if (!start.numbers[k].may_flip || start.numbers[k].is_fixed) continue;
-    Hypothesis flipped = start;
-    flipped.numbers[k].value *= -1;
-    Candidate other = sweeps(fit, flipped);
-    if (other.misfit() < 0.8 * best.misfit()) best = std::move(other);
+    const Number& number = start.numbers[k];
+    if (!number.may_flip || number.is_fixed) continue;
+    // A scale that has the wrong sign may well have the wrong size too.
+    const bool is_scale = number.source != Source::missing;
+    for (const double sign : {1, -1}) {
+      if ((sign > 0 && !is_scale) || !is_poor(fit, best)) continue;
+      Hypothesis changed = start;
+      changed.numbers[k].value *= sign;
+      changed.numbers[k].is_free = is_scale;
+      Candidate other = sweeps(fit, changed);
+      if (other.misfit() < 0.8 * best.misfit()) best = std::move(other);
+    }
   }
   if (best.residuals.failure) std::rethrow_exception(best.residuals.failure);
   return best.hypothesis;

@@ -244,10 +244,11 @@ class UnknownsOfFamily {
     for (const ConventionAttribute& each : convention_attributes) {
       const Value* value = attributes_.find(each.name);
       if (!value) continue;
-      found_.conventions.push_back({.name = each.name,
-                                    .options = each.options,
-                                    .start = describe(*value),
-                                    .source = given_.has(each.name) ? Source::given : Source::assumed});
+      found_.conventions.push_back(
+          {.name = each.name,
+           .options = each.options,
+           .start = describe(*value),
+           .source = given_.has(each.name) ? Source::given : Source::assumed});
     }
   }
 

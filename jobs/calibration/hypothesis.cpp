@@ -51,7 +51,8 @@ std::vector<std::size_t> Hypothesis::free_numbers() const {
 Calibration Hypothesis::calibration() const {
   using Role = Number::Role;
   Calibration made = base;
-  for (const Convention& convention : conventions) made.settings[convention.name] = convention.value;
+  for (const Convention& convention : conventions)
+    made.settings[convention.name] = convention.value;
   for (const Number& number : numbers) {
     const double value = value_of(number);
     if (!applies(number) || (number.is_optional && value == number.start)) continue;

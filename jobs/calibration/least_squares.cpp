@@ -88,7 +88,8 @@ Candidate least_squares(const ExampleFit& fit, Hypothesis start, double expected
     const Tensor columns = derivatives(fit, best, free).flatten(1).t();
     std::vector<double> units;
     units.reserve(free.size());
-    for (const std::size_t i : free) units.push_back(unit_of(best.hypothesis.numbers[i], best.misfit()));
+    for (const std::size_t i : free)
+      units.push_back(unit_of(best.hypothesis.numbers[i], best.misfit()));
     const Tensor r = best.residuals.rows.flatten();
     const auto [q, triangle] = at::linalg_qr(columns * at::tensor(units, at::kDouble));
     const Tensor reachable = q.t().mv(r);

@@ -11,7 +11,8 @@ using Indices = std::vector<std::size_t>;
 /// A smaller misfit may be the proxies' own error.
 constexpr double meaningful_misfit = 3e-5;
 
-double margin_for(const Number& number) {
+Margin margin_for(const Number& number) {
+  if (number.source == Source::missing) return convention_margin;
   return number.source == Source::given ? given_margin : default_margin;
 }
 
@@ -63,6 +64,7 @@ class Selector {
   const Hypothesis& hypothesis() const { return best_.hypothesis; }
 
   void choose_conventions() {
+    trials_.clear();
     const auto all = combinations(best_.hypothesis.conventions);
     if (all.size() == 1) return;
     std::optional<Candidate> chosen;
@@ -103,9 +105,7 @@ class Selector {
       number.is_free = false;
       number.value = held;
       Candidate candidate = refitted(simpler);
-      // A margin guards against a needless number, and a missing one is needed in any case.
-      const double margin = is_missing ? convention_margin : margin_for(number);
-      if (!is_clearly_better(best_.residuals, candidate.residuals, margin)) {
+      if (!is_clearly_better(best_.residuals, candidate.residuals, margin_for(number))) {
         best_ = std::move(candidate);
       }
     }
@@ -143,6 +143,10 @@ class Selector {
   Candidate at_level(int level) {
     Hypothesis other = best_.hypothesis;
     other.level = level;
+    // A coarse grid's own diffusion may have stood in for a viscosity.
+    for (Number& number : other.numbers) {
+      if (number.source == Source::missing && number.value == 0) number.is_free = true;
+    }
     Candidate candidate = refitted(other);
     record(best_);
     record(candidate);
@@ -163,7 +167,8 @@ class Selector {
     };
     Indices held = all;
     std::erase_if(held, [&](std::size_t k) {
-      return numbers[k].is_free || numbers[k].is_fixed || span.is_zero(k) || span.depends_on(k, free);
+      return numbers[k].is_free || numbers[k].is_fixed || span.is_zero(k) ||
+             span.depends_on(k, free);
     });
 
     std::vector<Indices> singles;
@@ -193,10 +198,12 @@ class Selector {
   bool release_once() {
     for (const Indices& set : promising_releases()) {
       Hypothesis wider = best_.hypothesis;
-      double margin = std::pow(default_margin, set.size());
+      Margin margin{.share = set.size() > 1 ? 0.5 : 1};
       for (const std::size_t k : set) {
         wider.release(k);
-        margin = std::min(margin, margin_for(wider.numbers[k]));
+        const Margin own = margin_for(wider.numbers[k]);
+        margin = {std::min(margin.share, own.share),
+                  std::max(margin.standard_errors, own.standard_errors)};
       }
       Candidate candidate = refitted(wider);
       if (!is_clearly_better(candidate.residuals, best_.residuals, margin)) continue;
@@ -213,13 +220,14 @@ class Selector {
 
 }  // namespace
 
-bool is_clearly_better(const Residuals& after, const Residuals& before, double margin) {
+bool is_clearly_better(const Residuals& after, const Residuals& before, Margin margin) {
   if (after.failure || before.failure) return !after.failure;
   if (before.misfit < meaningful_misfit) return false;
-  if (after.misfit * after.misfit >= margin * before.misfit * before.misfit) return false;
+  if (after.misfit * after.misfit >= margin.share * before.misfit * before.misfit) return false;
   const auto log_misfits = [](const Residuals& of) { return (of.rows.norm(2, 1) + 1e-7).log(); };
   const Tensor gains = log_misfits(before) - log_misfits(after);
-  return (gains.mean() > 2 * gains.std() / std::sqrt(gains.size(0))).item<bool>();
+  return (gains.mean() > margin.standard_errors * gains.std() / std::sqrt(gains.size(0)))
+      .item<bool>();
 }
 
 Selection select(const ExampleFit& fit, Candidate start, const Progress& progress) {

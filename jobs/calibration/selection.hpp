@@ -7,16 +7,22 @@
 
 namespace residua::fitting {
 
-/// The most that a change may leave of the squared misfit.
-inline constexpr double convention_margin = 0.95;
-inline constexpr double refinement_margin = 0.8;
-inline constexpr double default_margin = 0.75;
-/// What a user has stated is overruled only if that halves the misfit.
-inline constexpr double given_margin = 0.25;
+/// What a change must do to count as better.
+struct Margin {
+  /// The most that it may leave of the squared misfit.
+  double share = 1;
+  /// By how many standard errors the examples' own misfits must fall.
+  double standard_errors = 1;
+};
 
-/// Whether the squared misfit falls by the margin, and the examples' own misfits by over two
-/// standard errors.
-bool is_clearly_better(const Residuals& after, const Residuals& before, double margin);
+inline constexpr Margin convention_margin{0.95, 1};
+inline constexpr Margin refinement_margin{0.8, 1};
+/// A further number can always fit something.
+inline constexpr Margin default_margin{0.75, 2};
+/// What a user has stated is overruled only if that halves the misfit.
+inline constexpr Margin given_margin{0.25, 2};
+
+bool is_clearly_better(const Residuals& after, const Residuals& before, Margin margin);
 
 struct Selection {
   Candidate best{};

@@ -44,7 +44,7 @@ void require_only_runs(const ImportRequest& request) {
   };
   for (const auto& [flag, is_given] : {std::pair("--inputs", !request.inputs.empty()),
                                        {"--calibration", !request.calibration_file.empty()},
-{"--cases", request.cases.has_value()},
+                                       {"--cases", request.cases.has_value()},
                                        {"--final-frame", request.keeps_final_frame_only},
                                        {"--axes", !request.input_axes.empty()},
                                        {"--truth-out", !request.truth_out.empty()}}) {

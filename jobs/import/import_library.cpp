@@ -71,7 +71,8 @@ Provenance provenance_of(const ImportRequest& request, const LibraryInputs& inpu
   } else if (!request.inputs.empty()) {
     provenance.inputs.push_back(request.inputs);
   }
-  for (const auto& [name, array] : request.input_arrays) settings.set("source.arrays." + name, array);
+  for (const auto& [name, array] : request.input_arrays)
+    settings.set("source.arrays." + name, array);
   if (request.calibration) {
     settings.set("source.calibration", request.calibration_file.string());
     provenance.inputs.push_back(request.calibration_file);
@@ -106,8 +107,8 @@ void add_data_attributes(const ImportRequest& request, const LibraryInputs& inpu
     }
   }
   // A stationary library with `task_points` lifts its predictions to the inputs instead.
-  const bool lifts = !inputs.has_time() && request.physics != "equation" &&
-                     attributes.find("task_points");
+  const bool lifts =
+      !inputs.has_time() && request.physics != "equation" && attributes.find("task_points");
   if (models_grid != inputs.grid() && inputs.has_fields() && !lifts) {
     attributes["input_points"] = input_points_of(points);
   }

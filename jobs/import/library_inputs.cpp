@@ -82,7 +82,10 @@ StoredArray first_predictions(const ImportRequest& request) {
 
 }  // namespace
 
-LibraryInputs::LibraryInputs(const ImportRequest& request) : is_calibrated_(request.calibration.has_value()), is_for_calibration_(request.is_for_calibration), given_(request.settings) {
+LibraryInputs::LibraryInputs(const ImportRequest& request)
+    : is_calibrated_(request.calibration.has_value()),
+      is_for_calibration_(request.is_for_calibration),
+      given_(request.settings) {
   given_.erase("inputs");
   open_file(request);
   name_arrays(request);
@@ -90,7 +93,7 @@ LibraryInputs::LibraryInputs(const ImportRequest& request) : is_calibrated_(requ
   find_grid(request);
   open_inputs(request);
   choose_cases(request);
-  check_unused_arrays();
+  check_unused_arrays(request);
   if (!is_calibrated_ && !is_for_calibration_) look_for_mask();
   if (!is_declared()) return;
   // What is left out has the problem's own value, which a model must not be told is zero.
@@ -363,7 +366,7 @@ void LibraryInputs::choose_cases(const ImportRequest& request) {
 }
 
 /// A misspelt optional input would otherwise change the equation in silence.
-void LibraryInputs::check_unused_arrays() {
+void LibraryInputs::check_unused_arrays(const ImportRequest& request) {
   const std::vector<std::string> known = names_of(layouts_);
   std::vector<std::string> paths = file_.names();
   paths.insert(paths.end(), file_.others.begin(), file_.others.end());
@@ -384,7 +387,10 @@ void LibraryInputs::check_unused_arrays() {
           std::format("is not an input of {}", kind_.name),
           "move it out of /inputs, or rename it: " + suggest(name, known));
     }
-    unused.push_back(name);
+    const auto is_this = [&](const ModelRequest& model) {
+      return model.file == request.inputs && model.array == path;
+    };
+    if (std::ranges::none_of(request.models, is_this)) unused.push_back(name);
   }
   if (unused.empty()) return;
   notes_.push_back(std::format("{} also holds {}, but the inputs of {} are only {}",

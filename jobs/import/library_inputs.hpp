@@ -62,7 +62,7 @@ class LibraryInputs {
   void open_inputs(const ImportRequest& request);
   void open_input(InputLayout& layout, const ImportRequest& request);
   void choose_cases(const ImportRequest& request);
-  void check_unused_arrays();
+  void check_unused_arrays(const ImportRequest& request);
   void check_named_inputs(const ImportRequest& request) const;
   void look_for_mask();
 
@@ -89,7 +89,7 @@ class LibraryInputs {
   std::string mask_advice_;  // Empty unless an input looks like a mask.
   Value attributes_;
   Value stated_;  // Those attributes that are no stand-ins.
-  Value given_;  // The settings that are attributes.
+  Value given_;   // The settings that are attributes.
   PhysicsKind kind_{};
   AxisNames axes_;
   std::vector<int64_t> grid_;

@@ -27,7 +27,8 @@ std::optional<ArrangedArray> at_other_resolution(const StoredArray& stored,
     const bool is_stated = !request.axes.empty() || std::ranges::count(stored.labels, "time") > 0;
     const auto leading = at::IntArrayRef(array.shape()).slice(1, inputs.has_time() ? 1 : 0);
     if (!is_stated && std::ranges::count(leading, inputs.grid().front()) > 0) return std::nullopt;
-    if (is_other_resolution(grid_of(array, inputs), inputs.grid(), count_space_axes(inputs.axes()))) {
+    if (is_other_resolution(grid_of(array, inputs), inputs.grid(),
+                            count_space_axes(inputs.axes()))) {
       return array;
     }
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
@@ -133,7 +134,8 @@ LibraryModel script_model(const ModelRequest& request, const LibraryInputs& inpu
   const std::vector<int64_t> grid = grid_of(first, inputs);
   const auto predict = [run, frames, grid, &inputs](const InputBatch& batch) {
     const ArrangedArray result = run(batch);
-    if (result.shape().front() != batch.range.count || frames_of(result, inputs) != frames || grid_of(result, inputs) != grid) {
+    if (result.shape().front() != batch.range.count || frames_of(result, inputs) != frames ||
+        grid_of(result, inputs) != grid) {
       throw result.stored().error(
           std::format("shape is {} for a batch of {} cases", describe(result.stored().shape),
                       batch.range.count),
@@ -155,8 +157,9 @@ LibraryModel checkpoint_model(const ModelRequest& request, const LibraryInputs& 
     throw model_error(request, "is a PDEBench U-Net, and these are run on trajectories only",
                       "save the network's predictions");
   }
-  LibraryModel model = unet_model(*inputs.pdebench(),
-                    {request.name, checkpoint.weights, checkpoint.loss, request.file}, device);
+  LibraryModel model =
+      unet_model(*inputs.pdebench(),
+                 {request.name, checkpoint.weights, checkpoint.loss, request.file}, device);
   model.grid = inputs.grid();
   return model;
 }
@@ -189,7 +192,8 @@ LibraryModel from_initial(LibraryModel model, const ModelRequest& request,
   model.frames -= request.initial_frame.value_or(-1);
   std::optional<GridChange> change;
   if (model.grid != inputs.grid()) change = inputs.grid_change(inputs.grid(), model.grid);
-  model.predict = [stored = model.predict, first = request.initial_frame, change](const InputBatch& batch) {
+  model.predict = [stored = model.predict, first = request.initial_frame,
+                   change](const InputBatch& batch) {
     const Tensor frames = stored(batch);
     if (first) return frames.slice(1, first);
     if (!batch.inputs.contains("initial")) {

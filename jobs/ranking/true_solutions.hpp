@@ -13,9 +13,9 @@ namespace residua {
 
 /// True solutions for some or all of a library's cases, in any format of `open_arrays`. The array
 /// that is named, or else `truth`, or else the only one, holds final frames, whole trajectories or
-/// stationary fields, on the models' grid, the task grid or a finer one, in the data set's units. The optional array `cases` says
-/// which case each row belongs to, and the optional `truth_coarse` holds the same solutions from a
-/// coarser solve. All errors are InputError.
+/// stationary fields, on the models' grid, the task grid or a finer one, in the data set's units.
+/// The optional array `cases` says which case each row belongs to, and the optional `truth_coarse`
+/// holds the same solutions from a coarser solve. All errors are InputError.
 class TrueSolutions {
  public:
   /// `stored_axes` is empty if nothing was said of their order.

@@ -15,7 +15,7 @@ constexpr std::size_t most_npy_axes = 16;
 const std::map<std::string_view, at::ScalarType> npy_types = {
     {"f2", at::kHalf},   {"f4", at::kFloat},  {"f8", at::kDouble}, {"i1", at::kChar},
     {"i2", at::kShort},  {"i4", at::kInt},    {"i8", at::kLong},   {"u1", at::kByte},
-    {"u2", at::kUInt16}, {"u4", at::kUInt32}, {"u8", at::kUInt64},
+    {"u2", at::kUInt16}, {"u4", at::kUInt32}, {"u8", at::kUInt64}, {"b1", at::kByte},
 };
 
 /// The header's text without spaces, and with single quotes only.

@@ -12,9 +12,10 @@ namespace {
 constexpr int header_length_bytes = 8;
 
 const std::map<std::string, at::ScalarType> safetensors_types = {
-    {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F32", at::kFloat},  {"F64", at::kDouble},
-    {"I8", at::kChar},  {"I16", at::kShort},     {"I32", at::kInt},    {"I64", at::kLong},
-    {"U8", at::kByte},  {"U16", at::kUInt16},    {"U32", at::kUInt32}, {"U64", at::kUInt64},
+    {"F16", at::kHalf},  {"BF16", at::kBFloat16}, {"F32", at::kFloat},  {"F64", at::kDouble},
+    {"I8", at::kChar},   {"I16", at::kShort},     {"I32", at::kInt},    {"I64", at::kLong},
+    {"U8", at::kByte},   {"U16", at::kUInt16},    {"U32", at::kUInt32}, {"U64", at::kUInt64},
+    {"BOOL", at::kByte},
 };
 
 void add_tensor(const std::string& name, const nlohmann::json& entry, const SharedBytes& numbers,

@@ -133,8 +133,8 @@ def test_an_optional_input_in_another_form_is_not_taken_for_zero(residua, tmp_pa
     torch.save({"initial": torch.tensor(ones), "forcing": ones}, tmp_path / "numpy.pt")
     nested = {"inputs": {"initial": torch.tensor(ones), "forcing": ones.tolist()}}
     torch.save(nested, tmp_path / "list.pt")
-    with h5py.File(tmp_path / "mask.h5", "w") as f:
-        f["initial"], f["forcing"] = ones, ones > 0
+    with h5py.File(tmp_path / "text.h5", "w") as f:
+        f["initial"], f["forcing"] = ones, ones.astype("S3")
     with h5py.File(tmp_path / "attribute.h5", "w") as f:
         f["initial"], f.attrs["forcing"] = ones, ones[0]
     words = ["library", "burgers", "--out", "out.h5", *models(m="m.npy"), "--set", "length=1"]
@@ -144,7 +144,7 @@ def test_an_optional_input_in_another_form_is_not_taken_for_zero(residua, tmp_pa
         [
             ([*words, "numpy.pt"], "`forcing`: is not stored as an array.*torch.as_tensor"),
             ([*words, "list.pt"], "`inputs/forcing`: is not stored as an array"),
-            ([*words, "mask.h5"], "`forcing`: is not stored as an array"),
+            ([*words, "text.h5"], "`forcing`: is not stored as an array"),
             ([*words, "attribute.h5"], "attribute forcing: has several entries"),
         ],
     )

@@ -18,7 +18,7 @@ TEST(SafetensorsFile, ReadsNumbersThatAreNotAligned) {
   const SafetensorsContents contents = read_safetensors({whole}, "a.safetensors");
   const Tensor expected = at::tensor({1.0, -2.5}).view({2, 1});
   EXPECT_TRUE(contents.arrays.at("u").read().to(at::kDouble).equal(expected));
-  EXPECT_THAT(contents.others, ElementsAre("mask"));
+  EXPECT_EQ(contents.arrays.at("mask").read().item<int64_t>(), 1);
 }
 
 TEST(SafetensorsFile, RefusesDamagedFilesCleanly) {
