@@ -60,14 +60,14 @@ SolvedExamples finite_examples(SolvedExamples examples, std::vector<int64_t>& ke
 /// Whether the physics' solver has no grid to match, as a spectral one has not.
 bool passes_levels_over(const ExampleFit& fit, Hypothesis hypothesis) {
   hypothesis.level = 0;
-  const fitting::Residuals on_one = fit(hypothesis, {});
+  const fitting::Residuals on_one = fit(hypothesis);
   hypothesis.level = 1;
-  const fitting::Residuals on_another = fit(hypothesis, {});
+  const fitting::Residuals on_another = fit(hypothesis);
   return !on_one.failure && !on_another.failure && on_one.rows.equal(on_another.rows);
 }
 
-Candidate fitted_or_throw(const ExampleFit& fit, const Hypothesis& start, double expected) {
-  Candidate fitted = least_squares(fit, start, expected);
+Candidate fitted_or_throw(const ExampleFit& fit, const Hypothesis& start) {
+  Candidate fitted = least_squares(fit, start);
   if (fitted.residuals.failure) std::rethrow_exception(fitted.residuals.failure);
   return fitted;
 }
@@ -85,13 +85,13 @@ fitting::Selection search(const ExampleFit& whole, Hypothesis start, const Progr
   start = first_guess(shortest.with_first(fewest_examples), start);
   if (passes_levels_over(shortest.with_first(1), start)) start.level.reset();
 
-  Candidate best = fitted_or_throw(shortest, start, shortest.baseline());
+  Candidate best = fitted_or_throw(shortest, start);
   if (whole.intervals() > 1) {
     best = select(shortest, best, between(0.1, 0.3)).best;
     for (int64_t frame = 4; frame < whole.intervals(); frame *= 4) {
-      best = fitted_or_throw(whole.up_to_frame(frame), best.hypothesis, best.misfit());
+      best = fitted_or_throw(whole.up_to_frame(frame), best.hypothesis);
     }
-    best = fitted_or_throw(whole, best.hypothesis, best.misfit());
+    best = fitted_or_throw(whole, best.hypothesis);
   }
   return select(whole, best, between(0.3, 0.9));
 }
@@ -105,7 +105,7 @@ Candidate as_written(const ExampleFit& fit, Candidate best) {
   for (Number& number : best.hypothesis.numbers) {
     if (number.is_free) number.value = with_digits(number.value, 7);
   }
-  best.residuals = fit(best.hypothesis, {.expected = best.misfit()});
+  best.residuals = fit(best.hypothesis);
   if (best.residuals.failure) std::rethrow_exception(best.residuals.failure);
   return best;
 }
@@ -117,7 +117,7 @@ std::optional<fitting::Residuals> better_when_refined(const ExampleFit& fit,
   if (best.hypothesis.level != fit.finest_level() || best.misfit() < 1e-4) return std::nullopt;
   Hypothesis unpinned = best.hypothesis;
   unpinned.level.reset();
-  fitting::Residuals refined = fit(unpinned, {.share = 0.1, .expected = best.misfit()});
+  fitting::Residuals refined = fit(unpinned, 0.1);
   if (!is_clearly_better(refined, best.residuals, fitting::refinement_margin)) return std::nullopt;
   return refined;
 }

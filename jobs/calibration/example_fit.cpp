@@ -34,11 +34,10 @@ double root_mean_square(const Tensor& values) {
 /// Improves each proxy until its error is below `allowed`, which takes its distance from the truth.
 /// Both are relative to `sizes`. Shape: [n, task].
 Tensor proxies_for(ProxySolver& solver, const Tensor& truth, const Tensor& root_weights,
-                   const Tensor& sizes, double first_wanted,
-                   const std::function<double(double)>& allowed) {
+                   const Tensor& sizes, const std::function<double(double)>& allowed) {
   Tensor proxies = at::empty_like(truth);
   ProxyRequest request{.cases = std::vector<int64_t>(truth.size(0)),
-                       .wanted = read_back(first_wanted * sizes)};
+                       .wanted = read_back(allowed(0.3) * sizes)};
   std::iota(request.cases.begin(), request.cases.end(), 0);
   for (int round = 0; round < most_improvements && !request.cases.empty(); ++round) {
     request.anchors = truth.index_select(0, at::tensor(request.cases, at::kLong));
@@ -160,7 +159,7 @@ std::vector<CaseInputs> ExampleFit::cases_of(const Calibration& calibration,
   return cases;
 }
 
-Residuals ExampleFit::solve(const Hypothesis& hypothesis, Accuracy accuracy) const {
+Residuals ExampleFit::solve(const Hypothesis& hypothesis, double accuracy) const {
   const Calibration calibration = hypothesis.calibration();
   Value attributes = attributes_of(calibration);
   Tensor stored = examples_.solutions;
@@ -192,10 +191,11 @@ Residuals ExampleFit::solve(const Hypothesis& hypothesis, Accuracy accuracy) con
   }
   const auto allowed = [&](double misfit) {
     if (!has_time_ && hypothesis.level) return steady_accuracy;
-    return std::max(accuracy.share * std::min(misfit, 1.0), finest_accuracy);
+    // Values that fit badly may also be hard to solve for, as when they make shocks.
+    const double share = std::min(accuracy * std::max(misfit / 0.03, 1.0), 0.1);
+    return std::max(share * std::min(misfit, 1.0), finest_accuracy);
   };
-  const Tensor proxies =
-      proxies_for(*solver, truth, root_weights, sizes, allowed(accuracy.expected), allowed);
+  const Tensor proxies = proxies_for(*solver, truth, root_weights, sizes, allowed);
 
   const Tensor rows =
       ((proxies - truth) * root_weights).reshape({truth.size(0), -1}) / sizes.unsqueeze(1);
@@ -209,7 +209,7 @@ Residuals ExampleFit::solve(const Hypothesis& hypothesis, Accuracy accuracy) con
   return {.rows = rows, .norm_ratios = norm_ratios, .misfit = misfit};
 }
 
-Residuals ExampleFit::operator()(const Hypothesis& hypothesis, Accuracy accuracy) const {
+Residuals ExampleFit::operator()(const Hypothesis& hypothesis, double accuracy) const {
   try {
     return solve(hypothesis, accuracy);
   } catch (const InputError&) {

@@ -19,12 +19,6 @@ struct Residuals {
   std::exception_ptr failure{};
 };
 
-/// How small a proxy's error must be beside its misfit, and a guess of that misfit.
-struct Accuracy {
-  double share = 0.01;
-  double expected = 0.1;
-};
-
 class ExampleFit {
  public:
   /// The examples are finite, in float64 on the CPU, and have passed `first_hypothesis`.
@@ -42,11 +36,11 @@ class ExampleFit {
   /// initial state.
   double baseline() const;
 
-  /// Any thread may call it.
-  Residuals operator()(const Hypothesis& hypothesis, Accuracy accuracy) const;
+  /// Each proxy's error is about `accuracy` times its misfit. Any thread may call it.
+  Residuals operator()(const Hypothesis& hypothesis, double accuracy = 0.01) const;
 
  private:
-  Residuals solve(const Hypothesis& hypothesis, Accuracy accuracy) const;
+  Residuals solve(const Hypothesis& hypothesis, double accuracy) const;
   Value attributes_of(const Calibration& calibration) const;
   std::vector<CaseInputs> cases_of(const Calibration& calibration,
                                    const PhysicsFamily& family) const;

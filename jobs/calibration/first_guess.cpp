@@ -13,7 +13,7 @@ constexpr double decades_scanned = 12;
 
 void scan(const ExampleFit& fit, Hypothesis& hypothesis, std::size_t index) {
   Number& number = hypothesis.numbers[index];
-  const Accuracy accuracy{.share = 0.05, .expected = fit.baseline()};
+  constexpr double accuracy = 0.05;
   const double sign = std::copysign(1, number.value);
   const double before = number.value;
   std::optional<double> best_value;
@@ -36,6 +36,7 @@ void scan(const ExampleFit& fit, Hypothesis& hypothesis, std::size_t index) {
     has_effect = has_effect || std::abs(misfit - first) > 0.01 * first;
     if (!has_effect && size < 10) last_without_effect = number.value;
     if (has_effect) without_gain = misfit < 0.995 * least ? 0 : without_gain + 1;
+    if (misfit > 2 * least) break;
     least = std::min(least, misfit);
     size *= has_effect && misfit < 3 ? 2 : 5;
   }
@@ -48,7 +49,7 @@ void scan(const ExampleFit& fit, Hypothesis& hypothesis, std::size_t index) {
 bool is_redundant(const ExampleFit& fit, const Hypothesis& hypothesis, std::size_t index) {
   std::vector<std::size_t> indices = hypothesis.free_numbers();
   if (indices.empty()) return false;
-  Candidate at{hypothesis, fit(hypothesis, {})};
+  Candidate at{hypothesis, fit(hypothesis)};
   if (at.residuals.failure) return false;
   std::vector<std::size_t> others(indices.size());
   std::iota(others.begin(), others.end(), 0);
@@ -72,7 +73,7 @@ Candidate sweep(const ExampleFit& fit, Hypothesis hypothesis) {
     hypothesis.release(k);
     scan(fit, hypothesis, k);
   }
-  return least_squares(fit, std::move(hypothesis), fit.baseline());
+  return least_squares(fit, std::move(hypothesis));
 }
 
 Candidate sweeps(const ExampleFit& fit, const Hypothesis& start) {

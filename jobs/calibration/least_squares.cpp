@@ -38,7 +38,7 @@ Tensor forward_difference(const ExampleFit& fit, const Candidate& at, std::size_
   Tensor derivative = at::zeros_like(at.residuals.rows);
   for (int attempt = 0; attempt < 4 && moved.applies(number); ++attempt) {
     number.value = value + step > number.max ? value - step : value + step;
-    const Residuals after = fit(moved, {.expected = at.misfit()});
+    const Residuals after = fit(moved);
     if (after.failure) {
       step /= 30;
       continue;
@@ -76,9 +76,9 @@ Tensor derivatives(const ExampleFit& fit, Candidate& at, const std::vector<std::
   return all;
 }
 
-Candidate least_squares(const ExampleFit& fit, Hypothesis start, double expected) {
+Candidate least_squares(const ExampleFit& fit, Hypothesis start) {
   Candidate best{.hypothesis = std::move(start)};
-  best.residuals = fit(best.hypothesis, {.expected = expected});
+  best.residuals = fit(best.hypothesis);
   const std::vector<std::size_t> free = best.hypothesis.free_numbers();
   if (best.residuals.failure || free.empty()) return best;
 
@@ -108,7 +108,7 @@ Candidate least_squares(const ExampleFit& fit, Hypothesis start, double expected
             changes_by_factors(number) ? number.value * std::exp(-x) : number.value - x * units[j];
         number.value = std::clamp(moved, number.min, number.max);
       }
-      next.residuals = fit(next.hypothesis, {.expected = best.misfit()});
+      next.residuals = fit(next.hypothesis);
       radius = next.misfit() < best.misfit() ? std::min(3 * radius, widest_region)
                                              : step.abs().max().item<double>() / 4;
     }

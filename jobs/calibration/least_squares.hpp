@@ -17,9 +17,9 @@ struct Candidate {
 /// which has residuals. Shape: [indices, n, m].
 Tensor derivatives(const ExampleFit& fit, Candidate& at, const std::vector<std::size_t>& indices);
 
-/// Fits the free numbers, by Levenberg-Marquardt steps within a trust region. `expected` is a guess
-/// of the first misfit. Where the start has no residuals, neither has the result.
-Candidate least_squares(const ExampleFit& fit, Hypothesis start, double expected);
+/// Fits the free numbers, by Levenberg-Marquardt steps within a trust region. Where
+/// the start has no residuals, neither has the result.
+Candidate least_squares(const ExampleFit& fit, Hypothesis start);
 
 /// Which of some vectors are combinations of which others.
 class Dependences {

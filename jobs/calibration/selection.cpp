@@ -136,9 +136,7 @@ class Selector {
   }
 
  private:
-  Candidate refitted(const Hypothesis& hypothesis) const {
-    return least_squares(fit_, hypothesis, misfit());
-  }
+  Candidate refitted(const Hypothesis& hypothesis) const { return least_squares(fit_, hypothesis); }
 
   Candidate at_level(int level) {
     Hypothesis other = best_.hypothesis;
