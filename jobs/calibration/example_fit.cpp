@@ -17,6 +17,10 @@ constexpr double finest_accuracy = 1e-5;
 /// On one grid, a steady solve is as cheap to finish as to stop, and then differences are smooth.
 constexpr double steady_accuracy = 1e-8;
 constexpr int most_improvements = 6;
+/// A proxy that has cost so many points times steps, and is still this far from the truth, belongs
+/// to wrong values. Their shocks or turbulence are not worth resolving.
+constexpr double costly_work = 1e6;
+constexpr double hopeless_misfit = 0.1;
 
 /// Shapes: [n, ...] -> [n].
 Tensor row_norms(const Tensor& fields) { return fields.reshape({fields.size(0), -1}).norm(2, 1); }
@@ -34,7 +38,8 @@ double root_mean_square(const Tensor& values) {
 /// Improves each proxy until its error is below `allowed`, which takes its distance from the truth.
 /// Both are relative to `sizes`. Shape: [n, task].
 Tensor proxies_for(ProxySolver& solver, const Tensor& truth, const Tensor& root_weights,
-                   const Tensor& sizes, const std::function<double(double)>& allowed) {
+                   const Tensor& sizes, int64_t space_axes,
+                   const std::function<double(double)>& allowed) {
   Tensor proxies = at::empty_like(truth);
   ProxyRequest request{.cases = std::vector<int64_t>(truth.size(0)),
                        .wanted = read_back(allowed(0.3) * sizes)};
@@ -57,6 +62,8 @@ Tensor proxies_for(ProxySolver& solver, const Tensor& truth, const Tensor& root_
       if (status.is_last || !found.errors.defined()) continue;
       const auto size = sizes[c].item<double>();
       const auto distance = ((proxies[c] - truth[c]) * root_weights[c]).norm().item<double>();
+      const double work = std::pow(status.refinement, space_axes) * truth[c].numel() * status.steps;
+      if (work > costly_work && distance > hopeless_misfit * size) continue;
       const double wanted = size * allowed(distance / size);
       if (row_norms(found.errors[row] * root_weights[c]).sum().item<double>() <= wanted) continue;
       next.cases.push_back(c);
@@ -195,7 +202,7 @@ Residuals ExampleFit::solve(const Hypothesis& hypothesis, double accuracy) const
     const double share = std::min(accuracy * std::max(misfit / 0.03, 1.0), 0.1);
     return std::max(share * std::min(misfit, 1.0), finest_accuracy);
   };
-  const Tensor proxies = proxies_for(*solver, truth, root_weights, sizes, allowed);
+  const Tensor proxies = proxies_for(*solver, truth, root_weights, sizes, space_axes_, allowed);
 
   const Tensor rows =
       ((proxies - truth) * root_weights).reshape({truth.size(0), -1}) / sizes.unsqueeze(1);

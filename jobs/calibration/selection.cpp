@@ -16,6 +16,12 @@ Margin margin_for(const Number& number) {
   return number.source == Source::given ? given_margin : default_margin;
 }
 
+/// What a number is if the examples do not call for another value.
+double plain_value(const Number& number) {
+  if (number.source == Source::missing) return 0;
+  return number.is_multiplicative ? std::copysign(number.start, number.value) : number.start;
+}
+
 Indices joined(Indices indices, const Indices& more) {
   indices.insert(indices.end(), more.begin(), more.end());
   return indices;
@@ -94,20 +100,53 @@ class Selector {
 
   /// Holds each number that fits nearly as well at its default, or at zero.
   void hold_numbers() {
+    std::vector<double> own_effects;
     for (std::size_t k = best_.hypothesis.numbers.size(); k-- > 0;) {
       Hypothesis simpler = best_.hypothesis;
       Number& number = simpler.numbers[k];
       const bool is_missing = number.source == Source::missing;
-      if (!number.is_free || (is_missing && !number.may_be_zero)) continue;
-      const double plain =
-          number.is_multiplicative ? std::copysign(number.start, number.value) : number.start;
-      const double held = is_missing ? 0 : plain;
+      if (!number.is_free || !simpler.applies(number)) continue;
+      if (is_missing && !number.may_be_zero) continue;
+      const double held = plain_value(number);
+      if (own_effects.empty()) own_effects = effects_that_others_lack();
+      const double change = std::min(std::abs(number.value - held), std::abs(number.value));
+      if (change * own_effects[k] > 5 * std::max(misfit(), meaningful_misfit)) continue;
       number.is_free = false;
       number.value = held;
       Candidate candidate = refitted(simpler);
       if (!is_clearly_better(best_.residuals, candidate.residuals, margin_for(number))) {
         best_ = std::move(candidate);
+        own_effects.clear();
       }
+    }
+  }
+
+  /// Frees one number in place of two that only stood in for it, as a duration can for two rates.
+  void exchange_numbers() {
+    const Indices free = best_.hypothesis.free_numbers();
+    const std::vector<Number> numbers = best_.hypothesis.numbers;
+    Indices changed = free;
+    std::erase_if(changed, [&](std::size_t k) { return numbers[k].source == Source::missing; });
+    if (changed.size() < 2) return;
+    Indices all(numbers.size());
+    std::iota(all.begin(), all.end(), 0);
+    const Dependences span(derivatives(fit_, best_, all));
+    for (const std::size_t k : all) {
+      if (numbers[k].is_free || numbers[k].is_fixed || !span.depends_on(k, free)) continue;
+      Hypothesis simpler = best_.hypothesis;
+      simpler.release(k);
+      for (const std::size_t j : changed) {
+        Indices others = free;
+        std::erase(others, j);
+        if (span.depends_on(k, others)) continue;
+        simpler.numbers[j].is_free = false;
+        simpler.numbers[j].value = plain_value(numbers[j]);
+      }
+      if (simpler.free_numbers().size() >= free.size()) continue;
+      Candidate candidate = refitted(simpler);
+      if (is_clearly_better(best_.residuals, candidate.residuals, default_margin)) continue;
+      best_ = std::move(candidate);
+      return;
     }
   }
 
@@ -137,6 +176,23 @@ class Selector {
 
  private:
   Candidate refitted(const Hypothesis& hypothesis) const { return least_squares(fit_, hypothesis); }
+
+  /// For each free number, the misfit that a unit change of it leaves once the others have made up
+  /// for it, to first order.
+  std::vector<double> effects_that_others_lack() {
+    const Indices free = best_.hypothesis.free_numbers();
+    const Dependences span(derivatives(fit_, best_, free));
+    std::vector<double> effects(best_.hypothesis.numbers.size());
+    for (std::size_t j = 0; j < free.size(); ++j) {
+      Indices others(free.size());
+      std::iota(others.begin(), others.end(), 0);
+      std::erase(others, j);
+      if (span.depends_on(j, others)) continue;
+      effects[free[j]] =
+          best_.hypothesis.numbers[free[j]].sensitivity * std::sqrt(span.unexplained(j, others));
+    }
+    return effects;
+  }
 
   Candidate at_level(int level) {
     Hypothesis other = best_.hypothesis;
@@ -242,6 +298,7 @@ Selection select(const ExampleFit& fit, Candidate start, const Progress& progres
     report(0.5, "scales and coefficients");
     const bool has_new_numbers = selector.release_numbers();
     selector.hold_numbers();
+    selector.exchange_numbers();
     const Hypothesis& found = selector.hypothesis();
     const bool has_choices = !found.conventions.empty() || found.level;
     if (!has_choices || (!has_new_grid && !has_new_numbers)) break;
