@@ -68,7 +68,7 @@ def flow():
     ky = 2 * np.pi * np.fft.rfftfreq(32, 1 / 32)
     squares = kx**2 + ky**2
     inverse = 1 / np.where(squares > 0, squares, np.inf)
-    w, forcing = np.fft.rfft2(random.normal(size=(2, 3, 64, 32))) * (0 < squares) * (squares < 200)
+    w, forcing = np.fft.rfft2(random.normal(size=(2, 3, 64, 32))) * (squares > 0) * (squares < 200)
     w *= 15
     viscosity = np.array([0.01, 0.02, 0.04])
 

@@ -170,7 +170,7 @@ std::vector<int64_t> PeriodicModel::frame_shape(const BoxGrid& grid) const {
 }
 
 Tensor PeriodicModel::weights() const {
-  const Tensor frame = task_.weights(std::ssize(stored_)).contiguous().view(frame_shape(task_));
+  Tensor frame = task_.weights(std::ssize(stored_)).contiguous().view(frame_shape(task_));
   if (!time().judges_all_frames) return frame;
   return at::stack(std::vector(time().frames, frame / time().frames));
 }

@@ -62,7 +62,11 @@ class BatchedSolver final : public ProxySolver {
   Proxies improve(const ProxyRequest& request) override {
     if (!spectra_) prepare();
     for (std::size_t r = 0; r < request.cases.size(); ++r) {
-      cases_[request.cases[r]].wanted = request.wanted[r];
+      const int64_t c = request.cases[r];
+      // The first request does not yet know what the inputs leave open.
+      const double lasting =
+          cases_[c].choice.solved() ? 0 : spectra_->aliased(c, -1, spectra_->initial_size(c));
+      cases_[c].wanted = std::max(request.wanted[r], lasting / 6);
     }
     // Rungs only rise, so taking the lowest first lets each serve all its cases at once.
     std::map<Rung, Indices> pending;
