@@ -64,31 +64,8 @@ def two_field(initial, diffusions, k, duration):
     return march(rate, initial, duration, 3, 40)
 
 
-def gas_with_outflow(initial, viscosity, duration):
-    """Smooth flow in (rho, p, V) by central differences, on a line three times as long."""
-    n = initial.shape[1]
-
-    def slope(f):
-        return np.gradient(f, 1 / n, axis=1)
-
-    def rate(w):
-        rho, p, v = np.moveaxis(w, -1, 0)
-        stress = viscosity * rho * slope(v)
-        return np.stack(
-            [
-                -slope(rho * v),
-                -v * slope(p) - (5 / 3 * p - 2 / 3 * stress) * slope(v),
-                -v * slope(v) + (slope(stress) - slope(p)) / rho,
-            ],
-            -1,
-        )
-
-    longer = np.pad(initial, [(0, 0), (n, n), (0, 0)], "edge")
-    return march(rate, longer, duration, 4, n // 2)[:, :, n : 2 * n]
-
-
-def darcy(a, grid, harmonic=False, wall_offset=0.0, reaction=0.0):
-    """-div(a grad u) + reaction u = 1 on the unit square, for one medium, by a dense solve."""
+def darcy(a, grid, harmonic=False, wall_offset=0.0):
+    """-div(a grad u) = 1 on the unit square, for one medium, by a dense solve."""
     h = 1 / (len(a) - (grid == "nodes"))
     added = {"nodes": 0, "omit_far_boundary": (0, 1), "cell_centred": 1}[grid]
     a = np.pad(a, added, "edge")
@@ -103,7 +80,7 @@ def darcy(a, grid, harmonic=False, wall_offset=0.0, reaction=0.0):
     cx, cy = conductances(a), conductances(a.T).T
     n = len(a) - 2
     index = np.arange(n * n).reshape(n, n)
-    matrix = np.diag((cx[1:] + cx[:-1] + cy[:, 1:] + cy[:, :-1]).ravel() + reaction)
+    matrix = np.diag((cx[1:] + cx[:-1] + cy[:, 1:] + cy[:, :-1]).ravel())
     matrix[index[1:], index[:-1]] = matrix[index[:-1], index[1:]] = -cx[1:-1]
     matrix[index[:, 1:], index[:, :-1]] = matrix[index[:, :-1], index[:, 1:]] = -cy[:, 1:-1]
     u = np.linalg.solve(matrix, np.ones(n * n)).reshape(n, n)
