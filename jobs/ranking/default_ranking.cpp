@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rank/rank_batch.hpp"
+#include "solvers/tangent/quick_residuals.hpp"
 
 namespace residua {
 namespace {
@@ -46,6 +47,13 @@ DefaultRanking::DefaultRanking(const Library& library, RankingLayout layout,
   if (!poses_all) stride_ = residual_stride(library);
 }
 
+std::unique_ptr<Physics> DefaultRanking::pose(const CaseInputs& inputs) const {
+  const auto* quick = dynamic_cast<const QuickResiduals*>(&library_->family());
+  const bool needs_own_defect =
+      options_.adds_baselines || options_.adds_objectives || options_.certify;
+  return quick && !needs_own_defect ? quick->pose_quickly(inputs) : library_->family().pose(inputs);
+}
+
 std::unique_ptr<ProxySolver> DefaultRanking::solver_for(
     const std::vector<LibraryCase>& cases) const {
   std::vector<CaseInputs> inputs;
@@ -69,8 +77,7 @@ void DefaultRanking::check(CaseRange range) const {
     for (int64_t c = 0; c < std::ssize(cases); ++c) {
       try {
         if (is_at_fault) solver_for({cases[c]});
-        if (is_posed(first + c) && cases[c].has_finite_inputs)
-          library_->family().pose(cases[c].inputs);
+        if (is_posed(first + c) && cases[c].has_finite_inputs) pose(cases[c].inputs);
       } catch (const InputError& error) {
         throw library_->in_case(error, first + c);
       }
@@ -129,7 +136,7 @@ std::vector<CaseOutcome> DefaultRanking::rank(int64_t first, const LibraryBatch&
 void DefaultRanking::add_extras(CaseOutcome& outcome, const LibraryCase& read,
                                 const Tensor& solution,
                                 const std::function<Tensor()>& state) const {
-  const std::unique_ptr<Physics> physics = library_->family().pose(read.inputs);
+  const std::unique_ptr<Physics> physics = pose(read.inputs);
   Tensor corrected;
   if (options_.adds_objectives && outcome.failure.empty()) {
     try {

@@ -1,243 +1,50 @@
 #include "equation/program.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <optional>
+#include <format>
 #include <set>
-#include <span>
 #include <stdexcept>
-#include <unordered_map>
 
-#include "equation/symbolic.hpp"
+#include "equation/instructions.hpp"
 
 namespace residua {
 namespace {
 
 using Registers = std::vector<Tensor>;
 
-/// Above this, a whole power is no cheaper by multiplication.
-constexpr double max_multiplied_power = 64;
+/// In the order of `Elementary`.
+constexpr Tensor (*tensor_functions[])(const Tensor&) = {
+    at::exp, at::log, at::sin, at::cos, at::tan, at::sinh, at::cosh, at::tanh, at::atan, at::erf};
 
-/// `scale` times a register, or the constant `scale`. Scales wait to be merged into a later sum.
-struct Operand {
-  double scale = 1;
-  std::optional<std::size_t> slot{};
-};
-
-Operand scaled(double scale, const Operand& operand) {
-  const double product = require_finite(scale * operand.scale);
-  return {product, product == 0 ? std::nullopt : operand.slot};
+Tensor on_tensors(const Instruction& step, const Tensor& points, const Registers& registers) {
+  const auto r = [&](int k) -> const Tensor& { return registers[step.operands[k]]; };
+  const double c = step.number;
+  switch (step.operation) {
+    case Operation::constant:
+      return at::full({points.size(0)}, c, points.options());
+    case Operation::coordinate:
+      return points.select(1, static_cast<int64_t>(c));
+    case Operation::scale:
+      return r(0) * c;
+    case Operation::shift:
+      return r(0) + c;
+    case Operation::add:
+      return at::add(r(0), r(1), c);
+    case Operation::multiply:
+      return r(0) * r(1);
+    case Operation::reciprocal:
+      return r(0).reciprocal();
+    case Operation::raise:
+      return r(0).pow(c);
+    case Operation::power:
+      return r(0).pow(r(1));
+    case Operation::select:
+      return at::where(r(0) < r(1), r(2), r(3));
+    case Operation::call:
+      break;
+  }
+  return tensor_functions[static_cast<int>(step.function)](r(0));
 }
-
-struct Elementary {
-  sym::TypeID type;
-  double (*on_number)(double);
-  Tensor (*on_tensor)(const Tensor&);
-};
-
-/// SymEngine writes exp and sqrt as powers.
-constexpr Elementary exponential{sym::SYMENGINE_POW, ::exp, at::exp};
-constexpr Elementary elementary_functions[] = {
-    {sym::SYMENGINE_SIN, ::sin, at::sin},    {sym::SYMENGINE_COS, ::cos, at::cos},
-    {sym::SYMENGINE_TAN, ::tan, at::tan},    {sym::SYMENGINE_LOG, ::log, at::log},
-    {sym::SYMENGINE_SINH, ::sinh, at::sinh}, {sym::SYMENGINE_COSH, ::cosh, at::cosh},
-    {sym::SYMENGINE_TANH, ::tanh, at::tanh}, {sym::SYMENGINE_ATAN, ::atan, at::atan},
-    {sym::SYMENGINE_ERF, ::erf, at::erf},
-};
-
-struct ByParts {
-  bool operator()(const sym::vec_basic& a, const sym::vec_basic& b) const {
-    return std::ranges::lexicographical_compare(a, b, sym::RCPBasicKeyLess());
-  }
-};
-
-/// Turns trees into steps, folding constants and compiling each distinct subtree once.
-class StepWriter {
- public:
-  using Step = std::function<Tensor(const Tensor&, const Registers&)>;
-
-  StepWriter(const std::vector<Derivative>& inputs, const Parameters& parameters)
-      : inputs_(inputs), parameters_(parameters) {}
-
-  Operand compile(const Symbolic& tree) {
-    if (const auto found = compiled_.find(tree); found != compiled_.end()) return found->second;
-    const Operand operand = compile_new(*tree);
-    require_finite(operand.scale);
-    return compiled_[tree] = operand;
-  }
-
-  /// The register that holds an operand's value, scale included.
-  std::size_t store(const Operand& operand) {
-    const double c = operand.scale;
-    if (operand.slot && c == 1) return *operand.slot;
-    const auto [entry, is_new] = stored_.try_emplace({operand.slot, c});
-    if (is_new && operand.slot) {
-      entry->second = emit([c, a = *operand.slot](const Registers& r) { return r[a] * c; });
-    } else if (is_new) {
-      entry->second = emit_on_points([c](const Tensor& points, const Registers&) {
-        return at::full({points.size(0)}, c, points.options());
-      });
-    }
-    return entry->second;
-  }
-
-  std::vector<Step> take_steps() { return std::move(steps_); }
-
- private:
-  std::size_t emit_on_points(Step step) {
-    steps_.push_back(std::move(step));
-    return inputs_.size() + steps_.size() - 1;
-  }
-
-  template <class Operation>
-  std::size_t emit(Operation operation) {
-    return emit_on_points([operation](const Tensor&, const Registers& r) { return operation(r); });
-  }
-
-  Operand compile_new(const sym::Basic& tree) {
-    switch (tree.get_type_code()) {
-      case sym::SYMENGINE_INTEGER:
-      case sym::SYMENGINE_RATIONAL:
-      case sym::SYMENGINE_REAL_DOUBLE:
-      case sym::SYMENGINE_CONSTANT:
-        return {sym::eval_double(tree)};
-      case sym::SYMENGINE_SYMBOL:
-        return symbol(meaning_of(tree));
-      case sym::SYMENGINE_ADD:
-        return sum(sym::down_cast<const sym::Add&>(tree));
-      case sym::SYMENGINE_MUL:
-        return product(sym::down_cast<const sym::Mul&>(tree));
-      case sym::SYMENGINE_POW:
-        return raise(tree.get_args()[0], tree.get_args()[1]);
-      case sym::SYMENGINE_PIECEWISE:
-        return branch(sym::down_cast<const sym::Piecewise&>(tree).get_vec());
-      default:
-        const auto* function =
-            std::ranges::find(elementary_functions, tree.get_type_code(), &Elementary::type);
-        // All that remains is SymEngine's complex numbers and infinities.
-        if (function == std::end(elementary_functions)) return {NAN};
-        return call(*function, compile(tree.get_args()[0]));
-    }
-  }
-
-  Operand symbol(const Meaning& meaning) {
-    if (const auto* name = std::get_if<std::string>(&meaning)) return {parameters_.at(*name)};
-    if (const auto* derivative = std::get_if<Derivative>(&meaning)) {
-      const auto input = std::ranges::find(inputs_, *derivative);
-      return input == inputs_.end() ? Operand{0} : Operand{1, input - inputs_.begin()};
-    }
-    const int axis = std::get<int>(meaning);
-    return {1, emit_on_points([axis](const Tensor& points, const Registers&) {
-              return points.select(1, axis);
-            })};
-  }
-
-  Operand sum(const sym::Add& tree) {
-    // SymEngine holds terms in a hash table, whose order depends on its history.
-    const sym::map_basic_num ordered(tree.get_dict().begin(), tree.get_dict().end());
-    double constant = compile(tree.get_coef()).scale;
-    std::vector<Operand> terms;
-    for (const auto& [part, coefficient] : ordered) {
-      const Operand term = scaled(compile(coefficient).scale, compile(part));
-      if (term.slot) {
-        terms.push_back(term);
-      } else {
-        constant += term.scale;
-      }
-    }
-    if (terms.empty()) return {constant};
-    // A first term without a scale saves a multiplication.
-    std::ranges::stable_partition(terms, [](const Operand& term) { return term.scale == 1; });
-    std::size_t total = store(terms.front());
-    for (const Operand& term : std::span(terms).subspan(1)) {
-      total = emit([total, b = *term.slot, c = term.scale](const Registers& r) {
-        return at::add(r[total], r[b], c);
-      });
-    }
-    if (require_finite(constant) == 0) return {1, total};
-    return {1, emit([total, constant](const Registers& r) { return r[total] + constant; })};
-  }
-
-  Operand product(const sym::Mul& tree) {
-    Operand total = compile(tree.get_coef());
-    for (const auto& [base, exponent] : tree.get_dict()) {
-      total = times(total, raise(base, exponent));
-    }
-    return total;
-  }
-
-  Operand times(const Operand& a, const Operand& b) {
-    if (!a.slot) return scaled(a.scale, b);
-    if (!b.slot) return scaled(b.scale, a);
-    const auto [entry, is_new] = products_.try_emplace(std::minmax(*a.slot, *b.slot));
-    if (is_new) {
-      entry->second = emit([i = *a.slot, j = *b.slot](const Registers& r) { return r[i] * r[j]; });
-    }
-    return scaled(a.scale, {b.scale, entry->second});
-  }
-
-  /// A power is a tree of its own or a pair within a product, and both share one result.
-  Operand raise(const Symbolic& base, const Symbolic& exponent) {
-    const sym::vec_basic key = {base, exponent};
-    if (const auto found = powers_.find(key); found != powers_.end()) return found->second;
-    const Operand operand = raise_new(base, exponent);
-    return powers_[key] = operand;
-  }
-
-  Operand raise_new(const Symbolic& base_tree, const Symbolic& exponent_tree) {
-    const Operand exponent = compile(exponent_tree);
-    if (sym::eq(*base_tree, *sym::E)) return call(exponential, exponent);
-    const Operand base = compile(base_tree);
-    if (exponent.slot) {
-      const std::size_t a = store(base);
-      return {1, emit([a, b = store(exponent)](const Registers& r) { return r[a].pow(r[b]); })};
-    }
-    const double p = exponent.scale;
-    if (!base.slot || p == 0) return {require_finite(std::pow(base.scale, p))};
-    if (p != std::trunc(p) || std::abs(p) > max_multiplied_power) {
-      return {1, emit([a = store(base), p](const Registers& r) { return r[a].pow(p); })};
-    }
-    const Operand raised = multiply_out(base, static_cast<int>(std::abs(p)));
-    if (p > 0) return raised;
-    return {1, emit([a = store(raised)](const Registers& r) { return r[a].reciprocal(); })};
-  }
-
-  /// base^n for n >= 1, by squaring.
-  Operand multiply_out(const Operand& base, int n) {
-    if (n == 1) return base;
-    const Operand half = multiply_out(base, n / 2);
-    const Operand square = times(half, half);
-    return n % 2 == 0 ? square : times(square, base);
-  }
-
-  Operand call(const Elementary& function, const Operand& x) {
-    if (!x.slot) return {require_finite(function.on_number(x.scale))};
-    return {1,
-            emit([f = function.on_tensor, a = store(x)](const Registers& r) { return f(r[a]); })};
-  }
-
-  /// The pieces are {p, a < b} and {q, true}, as `where_less` makes them.
-  Operand branch(const sym::PiecewiseVec& pieces) {
-    const Operand a = compile(pieces[0].second->get_args()[0]);
-    const Operand b = compile(pieces[0].second->get_args()[1]);
-    if (!a.slot && !b.slot) return compile(pieces[a.scale < b.scale ? 0 : 1].first);
-    const Operand p = compile(pieces[0].first);
-    const Operand q = compile(pieces[1].first);
-    if (p.slot == q.slot && p.scale == q.scale) return p;
-    const std::array slots = {store(a), store(b), store(p), store(q)};
-    return {1, emit([slots](const Registers& r) {
-              return at::where(r[slots[0]] < r[slots[1]], r[slots[2]], r[slots[3]]);
-            })};
-  }
-
-  const std::vector<Derivative>& inputs_;
-  const Parameters& parameters_;
-  std::vector<Step> steps_;
-  std::unordered_map<Symbolic, Operand, sym::RCPBasicHash, sym::RCPBasicKeyEq> compiled_;
-  std::map<sym::vec_basic, Operand, ByParts> powers_;
-  std::map<std::pair<std::optional<std::size_t>, double>, std::size_t> stored_;
-  std::map<std::pair<std::size_t, std::size_t>, std::size_t> products_;
-};
 
 }  // namespace
 
@@ -249,11 +56,11 @@ Program::Program(const std::vector<Expression>& outputs, const Parameters& param
   }
   for (const Derivative& derivative : vanishing) named.erase(derivative);
   derivatives_.assign(named.begin(), named.end());
-  StepWriter writer(derivatives_, parameters);
-  for (const Expression& output : outputs) {
-    outputs_.push_back(writer.store(writer.compile(output.tree().root)));
+  Instructions written = instructions_for(outputs, derivatives_, parameters);
+  outputs_ = std::move(written.outputs);
+  for (Instruction& step : written.steps) {
+    steps_.emplace_back(std::bind_front(on_tensors, std::move(step)));
   }
-  steps_ = writer.take_steps();
 }
 
 std::vector<Tensor> Program::operator()(const Tensor& points,
@@ -289,12 +96,6 @@ std::vector<Tensor> Program::in_blocks(const Tensor& points, const std::vector<T
   std::vector<Tensor> results(parts.size());
   for (std::size_t k = 0; k < parts.size(); ++k) results[k] = at::cat(parts[k]);
   return results;
-}
-
-double constant_value(const Expression& constant, const Parameters& parameters) {
-  if (!constant.is_constant()) throw std::invalid_argument("the expression is not constant");
-  const std::vector<Derivative> no_inputs;
-  return StepWriter(no_inputs, parameters).compile(constant.tree().root).scale;
 }
 
 }  // namespace residua

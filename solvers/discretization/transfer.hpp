@@ -26,6 +26,10 @@ class Interpolation {
   /// Along one dimension, the line's points become the m places.
   Tensor operator()(const Tensor& values, int64_t dimension = 0) const;
 
+  /// Those of each place's polynomial.
+  const Tensor& points() const { return points_; }
+  const Tensor& weights() const { return weights_; }
+
  private:
   Tensor points_;   // [width, m]
   Tensor weights_;  // [width, m]

@@ -10,20 +10,15 @@
 
 #include "solvers/integrators/equal_steps.hpp"
 #include "solvers/integrators/newton.hpp"
+#include "solvers/integrators/sdirk.hpp"
 
 namespace residua {
 namespace {
 
-constexpr int stages = 5;
-constexpr double diagonal = 1.0 / 4;  // gamma
-constexpr std::array<double, stages> stage_times = {1.0 / 4, 3.0 / 4, 11.0 / 20, 1.0 / 2, 1};
-constexpr std::array<std::array<double, stages - 1>, stages> tableau = {{
-    {},
-    {1.0 / 2},
-    {17.0 / 50, -1.0 / 25},
-    {371.0 / 1360, -137.0 / 2720, 15.0 / 544},
-    {25.0 / 24, -49.0 / 48, 125.0 / 16, -85.0 / 12},
-}};
+using sdirk::diagonal;
+using sdirk::stage_times;
+using sdirk::stages;
+using sdirk::tableau;
 
 /// A state or its tangent, on the way through a step.
 struct Stages {

@@ -22,7 +22,9 @@ struct DifferenceSolver::Solved {
 };
 
 DifferenceSolver::DifferenceSolver(const Problem& problem)
-    : outputs_(problem), scheme_(differences::fitted_scheme(problem, outputs_.scales())) {
+    : outputs_(problem),
+      scheme_(differences::fitted_scheme(problem,
+                                         differences::wanted_cuts(problem, outputs_.scales()))) {
   outputs_.require([&](const Derivative& d) { return scheme_.unknowns.is_state(d); });
 }
 
@@ -50,15 +52,9 @@ int64_t DifferenceSolver::least_per_piece(int64_t cells) const {
 
 BoxGrid DifferenceSolver::grid_with(int64_t cells) const {
   const std::size_t first = scheme_.axes.size() - dimensions();
-  BoxGrid grid = grid_of_cells(std::span(scheme_.axes).subspan(first), cells);
-  for (const int axis : scheme_.unknowns.space) {
-    const auto cuts = scheme_.cuts.find(axis);
-    const bool is_cut = cuts != scheme_.cuts.end();
-    if (!is_cut && (scheme_.axes[axis].periodic || outputs_.scales().along(axis).empty())) continue;
-    grid.lines[axis - first] = outputs_.scales().fitted_line(
-        axis, is_cut ? cuts->second : std::vector<double>(), cells, least_per_piece(cells));
-  }
-  return grid;
+  return differences::fitted_grid(grid_of_cells(std::span(scheme_.axes).subspan(first), cells),
+                                  scheme_.unknowns.space, scheme_.cuts, outputs_.scales(),
+                                  least_per_piece(cells));
 }
 
 double DifferenceSolver::unknowns(int64_t cells) const {

@@ -15,7 +15,7 @@ VolumeSolver::VolumeSolver(const Problem& problem) : law_(problem), outputs_(pro
 }
 
 ReferenceSettings VolumeSolver::default_settings() const {
-  if (law_.fluxes.size() == 1) return {.size = 1024, .refinements = 3, .tolerance = 5e-2};
+  if (law_.axes.size() == 1) return {.size = 1024, .refinements = 3, .tolerance = 5e-2};
   return {.size = 128, .refinements = 2, .tolerance = 1e-1};
 }
 
@@ -39,7 +39,7 @@ SampledSolution VolumeSolver::solve_once(int64_t cells, const StepControl& contr
   along.reserve(grid.lines.size());
   for (const GridLine& line : grid.lines) along.emplace_back(line, places[along.size() + 1], 0, 2);
 
-  VolumeScheme scheme(problem, law_, grid);
+  VolumeScheme scheme(law_, problem.parameters, grid);
   int64_t steps = 0;
   std::vector<Tensor> frames;
   Tensor largest_steps = at::zeros({std::ssize(problem.fields)}, at::kDouble);
@@ -64,10 +64,10 @@ SampledSolution VolumeSolver::solve_once(int64_t cells, const StepControl& contr
       }
       progress((scheme.time() - times.front()) / span, "");
     }
-    Tensor frame = scheme.fields();
+    const Tensor fields = scheme.fields();
+    Tensor frame = fields;
     for (int64_t dim = 1; const Interpolation& map : along) {
-      largest_steps =
-          at::maximum(largest_steps, scheme.fields().diff(1, dim).abs().flatten(1).amax(1));
+      largest_steps = at::maximum(largest_steps, fields.diff(1, dim).abs().flatten(1).amax(1));
       frame = map(frame, dim++);
     }
     frames.push_back(frame);

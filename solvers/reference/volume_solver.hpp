@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/discretization/volumes/conservation_law.hpp"
+#include "solvers/discretization/volumes/compiled_law.hpp"
 #include "solvers/reference/refinement.hpp"
 
 namespace residua {
@@ -27,7 +27,7 @@ class VolumeSolver {
                              double& steepest) const;
   BoxGrid grid_with(int64_t cells) const;
 
-  ConservationLaw law_;
+  CompiledLaw law_;
   GridOutputs outputs_;
 };
 

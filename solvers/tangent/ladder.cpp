@@ -55,7 +55,7 @@ class Climber {
         other_errors_ > grid_error_ / 4;
     proxy.status.is_last = at_.level == ladder_.finest && !gains_on_this_grid;
     proxy.status.refinement = std::ldexp(1, at_.level);
-    proxy.status.steps = at_.steps;
+    proxy.status.steps = ladder_.adapts_steps ? 0 : at_.steps;
     if (ladder_.work)
       proxy.status.next_work = ladder_.work(std::min(at_.level + 1, ladder_.finest));
     return proxy;
@@ -142,6 +142,9 @@ class Climber {
     other_errors_ = total_of(proxy);
     // With one grid alone, nothing is known of its error.
     if (compares_grids) has_coarser ? compare_grids(proxy) : proxy.errors.push_back(proxy.value);
+    if (compares_grids && ladder_.hidden_errors) {
+      std::ranges::move(ladder_.hidden_errors(at_), std::back_inserter(proxy.errors));
+    }
     grid_error_ = total_of(proxy) - other_errors_;
     return proxy;
   }

@@ -37,6 +37,8 @@ struct Ladder {
   bool is_limited_by_inputs = false;
   /// Whether `solve` uses its tolerance.
   bool iterates = true;
+  /// Whether it chooses its own steps, which only grow in number as `Resolution::steps` does.
+  bool adapts_steps = false;
 
   /// The task of the solution, on the task grid. An iteration may start from `start`, a task, and
   /// leave an error of `tolerance` in its norm. Throws SolveFailure, or gives NaN, if the
@@ -44,6 +46,8 @@ struct Ladder {
   std::function<Tensor(Resolution, const Tensor& start, double tolerance)> solve{};
   /// The fewest steps that are likely to be stable. Only with a `time_order`.
   std::function<int64_t(int level)> fewest_steps{};
+  /// Errors of a grid that need not show in the change from the one before. It may be absent.
+  std::function<std::vector<Tensor>(Resolution)> hidden_errors{};
   /// As in `Proxies`, given what `solve` gave. Either may be absent, or give no fields.
   std::function<std::vector<Tensor>(Resolution, const Tensor& task, double wanted)> input_errors{};
   std::function<std::vector<Tensor>(Resolution, const Tensor& task)> alternatives{};

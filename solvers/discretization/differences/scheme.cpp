@@ -226,7 +226,7 @@ std::vector<Rule> lifting_rules(const Problem& problem, const Scheme& scheme) {
   return rules;
 }
 
-Scheme unchecked_scheme(const Problem& problem, const Tensor& columns, const DataScales* scales) {
+Scheme unchecked_scheme(const Problem& problem, const Tensor& columns, const Cuts& wanted) {
   Scheme scheme{.axes = problem.axes,
                 .parameters = problem.parameters,
                 .unknowns = find_unknowns(problem),
@@ -240,11 +240,8 @@ Scheme unchecked_scheme(const Problem& problem, const Tensor& columns, const Dat
     damp_short_waves(equations, unknowns, axis, orders_along(problem, unknowns, axis));
   }
   scheme.rules = interior_rules(unknowns, equations);
-  for (const int axis : unknowns.space) {
-    if (!scales || !can_be_cut(problem, unknowns, axis)) continue;
-    const std::vector<double> planes = planes_across(problem, axis);
-    if (planes.empty() && scales->along(axis).empty() && !has_seam(problem, axis)) continue;
-    scheme.cuts[axis] = planes;
+  for (const auto& [axis, planes] : wanted) {
+    if (can_be_cut(problem, unknowns, axis)) scheme.cuts[axis] = planes;
   }
   // Without planes to cut at, a grid fine enough for three axes is too dear to factorise.
   if (unknowns.space.size() > 2 &&
@@ -269,9 +266,9 @@ Scheme unchecked_scheme(const Problem& problem, const Tensor& columns, const Dat
   return scheme;
 }
 
-Scheme checked_scheme(const Problem& problem, const Tensor& columns, const DataScales* scales) {
+Scheme checked_scheme(const Problem& problem, const Tensor& columns, const Cuts& wanted) {
   try {
-    Scheme scheme = unchecked_scheme(problem, columns, scales);
+    Scheme scheme = unchecked_scheme(problem, columns, wanted);
     const auto is_cut = [&](const Expression& level) {
       const std::vector<int> axes = axes_named(level);
       return axes.size() == 1 && scheme.cuts.contains(axes.front());
@@ -293,13 +290,43 @@ Scheme checked_scheme(const Problem& problem, const Tensor& columns, const DataS
 }  // namespace
 
 Scheme make_scheme(const Problem& problem, const Tensor& columns) {
-  return checked_scheme(problem, columns, nullptr);
+  return checked_scheme(problem, columns, {});
 }
 
-Scheme fitted_scheme(const Problem& problem, const DataScales& scales) {
-  return checked_scheme(problem, {}, &scales);
+Cuts wanted_cuts(const Problem& problem, const DataScales& scales) {
+  Cuts cuts;
+  for (int axis = marches(problem) ? 1 : 0; axis < std::ssize(problem.axes); ++axis) {
+    const std::vector<double> planes = planes_across(problem, axis);
+    if (planes.empty() && scales.along(axis).empty() && !has_seam(problem, axis)) continue;
+    cuts[axis] = planes;
+  }
+  return cuts;
+}
+
+Scheme fitted_scheme(const Problem& problem, const Cuts& wanted, const Tensor& columns) {
+  return checked_scheme(problem, columns, wanted);
+}
+
+BoxGrid fitted_grid(BoxGrid even, const std::vector<int>& axes, const Cuts& cuts,
+                    const DataScales& scales, int64_t least) {
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    GridLine& line = even.lines[k];
+    const auto places = cuts.find(axes[k]);
+    const bool is_cut = places != cuts.end();
+    if (!is_cut && (line.is_periodic() || scales.along(axes[k]).empty())) continue;
+    line = scales.fitted_line(axes[k], is_cut ? places->second : std::vector<double>(),
+                              line.cells(), least);
+  }
+  return even;
 }
 
 std::string spacing_parameter(int axis) { return std::format("spacing {}", axis); }
+
+Parameters with_spacings(Parameters parameters, const Unknowns& unknowns, const BoxGrid& grid) {
+  for (std::size_t k = 0; k < unknowns.space.size(); ++k) {
+    parameters[spacing_parameter(unknowns.space[k])] = grid.lines[k].spacing();
+  }
+  return parameters;
+}
 
 }  // namespace residua::differences

@@ -21,6 +21,9 @@ struct Rule {
   bool adds_rate = false;  ///< Whether the row is the component's own rate plus `residual`.
 };
 
+/// By a problem's axis, the places at which its grid must have pieces that end.
+using Cuts = std::map<int, std::vector<double>>;
+
 /// A problem as one equation per component and node, for a mesh of any size. In each list of rules,
 /// a later one overrides an earlier one.
 struct Scheme {
@@ -36,9 +39,8 @@ struct Scheme {
   /// Given values that the rules read as further coordinates, after the axes. They tie the scheme
   /// to the mesh of the problem's own grid. Shape: [grid, k], or undefined.
   Tensor columns{};
-  /// By the problem's axis, where its grid must have pieces that end at these places. Such a grid
-  /// has both ends of a periodic axis, and may be uneven.
-  std::map<int, std::vector<double>> cuts{};
+  /// A grid with cuts has both ends of a periodic axis, and may be uneven.
+  Cuts cuts{};
 };
 
 /// For an even grid. Throws NotCovered, also for a problem that is under- or over-determined by its
@@ -46,11 +48,21 @@ struct Scheme {
 /// solve meets no constant that is not a number.
 Scheme make_scheme(const Problem& problem, const Tensor& columns = {});
 
-/// The same for a grid that is fitted to the problem's data, with `cuts` along every axis that can
-/// take them and has planes or narrow stretches.
-Scheme fitted_scheme(const Problem& problem, const DataScales& scales);
+/// Along each axis of space that has planes, narrow stretches, or periodic ends that differ.
+Cuts wanted_cuts(const Problem& problem, const DataScales& scales);
+
+/// As `make_scheme`, for a grid that is fitted to the problem's data. It keeps the `wanted` cuts
+/// along every axis that can take them.
+Scheme fitted_scheme(const Problem& problem, const Cuts& wanted, const Tensor& columns = {});
+
+/// An even grid over these axes, but fitted along those that have cuts or narrow stretches, with
+/// `least` cells in each piece.
+BoxGrid fitted_grid(BoxGrid even, const std::vector<int>& axes, const Cuts& cuts,
+                    const DataScales& scales, int64_t least);
 
 /// The parameter that stands in a rule for the mesh's spacing along one of the problem's axes.
 std::string spacing_parameter(int axis);
+/// With each of those set for a grid.
+Parameters with_spacings(Parameters parameters, const Unknowns& unknowns, const BoxGrid& grid);
 
 }  // namespace residua::differences

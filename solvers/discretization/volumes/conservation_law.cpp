@@ -7,13 +7,13 @@
 
 #include "equation/probe.hpp"
 #include "solvers/discretization/flux_jumps.hpp"
-#include "solvers/discretization/fourier/evolution.hpp"
+#include "solvers/discretization/system.hpp"
 
 namespace residua {
 namespace {
 
 /// Determinants are written out.
-constexpr std::size_t most_fields = 5;
+constexpr int most_fields = 5;
 
 using Rows = std::vector<std::vector<Expression>>;
 
@@ -28,16 +28,32 @@ Expression determinant(const Rows& rows) {
   return sum;
 }
 
-bool is_nonlinear(const Expression& part) {
-  return !is_linear(part) || std::ranges::any_of(part.derivatives(), [&](const Derivative& d) {
-    return part.branches_on(d);
+}  // namespace
+
+std::vector<Derivative> ConservationLaw::unknowns_in(const Expression& part) const {
+  std::vector<Derivative> named = part.derivatives();
+  std::erase_if(named, [&](const Derivative& d) { return d.field >= count_; });
+  return named;
+}
+
+bool ConservationLaw::is_nonlinear(const Expression& part) const {
+  return std::ranges::any_of(unknowns_in(part), [&](const Derivative& d) {
+    return !unknowns_in(part.partial(d)).empty() || part.branches_on(d);
   });
 }
 
-/// The integral of a from `start` to u, by Gauss's rule. a may be singular outside the range of u.
-Expression antiderivative(const Expression& a, const Derivative& u, double start) {
+bool ConservationLaw::names_only_values(const Expression& part) const {
+  return std::ranges::all_of(unknowns_in(part),
+                             [](const Derivative& d) { return total_order(d.orders) == 0; });
+}
+
+Expression ConservationLaw::antiderivative(const Problem& problem, const Expression& a,
+                                           const Derivative& u) const {
   using Rule = boost::math::quadrature::gauss<double, 20>;
   if (!is_nonlinear(a)) return Expression::of(u) * a.substituted({{u, Expression::of(u) / 2}});
+  const Tensor initial_values = values_at(initial_value_of(problem, u.field), problem.parameters,
+                                          probe_points(problem.axes, {Side{}}), arbitrary_fields);
+  const auto start = initial_values.nanmean().item<double>();
   const Expression span = Expression::of(u) - start;
   Expression sum;
   for (std::size_t i = 0; i < Rule::abscissa().size(); ++i) {
@@ -49,44 +65,42 @@ Expression antiderivative(const Expression& a, const Derivative& u, double start
   return span * sum;
 }
 
-/// Of the first field.
-double mean_initial_value(const Problem& problem) {
-  const Tensor points = probe_points(problem.axes, {Side{}});
-  return values_at(initial_value(problem, {}), problem.parameters, points).nanmean().item<double>();
+Expression ConservationLaw::initial_value_of(const Problem& problem, int field) const {
+  const Derivative u{field};
+  for (const Family& family : problem.families) {
+    const Expression& residual = family.residual;
+    if (family.role == Role::initial && unknowns_in(residual) == std::vector{u} &&
+        residual.partial(u).is_constant()) {
+      return (0 - residual.substituted({{u, 0}})) / residual.partial(u);
+    }
+  }
+  throw NotCovered(std::format("[initial] does not give {} as a function of the coordinates",
+                               problem.fields[field]));
 }
 
-bool names_only_values(const Expression& expression) {
-  return std::ranges::all_of(expression.derivatives(),
-                             [](const Derivative& d) { return total_order(d.orders) == 0; });
-}
-
-}  // namespace
-
-ConservationLaw::ConservationLaw(const Problem& problem) {
-  const std::size_t count = problem.fields.size();
+ConservationLaw::ConservationLaw(const Problem& problem, int known)
+    : count_(static_cast<int>(problem.fields.size()) - known) {
   if (!problem.has_time() || problem.axes[0].periodic || problem.axes.size() < 2 ||
-      problem.axes.size() > 3 || count > most_fields) {
+      problem.axes.size() > 3 || count_ > most_fields) {
     throw NotCovered("the problem is no conservation law of a few fields in one or two dimensions");
   }
   fluxes.resize(problem.axes.size() - 1);
-  given.resize(fluxes.size(), {std::vector<std::optional<Expression>>(count),
-                               std::vector<std::optional<Expression>>(count)});
+  given.resize(fluxes.size(), {std::vector<std::optional<Expression>>(count_),
+                               std::vector<std::optional<Expression>>(count_)});
   for (const Family& family : problem.families) {
     if (family.role == Role::equation) add_equation(problem, family);
     if (family.role == Role::boundary) add_condition(problem, family);
     if (family.role != Role::equation && family.residual.has_divergences())
       require_continuous_fluxes(problem);
   }
-  if (conserved.size() != count) throw NotCovered("there is not one equation per field");
-  const auto can_steepen = [](const std::vector<Expression>& parts) {
-    return std::ranges::any_of(parts, is_nonlinear);
+  if (std::ssize(conserved) != count_) throw NotCovered("there is not one equation per field");
+  const auto can_steepen = [&](const std::vector<Expression>& parts) {
+    return std::ranges::any_of(parts, [&](const Expression& part) { return is_nonlinear(part); });
   };
   if (!can_steepen(conserved) && std::ranges::none_of(fluxes, can_steepen)) {
     throw NotCovered("the fluxes are linear, and form no shock");
   }
-  for (int field = 0; field < std::ssize(conserved); ++field) {
-    initial.push_back(initial_value(problem, {field}).substituted({{{field}, 0}}));
-  }
+  for (int field = 0; field < count_; ++field) initial.push_back(initial_value_of(problem, field));
   try {
     solve_for_fields(conserved);
   } catch (const std::domain_error&) {
@@ -113,18 +127,16 @@ void ConservationLaw::add_equation(const Problem& problem, const Family& equatio
     }
   }
   std::map<Derivative, Expression> taken;
-  for (const Derivative& d : rest.derivatives()) {
+  for (const Derivative& d : unknowns_in(rest)) {
     if (total_order(d.orders) == 0) continue;
     const Derivative value{d.field};
     const Expression slope = rest.partial(d);
     const auto axis = std::ranges::find(d.orders, 1) - d.orders.begin();
     const bool has_integral =
-        problem.fields.size() == 1 && !slope.names_coordinates() && names_only_values(slope);
+        count_ == 1 && !slope.names_coordinates() && slope.derivatives() == std::vector{value};
     if (total_order(d.orders) > 1 || rest.branches_on(d) || !(slope.is_constant() || has_integral))
       throw refuse();
-    along[axis] =
-        along[axis] +
-        antiderivative(slope, value, slope.is_constant() ? 0 : mean_initial_value(problem));
+    along[axis] = along[axis] + antiderivative(problem, slope, value);
     taken[d] = 0;
   }
   conserved.push_back(along[0]);
@@ -133,14 +145,14 @@ void ConservationLaw::add_equation(const Problem& problem, const Family& equatio
 }
 
 void ConservationLaw::add_condition(const Problem& problem, const Family& condition) {
-  const std::vector<Derivative> named = condition.residual.derivatives();
-  const Derivative& d = named.front();
+  const std::vector<Derivative> named = unknowns_in(condition.residual);
+  const Derivative d = named.empty() ? Derivative{} : named.front();
   const Expression slope = condition.residual.partial(d);
   const auto refuse = [&] {
     return NotCovered(
         std::format("`{}` gives neither a field's value nor a slope of zero", condition.name));
   };
-  if (named.size() > 1 || !slope.is_constant()) throw refuse();
+  if (named.size() != 1 || !slope.is_constant()) throw refuse();
   const Expression value = (0 - condition.residual.substituted({{d, 0}})) / slope;
   for (const auto& [axis, at_max] : condition.sides) {
     const bool is_free = total_order(d.orders) == 1 && d.orders[axis] == 1 && value.is_constant() &&
@@ -185,6 +197,11 @@ Expression ConservationLaw::wave_speed(std::size_t axis) const {
   // Samuelson's inequality: none lies further from their mean than sqrt(m - 1) deviations.
   const auto magnitude = [](const Expression& x) { return where_less(x, 0, 0 - x, x); };
   return magnitude(mean) + power((m - 1) * magnitude(mean_square - mean * mean), 0.5);
+}
+
+bool ConservationLaw::is_convex() const {
+  const auto is_quadratic = [&](const auto& flux) { return !is_nonlinear(flux[0].partial({})); };
+  return count_ > 1 || (!is_nonlinear(conserved[0]) && std::ranges::all_of(fluxes, is_quadratic));
 }
 
 }  // namespace residua

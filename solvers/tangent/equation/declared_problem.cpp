@@ -46,7 +46,8 @@ Expression in_columns(const Expression& expression, const Problem& problem, int 
   return expression.substituted(meanings).written_as(form);
 }
 
-/// Turns the last `count` fields of a problem into columns.
+}  // namespace
+
 CaseProblem with_columns(Problem problem, int64_t count) {
   const auto unknown = static_cast<int>(std::ssize(problem.fields) - count);
   std::vector<CoefficientColumn> columns;
@@ -58,8 +59,6 @@ CaseProblem with_columns(Problem problem, int64_t count) {
   problem.transforms.clear();
   return {std::move(problem), std::move(columns)};
 }
-
-}  // namespace
 
 Value posed_part(const Value& settings) {
   Value part = Value(Value::Table{}).written_at(settings.origin());
@@ -138,13 +137,54 @@ DeclaredProblem DeclaredProblem::with_parameters(const CaseInputs& inputs) const
 }
 
 CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
+  Problem problem = read_for(posed_, inputs);
+  const int64_t varying = std::ssize(problem.fields) - std::ssize(written_.fields);
+  return with_columns(std::move(problem), varying);
+}
+
+Problem DeclaredProblem::for_cases_like(const CaseInputs& inputs) const {
+  // Each number becomes a definition. A zero then takes its terms out of the equations.
+  const auto read = [&](bool drops_zeros) {
+    Value posed = posed_;
+    CaseInputs fields = inputs;
+    for (const std::string& name : coefficients_) {
+      const auto given = inputs.find(name);
+      const auto own = written_.parameters.find(name);
+      const bool is_zero =
+          own != written_.parameters.end() && own->second == 0 && !is_learned(name);
+      if (given == inputs.end() ? !is_zero : given->second.dim() > 0) continue;
+      const double number = given == inputs.end() ? 0 : given->second.item<double>();
+      fields.erase(name);
+      if (posed.find("parameters." + name)) posed.erase("parameters." + name);
+      posed.set("parameters." + parameter_for(name), number);
+      posed.set("define." + name, number == 0 && drops_zeros ? "0" : parameter_for(name));
+    }
+    return read_for(std::move(posed), fields);
+  };
+  try {
+    return read(true);
+  } catch (const InputError&) {
+    return read(false);  // A branch that is not taken may divide by one.
+  }
+}
+
+bool DeclaredProblem::may_move_domain() const {
+  return std::ranges::any_of(written_.axes, [&](const Axis& axis) {
+    const std::string bounds = describe(*posed_.find("domain." + axis.name));
+    return std::ranges::any_of(coefficients_, [&](const std::string& name) {
+      return bounds.find(name) != std::string::npos;
+    });
+  });
+}
+
+Problem DeclaredProblem::read_for(Value posed, const CaseInputs& inputs) const {
   // The text is read again, since diff(a*u_x, x) holds a_x only where a is a field.
-  Value posed = posed_;
   std::vector<std::string> fields = written_.fields;
   std::vector<std::string> varying;
   for (const std::string& name : coefficients_) {
     const auto given = inputs.find(name);
-    const Value* parameter = posed_.find("parameters." + name);
+    const Value* parameter =
+        posed.find("parameters." + name) ? posed_.find("parameters." + name) : nullptr;
     if (given != inputs.end()) {
       posed.erase((parameter ? "parameters." : "define.") + name);
       if (given->second.dim() > 0) {
@@ -152,7 +192,7 @@ CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
       } else {
         posed.set((parameter ? "parameters." : "define.") + name, given->second.item<double>());
       }
-    } else if (is_learned(name)) {
+    } else if (parameter && is_learned(name)) {
       throw cannot_rank(
           "it leaves `" + name + "` to be learned, and the case gives no value",
           std::format("store one in /inputs/{0}, as --set inputs.{0}=NUMBER does", name));
@@ -164,7 +204,7 @@ CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
   }
   fields.insert(fields.end(), varying.begin(), varying.end());
   posed["fields"] = Value::array_of(fields);
-  return with_columns(with_stated_conditions(read_problem(Settings(posed))), std::ssize(varying));
+  return with_stated_conditions(read_problem(Settings(posed)));
 }
 
 bool is_affine(const Problem& problem) {

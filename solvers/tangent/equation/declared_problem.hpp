@@ -21,6 +21,9 @@ struct CaseProblem {
   std::vector<CoefficientColumn> columns{};
 };
 
+/// Turns the last `count` fields of a problem into columns.
+CaseProblem with_columns(Problem problem, int64_t count);
+
 /// The keys of a problem file that say what is to be solved, and not how to train or score it.
 Value posed_part(const Value& settings);
 
@@ -57,8 +60,16 @@ class DeclaredProblem {
   /// An input with no axes is a number, and any other a field. Inputs that are no coefficients are
   /// passed over.
   CaseProblem for_case(const CaseInputs& inputs) const;
+  /// The same for all cases that have the same inputs, and zero for the same numbers. A number is
+  /// the parameter `parameter_for` its name, and the coefficient fields follow the problem's own.
+  Problem for_cases_like(const CaseInputs& inputs) const;
+  static std::string parameter_for(const std::string& input) { return "given_" + input + "_0"; }
+  /// Whether the bounds of the domain may depend on the inputs.
+  bool may_move_domain() const;
 
  private:
+  /// With the coefficient fields after its own.
+  Problem read_for(Value posed, const CaseInputs& inputs) const;
   void require_rankable() const;
   void find_components();
 

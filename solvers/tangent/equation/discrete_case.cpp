@@ -12,14 +12,6 @@
 namespace residua {
 namespace {
 
-/// The times at which the sides are probed for inflow.
-constexpr int64_t probed_times = 21;
-
-constexpr const char* coverage =
-    "restate it within what is covered: one equation per field; on a periodic box, equations that "
-    "give each highest time derivative explicitly; otherwise at most two axes of space, with as "
-    "many conditions on each field as its order needs";
-
 /// Makes [initial] give zero for a component whose value comes from elsewhere.
 void set_placeholder(Problem& problem, const Derivative& component) {
   const std::string name = initial_name(problem, component);
@@ -42,6 +34,22 @@ Evolution periodic_evolution(const Problem& problem, int64_t columns = 0) {
 
 std::string initial_name(const Problem& problem, const Derivative& component) {
   return "initial_" + written(component, problem);
+}
+
+InputError lacks_initial_value(const Problem& problem, const Derivative& component) {
+  return cannot_rank(
+      "nothing gives the initial value of " + written(component, problem),
+      std::format("store it in /inputs/{}, or write it under [initial]",
+                  component.orders[0] > 0 ? initial_name(problem, component) : "initial"));
+}
+
+InputError not_covered(const NotCovered& gap) {
+  return cannot_rank(
+      gap.what(),
+      "restate it within what is covered: one equation per field; on a periodic box, equations "
+      "that "
+      "give each highest time derivative explicitly; otherwise at most two axes of space, with as "
+      "many conditions on each field as its order needs");
 }
 
 bool suits_fourier(const DeclaredProblem& declared) {
@@ -69,7 +77,7 @@ DiscreteCase::DiscreteCase(const DeclaredProblem& declared, CaseProblem posed,
     if (!evolution_) make_differences(declared);
     if (problem_.has_time()) find_initial(declared, inputs);
   } catch (const NotCovered& gap) {
-    throw cannot_rank(gap.what(), coverage);
+    throw not_covered(gap);
   } catch (const std::domain_error& failure) {
     throw cannot_rank(std::string("with this case's parameters, ") + failure.what(),
                       "check the values under /inputs");
@@ -83,9 +91,7 @@ void DiscreteCase::state_initial_values(const DeclaredProblem& declared, const C
     if (inputs.contains(name)) {
       set_placeholder(problem_, component);
     } else if (std::ranges::count(problem_.families, name, &Family::name) == 0) {
-      throw cannot_rank("nothing gives the initial value of " + written(component, problem_),
-                        std::format("store it in /inputs/{}, or write it under [initial]",
-                                    component.orders[0] > 0 ? name : "initial"));
+      throw lacks_initial_value(problem_, component);
     }
   }
 }

@@ -11,6 +11,9 @@
 
 namespace residua {
 
+/// The times at which the sides are probed for inflow.
+inline constexpr int64_t probed_times = 21;
+
 enum class Discretisation { automatic, fourier, differences };
 
 /// Whether Fourier steps cover a problem, once it has an initial state: every axis of space is
@@ -19,6 +22,10 @@ bool suits_fourier(const DeclaredProblem& declared);
 
 /// The name under which [initial] and /inputs give a component: "initial_u_t".
 std::string initial_name(const Problem& problem, const Derivative& component);
+
+/// The refusals of a case that has no such value, and of a problem that no scheme takes.
+InputError lacks_initial_value(const Problem& problem, const Derivative& component);
+InputError not_covered(const NotCovered& gap);
 
 /// One case of a declared problem on a grid. All errors are InputError, with no file.
 class DiscreteCase {

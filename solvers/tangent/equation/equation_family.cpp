@@ -7,9 +7,13 @@
 #include "equation/free_constants.hpp"
 #include "equation/printer.hpp"
 #include "solvers/tangent/equation/discrete_case.hpp"
+#include "solvers/tangent/equation/equation_proxies.hpp"
+#include "solvers/tangent/equation/outright.hpp"
 #include "solvers/tangent/equation/steady_state.hpp"
+#include "solvers/tangent/equation/steps.hpp"
 #include "solvers/tangent/periodic/physics.hpp"
 #include "solvers/tangent/presets/inputs.hpp"
+#include "solvers/tangent/quick_residuals.hpp"
 #include "solvers/tangent/shooting.hpp"
 
 namespace residua {
@@ -30,17 +34,6 @@ constexpr std::array<NamedDiscretisation, 3> discretisations = {{
 
 double length_of(const Axis& axis) { return axis.max - axis.min; }
 
-double largest(const Tensor& values) { return values.abs().max().item<double>(); }
-
-/// Whether the values have a step along a line that is large beside them, and spans one cell.
-bool has_step(const Tensor& values, const GridLine& line, int64_t a) {
-  // The third difference of a step is twice the first. That of a wave passes 1.5 times the first
-  // only below five points to a wavelength.
-  const Tensor closed = line.is_periodic() ? at::cat({values, values.slice(a, 0, 4)}, a) : values;
-  const double step = largest(closed.diff(1, a));
-  return step > 0.2 * largest(values) && largest(closed.diff(3, a)) > 1.5 * step;
-}
-
 /// The built-in physics read these attributes, but here [domain] decides.
 void require_domain_to_agree(const Settings& attributes, const Problem& problem) {
   for (const Axis& axis : problem.axes) {
@@ -58,7 +51,7 @@ void require_domain_to_agree(const Settings& attributes, const Problem& problem)
   }
 }
 
-class EquationFamily final : public PhysicsFamily {
+class EquationFamily final : public PhysicsFamily, public QuickResiduals {
  public:
   EquationFamily(const Settings& attributes, at::IntArrayRef prediction)
       : declared_(attributes),
@@ -72,6 +65,8 @@ class EquationFamily final : public PhysicsFamily {
     find_stored(attributes, prediction);
     if (problem().has_time()) read_time(attributes, prediction.front());
     if (time_) periodic_.emplace(declared_, periodic_layout());
+    cases_.emplace(declared_, wanted_,
+                   TaskLayout{model_grid_, task_grid_.shape(), stored_, has_field_axis_, time_});
   }
 
   std::vector<InputLayout> inputs() const override {
@@ -101,17 +96,29 @@ class EquationFamily final : public PhysicsFamily {
 
   std::unique_ptr<Physics> pose(const CaseInputs& inputs) const override {
     if (has_free_constants()) return periodic_->pose(inputs);
+    if (auto outright = outright_case(*cases_, inputs)) return pose_outright(std::move(*outright));
     DiscreteCase posed = on_grid(inputs, task_grid_);
     if (time_) return std::make_unique<Shooting>(time_of(posed), stepped(posed, 1));
     return std::make_unique<DeclaredSteadyState>(std::move(posed), frame_shape(), corrects_fully_);
   }
 
+  std::unique_ptr<Physics> pose_quickly(const CaseInputs& inputs) const override {
+    if (uses_fourier() && (has_free_constants() || !cases_->has_conservation_law({inputs}))) {
+      return pose(inputs);
+    }
+    return pose_outright(cases_->outline(inputs));
+  }
+
   std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
                                             const ProxyOptions& options) const override {
     const auto per_case = [this, options](const std::vector<CaseInputs>& some) {
-      return PhysicsFamily::proxy_solver(some, options);
+      const bool needs_fourier =
+          wanted_ == Discretisation::fourier || (uses_fourier() && model_grid_.lines.size() > 2);
+      return needs_fourier ? PhysicsFamily::proxy_solver(some, options)
+                           : equation_proxies(*cases_, some, options);
     };
-    if (!periodic_ || (wanted_ == Discretisation::differences && !has_free_constants())) {
+    if (!has_free_constants() && (!periodic_ || wanted_ == Discretisation::differences ||
+                                  cases_->has_conservation_law(cases))) {
       return per_case(cases);
     }
     return periodic_->proxy_solver(cases, options, per_case);
@@ -119,6 +126,9 @@ class EquationFamily final : public PhysicsFamily {
 
   Tensor solve(const CaseInputs& inputs, int64_t refinement) const override {
     if (has_free_constants()) return periodic_->solve(inputs, refinement);
+    if (const auto outright = outright_case(*cases_, inputs)) {
+      return solve_outright(*outright, refinement);
+    }
     const BoxGrid fine = task_grid_.refined(refinement);
     const DiscreteCase posed = on_grid(inputs, fine);
     const Tensor state = time_ ? Shooting(time_of(posed), stepped(posed, refinement)).solution()
@@ -167,6 +177,8 @@ class EquationFamily final : public PhysicsFamily {
     lines.push_back(fields);
     if (time_) lines.push_back(time_->description());
     lines.push_back(describe_method());
+    if (has_free_constants()) return lines;
+    std::ranges::move(describe_outright(*cases_), std::back_inserter(lines));
     return lines;
   }
 
@@ -194,10 +206,7 @@ class EquationFamily final : public PhysicsFamily {
 
   bool has_free_constants() const { return periodic_ && periodic_->has_free_constants(); }
 
-  bool uses_fourier() const {
-    return has_free_constants() ||
-           (wanted_ != Discretisation::differences && suits_fourier(declared_));
-  }
+  bool uses_fourier() const { return has_free_constants() || cases_->uses_fourier(); }
 
   PeriodicLayout periodic_layout() const {
     PeriodicLayout layout{.time = *time_,
@@ -283,33 +292,14 @@ class EquationFamily final : public PhysicsFamily {
 
   DiscreteCase on_grid(const CaseInputs& inputs, const BoxGrid& grid) const {
     CaseInputs lifted;
-    for (const auto& [name, values] : inputs) {
+    for (const auto& [name, values] : cases_->by_component(inputs)) {
       lifted[name] = values.dim() == 0 ? values : transfer(values, model_grid_, grid);
     }
-    if (const auto initial = lifted.extract("initial"); initial && time_) {
-      for (int64_t s = 0; s < std::ssize(stored_); ++s) {
-        lifted[initial_name_of(stored_[s])] =
-            has_field_axis_ ? initial.mapped().select(-1, s) : initial.mapped();
-      }
-    }
     CaseProblem posed = declared_.for_case(lifted);
-    for (const CoefficientColumn& column : posed.columns) require_smooth(column, inputs);
-    return {declared_, std::move(posed), lifted, grid.shape(), wanted_};
-  }
-
-  /// Differences across a jump would converge to the solution of another problem.
-  void require_smooth(const CoefficientColumn& column, const CaseInputs& inputs) const {
-    bool jumps = false;
-    for (int64_t a = 0; a < std::ssize(model_grid_.lines); ++a) {
-      jumps |= column.orders[time_axes() + a] > 0 &&
-               has_step(inputs.at(column.name), model_grid_.lines[a], a);
+    for (const auto& [name, orders] : posed.columns) {
+      require_smooth(name, inputs.at(name), model_grid_, std::span(orders).subspan(time_axes()));
     }
-    if (!jumps) return;
-    throw InputError(
-        {.place = "dataset /inputs/" + column.name,
-         .cause = "jumps from one point to the next, but the problem differentiates it",
-         .remedy = "store a smooth field, or on more points; the built-in physics `darcy` keeps "
-                   "the flux continuous across a jump"});
+    return {declared_, std::move(posed), lifted, grid.shape(), wanted_};
   }
 
   DeclaredProblem declared_;
@@ -321,6 +311,7 @@ class EquationFamily final : public PhysicsFamily {
   Shape stored_;  // The components that a prediction holds.
   std::optional<Timeline> time_;
   std::optional<PeriodicPhysics> periodic_;  // Of any problem in time.
+  std::optional<CaseForms> cases_;
 };
 
 }  // namespace

@@ -227,19 +227,22 @@ TEST(EquationPhysics, WeighsTheBoxAndItsWalls) {
   EXPECT_NEAR(physics->energy(at::ones({8, 9}, at::kDouble)), 6 + 42.0 / 7 / 4, 1e-13);
 }
 
-TEST(EquationPhysics, AFreeConstantFailsTheCase) {
-  for (const std::string term : {"0", "u_x^2"}) {
-    const auto physics = family_of(R"toml(
-fields = ["u"]
-domain = { x = [0, 1] }
-boundary = { sides = ["x_min", "x_max"], residual = "u_x" }
-equations.pde = "u_xx - cos(pi*x) + )toml" +
-                                       term + '"',
-                                   {17})
-                             ->pose({});
-    EXPECT_THAT(solve_failure([&] { physics->correction(nodes(17)); }),
-                HasSubstr("do not determine one solution"));
-  }
+TEST(EquationPhysics, AFreeConstantIsLeftOutButAnyOtherFreedomFailsTheCase) {
+  const auto posed = [](const std::string& equation, const std::string& sides) {
+    return family_of("fields = ['u']\ndomain.x = [0, 1]\nequations.pde = '" + equation +
+                         "'\nboundary = [" + sides + "]",
+                     {33})
+        ->pose({});
+  };
+  const std::string ends = "{ sides = ['x_min', 'x_max'], residual = ";
+  const auto physics = posed("u_xx - cos(pi*x)", ends + "'u_x' }");
+  const Tensor w = nodes(33);
+  EXPECT_LT(relative_error(physics->task(w + physics->correction(w)), (pi * w).cos() / -(pi * pi)),
+            1e-4);
+  // Both ends of this beam are free, so it may tilt as well.
+  const auto beam = posed("u_xxxx", ends + "'u_xx' }, " + ends + "'u_xxx' }");
+  EXPECT_THAT(solve_failure([&] { beam->correction(w); }),
+              HasSubstr("do not determine one solution"));
 }
 
 TEST(EquationPhysics, RefusesWhatItDoesNotCover) {
