@@ -514,6 +514,9 @@ Value LibraryInputs::checked_attributes(int64_t frames) const {
   for (const auto& [key, value] : resolved.as<Value::Table>()) {
     if (stated_.find(key)) checked[key] = value;
   }
+  if (pdebench_ && pdebench_->matches_our_scheme() && !is_for_calibration_ &&
+      !checked.find("refinement"))
+    checked["refinement"] = 1;
   for (const std::string& key : attributes.keys()) {
     if (!given_.find(key)) attributes.raw(key);  // A file may have other attributes.
   }

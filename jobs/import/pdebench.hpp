@@ -46,6 +46,10 @@ class PdebenchFile {
   /// The tenth that the released models were not trained on: the last of a diffusion-reaction
   /// file, and the first of any other. It is at least one sample.
   CaseRange held_out() const;
+  /// Whether the samples are the five-point scheme's own solutions, on the grid that is read.
+  bool matches_our_scheme() const {
+    return kind_ == Kind::diffusion_reaction && options_.cell_stride == 1;
+  }
 
   int64_t dimensions() const { return std::ssize(stored_) - 1; }
   int64_t fields() const;

@@ -8,27 +8,33 @@
 namespace residua {
 namespace {
 
-/// As many cases as make tensor operations worth their overhead, in at least four batches.
+/// As many cases as make tensor operations worth their overhead, but leave work for other threads.
 int64_t batch_size_for(const Library& library, at::Device device) {
   const int64_t models = std::ssize(library.candidate_names());
   const int64_t task = c10::multiply_integers(library.family().task_shape());
   const int64_t values =
       models * (c10::multiply_integers(library.prediction_shape()) + 2 * task + 4 * models) +
       32 * task;
-  const int64_t fitting =
-      device.is_cpu() ? std::min<int64_t>((1 << 22) / values, 256) : (1 << 27) / values;
-  return std::clamp<int64_t>(fitting, 1, (library.all_cases().count + 3) / 4);
+  const int64_t cases = library.all_cases().count;
+  if (!library.family().steps_in_batches())
+    return std::clamp<int64_t>(std::min((1 << 22) / values, cases / 16), 1, 64);
+  const int64_t fitting = (device.is_cpu() ? 1 << 24 : 1 << 27) / values;
+  return std::clamp<int64_t>(fitting, 1,
+                             device.is_cpu() ? std::clamp<int64_t>(cases / 4, 64, 1024) : cases);
 }
 
-/// Every how many cases the raw residual is taken. In time, a model's costs as much as a solve.
+/// Every how many cases the raw residual is taken. In time, one model's costs as much as ten
+/// rankings, since it takes the paper's accurate steps.
 int64_t residual_stride(const Library& library) {
   const int64_t cases = library.all_cases().count;
   const int64_t models = std::ssize(library.candidate_names());
   const int64_t frames = library.has_time() ? library.prediction_shape().front() : 1;
   const int64_t values = models * frames * c10::multiply_integers(library.family().frame_shape());
-  const int64_t affordable =
-      std::min((library.has_time() ? 1 << 19 : 1 << 23) / values, 1024 / models);
-  return 1 + (cases - 1) / std::max({affordable, cases / (64 * models), int64_t{1}});
+  const int64_t defects =
+      library.has_time()
+          ? std::min<int64_t>((1 << 19) / values * models, library.space_axes() > 1 ? 24 : 256)
+          : std::min<int64_t>((1 << 23) / values * models, 1024);
+  return 1 + (cases - 1) / std::max(std::max(defects, cases / 512) / models, int64_t{1});
 }
 
 }  // namespace

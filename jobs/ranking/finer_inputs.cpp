@@ -62,6 +62,8 @@ class FinerInputs final : public PhysicsFamily {
     return coarse_->pose(restricted(inputs));
   }
 
+  bool steps_in_batches() const override { return fine_->steps_in_batches(); }
+
   std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
                                             const ProxyOptions& options) const override {
     std::vector<CaseInputs> coarse_cases;

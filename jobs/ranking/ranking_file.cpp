@@ -17,7 +17,10 @@ class OutcomeWriter {
       : out_(out) {
     std::size_t bytes = 1;
     for (const auto& [name, row] : blank.rows) bytes += row.nbytes();
-    block_size_ = std::clamp<int64_t>(static_cast<int64_t>((1 << 22) / bytes), 1, 512);
+    // Under an anchor, `result_hash` follows the cases one by one, as results without checksums
+    // need.
+    if (blank.rows.contains("decided"))
+      block_size_ = std::clamp<int64_t>(static_cast<int64_t>((1 << 22) / bytes), 1, 512);
     out_.write("candidate_names", library.candidate_names());
     for (const auto& [name, row] : blank.rows) {
       out_.reserve(name, with_cases(cases, row), row.scalar_type());
@@ -50,7 +53,7 @@ class OutcomeWriter {
   }
 
   ResultWriter& out_;
-  int64_t block_size_;
+  int64_t block_size_ = 1;
   std::map<std::string, std::vector<Tensor>> held_;
   std::vector<std::string> failures_;
   std::vector<std::string> remarks_;

@@ -60,6 +60,9 @@ class PhysicsFamily {
   virtual std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
                                                     const ProxyOptions& options) const;
 
+  /// Whether that solver steps its cases together, and so gains by large batches.
+  virtual bool steps_in_batches() const { return false; }
+
   /// The solution, computed with `refinement` times the task grid's points and steps, and then
   /// restricted to the task grid. With refinement 1 it is the zero of the case's defect.
   /// Shape: state. Throws SolveFailure.

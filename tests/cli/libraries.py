@@ -8,6 +8,7 @@ from hdf5_files import attributes_of, read
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 RANK = ("rank", "library.h5", "--out", "ranking.h5")
+ONE_STEP = (*RANK, "--anchor", "mean")
 
 
 GIVEN = read(DATA / "burgers.h5")

@@ -115,7 +115,7 @@ def test_a_ranking_studys_results_without_checksums_are_checked_too(residua, tmp
         tasks = residua.json("status", "out")["tasks"]
         return {task["id"] for task in tasks if task["state"] == "pending"}
 
-    residua("run", study, "--scale", "smoke", "--out", "out")
+    residua("run", study, "--scale", "smoke", "--set", "anchor=mean", "--out", "out")
     targets = {}
     for path in tmp_path.glob("out/tasks/*.h5"):
         with h5py.File(path, "r+") as file:

@@ -68,7 +68,7 @@ def test_arrays_as_people_save_them_rank_like_the_library(residua, tmp_path):
         np.testing.assert_array_equal(written[name], values, err_msg=name)
     assert h.dtype == written[f"candidates/{names[7]}"].dtype
 
-    residua("rank", "out.h5", "--out", "ranking.h5")
+    residua("rank", "out.h5", "--out", "ranking.h5", "--anchor", "mean")
     expected = read(DATA / "burgers.expected.h5")["mean/scores"]
     np.testing.assert_allclose(read(tmp_path / "ranking.h5")["scores"], expected, rtol=1e-7)
 

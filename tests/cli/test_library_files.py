@@ -4,7 +4,17 @@ import h5py
 import numpy as np
 import pytest
 from hdf5_files import read
-from libraries import ATTRIBUTES, DATA, EXPECTED, GIVEN, MODELS, RANK, assert_agrees, write
+from libraries import (
+    ONE_STEP,
+    ATTRIBUTES,
+    DATA,
+    EXPECTED,
+    GIVEN,
+    MODELS,
+    RANK,
+    assert_agrees,
+    write,
+)
 
 X, T = np.arange(64) / 64, np.linspace(0, 0.5, 9)
 
@@ -60,7 +70,7 @@ def test_final_frames_alone_amount_to_a_direct_solve(residua, tmp_path):
     write(tmp_path, GIVEN | {name: GIVEN[name][:, -1] for name in MODELS}, substeps=96)
     with h5py.File(tmp_path / "truth.h5", "w") as file:
         file["truth"] = GIVEN[MODELS[2]]  # A trajectory, on the models' grid.
-    printed = residua.json(*RANK, "--truth", "truth.h5")
+    printed = residua.json(*ONE_STEP, "--truth", "truth.h5")
     assert "direct solve" in printed["notes"][0]
     found = read(tmp_path / "ranking.h5")
     assert_agrees(found["scores"], EXPECTED["true_loss"])

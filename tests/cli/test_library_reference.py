@@ -112,7 +112,7 @@ def test_what_cannot_be_solved_or_lifted_is_refused(residua, tmp_path):
     write(tmp_path)
     assert "has no effect" in residua.refusal(*SOLVE, "--set", "reference.points=[31,47]")
     write(tmp_path, lifted_library(), **STEADY, task_points=None)
-    assert "set `task_points`" in residua.refusal(*SOLVE)
+    assert "set `input_points` or `task_points`" in residua.refusal(*SOLVE)
     assert not (tmp_path / "truth.h5").exists()
 
 

@@ -139,5 +139,5 @@ def test_darcy_has_the_forcing_beta_and_its_solvers_walls(residua, tmp_path, wal
     written = read(tmp_path / "library.h5")
     np.testing.assert_array_equal(written["inputs/diffusion"], np.float32(diffusion[:2]))
     assert (written["inputs/forcing"] == 10).all()
-    residua("rank", "library.h5", "--out", "ranking.h5", "--certify")
+    residua("rank", "library.h5", "--out", "ranking.h5", "--certify", "--anchor", "mean")
     assert read(tmp_path / "ranking.h5")["scores"][:, 2].max() < 1e-12

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from hdf5_files import attributes_of, read
-from libraries import DATA, RANK, assert_agrees, result_hash, write_library
+from libraries import ONE_STEP, DATA, RANK, assert_agrees, result_hash, write_library
 
 HEAT = 5 / 3
 
@@ -127,7 +127,7 @@ def test_flow_agrees_with_numpy_and_is_ranked_truly(
 ):
     flow, datasets, attributes = flow_library(cells, boundary, *viscosities)
     write_library(tmp_path, datasets, attributes)
-    printed = residua.json(*RANK, "--truth", "library.h5", "--threads", 2)
+    printed = residua.json(*ONE_STEP, "--truth", "library.h5", "--threads", 2)
     found = read(tmp_path / "ranking.h5")
     models = np.stack([datasets[f"candidates/{name}"] for name in "abc"], 1)
     cases = list(zip(models, datasets["inputs/initial"], strict=True))
@@ -147,7 +147,7 @@ def test_a_negative_density_is_floored_and_reported(residua, tmp_path):
         datasets[f"candidates/{name}"][0, -1, 9, 0] = -0.2
         datasets[f"candidates/{name}"][1, 1, 9, 0] = -0.2
     write_library(tmp_path, datasets, attributes)
-    message = residua(*RANK).stderr
+    message = residua(*ONE_STEP).stderr
     found = read(tmp_path / "ranking.h5")
     assert "case 0: 1 of the anchor's densities" in message and "uncorrected" in message
     assert list(found["correction/alpha"]) == [1, 0]
@@ -158,7 +158,7 @@ def test_a_negative_density_is_floored_and_reported(residua, tmp_path):
 def test_final_frames_of_a_flow_are_compared_with_a_direct_solve(residua, tmp_path):
     _, datasets, attributes = flow_library((14, 11), "outflow")
     write_library(tmp_path, each_model(datasets, lambda w: w[:, -1]), attributes)
-    assert "direct solve" in residua(*RANK).stderr
+    assert "direct solve" in residua(*ONE_STEP).stderr
     found = read(tmp_path / "ranking.h5")
     assert_agrees(found["proxy"], datasets["truth"][:, -1], 1e-3)
     assert_agrees(found["baselines/raw_residual"], 0.15 * found["scores"])
@@ -170,14 +170,14 @@ def test_final_frames_get_an_accurate_direct_solve(residua, tmp_path, name):
     write_library(
         tmp_path, each_model(datasets, lambda w: w[:, -1]), attributes | {"substeps": None}
     )
-    assert "direct solve" in residua(*RANK).stderr
+    assert "direct solve" in residua(*ONE_STEP).stderr
     direct = read(tmp_path / "ranking.h5")["proxy"]
     # A model that has diverged is no anchor here, and so changes nothing.
     datasets["candidates/wild"] = 1e20 * datasets["candidates/model_a"]
     write_library(
         tmp_path, each_model(datasets, lambda w: w[:, -1:]), attributes | {"substeps": 4000}
     )
-    residua(*RANK)
+    residua(*ONE_STEP)
     assert_agrees(direct, read(tmp_path / "ranking.h5")["proxy"], 2e-5)
     # The shipped truths carry the error of their own, longer steps.
     assert_agrees(direct, read(DATA / f"{name}.expected.h5")["truth"], 0.05)
@@ -189,12 +189,12 @@ def test_automatic_substeps_are_accurate_and_threads_change_no_bit(residua, tmp_
     write_library(tmp_path, datasets, attributes | {"substeps": None})
     hashes = set()
     for threads in (1, 3):
-        printed = residua.json(*RANK, "--threads", threads)
+        printed = residua.json(*ONE_STEP, "--threads", threads)
         hashes.add(result_hash(tmp_path / "ranking.h5"))
     assert len(hashes) == 1
     automatic = read(tmp_path / "ranking.h5")["proxy"]
     write_library(tmp_path, datasets, attributes | {"substeps": 1000})
-    assert residua.json(*RANK)["winner"] == printed["winner"]
+    assert residua.json(*ONE_STEP)["winner"] == printed["winner"]
     assert_agrees(automatic, read(tmp_path / "ranking.h5")["proxy"], 2e-5)
 
 
@@ -207,7 +207,7 @@ def test_unconverged_gmres_fails_its_case_alone(residua, tmp_path):
             datasets[name][2] = rough
     datasets |= {"inputs/diffusion_u": 1e-6, "inputs/diffusion_v": 1e-6}
     write_library(tmp_path, datasets, attributes | {"duration": 100.0})
-    message = residua(*RANK, code=1).stderr
+    message = residua(*ONE_STEP, code=1).stderr
     assert "case 2: GMRES" in message and "100 iterations" in message and "10 apart" in message
     assert list(read(tmp_path / "ranking.h5")["winner"]) == [0, 0, -1, 0]
 

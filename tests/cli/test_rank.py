@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hdf5_files import read
 from libraries import (
+    ONE_STEP,
     ATTRIBUTES,
     DATA,
     EXPECTED,
@@ -62,7 +63,7 @@ def test_a_fault_that_another_rank_finds_is_told_once(residua, tmp_path):
 
 def test_the_text_leads_with_the_best_model_and_doubts_a_small_panel(residua, tmp_path):
     write(tmp_path)
-    done = residua(*RANK)
+    done = residua(*ONE_STEP)
     best = EXPECTED["candidate_names"][EXPECTED["mean/scores"].mean(0).argmin()].decode()
     assert done.stdout.splitlines()[1].endswith(best)
     text = " ".join(done.stdout.split())
@@ -81,8 +82,9 @@ def test_warns_when_the_library_misses_its_equation(residua, tmp_path):
 
 def test_names_a_model_that_drags_the_mean(residua, tmp_path):
     write(tmp_path, GIVEN | {"candidates/unscaled": 10 * GIVEN[MODELS[0]]}, substeps=48)
-    (warning,) = residua.json(*RANK)["warnings"]
-    assert "/candidates/unscaled is so far" in warning and "--anchor medoid" in warning
+    (warning,) = residua.json(*ONE_STEP)["warnings"]
+    assert "/candidates/unscaled is so far" in warning and "leave out --anchor" in warning
+    assert residua.json(*RANK)["winner"] == list(EXPECTED["true_winner"])
     robust = residua.json(*RANK, "--anchor", "medoid")
     assert robust["warnings"] == [] and robust["winner"] == list(EXPECTED["true_winner"])
 
@@ -101,7 +103,7 @@ def test_reads_float32_fixed_strings_and_any_order_of_creation(residua, tmp_path
         file.create_group("candidates", track_order=True)
         for name in reversed(GIVEN):
             file.create_dataset(name, data=GIVEN[name].astype(">f4"), compression="gzip")
-    residua(*RANK)
+    residua(*ONE_STEP)
     assert_agrees(read(tmp_path / "ranking.h5")["scores"], EXPECTED["mean/scores"], 1e-4)
 
 
@@ -123,7 +125,7 @@ def test_bad_cases_fail_by_name_and_the_others_are_ranked(residua, tmp_path):
         "candidates/model_e", 4, 1e3 * GIVEN["candidates/model_e"][4]
     )
     write(tmp_path, GIVEN | spoilt)
-    message = residua(*RANK, code=1).stderr
+    message = residua(*ONE_STEP, code=1).stderr
     assert "case 2: NaN or infinity in /inputs/viscosity" in message
     assert "case 4: the tangent solve" in message and "medoid" in message
     found = read(tmp_path / "ranking.h5")
@@ -141,11 +143,11 @@ def test_a_model_with_nan_is_set_aside_for_that_case_alone(residua, tmp_path):
     flags = ("--refine", "--baselines", "--truth", DATA / "burgers.expected.h5")
     best = EXPECTED["mean/scores"].mean(0).argmin()
     write(tmp_path, GIVEN | {MODELS[best]: None})
-    residua(*RANK, *flags)
+    residua(*ONE_STEP, *flags)
     without = read(tmp_path / "ranking.h5")
 
     write(tmp_path, GIVEN | with_entry(MODELS[best], (1, 3, 5), np.nan))
-    printed = residua.json(*RANK, *flags)
+    printed = residua.json(*ONE_STEP, *flags)
     (warning,) = printed["warnings"]
     assert f"/{MODELS[best]} holds NaN or infinity in case 1," in warning
     assert printed["status"] == "done" and printed["panel"]["winner"] != best
@@ -183,7 +185,7 @@ REFUSALS = {
     "unstable": ({}, {"substeps": 1}, ["`substeps`", "unstable", "at least"]),
     "no duration": ({}, {"duration": None}, ["`duration`", "is missing"]),
     "coarse task": ({}, {"task_points": 32}, ["`task_points`", "at least 64"]),
-    "unknown physics": ({}, {"physics": "navier_stokes"}, ["navier_stokes", "burgers"]),
+    "unknown physics": ({}, {"physics": "maxwell"}, ["maxwell", "burgers"]),
     "newer": ({}, {"format_version": 2}, ["format_version", "upgrade"]),
 }
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from hdf5_files import read
-from libraries import EXPECTED, GIVEN, RANK, assert_agrees, result_hash, write
+from libraries import ONE_STEP, EXPECTED, GIVEN, RANK, assert_agrees, result_hash, write
 
 BURGERS = """
 fields = ["u"]
@@ -90,7 +90,7 @@ def assert_ranks_by_true_loss(folder, errors, weights, tolerance):
 
 def test_burgers_as_a_problem_ranks_like_the_built_in_physics(residua, tmp_path):
     write(tmp_path, physics="equation", problem=BURGERS)
-    residua(*RANK, "--refine", "--baselines", "--threads", 2)
+    residua(*ONE_STEP, "--refine", "--baselines", "--threads", 2)
     found = read(tmp_path / "ranking.h5")
     for ours, theirs in {
         "scores": "mean/scores",
@@ -103,9 +103,9 @@ def test_burgers_as_a_problem_ranks_like_the_built_in_physics(residua, tmp_path)
     assert np.array_equal(found["refined/trusted"], EXPECTED["mean/second_step/trusted"])
 
     write(tmp_path, GIVEN | {"inputs/viscocity": 1.0}, physics="equation", problem=BURGERS)
-    assert "did you mean `viscosity`" in residua.refusal(*RANK)
+    assert "did you mean `viscosity`" in residua.refusal(*ONE_STEP)
     write(tmp_path, physics="equation", problem=BURGERS.replace("u*u_x", "v*u_x"))
-    assert "library.h5, attribute `problem`: line 11" in residua.refusal(*RANK)
+    assert "library.h5, attribute `problem`: line 11" in residua.refusal(*ONE_STEP)
 
 
 def test_a_wave_between_walls_is_ranked_checked_and_solved(residua, tmp_path):

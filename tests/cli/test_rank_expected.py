@@ -29,8 +29,8 @@ RENAMED = {
 STEADY = DATA / "reaction_diffusion.h5"
 
 
-def rank(residua, library, *flags):
-    printed = residua.json("rank", library, "--out", "ranking.h5", *flags)
+def rank(residua, library, *flags, anchor="mean"):
+    printed = residua.json("rank", library, "--out", "ranking.h5", "--anchor", anchor, *flags)
     return printed, read(residua.folder / "ranking.h5")
 
 
@@ -65,7 +65,7 @@ def test_reproduces_every_dataset(residua, name):
     certify = ["--certify"] if library == STEADY else []
     flags = ["--refine", "--baselines", "--objectives", "--truth", truth, *certify]
     printed, found = rank(residua, library, *flags)
-    found["medoid/scores"] = rank(residua, library, "--anchor", "medoid")[1]["scores"]
+    found["medoid/scores"] = rank(residua, library, anchor="medoid")[1]["scores"]
     for dataset in expected.keys() - {"truth"}:
         ours, theirs = found[RENAMED.get(dataset, dataset.removeprefix("mean/"))], expected[dataset]
         if theirs.dtype.kind == "f":
@@ -143,4 +143,4 @@ def test_the_certificates_options_narrow_and_widen_it(residua):
 
 def test_other_physics_says_why_it_has_no_certificate(residua):
     message = residua.refusal("rank", DATA / "burgers.h5", "--out", "ranking.h5", "--certify")
-    assert "burgers cannot be certified" in message and "--refine" in message
+    assert "burgers cannot be certified" in message and "/decided" in message

@@ -369,7 +369,7 @@ def test_the_finer_grid_is_that_of_a_library_declared_on_it(folder, residua, tmp
     shutil.copy(folder.out / "tasks" / f"{folder.library(**cell)}.h5", tmp_path / "finer.h5")
     with h5py.File(tmp_path / "finer.h5", "r+") as file:
         file.attrs.update(task_points=128, substeps=64)
-    residua("rank", "finer.h5", "--out", "ranking.h5")
+    residua("rank", "finer.h5", "--anchor", "mean", "--out", "ranking.h5")
     with h5py.File(tmp_path / "ranking.h5") as file:
         scores, proxy = file["scores"][2:], file["proxy"][2:]
     lifted = padded(folder.stacked(study, "ranking", "proxy", **cell), 128)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from hdf5_files import read
-from libraries import RANK, result_hash, write_library
+from libraries import ONE_STEP, RANK, result_hash, write_library
 
 NX, NY, CASES = 13, 10, 2
 MODELS = {"cno": 0.05, "fno": 0.01, "unet": 0.2}  # By the size of their errors.
@@ -60,7 +60,7 @@ def write(folder, datasets, **attributes):
 def test_darcy_is_ranked_and_certified_on_each_grid(residua, tmp_path, grid, attributes):
     datasets, u = darcy(grid, harmonic="face_average" in attributes)
     write(tmp_path, datasets, **attributes)
-    done = residua(*RANK, "--certify", "--baselines")
+    done = residua(*ONE_STEP, "--certify", "--baselines")
     assert "amounts to a direct solve" in done.stdout + done.stderr
     ranking = read(tmp_path / "ranking.h5")
 
@@ -115,7 +115,7 @@ def test_a_diverged_model_cannot_spoil_a_linear_solve(residua, tmp_path):
     datasets, u = darcy(harmonic=False)
     wild = {"candidates/wild": 1e20 * datasets["candidates/unet"]}
     write(tmp_path, datasets | wild, length=2.0, gamma=5.0)
-    notes = residua(*RANK).stderr
+    notes = residua(*ONE_STEP).stderr
     assert "`length` is not read" in notes and "`gamma` is not read" in notes
     np.testing.assert_allclose(read(tmp_path / "ranking.h5")["proxy"], u, atol=1e-9 * u.max())
 

@@ -54,7 +54,7 @@ Tensor EllipticSolver::solve(const Tensor& b) {
                   found.iterations, largest_entry(found.residual));
   }
   // Rounding cannot part the true residual from CG's by as much as a loose tolerance allows.
-  if (tolerance_ < error_limit) {
+  if (tolerance_ < error_limit || stops_early_) {
     precondition(span_of(found.residual), span_of(load));
     if (const double error = largest_entry(load) / largest_entry(found.x);
         !(error <= std::max(error_limit, 100 * tolerance_))) {
@@ -91,6 +91,10 @@ LinearSolution EllipticSolver::iterate(const Tensor& b) {
   use_shell_preconditioner(cg.get(), cycle);
   check(KSPSetOptionsPrefix(cg.get(), "steady_"));
   check(KSPSetFromOptions(cg.get()));
+  PetscReal relative = 0;
+  PetscReal absolute = 0;
+  check(KSPGetTolerances(cg.get(), &relative, &absolute, nullptr, nullptr));
+  stops_early_ = relative > tolerance_ || absolute > 0;
   LinearSolution found = solve_with(cg.get(), Partition(b.numel()), b);
   iterations_ += found.iterations;
   return found;

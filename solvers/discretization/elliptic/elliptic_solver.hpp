@@ -43,6 +43,7 @@ class EllipticSolver {
   LineMultigrid multigrid_;
   std::optional<FivePointFactor> factor_;
   int64_t iterations_ = 0;
+  bool stops_early_ = false;  // By PETSc's options.
 };
 
 /// The maximum norm.

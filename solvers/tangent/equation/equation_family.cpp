@@ -109,6 +109,10 @@ class EquationFamily final : public PhysicsFamily, public QuickResiduals {
     return pose_outright(cases_->outline(inputs));
   }
 
+  bool steps_in_batches() const override {
+    return periodic_ && wanted_ != Discretisation::differences;
+  }
+
   std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
                                             const ProxyOptions& options) const override {
     const auto per_case = [this, options](const std::vector<CaseInputs>& some) {

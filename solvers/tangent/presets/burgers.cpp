@@ -69,6 +69,8 @@ class Burgers final : public MarchingFamily {
             {.name = "forcing", .shape = models().shape(), .optional = true}};
   }
 
+  bool steps_in_batches() const override { return true; }
+
   std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
                                             const ProxyOptions& options) const override {
     for (const CaseInputs& inputs : cases) viscosity_of(inputs);

@@ -33,9 +33,11 @@ Tensor march(const Tensor& initial, int64_t intervals,
 
 Ladder two_field_ladder(
     const std::function<std::shared_ptr<TwoFieldSystem>(const BoxGrid&)>& system_on,
-    const BoxGrid& cells, const Timeline& time, const Tensor& initial) {
+    const BoxGrid& cells, const Timeline& time, const Tensor& initial, bool matches_grid) {
   const Tensor variation = initial - initial.flatten(0, 1).mean(0);
-  const bool is_noise = size_of(differences_of(initial, 2)) > 2 * size_of(variation);
+  const double roughness = size_of(differences_of(initial, 2)) / size_of(variation);
+  const bool is_noise = roughness > 2;
+  const bool is_rough = roughness > 0.5 || matches_grid;
   const auto system_at = [=](int level, bool is_five_point) {
     const std::shared_ptr<TwoFieldSystem> system = system_on(grid_at(cells, level));
     if (!is_five_point) system->raise_order();
@@ -58,7 +60,7 @@ Ladder two_field_ladder(
   };
   const double top = std::max(initial.select(-1, 0).abs().max().item<double>(), 1.0);
   const auto fewest_steps = [=](int level) {
-    const double steps = time.duration * system_at(level, is_noise)->stiffness(top) / 2.6;
+    const double steps = time.duration * system_at(level, is_rough)->stiffness(top) / 2.6;
     return static_cast<int64_t>(std::min<double>(std::ceil(steps), most_steps));
   };
   const auto [coarsest, finest] = levels_of(cells, 8, 1 << 16);
@@ -73,40 +75,42 @@ Ladder two_field_ladder(
   const auto input_errors = [=](Resolution at, const Tensor& task,
                                 double wanted) -> std::vector<Tensor> {
     // Where reaction and diffusion balance, the five-point Laplacian errs by a twelfth of this.
-    if (is_noise) return {differences_of(task, 2) / 12};
-    if (at.level < 0) return {};
+    std::vector<Tensor> errors;
+    if (is_rough) errors.push_back(differences_of(task, 2) / 12);
+    if (is_noise || at.level < 0) return errors;
     const BoxGrid coarse = grid_at(cells, -1);
     const Tensor long_waves =
         transfer(transfer(aliasing_of(initial, cells), cells, coarse, 0, by_cell_means), coarse,
                  cells, 0, by_cubics);
-    if (size_of(long_waves) * std::sqrt(cells.lines[0].spacing() * cells.lines[1].spacing()) <=
-        wanted)
-      return {};
-    return {change_by(initial + long_waves, false)};
+    if (size_of(long_waves) * std::sqrt(cells.lines[0].spacing() * cells.lines[1].spacing()) >
+        wanted) {
+      errors.push_back(change_by(initial + long_waves, false));
+    }
+    return errors;
   };
   // The data may be the five-point scheme's own, on the task grid.
   const auto alternatives = [=](Resolution at, const Tensor&) -> std::vector<Tensor> {
-    if (is_noise || at.level < 0) return {};
+    if (is_rough || at.level < 0) return {};
     return {change_by(initial, true) * std::ldexp(1, 2 * cheap.level)};
   };
   return {
       .weights = cells.weights(2),
       .coarsest = std::max(coarsest, -1 - halvings_allowed(initial, cells)),
-      .finest = is_noise ? 0 : finest,
+      .finest = is_rough ? 0 : finest,
       .space_order = 4,
       .time_order = 4,
       .most_steps = most_steps,
-      .is_limited_by_inputs = is_noise,
+      .is_limited_by_inputs = is_rough,
       .iterates = false,
       .solve = [=](Resolution at, const Tensor&,
-                   double) { return last_frame(initial, at, is_noise); },
+                   double) { return last_frame(initial, at, is_rough); },
       .fewest_steps = fewest_steps,
       .input_errors = input_errors,
       .alternatives = alternatives,
       .work = [=](int level) { return 1.0 * grid_at(cells, level).size() * fewest_steps(level); },
       .state =
           [=](Resolution at) {
-            const auto [found, grid] = frames(initial, at, time.intervals(), is_noise);
+            const auto [found, grid] = frames(initial, at, time.intervals(), is_rough);
             return transfer(found, grid, cells, 1, by_quintics);
           }};
 }

@@ -8,11 +8,11 @@
 
 namespace residua {
 
-/// By RK4 and fourth-order differences. An initial state that is noise from cell to cell has a
-/// meaning only for the five-point scheme on its own grid, and gets that.
+/// By RK4 and fourth-order differences. Data that are known to match a grid get the five-point
+/// scheme, and so does an initial state too rough to have a meaning on another grid than its own.
 Ladder two_field_ladder(
     const std::function<std::shared_ptr<TwoFieldSystem>(const BoxGrid&)>& system_on,
-    const BoxGrid& cells, const Timeline& time, const Tensor& initial);
+    const BoxGrid& cells, const Timeline& time, const Tensor& initial, bool matches_grid);
 
 /// Its proxies are values at the centres, and cell means are the alternative.
 Ladder gas_ladder(const GasFlow& flow, const Timeline& time, const Tensor& initial);

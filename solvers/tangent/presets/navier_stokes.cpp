@@ -38,6 +38,8 @@ class NavierStokes final : public MarchingFamily {
             {.name = "forcing", .shape = models().shape(), .optional = true}};
   }
 
+  bool steps_in_batches() const override { return true; }
+
   std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
                                             const ProxyOptions& options) const override {
     for (const CaseInputs& inputs : cases) require_viscosity(inputs);

@@ -74,6 +74,8 @@ class SineGordon final : public MarchingFamily {
     return {initial_layout(), {.name = "wave_speed"}, {.name = "mu"}};
   }
 
+  bool steps_in_batches() const override { return true; }
+
   std::unique_ptr<ProxySolver> proxy_solver(const std::vector<CaseInputs>& cases,
                                             const ProxyOptions& options) const override {
     for (const CaseInputs& inputs : cases) speed_of(inputs);

@@ -36,7 +36,7 @@ class TwoField final : public MarchingFamily {
       system_on(grid(), inputs);  // Checks the diffusions.
       ladders.push_back(
           two_field_ladder([=](const BoxGrid& cells) { return system_on(cells, inputs); }, grid(),
-                           time(), inputs.at("initial")));
+                           time(), inputs.at("initial"), options.level.has_value()));
     }
     return climb_to_last_frame(std::move(ladders), options);
   }
