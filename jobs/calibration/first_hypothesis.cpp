@@ -72,7 +72,7 @@ class UnknownsOfFamily {
     kind_ = physics_kind(read);
     const AxisNames axes = names_of(kind_.axes);
     const int64_t extra = examples_.solutions.dim() - 1 - std::ssize(axes);
-    if (extra != 0 && !(extra == 1 && kind_.may_add_fields())) {
+    if (extra != 0 && (extra != 1 || !kind_.may_add_fields())) {
       throw InputError({.place = "the solutions",
                         .cause = std::format("shape is {}, but each case of {} needs the axes {}",
                                              describe(examples_.solutions.sizes()), kind_.name,

@@ -1,5 +1,7 @@
 #include "jobs/import/calibrated_request.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include <format>
 
 #include "jobs/calibration/calibration_file.hpp"
@@ -9,7 +11,7 @@ namespace {
 
 void require_same_physics(const ImportRequest& request, const Calibration& calibration) {
   const Path& file = request.calibration_file;
-  if (calibration.physics != request.physics) {
+  if (!boost::iequals(calibration.physics, request.physics)) {
     const auto name = [](const std::string& physics) {
       return physics == "equation" ? "a problem file" : physics;
     };

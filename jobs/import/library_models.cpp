@@ -23,7 +23,7 @@ std::optional<ArrangedArray> at_other_resolution(const StoredArray& stored,
                                                  const ModelRequest& request,
                                                  const LibraryInputs& inputs) {
   try {
-    const ArrangedArray array(stored, {request.name, request.axes}, inputs.axes(), {});
+    ArrangedArray array(stored, {request.name, request.axes}, inputs.axes(), {});
     const bool is_stated = !request.axes.empty() || std::ranges::count(stored.labels, "time") > 0;
     const auto leading = at::IntArrayRef(array.shape()).slice(1, inputs.has_time() ? 1 : 0);
     if (!is_stated && std::ranges::count(leading, inputs.grid().front()) > 0) return std::nullopt;

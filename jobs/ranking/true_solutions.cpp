@@ -110,7 +110,10 @@ void TrueSolutions::read_layout(const StoredArray& stored, const Library& librar
   const bool frames_fit = frames == 1 || (is_whole_ && frames <= LibraryLimits::case_values /
                                                                      c10::multiply_integers(task));
   const at::IntArrayRef models = library.prediction_shape().slice(has_time_ ? 1 : 0);
-  if (!is_on_task_grid_ && is_other_resolution(frame, models, library.space_axes()) &&
+  const bool may_be_swapped =
+      stored_axes_.empty() && frames > 1 && !models.empty() && frames == models.front();
+  if (!is_on_task_grid_ && !may_be_swapped &&
+      is_other_resolution(frame, models, library.space_axes()) &&
       coarser_of(frame, models) == models) {
     to_models_grid_.emplace(library.settings(), frame, models);
   }
