@@ -15,6 +15,7 @@ dependencies:
   - petsc=3.26.0=real*
   - openmpi=5.0.11
   - fftw=3.3
+  - gmsh=4.15
   - symengine=0.14
   # Files and text
   - hdf5=2.2.0=mpi_openmpi*
@@ -23,6 +24,7 @@ dependencies:
   - tomlplusplus=3.3
   - nlohmann_json=3.12
   - yaml-cpp=0.8
+  - openssl=3
   # Tests and benchmarks
   - gtest=1.17
   - gmock=1.17
@@ -31,6 +33,7 @@ dependencies:
   - pytorch=2.10.0=cpu_mkl*
   - h5py=3.16
   - matplotlib-base=3.11
+  - meshio=5.3
   - pytest=9.1
   # Linters
   - clang-tools=22.1
