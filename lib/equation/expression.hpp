@@ -22,6 +22,7 @@ struct Derivative {
 /// them.
 using Parameters = std::map<std::string, double>;
 
+class CoordinateFunction;
 struct FluxForm;
 
 /// A real function of the coordinates, the parameters and the fields' derivatives. Cheap to copy.
@@ -33,6 +34,7 @@ class Expression {
   Expression();
   Expression(double number);
   static Expression of(const Derivative& derivative);
+  static Expression of(std::shared_ptr<const CoordinateFunction> function);
   static Expression coordinate(int axis);
   static Expression parameter(const std::string& name);
 

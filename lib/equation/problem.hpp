@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,17 +14,24 @@
 
 namespace residua {
 
+class Geometry;
+
 struct Axis {
   std::string name{};
   double min = 0;
   double max = 1;
   bool periodic = false;
+  /// Whether it is a parameter's range: an input of the network, with no sides or derivatives.
+  bool is_parameter = false;
 };
 
-/// A face of the domain.
+/// A part of the domain's boundary: what lies on one face of its box, or else a named part of its
+/// geometry.
 struct Side {
   int axis = 0;
   bool at_max = false;
+  /// An index of `Geometry::boundary_names`. If it is set, the other two mean nothing.
+  std::optional<int> part{};
   bool operator==(const Side&) const = default;
 };
 
@@ -35,6 +44,8 @@ struct Family {
   Role role = Role::equation;
   Expression residual{};      ///< For an initial family: u - (what was written).
   std::vector<Side> sides{};  ///< Empty for equations and data; {t_min} for an initial family.
+  /// If set, it holds only on the part of its sides where this is negative.
+  std::optional<Expression> where{};
   double weight = 1;
   /// Whether its loss is the sum of the sides' means, and not one mean over them all.
   bool sums_sides = false;
@@ -54,7 +65,10 @@ struct Score {
 
 struct Problem {
   std::vector<std::string> fields{};
-  std::vector<Axis> axes{};  ///< Always in the order t, x, y, z.
+  /// Time first, then x, y and z, other axes, and parameters' ranges.
+  std::vector<Axis> axes{};
+  /// The shape of the domain within the box of its axes in space, or null if it is that box.
+  std::shared_ptr<const Geometry> geometry{};
   Parameters parameters{};   ///< With each learned one at its guess.
   /// Equations first, then initial, boundary and data families, each in the order written.
   std::vector<Family> families{};
