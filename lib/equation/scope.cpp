@@ -259,7 +259,7 @@ LearnedParameter Scope::read_learned(const std::string& name) {
                       "keep min < guess < max, with a guess of the size that you expect");
   }
   try {
-    [[maybe_unused]] const Program compiled({learned.value(Expression::of({}))}, {});
+    [[maybe_unused]] const Program compiled({learned.value(Expression::of(Derivative{}))}, {});
   } catch (const std::domain_error& failure) {
     throw table.error("guess", failure.what(), "give a guess and bounds of a more moderate size");
   }

@@ -51,7 +51,7 @@ class BurgersSystem final : public SpectralSystem {
 };
 
 std::vector<Expression> burgers_equation(const Expression& forcing) {
-  const Expression u = Expression::of({});
+  const Expression u = Expression::of(Derivative{});
   return {u.along(0) + (u * u / 2).divergence(1) -
           Expression::parameter("viscosity") * u.along({0, 2}) - forcing};
 }

@@ -139,7 +139,7 @@ TEST(WindowNetwork, ExtraInputsHaveTheDerivativesOfTheirValues) {
   const auto at = [&](const Expression& expression, double shift) {
     return window.values({expression}, posed.problem, points + at::tensor({0.0, shift}));
   };
-  const Expression u = Expression::of({});
+  const Expression u = Expression::of(Derivative{});
   for (const Expression& f : {u, u.along(0), u.along(1) + 9 * u.along(0), u.along({0, 3})}) {
     EXPECT_LT(relative_error(at(f.along(1), 0), (at(f, 1e-8) - at(f, -1e-8)) / 2e-8), 1e-5);
   }
