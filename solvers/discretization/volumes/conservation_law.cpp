@@ -154,7 +154,7 @@ void ConservationLaw::add_condition(const Problem& problem, const Family& condit
   };
   if (named.size() != 1 || !slope.is_constant()) throw refuse();
   const Expression value = (0 - condition.residual.substituted({{d, 0}})) / slope;
-  for (const auto& [axis, at_max] : condition.sides) {
+  for (const auto& [axis, at_max, part] : condition.sides) {
     const bool is_free = total_order(d.orders) == 1 && d.orders[axis] == 1 && value.is_constant() &&
                          constant_value(value, problem.parameters) == 0;
     if (axis == 0 || (!is_free && total_order(d.orders) != 0)) throw refuse();

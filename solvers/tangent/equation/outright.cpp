@@ -92,7 +92,7 @@ class OutrightPhysics final : public Physics {
       const Tensor values = residuals[e].view(grid.shape());
       if (family.role == Role::equation) rows.select(-1, e).copy_(values);
       ++e;
-      for (const auto& [axis, at_max] : family.sides) {
+      for (const auto& [axis, at_max, part] : family.sides) {
         const Tensor side = rows.select(axis, at_max ? -1 : 0);
         const int64_t k = filled[{axis, at_max}]++;
         if (k == 0) side.zero_();

@@ -12,7 +12,7 @@ namespace {
 std::vector<Expression> vorticity_equations(const Expression& forcing) {
   constexpr int x = 1;
   constexpr int y = 2;
-  const Expression w = Expression::of({0});
+  const Expression w = Expression::of(Derivative{});
   const Expression psi = Expression::of({1});
   const auto laplacian = [](const Expression& f) { return f.along({0, 2}) + f.along({0, 0, 2}); };
   const Expression u = psi.along(y);

@@ -54,7 +54,7 @@ class SineGordonSystem final : public SemilinearSystem {
 };
 
 std::vector<Expression> sine_gordon_equations(const Expression& /*forcing*/) {
-  const Expression u = Expression::of({0});
+  const Expression u = Expression::of(Derivative{});
   const Expression v = Expression::of({1});
   const Expression c = Expression::parameter("wave_speed");
   const auto sine = std::ranges::find(named_functions(), "sin", &NamedFunction::name)->apply;
