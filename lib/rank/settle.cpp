@@ -10,8 +10,9 @@ namespace {
 //     |<e, d>| <= 2 |<e', d>| + |e'| |d| / 2.
 constexpr double along_margin = 2;
 constexpr double across_margin = 0.5;
-/// A discrepancy has no known direction, and is larger in some cases than in the typical one.
-constexpr double discrepancy_margin = 1.1;
+/// A discrepancy has no known direction, and in the worst of some dozens of cases it is about twice
+/// the typical one.
+constexpr double discrepancy_margin = 1.8;
 
 /// No more work goes into a pair whose doubt is below this share of its two scores,
 constexpr double tied_share = 1e-3;

@@ -206,3 +206,6 @@ def test_neuraloperators_data_sets_are_ranked_without_a_hint(residua, tmp_path, 
     scores, losses = ranking["scores"], ranking["truth/loss"]
     is_right = (scores[:, i] < scores[:, j]) == (losses[:, i] < losses[:, j])
     assert is_right.mean() >= share
+    decided = ranking["decided"][:, i, j] == 1
+    assert decided.any()
+    assert (decided & ~is_right).sum() <= decided.sum() / 200

@@ -89,7 +89,7 @@ class ReactionDiffusion final : public SteadyFamily {
         wall_offset_(read_wall_offset(attributes, layout_)),
         is_darcy_(reaction == Reaction::none) {
     if (is_darcy_) {
-      notes_.emplace_back("Darcy flow is linear, so the correction amounts to a direct solve");
+      notes_.emplace_back("Darcy flow is linear, so its proxy amounts to a direct solve");
     }
     if (attributes.has("length") && !attributes.has("length_x")) {
       notes_.emplace_back(
