@@ -9,6 +9,9 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - pkg-config=0.29
+  - pybind11=3
+  - scikit-build-core=1.1
+  - pip
   # Numerics. LibTorch 2.10 is the newest version that also has a CUDA build.
   - libtorch=2.10.0=cpu_mkl*
   - libopenblas=0.3.34=openmp* # Gram matrices and their factors; MKL is slow for them on AMD.
@@ -34,6 +37,7 @@ dependencies:
   - h5py=3.16
   - matplotlib-base=3.11
   - meshio=5.3
+  - mpi4py=4.1
   - pytest=9.1
   # Linters
   - clang-tools=22.1
