@@ -37,6 +37,10 @@ std::pair<int, int> levels_of(const BoxGrid& task, int64_t fewest, int64_t most)
   return {coarsest, finest};
 }
 
+int finest_beside_shocks(const BoxGrid& task) {
+  return task.lines.size() == 1 ? std::max(3, levels_of(task, 1, 1100).second) : 2;
+}
+
 int halvings_allowed(const Tensor& values, const BoxGrid& grid) {
   const auto [least, most] = values.aminmax();
   double difference = 0;

@@ -12,6 +12,10 @@ BoxGrid grid_at(const BoxGrid& task, int level);
 /// and the finest with at most `most` points in all and 64 times the task grid's, but at least 0.
 std::pair<int, int> levels_of(const BoxGrid& task, int64_t fewest, int64_t most);
 
+/// The finest level that is worth its cost beside a shock, where each costs four or eight times the
+/// last and decides little more.
+int finest_beside_shocks(const BoxGrid& task);
+
 /// How many times a grid may be halved while cubics through its points still give these values to
 /// a hundredth of their range. Shape: [grid, ...].
 int halvings_allowed(const Tensor& values, const BoxGrid& grid);

@@ -40,7 +40,7 @@ def test_trains_ranks_and_judges_a_library(residua, tmp_path):
         initial, strata = file["inputs/initial"][()], file["stratum"].asstr()[()]
         predictions = np.stack([model[()] for model in file["candidates"].values()], axis=1)
     assert predictions.shape[1] == 8 and (predictions[:, :, 0] == initial[:, None]).all()
-    residua("rank", library, "--out", "ranking.h5")
+    residua("rank", library, "--baselines", "--out", "ranking.h5")
     with h5py.File(tmp_path / "ranking.h5") as file:
         scores, raw = file["scores"][()], file["baselines/raw_residual"][()]
 

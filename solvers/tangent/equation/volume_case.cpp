@@ -68,7 +68,7 @@ VolumeCase::VolumeCase(FormedCase formed) : formed_(std::move(formed)) {
   const BoxGrid& task = formed_.measure().grid();
   const bool is_line = task.lines.size() == 1;
   std::tie(coarsest_, finest_) = levels_of(task, is_line ? 60 : 30, is_line ? 4200 : 70'000);
-  finest_ = std::min(finest_, is_line ? 3 : 2);  // Beside a shock, finer grids decide little more.
+  finest_ = std::min(finest_, finest_beside_shocks(task));
   if (has_rough_inputs()) coarsest_ = std::max(coarsest_, -1);
   while (coarsest_ < finest_ && !formed_.geometry->scales.are_seen_by(cells_at(coarsest_)))
     ++coarsest_;

@@ -145,8 +145,7 @@ Ladder gas_ladder(const GasFlow& flow, const Timeline& time, const Tensor& initi
   return {
       .weights = cells.weights(initial.size(-1)),
       .coarsest = std::max(coarsest, -1 - halvings_allowed(initial, cells)),
-      // Each level costs four or eight times the last, and beside a shock it decides little more.
-      .finest = std::min(finest, cells.lines.size() == 1 ? 3 : 2),
+      .finest = std::min({finest, 4, finest_beside_shocks(cells)}),
       .space_order = 1.5,
       .iterates = false,
       .solve =
