@@ -126,6 +126,7 @@ void write_solution(const Path& path, const Provenance& provenance, const GridSo
       file.write("scores/" + score.name, score.values);
     }
   }
+  for (const auto& [name, array] : solution.elements) file.write("elements/" + name, array);
   if (solution.estimated_error) file.set_attribute("estimated_error", *solution.estimated_error);
   if (!solution.petsc_options.empty()) file.set_attribute("petsc_options", solution.petsc_options);
   file.commit();

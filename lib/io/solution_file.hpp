@@ -31,6 +31,8 @@ struct GridSolution {
   bool is_scattered = false;
   /// What a user should know of how its file was read.
   std::vector<std::string> notes{};
+  /// The mesh and nodal values of a finite-element solution, which give it between the points too.
+  std::vector<NamedTensor> elements{};
 
   /// Of a field.
   std::vector<int64_t> shape() const;
@@ -43,7 +45,7 @@ struct GridSolution {
 /// Writes a dataset per coordinate and field, `scores/NAME` for each score that is not simply the
 /// field of that name, and the attributes `estimated_error` and `petsc_options` where there are
 /// any. Scattered points, which would pass for a grid, go to `axis_names`, `points` and
-/// `fields/NAME` instead.
+/// `fields/NAME` instead. The arrays of `elements` go to a group of that name.
 void write_solution(const Path& path, const Provenance& provenance, const GridSolution& solution);
 
 /// Its coordinates alone, for a writer that adds the fields block by block.

@@ -6,6 +6,7 @@
 
 #include "equation/problem.hpp"
 #include "equation/program.hpp"
+#include "io/solution_file.hpp"
 #include "solvers/integrators/adaptive_steps.hpp"
 
 namespace residua {
@@ -20,6 +21,9 @@ struct ConvergedSolution {
   SampledSolution solution{};
   /// From the `relative_distance` to the solution at half the resolution.
   double estimated_error = 0;
+  /// If defined, the solution is given at these points, and not on the grid. Shape: [n, axes].
+  Tensor points{};
+  std::vector<NamedTensor> elements{};  ///< As in a GridSolution.
 };
 
 /// |a - b| / |a| over the stacked fields or over the stacked scores, whichever is larger. Zero if
