@@ -22,8 +22,8 @@ std::optional<int> part_of(const Side& side, const Geometry& geometry);
 std::vector<Side> sides_named(const std::string& name, const Problem& problem);
 
 /// The expression with `normal_x`, and so `dn`, as they are on these sides.
-Expression on_sides(const Expression& expression, const std::vector<Side>& sides,
-                    const Problem& problem);
+Expression with_normals(const Expression& expression, const std::vector<Side>& sides,
+                        const Problem& problem);
 
 /// Whether points lie in the geometry, if there is one. Shapes: [n, axes] -> [n], bool.
 Tensor in_domain(const Problem& problem, const Tensor& points);

@@ -62,6 +62,9 @@ class Geometry {
   Tensor normals(const Tensor& points, const std::vector<int>& parts = {}) const;
   /// Where its boundary kinks. None in three dimensions.
   const std::vector<Corner>& corners() const;
+  /// Moves points that lie near the boundary or an interface between regions onto the nearest one.
+  /// On a user's mesh they stay as they are.
+  Tensor projected(const Tensor& points) const;
 
   /// Points that are uniform in measure, in no order.
   Tensor points_inside(int64_t count, RandomStream stream) const;

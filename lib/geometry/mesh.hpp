@@ -20,6 +20,8 @@ struct Mesh {
   /// to 1, and a triangle's corners run anticlockwise about it. Shape: [facets, 2 or 3; 3 or 6].
   Tensor facets{};
   Tensor facet_cells{};  ///< The cell that each facet bounds. Shape: [facets].
+  /// The facets between cells of different regions, in either orientation.
+  Tensor interfaces{};
   /// The facets of each of `Geometry::boundary_names`. Parts may overlap, or be empty.
   std::vector<Tensor> part_facets{};
   /// The cells of each of `Geometry::region_names`. Regions may overlap, or be empty.
