@@ -64,7 +64,7 @@ template <SpectralSolver (*make)(const Problem&)>
 PosedSolver pose_spectral(const Problem& problem, const Settings& reference) {
   const SpectralSolver solver = make(problem);
   // By the number of axes in space.
-  constexpr std::array<ReferenceSettings, max_axes> defaults = {
+  constexpr std::array<ReferenceSettings, max_grid_axes> defaults = {
       {{256, 5}, {256, 5}, {64, 2}, {16, 2}}};
   // A collocation point takes about half a kilobyte per field.
   const auto fits = [&](int64_t modes) { return collocation_points(problem, modes) <= 1 << 22; };

@@ -20,12 +20,15 @@ constexpr std::size_t max_factors = 200;
 constexpr double max_exact_number = 1024;
 constexpr std::int64_t saturated_size = std::int64_t{1} << 40;
 
-// Symbols are named "#axis", "@field,t,x,y,z", or after their parameter.
+// Symbols are named "#axis", "@field,orders", or after their parameter. Names decide the order of
+// terms, so orders past the fourth are left out where they are zero.
 sym::RCP<const sym::Symbol> symbol_of(int axis) { return sym::symbol(std::format("#{}", axis)); }
 
 sym::RCP<const sym::Symbol> symbol_of(const Derivative& derivative) {
   std::string name = std::format("@{}", derivative.field);
-  for (const int order : derivative.orders) name += std::format(",{}", order);
+  int count = max_axes;
+  while (count > max_grid_axes && derivative.orders[count - 1] == 0) --count;
+  for (int axis = 0; axis < count; ++axis) name += std::format(",{}", derivative.orders[axis]);
   return sym::symbol(name);
 }
 
@@ -215,6 +218,7 @@ Meaning meaning_of(const sym::Basic& symbol) {
   std::size_t start = 0;
   for (int& order : derivative.orders) {
     start = name.find(',', start) + 1;
+    if (start == 0) break;
     order = std::stoi(name.substr(start));
   }
   return derivative;

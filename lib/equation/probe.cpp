@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "equation/axes.hpp"
 #include "equation/program.hpp"
 
 namespace residua {
 
 Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& sides, int64_t count) {
-  constexpr std::array<double, max_axes> primes = {2, 3, 5, 7};
+  constexpr std::array<double, max_axes> primes = {2, 3, 5, 7, 11, 13, 17, 19, 23, 29};
   const Tensor index = at::arange(1, count + 1, at::kDouble);
   std::vector<Tensor> coordinates(axes.size());
   for (std::size_t a = 0; a < axes.size(); ++a) {
-    coordinates[a] =
-        axes[a].min + (axes[a].max - axes[a].min) * (index * std::sqrt(primes.at(a))).frac();
+    coordinates[a] = position_along(axes[a], (index * std::sqrt(primes.at(a))).frac());
   }
   for (int64_t k = 0; k < std::ssize(sides); ++k) {
     const Axis& axis = axes[sides[k].axis];
@@ -26,7 +26,8 @@ Tensor probe_points(const std::vector<Axis>& axes, const std::vector<Side>& side
 
 Tensor arbitrary_fields(const Derivative& derivative, const Tensor& points) {
   double phase = derivative.field;
-  for (const int order : derivative.orders) phase = 5 * phase + order;
+  const int64_t axes = std::clamp<int64_t>(points.size(1), max_grid_axes, max_axes);
+  for (int64_t a = 0; a < axes; ++a) phase = 5 * phase + derivative.orders[a];
   return 1 + 0.5 * (at::arange(points.size(0), at::kDouble) + phase).sin();
 }
 

@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/unknown_names.hpp"
+#include "equation/axes_reader.hpp"
 #include "equation/observations.hpp"
 #include "equation/parser.hpp"
 #include "equation/program.hpp"
@@ -14,69 +15,8 @@
 namespace residua {
 namespace {
 
-constexpr int max_pure_order = 4;
-constexpr int max_mixed_order = 2;
-constexpr double max_grid_points = 1e8;
-
 bool contains(const auto& items, const auto& item) {
   return std::ranges::find(items, item) != items.end();
-}
-
-std::vector<std::string> read_axis_names(const Settings& root) {
-  const Settings domain = root.table("domain");
-  std::vector<std::string> names;
-  for (const char* name : {"t", "x", "y", "z"}) {
-    if (domain.raw(name)) names.emplace_back(name);
-  }
-  domain.raw("periodic");
-  domain.refuse_unread();
-  if (names.empty()) {
-    throw root.error("domain", "the problem has no axes",
-                     "write [domain] with any of t, x, y and z, as in x = [-1, 1]");
-  }
-  return names;
-}
-
-std::vector<Axis> read_axes(const Settings& domain, const std::vector<std::string>& names,
-                            Scope& scope) {
-  const std::vector<std::string> periodic = domain.texts("periodic", {});
-  for (const std::string& name : periodic) {
-    if (!contains(names, name)) {
-      throw domain.error("periodic", "`" + name + "` is not an axis", suggest(name, names));
-    }
-  }
-  std::vector<Axis> axes;
-  for (const std::string& name : names) {
-    const Value& bounds = *domain.raw(name);
-    if (!bounds.is<Value::Array>() || bounds.as<Value::Array>().size() != 2) {
-      throw domain.error(name, "found " + describe(bounds), "write two bounds: [0, \"2*pi\"]");
-    }
-    const double min = scope.constant(domain, name, bounds.as<Value::Array>()[0]);
-    const double max = scope.constant(domain, name, bounds.as<Value::Array>()[1]);
-    if (min >= max || !std::isfinite(max - min)) {
-      throw domain.error(name, std::format("from {} to {} is no interval", min, max),
-                         "write the lower bound first, then a larger one");
-    }
-    axes.push_back({name, min, max, contains(periodic, name)});
-  }
-  return axes;
-}
-
-/// An expression that a network must be able to evaluate.
-Expression within_orders(Expression expression, const Settings& table, const std::string& key,
-                         const Scope& scope) {
-  for (const Derivative& derivative : expression.derivatives()) {
-    const int order = total_order(derivative.orders);
-    const bool pure = order == std::ranges::max(derivative.orders);
-    if (order > (pure ? max_pure_order : max_mixed_order)) {
-      throw table.error(key,
-                        std::format("it needs {}, but pure derivatives stop at order {} and mixed "
-                                    "ones at order {}",
-                                    scope.name_of(derivative), max_pure_order, max_mixed_order),
-                        "add a field for a lower derivative, with an equation that defines it");
-    }
-  }
-  return expression;
 }
 
 Expression read_on_fields(const Settings& table, const std::string& key, Scope& scope) {
@@ -145,7 +85,9 @@ void read_initial(const Settings& root, Scope& scope, Problem& problem) {
 
 std::vector<Side> read_sides(const Settings& boundary, const std::vector<Axis>& axes) {
   std::vector<std::string> known;
-  for (const Axis& axis : axes) known.insert(known.end(), {axis.name + "_min", axis.name + "_max"});
+  for (const Axis& axis : axes) {
+    if (!axis.is_parameter) known.insert(known.end(), {axis.name + "_min", axis.name + "_max"});
+  }
   std::vector<Side> sides;
   for (const std::string& name : boundary.texts("sides", {})) {
     if (!contains(known, name)) {
@@ -278,28 +220,6 @@ std::vector<Score> read_scores(const Settings& table, Scope& scope) {
   return scores;
 }
 
-std::vector<int64_t> read_grid(const Settings& reference, const Problem& problem) {
-  // By the number of axes, so that the whole grid stays below about a third of a million points.
-  constexpr std::array<int64_t, max_axes> times = {1001, 101, 21, 11};
-  constexpr std::array<int64_t, max_axes> places = {1001, 257, 65, 33};
-  const std::size_t count = problem.axes.size();
-  std::vector<int64_t> fallback(count, places.at(count - 1));
-  if (problem.has_time()) fallback.front() = times.at(count - 1);
-
-  std::vector<int64_t> grid = reference.integers("grid", fallback, {.min = 2});
-  if (grid.size() != count) {
-    throw reference.error("grid", std::format("it has {} counts for {} axes", grid.size(), count),
-                          "give the points along each of " + join(names_of(problem.axes)));
-  }
-  double points = 1;
-  for (const int64_t extent : grid) points *= static_cast<double>(extent);
-  if (points > max_grid_points) {
-    throw reference.error("grid", std::format("it has {:.3g} points", points),
-                          std::format("use at most {:g}", max_grid_points));
-  }
-  return grid;
-}
-
 Problem read_tables(const Settings& root, const ObservationReader& read_observations) {
   root.raw("fields");  // First in the resolved settings, as in a file.
   const std::vector<std::string> axis_names = read_axis_names(root);
@@ -358,20 +278,6 @@ std::vector<Expression> fields_and_scores(const Problem& problem) {
   }
   for (const Score& score : problem.scores) outputs.push_back(score.expression);
   return outputs;
-}
-
-std::vector<Tensor> grid_coordinates(const Problem& problem) {
-  std::vector<Tensor> coordinates;
-  for (std::size_t a = 0; a < problem.axes.size(); ++a) {
-    const Axis& axis = problem.axes[a];
-    const Tensor nodes = at::linspace(axis.min, axis.max, problem.grid_cells(a) + 1, at::kDouble);
-    coordinates.push_back(nodes.narrow(0, 0, problem.grid[a]));
-  }
-  return coordinates;
-}
-
-Tensor grid_points(const std::vector<Tensor>& coordinates) {
-  return at::stack(at::meshgrid(coordinates, "ij"), -1).view({-1, std::ssize(coordinates)});
 }
 
 }  // namespace residua

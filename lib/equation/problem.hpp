@@ -23,6 +23,8 @@ struct Axis {
   bool periodic = false;
   /// Whether it is a parameter's range: an input of the network, with no sides or derivatives.
   bool is_parameter = false;
+  /// Whether such a range is sampled, and enters the network, by its logarithm.
+  bool logarithmic = false;
 };
 
 /// A part of the domain's boundary: what lies on one face of its box, or else a named part of its
@@ -65,11 +67,11 @@ struct Score {
 
 struct Problem {
   std::vector<std::string> fields{};
-  /// Time first, then x, y and z, other axes, and parameters' ranges.
+  /// In the order t, x, y, r, z, other letters alphabetically, and then parameters' ranges.
   std::vector<Axis> axes{};
   /// The shape of the domain within the box of its axes in space, or null if it is that box.
   std::shared_ptr<const Geometry> geometry{};
-  Parameters parameters{};   ///< With each learned one at its guess.
+  Parameters parameters{};  ///< With each learned one at its guess.
   /// Equations first, then initial, boundary and data families, each in the order written.
   std::vector<Family> families{};
   std::vector<Expression> exact{};  ///< One per field, or none.
@@ -97,8 +99,7 @@ struct Problem {
 /// Reads `fields`, [domain], [parameters], [define], [equations], [initial], [[boundary]],
 /// [[data]], [weights], [transform], [exact], [score], `reference.grid` and
 /// `reference.repeat_ends`, and leaves other keys unread. Refuses derivatives that networks do not
-/// provide: pure above fourth order, mixed above second. It opens no file, so [[data]] gives no
-/// family.
+/// provide: those above fourth order. It opens no file, so [[data]] gives no family.
 Problem read_problem(const Settings& root);
 
 /// What the file of one [[data]] entry holds.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 
+#include "equation/axes_reader.hpp"
+#include "equation/interfaces.hpp"
 #include "equation/parser.hpp"
 #include "equation/program.hpp"
 
@@ -33,6 +35,7 @@ Scope::Scope(const Settings& root, std::vector<std::string> axes)
       fields_(root.texts("fields", {})),
       parameter_table_(root.table("parameters")),
       definition_table_(root.table("define")),
+      ranges_(declared_ranges(parameter_table_, axes_.size())),
       declared_(axes_) {
   if (fields_.empty()) {
     throw root.error("fields", "the problem names no fields",
@@ -111,6 +114,12 @@ Expression Scope::transform(const Settings& table, int field) {
 Expression Scope::parse_constant(const Settings& table, const std::string& key,
                                  const Value& written) {
   Expression parsed = parse(table, key, written);
+  if (const std::vector<int> named = axes_named(parsed);
+      !named.empty() && named.front() >= std::ssize(axes_)) {
+    const std::string& name = ranges_.at(named.front() - axes_.size()).name;
+    throw table.error(key, "it depends on `" + name + "`, which has a range",
+                      "write a constant here; for a domain that varies, scale the coordinate");
+  }
   if (!parsed.is_constant()) {
     throw table.error(key, "`" + describe(written) + "` varies with a coordinate or a field",
                       "write a constant here; what varies belongs in [define]");
@@ -184,7 +193,7 @@ Expression Scope::look_up_suffixed(const std::string& name) {
   const std::string suffix = name.substr(std::min(cut + 1, name.size()));
   const bool is_derivative = (index_of(fields_, stem) || definition_table_.has(stem)) &&
                              !suffix.empty() && suffix.size() <= max_suffix &&
-                             suffix.find_first_not_of("txyz") == std::string::npos;
+                             suffix.find_first_not_of("txyz" + join(axes_, "")) == suffix.npos;
   if (!is_derivative) {
     std::vector<std::string> known = declared_;
     known.emplace_back("pi");
@@ -232,10 +241,21 @@ Expression Scope::resolve(const Settings& table, const std::string& name) {
 
 Expression Scope::read_parameter(const std::string& name) {
   const Value& written = *parameter_table_.raw(name);
+  if (const auto range = index_of(names_of(ranges_), name)) {
+    ranges_[*range] = read_range(parameter_table_, name, *this);
+    return Expression::coordinate(static_cast<int>(axes_.size()) + *range);
+  }
   if (written.is<Value::Table>()) {
     learned_.push_back(read_learned(name));
     parameters_[name] = learned_.back().guess;
     return Expression::parameter(name);
+  }
+  if (!ranges_.empty()) {
+    Expression follower = parse(parameter_table_, name, written);
+    const std::vector<int> named = axes_named(follower);
+    if (!named.empty() && named.front() >= std::ssize(axes_) && follower.derivatives().empty()) {
+      return follower;
+    }
   }
   Expression meaning = parse_constant(parameter_table_, name, written);
   if (meaning.names_parameters()) return meaning;

@@ -8,6 +8,7 @@
 #include "core/settings.hpp"
 #include "equation/expression.hpp"
 #include "equation/learned.hpp"
+#include "equation/problem.hpp"
 
 namespace residua {
 
@@ -24,6 +25,8 @@ class Scope {
   const Parameters& parameters() const { return parameters_; }
   /// Those among them that are learned, and stand at their guesses, by name.
   const std::vector<LearnedParameter>& learned() const { return learned_; }
+  /// The parameters with a range, by name. They are the coordinates after the domain's.
+  const std::vector<Axis>& ranges() const { return ranges_; }
 
   /// The expression under `key`, written as a text or as a number.
   Expression expression(const Settings& table, const std::string& key);
@@ -54,6 +57,7 @@ class Scope {
   Settings definition_table_;
   Parameters parameters_;
   std::vector<LearnedParameter> learned_;
+  std::vector<Axis> ranges_;
   std::vector<std::string> declared_;
   std::map<std::string, Expression> resolved_;
   std::vector<std::string> resolving_;  ///< The chain of definitions being read, outermost first.

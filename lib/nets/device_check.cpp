@@ -30,6 +30,7 @@ std::vector<JetShape> shapes() {
   for (const int order : {2, 3, 4})
     all.push_back(jet_shape({along(0, 1), along(1, order)}, {1, 0.1}));
   all.push_back(jet_shape({along(0, 2), along(1, 3), {1, 1}}));
+  all.push_back(jet_shape({along(0, 4), along(1, 4), {2, 2}}, {1, 1}));
   return all;
 }
 

@@ -18,7 +18,8 @@ Tensor embed(const std::vector<InputAxis>& axes, const JetShape& shape, const Te
       if (shape.chains[i].axis == axis) chain = shape.chains[i];
     }
     const double scale = axes[axis].scale;
-    const Tensor s = (points.select(1, axis) - axes[axis].centre) * scale;
+    const Tensor x = points.select(1, axis);
+    const Tensor s = ((axes[axis].logarithmic ? x.log() : x) - axes[axis].centre) * scale;
     if (!axes[axis].periodic) {
       const Tensor line = jets.select(2, column++);
       line[0].copy_(s);

@@ -14,6 +14,8 @@ struct InputAxis {
   double centre = 0;
   double scale = 1;
   bool periodic = false;
+  /// Whether log(x) stands in place of x. No derivative may run along such an axis.
+  bool logarithmic = false;
 };
 
 /// Functions of the coordinates that enter a network after them.

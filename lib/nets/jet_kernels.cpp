@@ -23,7 +23,8 @@ template <class Kernel, class T>
                                   int64_t first) {
   for (int64_t point = begin; point < end; ++point) {
     for (int64_t unit = first; unit < sweep.width; ++unit) {
-      sweep.template apply<T, SimdMath<T>, Unaligned>(sweep.shape, point, unit);
+      sweep.template apply<AnyShape<max_channels>, T, SimdMath<T>, Unaligned>(sweep.shape, point,
+                                                                              unit);
     }
   }
 }
@@ -40,11 +41,11 @@ struct VectorSweep {
   void run() const {
     using Vectors = Simd<T, bytes>;
     const int64_t whole = sweep.width / Vectors::lanes * Vectors::lanes;
-    const JetShape known = Known::of(sweep.shape);
+    const auto known = Known::of(sweep.shape);  // A copy, which no store can alias.
     for (int64_t point = begin; point < end; ++point) {
       for (int64_t unit = 0; unit < whole; unit += Vectors::lanes) {
-        sweep.template apply<typename Vectors::Vector, SimdMath<T, bytes>, Unaligned>(known, point,
-                                                                                      unit);
+        sweep.template apply<Known, typename Vectors::Vector, SimdMath<T, bytes>, Unaligned>(
+            known, point, unit);
       }
     }
     units_done = whole;

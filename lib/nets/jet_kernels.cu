@@ -27,12 +27,20 @@ struct Scalars {
   }
 };
 
+// Without this, each thread copies the shape before it indexes it.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#define RESIDUA_IN_PLACE __grid_constant__
+#else
+#define RESIDUA_IN_PLACE
+#endif
+
 template <class Known, class Kernel, class T>
-__global__ void __launch_bounds__(threads_per_block) sweep_units(const Sweep<Kernel, T> sweep) {
+__global__ void __launch_bounds__(threads_per_block)
+    sweep_units(const RESIDUA_IN_PLACE Sweep<Kernel, T> sweep) {
   const std::int64_t index = std::int64_t{blockIdx.x} * threads_per_block + threadIdx.x;
   if (index >= sweep.points * sweep.width) return;
-  sweep.template apply<T, Scalars, Scalars>(Known::of(sweep.shape), index / sweep.width,
-                                            index % sweep.width);
+  sweep.template apply<Known, T, Scalars, Scalars>(Known::of(sweep.shape), index / sweep.width,
+                                                   index % sweep.width);
 }
 
 }  // namespace

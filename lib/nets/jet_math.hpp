@@ -5,6 +5,7 @@
 
 #include <array>
 #include <type_traits>
+#include <utility>
 
 #include "nets/jet_shape.hpp"
 
@@ -13,6 +14,10 @@ namespace residua {
 /// A quantity with its input derivatives, indexed by channel.
 template <class V>
 using Jet = std::array<V, max_channels>;
+
+/// What holds one channel of J, which is a `Jet`, a shorter array or a pointer to channels.
+template <class J>
+using Channel = std::remove_cvref_t<decltype(std::declval<J>()[0])>;
 
 /// The weight times v, in v's own precision.
 template <class V>
@@ -28,12 +33,13 @@ constexpr V weighted(double weight, const V& v) {
 
 // Each rule below has two parts. The first is linear in a channel's own entry and is the same for
 // all channels, which is why derivatives can share one. The second holds the products of lower
-// derivatives: along a chain, where order k is in channel c + k, and across a pair.
+// derivatives: along a chain, where order k is in channel c + k, and over the subsets of a mixed
+// derivative's differentiations. A `shape` is a JetShape, or a smaller type with its members.
 
 /// Calls `add(channel, k, c, weigh)` for each order k >= 2 along each chain, where `channel` holds
 /// that derivative and `weigh` gives a term its weight there.
 template <class V, class Add>
-constexpr void for_higher_orders(const JetShape& shape, const Add& add) {
+constexpr void for_higher_orders(const auto& shape, const Add& add) {
   for (int i = 0; i < shape.chain_count; ++i) {
     const JetShape::Chain& chain = shape.chains[i];
     const int c = chain.first - 1;
@@ -46,9 +52,8 @@ constexpr void for_higher_orders(const JetShape& shape, const Add& add) {
 }
 
 /// y = f(z), by Faa di Bruno's formula, from f and its first four derivatives at z's value.
-template <class V>
-constexpr void compose(const JetShape& shape, const std::array<V, 5>& f, const Jet<V>& z,
-                       Jet<V>& y) {
+template <class V, class J>
+constexpr void compose(const auto& shape, const std::array<V, 5>& f, const J& z, J& y) {
   y[0] = f[0];
   for (int c = 1; c < shape.channels; ++c) y[c] = f[1] * z[c];
   for_higher_orders<V>(shape, [&](int top, int k, int c, const auto& weigh) {
@@ -63,15 +68,31 @@ constexpr void compose(const JetShape& shape, const std::array<V, 5>& f, const J
                               z1 * z1 * (6 * f[3] * z2 + f[4] * z1 * z1));
     }
   });
-  for (int i = 0; i < shape.pair_count; ++i) {
-    const auto [ab, a, b] = shape.pairs[i];
-    y[ab] = y[ab] + f[2] * z[a] * z[b];
+  for (int i = 0; i < shape.mixed_count; ++i) {
+    const JetShape::Mixed& mixed = shape.mixed[i];
+    const int top = mixed.channels[mixed.all()];
+    const auto d = [&](int subset) -> const V& { return z[mixed.channels[subset]]; };
+    // A partition of the differentiations into k subsets has the factor f[k].
+    if (mixed.order == 2) {
+      y[top] = y[top] + f[2] * d(1) * d(2);
+    } else if (mixed.order == 3) {
+      y[top] =
+          y[top] + f[2] * (d(1) * d(6) + d(2) * d(5) + d(3) * d(4)) + f[3] * d(1) * d(2) * d(4);
+    } else {
+      V in_two = d(1) * d(14);
+      for (int s = 2; s < 8; ++s) in_two = in_two + d(s) * d(15 - s);
+      const V front = d(1) * d(2);
+      const V back = d(4) * d(8);
+      const V in_three = front * d(12) + back * d(3) + d(1) * (d(4) * d(10) + d(8) * d(6)) +
+                         d(2) * (d(4) * d(9) + d(8) * d(5));
+      y[top] = y[top] + f[2] * in_two + f[3] * in_three + f[4] * front * back;
+    }
   }
 }
 
 /// y = p q, by Leibniz's rule.
-template <class V>
-constexpr void multiply(const JetShape& shape, const Jet<V>& p, const Jet<V>& q, Jet<V>& y) {
+template <class J, class V = Channel<J>>
+constexpr void multiply(const auto& shape, const J& p, const J& q, J& y) {
   y[0] = p[0] * q[0];
   for (int c = 1; c < shape.channels; ++c) y[c] = p[0] * q[c] + p[c] * q[0];
   for_higher_orders<V>(shape, [&](int top, int k, int c, const auto& weigh) {
@@ -84,17 +105,17 @@ constexpr void multiply(const JetShape& shape, const Jet<V>& p, const Jet<V>& q,
           y[top] + weigh(4 * (p[c + 1] * q[c + 3] + p[c + 3] * q[c + 1]) + 6 * p[c + 2] * q[c + 2]);
     }
   });
-  for (int i = 0; i < shape.pair_count; ++i) {
-    const auto [ab, a, b] = shape.pairs[i];
-    y[ab] = y[ab] + p[a] * q[b] + p[b] * q[a];
+  for (int i = 0; i < shape.mixed_count; ++i) {
+    const auto& of = shape.mixed[i].channels;
+    const int all = shape.mixed[i].all();
+    for (int s = 1; s < all; ++s) y[of[all]] = y[of[all]] + p[of[s]] * q[of[all - s]];
   }
 }
 
 /// The adjoint of q -> p q: from the sensitivity `dy` to the product, the sensitivity `dq` to q.
 /// Along a chain, dq_j = sum over k >= j of binomial(k, j) p_(k-j) dy_k.
-template <class V>
-constexpr void multiply_adjoint(const JetShape& shape, const Jet<V>& p, const Jet<V>& dy,
-                                Jet<V>& dq) {
+template <class J, class V = Channel<J>>
+constexpr void multiply_adjoint(const auto& shape, const J& p, const J& dy, J& dq) {
   V value = p[0] * dy[0];
   for (int c = 1; c < shape.channels; ++c) {
     value = value + p[c] * dy[c];
@@ -114,16 +135,16 @@ constexpr void multiply_adjoint(const JetShape& shape, const Jet<V>& p, const Je
       dq[c + 3] = dq[c + 3] + 4 * p[c + 1] * dy_k;
     }
   });
-  for (int i = 0; i < shape.pair_count; ++i) {
-    const auto [ab, a, b] = shape.pairs[i];
-    dq[a] = dq[a] + p[b] * dy[ab];
-    dq[b] = dq[b] + p[a] * dy[ab];
+  for (int i = 0; i < shape.mixed_count; ++i) {
+    const auto& of = shape.mixed[i].channels;
+    const int all = shape.mixed[i].all();
+    for (int s = 1; s < all; ++s) dq[of[s]] = dq[of[s]] + p[of[all - s]] * dy[of[all]];
   }
 }
 
 /// tanh'(z) = 1 - y^2, from y = tanh(z).
-template <class V>
-constexpr void tanh_slope(const JetShape& shape, const Jet<V>& y, Jet<V>& slope) {
+template <class J>
+constexpr void tanh_slope(const auto& shape, const J& y, J& slope) {
   multiply(shape, y, y, slope);
   slope[0] = 1 - slope[0];
   for (int c = 1; c < shape.channels; ++c) slope[c] = -slope[c];
@@ -137,8 +158,8 @@ constexpr void tanh_slope(const JetShape& shape, const Jet<V>& y, Jet<V>& slope)
 struct TanhKernel {
   static constexpr int inputs = 1, outputs = 1;
 
-  template <class Math, class V>
-  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
+  template <class Math, class J, class V = Channel<J>>
+  static constexpr void apply(const auto& shape, const J* in, J* out) {
     const V t = Math::tanh(in[0][0]);
     const V t2 = t * t;
     const V s = 1 - t2;
@@ -150,9 +171,9 @@ struct TanhKernel {
 struct TanhAdjointKernel {
   static constexpr int inputs = 2, outputs = 1;
 
-  template <class Math, class V>
-  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
-    Jet<V> slope;
+  template <class Math, class J, class V = Channel<J>>
+  static constexpr void apply(const auto& shape, const J* in, J* out) {
+    J slope;
     tanh_slope(shape, in[0], slope);
     multiply_adjoint(shape, slope, in[1], out[0]);
   }
@@ -162,8 +183,8 @@ struct TanhAdjointKernel {
 struct WavesKernel {
   static constexpr int inputs = 3, outputs = 2;
 
-  template <class Math, class V>
-  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
+  template <class Math, class J, class V = Channel<J>>
+  static constexpr void apply(const auto& shape, const J* in, J* out) {
     const V& c = in[1][0];
     const V& s = in[2][0];
     compose<V>(shape, {c, -s, -c, s, c}, in[0], out[0]);
@@ -175,9 +196,9 @@ struct WavesKernel {
 struct WavesAdjointKernel {
   static constexpr int inputs = 4, outputs = 1;
 
-  template <class Math, class V>
-  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
-    Jet<V> through_cos;
+  template <class Math, class J, class V = Channel<J>>
+  static constexpr void apply(const auto& shape, const J* in, J* out) {
+    J through_cos;
     multiply_adjoint(shape, in[1], in[2], through_cos);
     multiply_adjoint(shape, in[0], in[3], out[0]);
     for (int c = 0; c < shape.channels; ++c) out[0][c] = out[0][c] - through_cos[c];
@@ -188,9 +209,9 @@ struct WavesAdjointKernel {
 struct GateKernel {
   static constexpr int inputs = 3, outputs = 1;
 
-  template <class Math, class V>
-  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
-    Jet<V> gap;
+  template <class Math, class J, class V = Channel<J>>
+  static constexpr void apply(const auto& shape, const J* in, J* out) {
+    J gap;
     gap[0] = in[1][0] - in[2][0];
     for (int c = 1; c < shape.channels; ++c) gap[c] = in[1][c] - in[2][c];
     multiply(shape, in[0], gap, out[0]);
@@ -202,14 +223,14 @@ struct GateKernel {
 struct GateAdjointKernel {
   static constexpr int inputs = 6, outputs = 3;
 
-  template <class Math, class V>
-  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
-    const Jet<V>& dy = in[3];
-    Jet<V> gap;
+  template <class Math, class J, class V = Channel<J>>
+  static constexpr void apply(const auto& shape, const J* in, J* out) {
+    const J& dy = in[3];
+    J gap;
     gap[0] = in[1][0] - in[2][0];
     for (int c = 1; c < shape.channels; ++c) gap[c] = in[1][c] - in[2][c];
     multiply_adjoint(shape, gap, dy, out[0]);
-    Jet<V> dgap;
+    J dgap;
     multiply_adjoint(shape, in[0], dy, dgap);
     for (int c = 0; c < shape.channels; ++c) {
       out[1][c] = in[4][c] + dgap[c];
@@ -223,9 +244,9 @@ struct GateAdjointKernel {
 struct BlendAdjointKernel {
   static constexpr int inputs = 4, outputs = 3;
 
-  template <class Math, class V>
-  static constexpr void apply(const JetShape& shape, const Jet<V>* in, Jet<V>* out) {
-    const Jet<V>& dy = in[2];
+  template <class Math, class J, class V = Channel<J>>
+  static constexpr void apply(const auto& shape, const J* in, J* out) {
+    const J& dy = in[2];
     for (int c = 0; c < shape.channels; ++c) {
       out[1][c] = in[3][0] * dy[c];
       out[0][c] = dy[c] - out[1][c];

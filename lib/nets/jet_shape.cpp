@@ -1,15 +1,49 @@
 #include "nets/jet_shape.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <stdexcept>
 
 namespace residua {
 namespace {
 
-MultiIndex across(int a, int b) {
-  MultiIndex orders{};
-  orders[a] = orders[b] = 1;
-  return orders;
+bool is_mixed(const MultiIndex& orders) { return total_order(orders) > std::ranges::max(orders); }
+
+/// For each subset of a derivative's differentiations, as bits, the derivative that they make.
+std::vector<MultiIndex> subsets_of(const MultiIndex& orders) {
+  std::vector<MultiIndex> subsets(1);
+  for (int axis = 0; axis < max_axes; ++axis) {
+    for (int k = 0; k < orders[axis]; ++k) {
+      const std::size_t count = subsets.size();
+      subsets.resize(2 * count);
+      for (std::size_t s = 0; s < count; ++s) ++(subsets[count + s] = subsets[s])[axis];
+    }
+  }
+  return subsets;
+}
+
+/// The mixed derivatives among these and beneath them, lower orders and earlier axes first.
+std::vector<MultiIndex> mixed_beneath(const std::vector<MultiIndex>& derivatives) {
+  std::vector<MultiIndex> mixed;
+  for (const MultiIndex& orders : derivatives) {
+    if (total_order(orders) > max_pure_order) {
+      throw std::invalid_argument("jets stop at derivatives of fourth order");
+    }
+    if (!is_mixed(orders)) continue;
+    std::ranges::copy_if(subsets_of(orders), std::back_inserter(mixed), is_mixed);
+  }
+  std::ranges::sort(mixed, [](const MultiIndex& a, const MultiIndex& b) {
+    return total_order(a) == total_order(b) ? a > b : total_order(a) < total_order(b);
+  });
+  mixed.erase(std::unique(mixed.begin(), mixed.end()), mixed.end());
+  return mixed;
+}
+
+int highest_order(const std::vector<MultiIndex>& derivatives, int axis) {
+  int order = 0;
+  for (const MultiIndex& orders : derivatives) order = std::max(order, orders[axis]);
+  return order;
 }
 
 }  // namespace
@@ -21,30 +55,49 @@ MultiIndex along(int axis, int order) {
 }
 
 JetShape jet_shape(const std::vector<MultiIndex>& derivatives, const Combination& collapse) {
+  const std::vector<MultiIndex> all_mixed = mixed_beneath(derivatives);
   JetShape shape;
   for (int axis = 0; axis < max_axes; ++axis) {
-    int order = 0;
-    for (const MultiIndex& orders : derivatives) order = std::max(order, orders[axis]);
+    int order = highest_order(derivatives, axis);
     if (order == 0) continue;
-    order = std::min(order, max_pure_order) - (collapse[axis] == 0 ? 0 : 1);
+    if (collapse[axis] != 0) --order;
     shape.chains[shape.chain_count++] = {
         .axis = axis, .first = shape.channels, .order = order, .next_weight = collapse[axis]};
     shape.channels += order;
   }
   if (collapse != Combination{}) shape.collapsed = shape.channels++;
-  for (int i = 0; i < shape.chain_count; ++i) {
-    for (int j = i + 1; j < shape.chain_count; ++j) {
-      const JetShape::Chain& a = shape.chains[i];
-      const JetShape::Chain& b = shape.chains[j];
-      if (a.order == 0 || b.order == 0) continue;
-      if (std::ranges::find(derivatives, across(a.axis, b.axis)) == derivatives.end()) continue;
-      shape.pairs[shape.pair_count++] = {.channel = shape.channels++, .a = a.first, .b = b.first};
-    }
+  if (shape.channels + std::ssize(all_mixed) > max_channels) {
+    throw std::invalid_argument("these derivatives need more channels than a jet has");
   }
-  for (const MultiIndex& orders : derivatives) {
-    if (collapsed_weight(shape, orders) == 0) channel_of(shape, orders);
+  for (const MultiIndex& orders : all_mixed) {
+    JetShape::Mixed mixed{.order = static_cast<std::uint8_t>(total_order(orders))};
+    const std::vector<MultiIndex> subsets = subsets_of(orders);
+    for (int s = 1; s < mixed.all(); ++s) mixed.channels[s] = channel_of(shape, subsets[s]);
+    mixed.channels[mixed.all()] = shape.channels++;
+    shape.mixed[shape.mixed_count++] = mixed;
   }
   return shape;
+}
+
+int channels_needed(const std::vector<MultiIndex>& derivatives) {
+  int channels = 1 + static_cast<int>(mixed_beneath(derivatives).size());
+  for (int axis = 0; axis < max_axes; ++axis) channels += highest_order(derivatives, axis);
+  return channels;
+}
+
+MultiIndex derivative_in(const JetShape& shape, int channel) {
+  for (int i = 0; i < shape.chain_count; ++i) {
+    const JetShape::Chain& chain = shape.chains[i];
+    if (chain.first <= channel && channel < chain.first + chain.order) {
+      return along(chain.axis, channel - chain.first + 1);
+    }
+  }
+  if (channel == 0) return {};
+  const JetShape::Mixed& mixed = shape.mixed.at(channel - (shape.channels - shape.mixed_count));
+  MultiIndex orders = derivative_in(shape, mixed.channels[1]);
+  std::ranges::transform(orders, derivative_in(shape, mixed.channels[mixed.all() - 1]),
+                         orders.begin(), std::plus());
+  return orders;
 }
 
 double collapsed_weight(const JetShape& shape, const MultiIndex& derivative) {
@@ -58,19 +111,14 @@ double collapsed_weight(const JetShape& shape, const MultiIndex& derivative) {
 int channel_of(const JetShape& shape, const MultiIndex& derivative) {
   const int order = total_order(derivative);
   if (order == 0) return 0;
-  std::array<int, max_channels> axis_of{};
   for (int i = 0; i < shape.chain_count; ++i) {
     const JetShape::Chain& chain = shape.chains[i];
-    if (order <= chain.order && derivative == along(chain.axis, order))
-      return chain.first + order - 1;
-    if (chain.order > 0) axis_of[chain.first] = chain.axis;
+    if (order <= chain.order && derivative[chain.axis] == order) return chain.first + order - 1;
   }
-  for (int i = 0; i < shape.pair_count; ++i) {
-    const JetShape::Pair& pair = shape.pairs[i];
-    if (derivative == across(axis_of[pair.a], axis_of[pair.b])) return pair.channel;
+  for (int channel = shape.channels - shape.mixed_count; channel < shape.channels; ++channel) {
+    if (derivative_in(shape, channel) == derivative) return channel;
   }
-  throw std::invalid_argument(
-      "the jet lacks a derivative; jets are pure to fourth order and mixed to second");
+  throw std::invalid_argument("the jet lacks a derivative");
 }
 
 }  // namespace residua

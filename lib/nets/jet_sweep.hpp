@@ -25,12 +25,12 @@ struct Sweep {
   std::array<Strided<T>, Kernel::inputs> in;
   std::array<Strided<T>, Kernel::outputs> out;
 
-  /// The kernel on the units from `unit` that fit one V. `known` is `shape`, perhaps as a constant.
-  /// `Memory` has `load<V>(address)` and `store(address, v)`.
-  template <class V, class Math, class Memory>
-  constexpr void apply(const JetShape& known, std::int64_t point, std::int64_t unit) const {
-    std::array<Jet<V>, Kernel::inputs> from;
-    std::array<Jet<V>, Kernel::outputs> to;
+  /// The kernel on the units from `unit` that fit one V. `Known` has room for `shape`'s channels,
+  /// and `known` is `Known::of(shape)`. `Memory` has `load<V>(address)` and `store(address, v)`.
+  template <class Known, class V, class Math, class Memory>
+  constexpr void apply(const auto& known, std::int64_t point, std::int64_t unit) const {
+    std::array<std::array<V, Known::room>, Kernel::inputs> from;
+    std::array<std::array<V, Known::room>, Kernel::outputs> to;
     for (int k = 0; k < Kernel::inputs; ++k) {
       const T* source = in[k].data + point * in[k].point_stride + unit;
       int c = 0;
@@ -53,6 +53,8 @@ struct Sweep {
 template <int... orders>
 struct KnownShape {
   static constexpr int channels = sizeof...(orders) == 0 ? 1 : (2 + ... + orders);
+  /// Branches that these shapes never take index a little past their channels.
+  static constexpr int room = channels + max_pure_order;
 
   /// `shape` has no chain of order 0.
   static constexpr bool describes(const JetShape& shape) {
@@ -61,9 +63,19 @@ struct KnownShape {
            shape.chain_count == sizeof...(orders) && ((shape.chains[i++].order == orders) && ...);
   }
 
+  /// What the kernels read of a JetShape.
+  struct Shape {
+    int channels = KnownShape::channels;
+    int collapsed = KnownShape::channels - 1;
+    int chain_count = 0;
+    int mixed_count = 0;
+    std::array<JetShape::Chain, sizeof...(orders) + 1> chains{};
+    const JetShape::Mixed* mixed = nullptr;
+  };
+
   /// A shape that this describes, with all but its weights constant.
-  static constexpr JetShape of([[maybe_unused]] const JetShape& shape) {
-    JetShape known{.channels = channels, .collapsed = channels - 1};
+  static constexpr Shape of([[maybe_unused]] const JetShape& shape) {
+    Shape known;
     [[maybe_unused]] int first = 1;
     ((known.chains[known.chain_count] = {.first = first,
                                          .order = orders,
@@ -75,8 +87,12 @@ struct KnownShape {
   }
 };
 
+/// Any shape of at most so many channels.
+template <int most>
 struct AnyShape {
-  static constexpr JetShape of(const JetShape& shape) { return shape; }
+  static constexpr int room = most;
+
+  static constexpr const JetShape& of(const JetShape& shape) { return shape; }
 };
 
 /// Calls `use` with the one of these types that knows most about a shape. They cover values alone;
@@ -93,7 +109,11 @@ void with_known_shape(const JetShape& shape, const Use& use) {
       return;
     }
   }
-  use(AnyShape());
+#ifdef __CUDACC__
+  // A GPU reserves the longest jets for every thread that it can run.
+  if (constexpr int usual = 24; shape.channels <= usual) return use(AnyShape<usual>());
+#endif
+  use(AnyShape<max_channels>());
 }
 
 /// Queues a sweep on a CUDA stream. It is defined only in a build with CUDA.

@@ -95,7 +95,7 @@ class PackSweep {
     for (const NarrowPass::Layer& layer : pass.layers) widest = std::max(widest, layer.outputs);
     width_ = widest;
     const std::size_t kept = pass.seed_count > 0 ? 2 * pass.layers.size() + 1 : 0;
-    memory_ = std::make_unique_for_overwrite<Unit[]>((2 + kept) * width_);
+    memory_ = std::make_unique_for_overwrite<V[]>((2 + kept) * width_ * stride());
   }
 
   void run() {
@@ -108,19 +108,31 @@ class PackSweep {
 
  private:
   using V = Pack<bytes>;
-  using Unit = Jet<V>;
+
+  /// The jets of a signal's units, one after another.
+  struct Units {
+    V* data;
+    int stride;
+
+    V* operator[](int unit) const { return data + unit * stride; }
+    Units operator+(int skipped) const { return {(*this)[skipped], stride}; }
+  };
+
+  /// Odd, so that the units' channels spread over the cache.
+  int stride() const { return channels_ | 1; }
+  Units units(std::size_t place) { return {&memory_[place * width_ * stride()], stride()}; }
 
   /// Two signals that take turns.
-  Unit* scratch(std::size_t turn) { return &memory_[turn % 2 * width_]; }
+  Units scratch(std::size_t turn) { return units(turn % 2); }
   /// A layer's input, and the slope f'(z) of its activation. Only a Jacobian keeps them.
-  Unit* signal(std::size_t layer) {
-    return pass_.seed_count > 0 ? &memory_[(2 + 2 * layer) * width_] : scratch(layer);
+  Units signal(std::size_t layer) {
+    return pass_.seed_count > 0 ? units(2 + 2 * layer) : scratch(layer);
   }
-  Unit* slope(std::size_t layer) { return &memory_[(3 + 2 * layer) * width_]; }
+  Units slope(std::size_t layer) { return units(3 + 2 * layer); }
 
   /// y_j = sum_i w(i, j) x_i for the `tile` units from y on, with w(i, j) at w + i by_i + j by_j.
   template <int tile>
-  void multiply_tile(const Unit* x, int inputs, const double* w, int by_i, int by_j, Unit* y) {
+  void multiply_tile(Units x, int inputs, const double* w, int by_i, int by_j, Units y) {
     for (int c = 0; c < channels_; ++c) {
       V sums[tile];
       unrolled<tile>([&](int j) { sums[j] = w[j * by_j] * x[0][c]; });
@@ -131,7 +143,7 @@ class PackSweep {
     }
   }
 
-  void multiply_units(const Unit* x, int inputs, const double* w, int by_i, int by_j, Unit* y,
+  void multiply_units(Units x, int inputs, const double* w, int by_i, int by_j, Units y,
                       int outputs) {
     constexpr int tile = bytes == 64 ? 4 : 2;
     int j = 0;
@@ -143,18 +155,18 @@ class PackSweep {
   }
 
   /// y = f(z), and the jet of f'(z) if `derivative` is not null.
-  void activate(Activation f, const Unit& z, Unit& y, Unit* derivative) {
+  void activate(Activation f, V* z, V* y, V* derivative) {
     const JetShape& shape = pass_.shape;
     if (f == Activation::tanh) {
       TanhKernel::apply<V>(shape, &z, &y);
-      if (derivative) tanh_slope(shape, y, *derivative);
+      if (derivative) tanh_slope(shape, y, derivative);
       return;
     }
     V c;
     V s;
     unrolled<V::vectors>([&](int k) { SimdMath<double, bytes>::waves(z[0].v[k], c.v[k], s.v[k]); });
     compose<V>(shape, {s, c, -s, -c, s}, z, y);
-    if (derivative) compose<V>(shape, {c, -s, -c, s, c}, z, *derivative);
+    if (derivative) compose<V>(shape, {c, -s, -c, s, c}, z, derivative);
   }
 
   void forward() {
@@ -167,14 +179,15 @@ class PackSweep {
     }
     for (std::size_t l = 0; l < pass_.layers.size(); ++l) {
       const NarrowPass::Layer& layer = pass_.layers[l];
-      Unit* y = signal(l + 1);
+      Units y = signal(l + 1);
       multiply_units(signal(l), layer.inputs, pass_.theta + layer.weight, layer.outputs, 1, y,
                      layer.outputs);
       for (int j = 0; j < layer.outputs; ++j) {
         y[j][0] = y[j][0] + pass_.theta[layer.bias + j];
         if (layer.activation == Activation::none) continue;
-        copy(y[j], unit_);
-        activate(layer.activation, unit_, y[j], pass_.seed_count > 0 ? slope(l) + j : nullptr);
+        copy(y[j], unit_.data());
+        activate(layer.activation, unit_.data(), y[j],
+                 pass_.seed_count > 0 ? slope(l)[j] : nullptr);
       }
     }
     if (!pass_.outputs) return;
@@ -198,11 +211,12 @@ class PackSweep {
     double* rows = pass_.jacobian + seed * pass_.seed_stride + first_;
     for (std::size_t l = pass_.layers.size(); l-- > 0;) {
       const NarrowPass::Layer& layer = pass_.layers[l];
-      Unit* d = scratch(l + 1);
+      Units d = scratch(l + 1);
       for (int j = 0; j < layer.outputs; ++j) {
         if (layer.activation != Activation::none) {
-          copy(d[j], unit_);
-          multiply_adjoint(pass_.shape, slope(l)[j], unit_, d[j]);
+          V* dz = d[j];
+          copy(dz, unit_.data());
+          multiply_adjoint(pass_.shape, slope(l)[j], unit_.data(), dz);
         }
         d[j][0].store(rows + (layer.bias + j) * pass_.jacobian_stride, count_);
       }
@@ -214,7 +228,7 @@ class PackSweep {
   }
 
   /// The derivative by W_ij is the sum over channels of a_i d_j.
-  void write_outer(const Unit* a, const Unit* d, const NarrowPass::Layer& layer, double* rows) {
+  void write_outer(Units a, Units d, const NarrowPass::Layer& layer, double* rows) {
     for (int i = 0; i < layer.inputs; ++i) {
       for (int j = 0; j < layer.outputs; ++j, rows += pass_.jacobian_stride) {
         V sum = a[i][0] * d[j][0];
@@ -224,15 +238,15 @@ class PackSweep {
     }
   }
 
-  void copy(const Unit& from, Unit& to) const {
+  void copy(const V* from, V* to) const {
     for (int c = 0; c < channels_; ++c) to[c] = V::of([&](int k) { return from[c].v[k]; });
   }
 
   const NarrowPass& pass_;
   int channels_;
   std::size_t width_;
-  std::unique_ptr<Unit[]> memory_;
-  Unit unit_;
+  std::unique_ptr<V[]> memory_;
+  Jet<V> unit_;
   int64_t first_ = 0;
   int count_ = 0;
 };

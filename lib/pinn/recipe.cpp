@@ -57,7 +57,7 @@ BatchRule read_batch(const Problem& problem, const Settings& root) {
   BatchRule rule{
       .interior = train.integer("batch", 1024, batch_sizes),
       .conditions = train.integer("condition_batch", 512, {.min = 0, .max = batch_sizes.max}),
-      .min_nodes = train.integer("condition_nodes", problem.axes.size() < max_axes ? 101 : 33,
+      .min_nodes = train.integer("condition_nodes", problem.axes.size() < max_grid_axes ? 101 : 33,
                                  {.min = 2, .max = 4096}),
       .causal = read_causal(problem, root),
       .physics = train.flag("physics", true)};

@@ -51,11 +51,9 @@ class InputJets {
       if (chain.next_weight == 0) continue;
       channels[shape.collapsed].emplace_back(along(chain.axis, chain.order + 1), chain.next_weight);
     }
-    for (const JetShape::Pair& pair : std::span(shape.pairs).first(shape.pair_count)) {
-      MultiIndex orders{};
-      std::ranges::transform(channels[pair.a][0].first, channels[pair.b][0].first, orders.begin(),
-                             std::plus());
-      channels[pair.channel] = {{orders, 1}};
+    for (const JetShape::Mixed& mixed : std::span(shape.mixed).first(shape.mixed_count)) {
+      const int channel = mixed.channels[mixed.all()];
+      channels[channel] = {{derivative_in(shape, channel), 1}};
     }
     return channels;
   }

@@ -9,7 +9,7 @@ namespace residua::differences {
 namespace {
 
 /// A node's number along each line.
-using Node = std::array<int64_t, max_axes>;
+using Node = std::array<int64_t, max_grid_axes>;
 
 Node node_at(int64_t index, const BoxGrid& grid) {
   Node node{};

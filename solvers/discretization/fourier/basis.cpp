@@ -9,7 +9,7 @@ namespace residua {
 namespace {
 
 /// Where the half spectrum of a field of that shape stores a wave, or its alias, if it does.
-std::optional<int64_t> position(const MultiIndex& wave, const std::vector<int64_t>& shape) {
+std::optional<int64_t> position(const ModeNumbers& wave, const std::vector<int64_t>& shape) {
   int64_t flat = 0;
   for (std::size_t a = 0; a < shape.size(); ++a) {
     const int64_t stored = a + 1 < shape.size() ? shape[a] : shape[a] / 2 + 1;
@@ -20,13 +20,13 @@ std::optional<int64_t> position(const MultiIndex& wave, const std::vector<int64_
   return flat;
 }
 
-MultiIndex opposite(MultiIndex wave) {
+ModeNumbers opposite(ModeNumbers wave) {
   for (int& number : wave) number = -number;
   return wave;
 }
 
-std::vector<MultiIndex> waves_of(const std::vector<int64_t>& shape, int64_t modes) {
-  std::vector<MultiIndex> waves(modes);
+std::vector<ModeNumbers> waves_of(const std::vector<int64_t>& shape, int64_t modes) {
+  std::vector<ModeNumbers> waves(modes);
   for (int64_t mode = 0; mode < modes; ++mode) {
     int64_t rest = mode;
     for (auto a = std::ssize(shape) - 1; a >= 0; --a) {
@@ -58,7 +58,7 @@ FourierBasis::FourierBasis(const BoxGrid& grid)
     if (!is_odd_.back()) continue;
     // The last line stores no negative waves: there, an image is the conjugate of its opposite.
     std::vector<int64_t>& images = images_.emplace_back();
-    for (MultiIndex wave : waves_) {
+    for (ModeNumbers wave : waves_) {
       wave[a] = -wave[a];
       images.push_back(*position(a + 1 < shape_.size() ? wave : opposite(wave), shape_));
     }
@@ -126,7 +126,7 @@ Tensor FourierBasis::sample(const Spectrum& spectrum, const BoxGrid& target) {
   const std::span<Complex> folded = sample_fft_->spectrum();
   std::ranges::fill(folded, 0);
   for (std::size_t mode = 0; mode < waves_.size(); ++mode) {
-    const MultiIndex& wave = waves_[mode];
+    const ModeNumbers& wave = waves_[mode];
     const bool opposite_is_stored = 2 * wave[shape_.size() - 1] % shape_.back() == 0;
     const Complex share = (opposite_is_stored ? 0.5 : 1) * scale * spectrum[mode];
     if (const auto at = position(wave, shape)) folded[*at] += share;

@@ -8,6 +8,9 @@
 
 namespace residua {
 
+/// A mode's signed number along each line.
+using ModeNumbers = std::array<int, max_grid_axes>;
+
 /// One coefficient per mode of a FourierBasis, scaled as by RealFft.
 using Spectrum = std::vector<Complex>;
 
@@ -43,7 +46,7 @@ class FourierBasis {
   std::vector<int64_t> shape_;  // The grid's, or [1].
   std::vector<bool> is_odd_;    // By line.
   RealFft fft_;
-  std::vector<MultiIndex> waves_;  // Each mode's signed number along each line.
+  std::vector<ModeNumbers> waves_;
   /// For each odd line, where each mode's mirror image is stored.
   std::vector<std::vector<int64_t>> images_;
   std::vector<int64_t> sample_shape_;

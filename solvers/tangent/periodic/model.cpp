@@ -87,7 +87,7 @@ PeriodicModel::Start PeriodicModel::start_of(int component, const Problem& probl
 }
 
 void PeriodicModel::find_scales(Problem written) {
-  constexpr std::array<int64_t, max_axes> usual_points = {1, 1024, 128, 32};
+  constexpr std::array<int64_t, max_grid_axes> usual_points = {1, 1024, 128, 32};
   constexpr int64_t most_points = 1 << 22;
   formula_points_ = model_points();
   least_points_.assign(formula_points_.size(), 1);

@@ -11,7 +11,7 @@ namespace {
 JetShape random_shape(RandomStream& random) {
   std::vector<MultiIndex> derivatives;
   Combination collapse{};
-  for (int a = 0; a < max_axes; ++a) {
+  for (int a = 0; a < max_grid_axes; ++a) {
     const auto order = static_cast<int>(random.below(max_pure_order + 1));
     derivatives.push_back(along(a, order));
     if (order > 1 && random.below(2) == 0) collapse[a] = random.normal();

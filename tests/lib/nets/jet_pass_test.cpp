@@ -88,7 +88,7 @@ TEST(JetShape, CarriesOnlyWhatIsNeededAndRefusesTheRest) {
   EXPECT_EQ(jet_shape({{1, 0}, {0, 2}}).channels, 4);
   EXPECT_EQ(jet_shape({{0, 1, 0, 1}}).channels, 4);
   EXPECT_THROW(jet_shape({{0, 5}}), std::invalid_argument);
-  EXPECT_THROW(jet_shape({{1, 2}}), std::invalid_argument);
+  EXPECT_THROW(jet_shape({{3, 2}}), std::invalid_argument);
 }
 
 TEST(Architectures, HaveThePapersParameterCounts) {
