@@ -46,6 +46,8 @@ function(residua_flags target)
   # HDF5 defines these for its users, and a precompiled header serves only where they all agree.
   target_compile_definitions(${target} PRIVATE _FILE_OFFSET_BITS=64 _GNU_SOURCE _LARGEFILE_SOURCE
                                                _POSIX_C_SOURCE=200809L)
+  # The libraries also go into shared ones, and the precompiled header needs one set of flags.
+  target_compile_options(${target} PRIVATE -fPIC -fno-semantic-interposition)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
                                            $<$<BOOL:${RESIDUA_WERROR}>:-Werror>)
 endfunction()
