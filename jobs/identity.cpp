@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "io/attachments.hpp"
 #include "io/digest.hpp"
 #include "io/json.hpp"
 
@@ -36,7 +37,7 @@ Value canonical_under(std::string_view key, const Value& value) {
 
 }  // namespace
 
-Value canonical(const Value& value) { return canonical_under("", value); }
+Value canonical(const Value& value) { return canonical_under("", without_attached_paths(value)); }
 
 std::string canonical_digest(const Value& value) {
   return Digest().add(to_json(canonical(value))).hex();

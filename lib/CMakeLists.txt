@@ -27,7 +27,8 @@ if(RESIDUA_TORCH_ONLY)
   return()
 endif()
 
-residua_library(equation equation PUBLIC residua::core PRIVATE Boost::headers symengine)
+residua_library(equation equation PUBLIC residua::core
+  PRIVATE residua::io Boost::headers symengine)
 # SymEngine's headers announce their own deprecations with #warning.
 target_compile_options(residua_equation PRIVATE -Wno-cpp)
 residua_library(pinn pinn PUBLIC residua::equation residua::methods residua::nets

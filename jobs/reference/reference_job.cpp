@@ -38,7 +38,7 @@ ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
 
   const Value resolved = root.resolved();
   for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
-                          "boundary", "transform", "exact", "score", "reference"}) {
+                          "boundary", "transform", "exact", "score", "reference", "tables"}) {
     if (const Value* value = resolved.find(key)) settings_[key] = *value;
   }
 }

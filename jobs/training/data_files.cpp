@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "io/attachments.hpp"
 #include "io/bytes.hpp"
 #include "io/digest.hpp"
 #include "io/toml.hpp"
@@ -142,7 +143,7 @@ Value without_data_paths(Value settings) {
   Value::Array entries = entries_of(settings);
   for (Value& entry : entries) entry.erase("file");
   if (!entries.empty()) settings["data"] = std::move(entries);
-  return settings;
+  return without_attached_paths(std::move(settings));
 }
 
 }  // namespace residua

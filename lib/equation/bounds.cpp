@@ -3,11 +3,13 @@
 #include <boost/numeric/interval.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numbers>
 #include <unordered_map>
 
+#include "equation/call.hpp"
 #include "equation/interfaces.hpp"
-#include "equation/symbolic.hpp"
 
 namespace residua {
 namespace {
@@ -75,6 +77,23 @@ PlainInterval bound_call(sym::TypeID function, const PlainInterval& x) {
   }
 }
 
+PlainInterval bound_angle(const PlainInterval& y, const PlainInterval& x) {
+  const bool crosses_cut = x.lower() <= 0 && y.lower() < 0 && y.upper() >= 0;
+  if (crosses_cut) return {-std::numbers::pi, std::numbers::pi};
+  const auto along_y = [&](double b) {
+    return at_ends([b](double a) { return std::atan2(a + 0.0, b + 0.0); }, y);
+  };
+  return hull(along_y(x.lower()), along_y(x.upper()));
+}
+
+PlainInterval bound_call(Callee::Kind kind, const PlainInterval& a, const PlainInterval& b) {
+  if (kind == Callee::Kind::atan2) return bound_angle(a, b);
+  const PlainInterval whole =
+      zero_in(b) ? any_number : at_ends([](double y) { return std::floor(y); }, a / b);
+  if (kind == Callee::Kind::quotient) return whole;
+  return singleton(whole) ? a - b * whole : hull(b, 0.0);
+}
+
 /// Turns trees into steps, each distinct subtree once.
 class BoundsWriter {
  public:
@@ -107,6 +126,7 @@ class BoundsWriter {
     if (sym::is_a<sym::Piecewise>(tree)) {
       return branch(sym::down_cast<const sym::Piecewise&>(tree).get_vec());
     }
+    if (const Call* call = as_call(tree)) return called(call->callee(), call->get_vec());
     sym::vec_basic parts = tree.get_args();
     if (sym::is_a<sym::Pow>(tree)) {
       const std::size_t p = compile(parts[1]);
@@ -141,6 +161,26 @@ class BoundsWriter {
     const int* axis = std::get_if<int>(&meaning);
     if (!axis) return fixed(any_number);
     return [a = *axis](const CoordinateBox& box, const Values&) { return box.at(a); };
+  }
+
+  BoundsProgram::Step called(const Callee& callee, const sym::vec_basic& arguments) {
+    std::vector<std::size_t> slots(arguments.size());
+    std::ranges::transform(arguments, slots.begin(), [&](const auto& x) { return compile(x); });
+    if (!callee.function) {
+      return on_registers([kind = callee.kind, slots](const Values& r) {
+        return bound_call(kind, as_interval(r[slots[0]]), as_interval(r[slots[1]]));
+      });
+    }
+    return on_registers([callee, slots, axes = callee.function->axes()](const Values& r) {
+      std::array<double, max_axes> lower{};
+      std::array<double, max_axes> upper{};
+      for (std::size_t k = 0; k < slots.size(); ++k) {
+        lower.at(axes[k]) = r[slots[k]].lower;
+        upper.at(axes[k]) = r[slots[k]].upper;
+      }
+      const auto [least, most] = callee.function->bounds(lower, upper, callee.orders);
+      return least <= most ? PlainInterval(least, most) : any_number;
+    });
   }
 
   /// The pieces are {p, a < b} and {q, true}.

@@ -23,9 +23,14 @@ class CoordinateFunction {
   /// The axes along which it varies.
   virtual std::vector<int> axes() const = 0;
 
-  /// Its partial derivative of these orders. Shapes: [n, axes of the problem] -> [n], both float64
-  /// on the CPU.
+  /// Its partial derivative of these orders. Shapes: [n, at least the axes of the problem] -> [n],
+  /// both float64 on the CPU. Only the columns of its own axes are filled.
   virtual Tensor values(const Tensor& points, const MultiIndex& orders) const = 0;
+  /// The same from one coordinate for each of its axes, in their type and on their device. Unless
+  /// it is overridden, it goes by way of the CPU. Shapes: [n] each -> [n].
+  virtual Tensor values_on(const std::vector<Tensor>& coordinates, const MultiIndex& orders) const;
+  /// Whether that derivative is zero wherever it exists.
+  virtual bool vanishes(const MultiIndex& /*orders*/) const { return false; }
   /// The least and greatest value of that over a box, or wider bounds that tighten as it shrinks.
   virtual std::pair<double, double> bounds(std::span<const double> lower,
                                            std::span<const double> upper,

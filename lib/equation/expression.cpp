@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "equation/symbolic.hpp"
+#include "equation/call.hpp"
 
 namespace residua {
 namespace {
@@ -147,6 +147,15 @@ class Substitution {
       const Expression argument = (*this)(parts[0]);
       return result(function->create(root(argument)), argument.size());
     }
+    if (const Call* call = as_call(*tree)) {
+      std::int64_t size = 0;
+      for (Symbolic& part : parts) {
+        const Expression argument = (*this)(part);
+        part = root(argument);
+        size += argument.size();
+      }
+      return result(call->create(parts), size);
+    }
     std::ranges::sort(parts, sym::RCPBasicKeyLess());  // The order decides how constants round.
     const bool is_sum = sym::is_a<sym::Add>(*tree);
     Expression total = is_sum ? 0 : 1;
@@ -208,6 +217,13 @@ Expression square_root(const Arguments& x) {
 
 Expression sign(const Arguments& x) { return where_less(0, x[0], 1, where_less(x[0], 0, -1, 0)); }
 
+template <Callee::Kind kind>
+Expression of_two(const Arguments& x) {
+  const Expression call =
+      result(call_of({kind}, {root(x[0]), root(x[1])}), x[0].size() + x[1].size());
+  return having_expanded(x[0], having_expanded(x[1], call));
+}
+
 }  // namespace
 
 Meaning meaning_of(const sym::Basic& symbol) {
@@ -237,6 +253,12 @@ Expression::Expression(Tree tree, std::int64_t size)
     : tree_(std::make_shared<const Tree>(std::move(tree))), size_(size) {}
 
 Expression Expression::of(const Derivative& derivative) { return {{symbol_of(derivative)}, 1}; }
+
+Expression Expression::of(std::shared_ptr<const CoordinateFunction> function) {
+  sym::vec_basic coordinates;
+  for (const int axis : function->axes()) coordinates.emplace_back(symbol_of(axis));
+  return {{call_of({.function = std::move(function)}, coordinates)}, 1};
+}
 
 Expression Expression::coordinate(int axis) { return {{symbol_of(axis)}, 1}; }
 
@@ -412,6 +434,9 @@ const std::vector<NamedFunction>& named_functions() {
       {"sign", 1, sign},
       {"min", 2, [](const Arguments& x) { return where_less(x[1], x[0], x[1], x[0]); }},
       {"max", 2, [](const Arguments& x) { return where_less(x[0], x[1], x[1], x[0]); }},
+      {"atan2", 2, of_two<Callee::Kind::atan2>},
+      {"floor", 1, [](const Arguments& x) { return of_two<Callee::Kind::quotient>({x[0], 1}); }},
+      {"mod", 2, of_two<Callee::Kind::mod>},
   };
   return functions;
 }

@@ -7,8 +7,8 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "equation/call.hpp"
 #include "equation/program.hpp"
-#include "equation/symbolic.hpp"
 
 namespace residua {
 namespace {
@@ -97,6 +97,8 @@ class StepWriter {
         return raise(tree.get_args()[0], tree.get_args()[1]);
       case sym::SYMENGINE_PIECEWISE:
         return branch(sym::down_cast<const sym::Piecewise&>(tree).get_vec());
+      case sym::SYMENGINE_FUNCTIONWRAPPER:
+        return call(*as_call(tree));
       default:
         const auto* function = std::ranges::find(elementary_functions, tree.get_type_code(),
                                                  &ElementaryFunction::type);
@@ -190,6 +192,27 @@ class StepWriter {
   Operand call(Elementary function, const Operand& x) {
     if (!x.slot) return {require_finite(value_of(function, x.scale))};
     return {1, emit({Operation::call, {store(x)}, 0, function})};
+  }
+
+  Operand call(const Call& tree) {
+    const Callee& callee = tree.callee();
+    std::vector<Operand> arguments;
+    std::vector<double> numbers;
+    for (const Symbolic& part : tree.get_vec()) {
+      arguments.push_back(compile(part));
+      if (!arguments.back().slot) numbers.push_back(arguments.back().scale);
+    }
+    if (numbers.size() == arguments.size()) return {value_of(callee, numbers)};
+    std::vector<std::size_t> slots(arguments.size());
+    std::ranges::transform(arguments, slots.begin(), [&](const Operand& x) { return store(x); });
+    if (callee.function) {
+      return {1, emit({Operation::look_up, slots, 0, {}, callee.function, callee.orders})};
+    }
+    if (callee.kind == Callee::Kind::atan2) return {1, emit({Operation::atan2, slots})};
+    if (!arguments[1].slot) require_finite(1 / arguments[1].scale);
+    const Operand whole{1, emit({Operation::quotient, slots})};
+    if (callee.kind == Callee::Kind::quotient) return whole;
+    return {1, emit({Operation::add, {slots[0], store(times(arguments[1], whole))}, -1})};
   }
 
   /// The pieces are {p, a < b} and {q, true}, as `where_less` makes them.

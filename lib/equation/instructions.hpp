@@ -1,6 +1,7 @@
 #pragma once
 // Expressions as a list of elementwise operations, with common subexpressions shared.
 
+#include <memory>
 #include <vector>
 
 #include "equation/expression.hpp"
@@ -19,7 +20,10 @@ enum class Operation {
   raise,       ///< a^c
   power,       ///< a^b
   select,      ///< a < b ? p : q
-  call         ///< The function of a.
+  call,        ///< The function of a.
+  atan2,       ///< The angle of the point (b, a).
+  quotient,    ///< floor(a / b)
+  look_up      ///< A derivative of the source, with one operand for each of its axes.
 };
 
 enum class Elementary { exp, log, sin, cos, tan, sinh, cosh, tanh, atan, erf };
@@ -31,6 +35,8 @@ struct Instruction {
   std::vector<std::size_t> operands{};  ///< Registers.
   double number = 0;
   Elementary function = Elementary::exp;
+  std::shared_ptr<const CoordinateFunction> source{};
+  MultiIndex orders{};
 };
 
 /// The inputs fill the first registers, and each step one more.

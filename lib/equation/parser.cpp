@@ -4,6 +4,8 @@
 #include <charconv>
 #include <format>
 #include <numbers>
+#include <optional>
+#include <set>
 
 #include "core/settings.hpp"
 
@@ -37,7 +39,7 @@ std::string plain(std::string_view typeset) {
 
 std::vector<std::string> function_names() {
   std::vector<std::string> names = names_of(named_functions());
-  names.insert(names.end(), {"where", "diff"});
+  names.insert(names.end(), {"where", "diff", "dn", "inside"});
   return names;
 }
 
@@ -131,6 +133,11 @@ class Parser {
   Expression call(const std::string& word, std::size_t start) {
     if (word == "where") return where(start);
     if (word == "diff") return diff();
+    if (word == "dn") return normal_derivative(start);
+    if (word == "inside") {
+      const Expression level = region(start);
+      return at(start, [&] { return where_less(level, 0, 1, 0); });
+    }
     const auto function = std::ranges::find(named_functions(), word, &NamedFunction::name);
     if (function == named_functions().end()) {
       throw error(start, "unknown function `" + word + "`",
@@ -150,7 +157,51 @@ class Parser {
     return at(start, [&] { return function->apply(arguments); });
   }
 
+  Expression normal_derivative(std::size_t start) {
+    const Expression operand = sum();
+    expect(")");
+    return at(start, [&] {
+      Expression total;
+      for (int a = 0; a < std::ssize(axes_); ++a) {
+        if (axes_[a] != "t") total = total + lookup_("normal(" + axes_[a] + ")") * operand.along(a);
+      }
+      return total;
+    });
+  }
+
+  /// After "inside(": a function that is negative within the region named.
+  Expression region(std::size_t start) {
+    if (!is_letter(peek())) throw unexpected("the name of a shape or a region");
+    const std::string word = name();
+    expect(")");
+    return at(start, [&] { return lookup_("inside(" + word + ")"); });
+  }
+
+  /// That function, if "inside(name)," is next.
+  std::optional<Expression> region_as_condition() {
+    const std::size_t start = next();
+    if (name() == "inside" && accept("(")) {
+      Expression level = region(start);
+      if (accept(",")) return level;
+    }
+    position_ = start;
+    return std::nullopt;
+  }
+
+  /// The "p, q)" that end a `where`.
+  std::pair<Expression, Expression> branches() {
+    Expression p = sum();
+    expect(",");
+    Expression q = sum();
+    expect(")");
+    return {std::move(p), std::move(q)};
+  }
+
   Expression where(std::size_t start) {
+    if (const std::optional<Expression> level = region_as_condition()) {
+      const auto [p, q] = branches();
+      return at(start, [&] { return where_less(*level, 0, p, q); });
+    }
     Expression a = sum();
     const bool greater = accept(">");
     if (!greater && !accept("<")) {
@@ -160,10 +211,7 @@ class Parser {
     const bool or_equal = accept("=");
     Expression b = sum();
     expect(",");
-    Expression p = sum();
-    expect(",");
-    Expression q = sum();
-    expect(")");
+    auto [p, q] = branches();
     // a > b is b < a, and a <= b is not b < a.
     if (greater != or_equal) std::swap(a, b);
     if (or_equal) std::swap(p, q);
@@ -290,6 +338,9 @@ bool is_name(std::string_view text) {
 
 bool is_reserved(const std::string& name) {
   static const std::vector<std::string> functions = function_names();
+  // Released files may use these as names of their own, which a call's bracket tells apart.
+  static const std::set<std::string> free_names = {"atan2", "floor", "mod", "dn", "inside"};
+  if (free_names.contains(name)) return false;
   return name == "pi" || std::ranges::find(functions, name) != functions.end();
 }
 

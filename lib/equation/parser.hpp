@@ -19,7 +19,8 @@ struct ExpressionError : std::runtime_error {
   int column = 0;  ///< In characters, from 1. The parser fills it in.
 };
 
-/// The expression that a name stands for. Throws ExpressionError if there is none.
+/// The expression that a name stands for. Throws ExpressionError if there is none. `dn` asks for
+/// "normal(x)" and the like, and `inside` for "inside(name)", which is negative in that region.
 using Lookup = std::function<Expression(const std::string& name)>;
 
 /// Reads
@@ -28,8 +29,9 @@ using Lookup = std::function<Expression(const std::string& name)>;
 ///     product = signed {("*" | "/") signed}
 ///     signed  = ("+" | "-") signed | atom [("^" | "**") signed]
 ///     atom    = number | name | "(" sum ")" | function "(" sum {"," sum} ")"
-///             | "where(" sum ("<" | "<=" | ">" | ">=") sum "," sum "," sum ")"
-///             | "diff(" sum "," axis {"," axis} ")"
+///             | "where(" test "," sum "," sum ")" | "diff(" sum "," axis {"," axis} ")"
+///             | "dn(" sum ")" | "inside(" name ")"
+///     test    = sum ("<" | "<=" | ">" | ">=") sum | "inside(" name ")"
 ///
 /// SymEngine's own parser crashes on some texts, accepts unknown functions and reports no places.
 /// Throws ExpressionError, also for a text or a result so large that it would exhaust the machine.
@@ -46,7 +48,7 @@ Expression differentiate(Expression expression, const MultiIndex& orders);
 /// Whether a text is letters, digits and underscores, and starts with a letter.
 bool is_name(std::string_view text);
 
-/// Whether the language itself gives the name a meaning: pi and the functions.
+/// Whether a problem may not declare the name: pi and most functions.
 bool is_reserved(const std::string& name);
 
 }  // namespace residua

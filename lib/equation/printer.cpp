@@ -6,8 +6,8 @@
 #include <numbers>
 #include <tuple>
 
+#include "equation/call.hpp"
 #include "equation/interfaces.hpp"
-#include "equation/symbolic.hpp"
 
 namespace residua {
 namespace {
@@ -58,6 +58,7 @@ class Printer {
                           print(compared[1]).text, print(pieces[0].first).text,
                           print(pieces[1].first).text)};
     }
+    if (const Call* call = as_call(*tree)) return called(call->callee(), call->get_vec());
     const auto& function = dynamic_cast<const sym::OneArgFunction&>(*tree);
     const std::string call = function.create(sym::symbol("x"))->__str__();
     return {std::format("{}({})", call.substr(0, call.find('(')), print(function.get_arg()).text)};
@@ -68,6 +69,24 @@ class Printer {
     if (const auto* parameter = std::get_if<std::string>(&meaning)) return *parameter;
     if (const int* axis = std::get_if<int>(&meaning)) return problem_.axes.at(*axis).name;
     return written(std::get<Derivative>(meaning), problem_);
+  }
+
+  Text called(const Callee& callee, const sym::vec_basic& arguments) const {
+    if (callee.kind == Callee::Kind::quotient) {
+      return {"floor(" + print(sym::div(arguments[0], arguments[1])).text + ")"};
+    }
+    std::vector<std::string> texts(arguments.size());
+    std::ranges::transform(arguments, texts.begin(), [&](const auto& x) { return print(x).text; });
+    const std::string listed = "(" + join(texts) + ")";
+    if (!callee.function) return {(callee.kind == Callee::Kind::mod ? "mod" : "atan2") + listed};
+    std::vector<std::string> axes;
+    std::string suffix;
+    for (const int axis : callee.function->axes()) {
+      axes.push_back(problem_.axes.at(axis).name);
+      suffix.append(callee.orders.at(axis), axes.back().front());
+    }
+    return {callee.function->name() + (suffix.empty() ? "" : "_" + suffix) +
+            (texts == axes ? "" : listed)};
   }
 
   Contents contents_of(const Symbolic& tree) const {

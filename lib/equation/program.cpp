@@ -5,6 +5,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "equation/coordinate_function.hpp"
 #include "equation/instructions.hpp"
 
 namespace residua {
@@ -40,6 +41,15 @@ Tensor on_tensors(const Instruction& step, const Tensor& points, const Registers
       return r(0).pow(r(1));
     case Operation::select:
       return at::where(r(0) < r(1), r(2), r(3));
+    case Operation::atan2:
+      return at::atan2(r(0) + 0.0, r(1) + 0.0);  // The sum drops the sign of a zero.
+    case Operation::quotient:
+      return (r(0) / r(1)).floor();
+    case Operation::look_up: {
+      std::vector<Tensor> coordinates(step.operands.size());
+      for (int k = 0; k < std::ssize(coordinates); ++k) coordinates[k] = r(k);
+      return step.source->values_on(coordinates, step.orders);
+    }
     case Operation::call:
       break;
   }

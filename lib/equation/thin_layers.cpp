@@ -5,9 +5,9 @@
 #include <numbers>
 #include <utility>
 
+#include "equation/call.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/probe.hpp"
-#include "equation/symbolic.hpp"
 
 namespace residua {
 namespace {
@@ -21,7 +21,7 @@ struct InnerArgument {
 void collect_arguments(const Symbolic& tree, std::vector<InnerArgument>& found) {
   constexpr std::size_t most_arguments = 16;
   sym::vec_basic parts = tree->get_args();
-  if (parts.empty() || found.size() >= most_arguments) return;
+  if (parts.empty() || as_call(*tree) || found.size() >= most_arguments) return;
   const bool is_power = sym::is_a<sym::Pow>(*tree);
   const bool is_base = is_power && !sym::eq(*parts[0], *sym::E);
   if (is_power || parts.size() == 1) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/settings.hpp"
+#include "io/attachments.hpp"
 #include "io/hdf5_support.hpp"
 #include "io/json.hpp"
 #include "io/result_checksums.hpp"
@@ -18,7 +19,9 @@ struct ResultWriter::Handle {
 
 namespace {
 
-bool is_timing(const std::string& name) { return name.starts_with("timing/"); }
+bool is_hashed(const std::string& name) {
+  return !name.starts_with("timing/") && !name.starts_with(attachment_group);
+}
 
 /// HDF5 crashes when it shuts down after failing to close a file, as on a full disk. It would do so
 /// at exit, or in MPI_Finalize if it was started after MPI. Every file is closed by then anyway.
@@ -69,6 +72,10 @@ ResultWriter::ResultWriter(const Path& path, const Provenance& provenance) : tar
   set_attribute("host", host_name());
   set_attribute("device", provenance.device.str());
   set_attribute("threads", at::get_num_threads());
+  const std::string folder = attachment_group + "/";
+  for (const auto& [digest, contents] : attachments_of(provenance.settings)) {
+    write(folder + digest, *contents);
+  }
 }
 
 ResultWriter::~ResultWriter() = default;
@@ -76,7 +83,7 @@ ResultWriter::~ResultWriter() = default;
 void ResultWriter::write(const std::string& name, const Tensor& tensor) {
   reserve(name, tensor.sizes(), tensor.scalar_type());
   const Tensor host = tensor.cpu().contiguous();
-  if (!is_timing(name)) digest_.add(name).add(host);
+  if (is_hashed(name)) digest_.add(name).add(host);
   if (host.numel() == 0) return;
   writing(target_.target(), [&] {
     handle_->file.getDataSet(name).write_raw(static_cast<const char*>(host.const_data_ptr()),
@@ -126,7 +133,7 @@ void ResultWriter::write_rows(const std::string& name, int64_t first, const Tens
 void ResultWriter::write_block(const std::string& name, at::IntArrayRef offsets,
                                const Tensor& block) {
   const Tensor host = block.cpu().contiguous();
-  if (!is_timing(name)) digest_.add(name).add(host);
+  if (is_hashed(name)) digest_.add(name).add(host);
   writing(target_.target(), [&] {
     hdf5_block(handle_->file.getDataSet(name),
                {.offsets = offsets.vec(), .extents = host.sizes().vec()})
@@ -188,6 +195,7 @@ std::optional<std::string> edited_part(const Path& result) {
 }
 
 Value stored_settings(const Hdf5Reader& result) {
+  load_attachments(result);
   return parse_json(Settings(result.attributes()).text("settings", ""), result.path());
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "equation/coordinate_function.hpp"
 #include "equation/instructions.hpp"
 #include "nets/instruction_set.hpp"
 
@@ -24,7 +25,19 @@ struct KernelStep {
   double number = 0;
   std::array<std::size_t, 4> operands{};
   std::size_t result = 0;
+  std::shared_ptr<const Instruction> look_up{};
 };
+
+[[gnu::noinline]] void run_look_up(const KernelStep& step, double* const* registers,
+                                   int64_t count) {
+  const auto tensor_of = [&](std::size_t r) {
+    return at::from_blob(registers[r], {count}, at::kDouble);
+  };
+  const Instruction& written = *step.look_up;
+  std::vector<Tensor> coordinates(written.operands.size());
+  std::ranges::transform(written.operands, coordinates.begin(), tensor_of);
+  tensor_of(step.result).copy_(written.source->values_on(coordinates, written.orders));
+}
 
 struct KernelLoops {
   std::span<const KernelStep> steps;
@@ -72,6 +85,12 @@ struct KernelLoops {
           const double otherwise = q[i];
           return a[i] < b[i] ? if_less : otherwise;
         });
+      case Operation::atan2:
+        return fill([=](int64_t i) { return std::atan2(a[i] + 0.0, b[i] + 0.0); });
+      case Operation::quotient:
+        return fill([=](int64_t i) { return std::floor(a[i] / b[i]); });
+      case Operation::look_up:
+        return run_look_up(step, registers, count);
       case Operation::call:
         return fill([=, f = step.function](int64_t i) { return value_of(f, a[i]); });
     }
@@ -107,7 +126,11 @@ struct Kernel::Plan {
       KernelStep& added = steps.at(dependence).emplace_back(step.operation, step.function);
       added.number = step.number;
       added.result = result;
-      std::ranges::copy(step.operands, added.operands.begin());
+      if (step.operation == Operation::look_up) {
+        added.look_up = std::make_shared<const Instruction>(step);
+      } else {
+        std::ranges::copy(step.operands, added.operands.begin());
+      }
     }
     dependences.push_back(dependence);
     last_readers.push_back(0);

@@ -63,7 +63,7 @@ CaseProblem with_columns(Problem problem, int64_t count) {
 Value posed_part(const Value& settings) {
   Value part = Value(Value::Table{}).written_at(settings.origin());
   for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
-                          "boundary", "transform"}) {
+                          "boundary", "transform", "tables"}) {
     if (const Value* value = settings.find(key)) part[key] = *value;
   }
   return part;
