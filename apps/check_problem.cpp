@@ -6,6 +6,7 @@
 #include "apps/progress_display.hpp"
 #include "core/device.hpp"
 #include "equation/conditions.hpp"
+#include "equation/domain.hpp"
 #include "equation/free_constants.hpp"
 #include "equation/printer.hpp"
 #include "jobs/training/best_recipe.hpp"
@@ -28,6 +29,30 @@ void add_lines(Findings& found, std::string heading, const std::vector<std::stri
   for (const std::string& line : lines) found.add_line(std::exchange(heading, ""), line);
 }
 
+void describe_geometry(const Problem& problem, Findings& found) {
+  const Geometry& geometry = *problem.geometry;
+  const bool is_plane = geometry.dimension() == 2;
+  found.add_line(geometry.is_given_mesh() ? "mesh" : "shape",
+                 std::format("{}{} {:.5g}",
+                             geometry.is_given_mesh() ? std::format("{} cells, ", geometry.base_mesh().cells.size(0)) : "",
+                             is_plane ? "area" : "volume", geometry.measure()));
+  found.json["measure"] = geometry.measure();
+  std::vector<std::string> sides;
+  for (const Side& side : sides_of(problem)) {
+    const std::optional<int> part = part_of(side, geometry);
+    if (!part) continue;
+    const double measure = geometry.boundary_measure({*part});
+    sides.push_back(std::format("{} ({:.5g})", written(side, problem), measure));
+    found.json["sides"][written(side, problem)] = measure;
+  }
+  found.add_line("sides", std::format("{}, with their {}", join(sides), is_plane ? "lengths" : "areas"));
+  std::vector<std::string> regions;
+  for (std::size_t k = 0; k < geometry.region_names().size(); ++k) {
+    if (geometry.base_mesh().region_cells[k].numel() > 0) regions.push_back(geometry.region_names()[k]);
+  }
+  if (!regions.empty()) found.add_line("regions", join(regions));
+}
+
 void describe_names(const Problem& problem, Findings& found) {
   std::vector<std::string> axes;
   axes.reserve(problem.axes.size());
@@ -45,6 +70,7 @@ void describe_names(const Problem& problem, Findings& found) {
   }
   found.add_line("fields", join(problem.fields));
   found.add_line("domain", join(axes, "; "));
+  if (problem.geometry) describe_geometry(problem, found);
   if (!known.empty()) found.add_line("parameters", written(known));
   add_lines(found, "learned", learned);
   found.json["fields"] = Value::array_of(problem.fields);
@@ -59,7 +85,7 @@ std::string stated(const Family& family, const Problem& problem) {
   std::vector<std::string> sides;
   sides.reserve(family.sides.size());
   for (const Side& side : family.sides) sides.push_back(written(side, problem));
-  return residual + " = 0" + (sides.empty() ? "" : " on " + join(sides));
+  return residual + " = 0" + (sides.empty() ? "" : " on " + std::string(family.where ? "part of " : "") + join(sides));
 }
 
 void describe_families(const Problem& problem, Findings& found) {

@@ -27,7 +27,16 @@ if(RESIDUA_TORCH_ONLY)
   return()
 endif()
 
-residua_library(equation equation PUBLIC residua::core
+# Gmsh is loaded when a problem first needs it, and so is not linked.
+find_path(GMSH_INCLUDE_DIR gmshc.h REQUIRED)
+find_library(GMSH_LIBRARY gmsh REQUIRED)
+residua_library(geometry geometry PUBLIC residua::core PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+target_include_directories(residua_geometry SYSTEM PRIVATE "${GMSH_INCLUDE_DIR}")
+file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/gmsh_path.hpp"
+     CONTENT "inline constexpr const char* gmsh_path = \"${GMSH_LIBRARY}\";\n")
+target_include_directories(residua_geometry SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+residua_library(equation equation PUBLIC residua::geometry
   PRIVATE residua::io Boost::headers symengine)
 # SymEngine's headers announce their own deprecations with #warning.
 target_compile_options(residua_equation PRIVATE -Wno-cpp)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "equation/domain.hpp"
 #include "equation/program.hpp"
 #include "jobs/reference/solution_points.hpp"
 
@@ -51,6 +52,28 @@ Tensor score_of(const Path& path, const Problem& problem, const Score& score,
   return scored.reshape_as(solution.fields.front().values);
 }
 
+/// Without the points that lie outside the problem's shape, as those of a grid do.
+GridSolution within_geometry(GridSolution solution, const Problem& problem, const Path& path) {
+  if (!problem.geometry) return solution;
+  const Tensor points = points_of(solution);
+  const Tensor rows = in_domain(problem, points).nonzero().flatten();
+  if (rows.size(0) == points.size(0)) return solution;
+  if (rows.size(0) == 0) {
+    throw InputError({.file = path,
+                      .cause = "none of its points lies within the domain's shape",
+                      .remedy = "check its units, and the shape"});
+  }
+  solution.is_scattered = true;
+  for (int64_t a = 0; a < points.size(1); ++a) solution.coordinates[a].values = points.select(1, a);
+  for (NamedTensor& field : solution.fields) field.values = field.values.flatten();
+  for (NamedTensor& score : solution.scores) score.values = score.values.flatten();
+  GridSolution kept = solution.at_rows(rows);
+  kept.notes = solution.notes;
+  kept.notes.push_back(std::format("{} of the {} points of {} lie outside the shape, and are left out",
+                                   points.size(0) - rows.size(0), points.size(0), path.filename().string()));
+  return kept;
+}
+
 }  // namespace
 
 ColumnRequest columns_of(const Problem& problem) {
@@ -81,7 +104,7 @@ GridSolution read_reference_file(const Path& path, const Problem& problem) {
   for (const Score& score : problem.scores) {
     solution.scores.push_back({score.name, score_of(path, problem, score, solution)});
   }
-  return solution.is_scattered ? regularised(solution, path) : solution;
+  return within_geometry(solution.is_scattered ? regularised(solution, path) : solution, problem, path);
 }
 
 }  // namespace residua

@@ -5,6 +5,7 @@
 
 #include "core/memory.hpp"
 #include "equation/conditions.hpp"
+#include "equation/domain.hpp"
 #include "equation/printer.hpp"
 #include "equation/program.hpp"
 #include "io/toml.hpp"
@@ -38,7 +39,7 @@ ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
 
   const Value resolved = root.resolved();
   for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
-                          "boundary", "transform", "exact", "score", "reference", "tables"}) {
+                          "boundary", "transform", "exact", "score", "reference", "tables", "shapes"}) {
     if (const Value* value = resolved.find(key)) settings_[key] = *value;
   }
 }
@@ -87,6 +88,7 @@ void ReferenceJob::choose_solver(const Settings& reference, const std::string& n
   for (const ReferenceSolver& solver : reference_solvers()) {
     if (name != "auto" && name != solver.name) continue;
     try {
+      if (!is_plain_box(problem_)) throw NotCovered("it takes only a box, with conditions on whole sides");
       posed_ = solver.pose(problem_, reference);
       solver_ = &solver;
       source_ = Source::solver;
@@ -164,7 +166,7 @@ GridSolution ReferenceJob::evaluate_exact() const {
   for (const Derivative& derivative : outputs.derivatives()) {
     derivatives.push_back(problem_.exact[derivative.field].along(derivative.orders));
   }
-  const Tensor points = grid_points(grid_coordinates(problem_));
+  const Tensor points = grid_points_in_domain(problem_);
   const std::vector<Tensor> values =
       outputs(points, Program(derivatives, problem_.parameters)(points, {}));
 
@@ -179,9 +181,15 @@ GridSolution ReferenceJob::evaluate_exact() const {
                  "this is not a finite number at " + place,
                  "give its limit there, with where(a < b, p, q)");
     }
-    (is_field ? sampled.fields : sampled.scores).push_back(output.reshape(problem_.grid));
+    (is_field ? sampled.fields : sampled.scores).push_back(problem_.geometry ? output.contiguous() : output.reshape(problem_.grid));
   }
-  return named(sampled);
+  GridSolution solution = named(sampled);
+  if (!problem_.geometry) return solution;
+  solution.is_scattered = true;
+  for (int64_t a = 0; a < points.size(1); ++a) {
+    solution.coordinates[a].values = points.select(1, a).contiguous();
+  }
+  return solution;
 }
 
 GridSolution ReferenceJob::named(const SampledSolution& sampled) const {

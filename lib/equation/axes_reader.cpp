@@ -6,7 +6,9 @@
 
 #include "core/unknown_names.hpp"
 #include "equation/axes.hpp"
+#include "equation/domain_reader.hpp"
 #include "equation/parser.hpp"
+#include "geometry/geometry.hpp"
 
 namespace residua {
 namespace {
@@ -16,19 +18,9 @@ constexpr double max_grid_points = 1e8;
 /// A positive range is logarithmic unless it says otherwise, if its ends differ by this factor.
 constexpr double wide_ratio = 4;
 
-/// An axis with the two bounds under `key`.
-Axis read_interval(const Settings& table, const std::string& key, Scope& scope) {
-  const Value& bounds = *table.raw(key);
-  if (!bounds.is<Value::Array>() || bounds.as<Value::Array>().size() != 2) {
-    throw table.error(key, "found " + describe(bounds), "write two bounds: [0, \"2*pi\"]");
-  }
-  const double min = scope.constant(table, key, bounds.as<Value::Array>()[0]);
-  const double max = scope.constant(table, key, bounds.as<Value::Array>()[1]);
-  if (min >= max || !std::isfinite(max - min)) {
-    throw table.error(key, std::format("from {} to {} is no interval", min, max),
-                      "write the lower bound first, then a larger one");
-  }
-  return {.name = key, .min = min, .max = max};
+Axis axis_of_mesh(const std::string& name, const Frame& frame) {
+  const auto k = std::ranges::find(frame.names, name) - frame.names.begin();
+  return {.name = name, .min = frame.lower.at(k), .max = frame.upper.at(k)};
 }
 
 /// By the number of axes, so that the whole grid stays below about a third of a million points.
@@ -46,6 +38,20 @@ std::vector<int64_t> usual_grid(const Problem& problem) {
 
 }  // namespace
 
+Axis read_interval(const Settings& table, const std::string& key, Scope& scope) {
+  const Value& bounds = *table.raw(key);
+  if (!bounds.is<Value::Array>() || bounds.as<Value::Array>().size() != 2) {
+    throw table.error(key, "found " + describe(bounds), "write two bounds: [0, \"2*pi\"]");
+  }
+  const double min = scope.constant(table, key, bounds.as<Value::Array>()[0]);
+  const double max = scope.constant(table, key, bounds.as<Value::Array>()[1]);
+  if (min >= max || !std::isfinite(max - min)) {
+    throw table.error(key, std::format("from {} to {} is no interval", min, max),
+                      "write the lower bound first, then a larger one");
+  }
+  return {.name = key, .min = min, .max = max};
+}
+
 std::vector<std::string> read_axis_names(const Settings& root) {
   const Settings domain = root.table("domain");
   std::vector<std::string> letters = {"t", "x", "y", "r", "z"};
@@ -59,8 +65,11 @@ std::vector<std::string> read_axis_names(const Settings& root) {
   for (const std::string& name : letters) {
     if (domain.raw(name)) names.push_back(name);
   }
-  domain.raw("periodic");
+  for (const char* key : {"periodic", "shape", "mesh", "sha256", "contents"}) domain.raw(key);
   domain.refuse_unread();
+  if (names.empty() || names.back() == "t") {
+    std::ranges::copy(mesh_axis_names(domain), std::back_inserter(names));
+  }
   if (names.empty()) {
     throw root.error("domain", "the problem has no axes",
                      "write [domain] with a letter for each axis, as in x = [-1, 1]");
@@ -117,7 +126,8 @@ std::vector<Axis> read_axes(const Settings& domain, const std::vector<std::strin
   }
   std::vector<Axis> axes;
   for (const std::string& name : names) {
-    axes.push_back(read_interval(domain, name, scope));
+    axes.push_back(domain.has(name) ? read_interval(domain, name, scope)
+                                    : axis_of_mesh(name, scope.geometry()->frame()));
     axes.back().periodic = std::ranges::count(periodic, name) > 0;
   }
   axes.insert(axes.end(), scope.ranges().begin(), scope.ranges().end());

@@ -9,6 +9,9 @@
 
 namespace residua {
 
+/// An axis with the two bounds under `key`.
+Axis read_interval(const Settings& table, const std::string& key, Scope& scope);
+
 /// The letters of [domain], in the order of `Problem::axes`.
 std::vector<std::string> read_axis_names(const Settings& root);
 

@@ -217,6 +217,7 @@ CoordinateBox box_of(const std::vector<Axis>& axes) {
 }
 
 CoordinateBox face_of(CoordinateBox box, const Side& side) {
+  if (side.part) return box;
   Bounds& across = box[side.axis];
   across.lower = across.upper = side.at_max ? across.upper : across.lower;
   return box;

@@ -1,11 +1,15 @@
 #include "equation/conditions.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <format>
 #include <numeric>
 
+#include "equation/coverage.hpp"
+#include "equation/domain.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/parser.hpp"
+#include "equation/place.hpp"
 #include "equation/printer.hpp"
 #include "equation/probe.hpp"
 
@@ -42,7 +46,7 @@ bool ignores_output(const Expression& transform, const Problem& problem, const S
   return std::ranges::all_of(transform.derivatives(), [&](const Derivative& derivative) {
     const auto on = [&](const std::vector<Side>& sides) {
       return values_at(transform.partial(derivative), problem.parameters,
-                       probe_points(problem.axes, sides), any_output);
+                       probe_points(problem, sides), any_output);
     };
     return on({side}).abs().max().item<double>() <= side_rounding * root_mean_square(on({}));
   });
@@ -51,7 +55,8 @@ bool ignores_output(const Expression& transform, const Problem& problem, const S
 /// Adds what one field's transform imposes on one side, by rising order.
 void add_imposed(const Problem& problem, int field, const Side& side, std::vector<Family>& found) {
   const bool is_initial = problem.has_time() && side == Side{};
-  const int orders = equation_orders(problem, side.axis)[field];
+  // No one derivative runs across a named part.
+  const int orders = std::min(equation_orders(problem, side.axis)[field], side.part ? 1 : INT_MAX);
   for (int order = 0; order < orders; ++order) {
     const Derivative derivative = along_axis(field, side.axis, order);
     const Expression value = differentiate(problem.transforms.at(field), derivative.orders);
@@ -74,17 +79,6 @@ int conditions_on(const Problem& problem, const Side& side) {
 
 int equation_count(const Problem& problem) {
   return static_cast<int>(std::ranges::count(problem.families, Role::equation, &Family::role));
-}
-
-/// As `equation_orders`, but fields beyond one per equation are coefficients, which take no
-/// conditions. Those of lowest order are taken to be such.
-std::vector<int> orders_to_fix(const Problem& problem, int axis) {
-  std::vector<int> orders = equation_orders(problem, axis);
-  std::vector<int> fields(orders.size());
-  std::iota(fields.begin(), fields.end(), 0);
-  std::ranges::stable_sort(fields, std::greater(), [&](int field) { return orders[field]; });
-  for (int k = equation_count(problem); k < std::ssize(fields); ++k) orders[fields[k]] = 0;
-  return orders;
 }
 
 int total(const std::vector<int>& orders) { return std::reduce(orders.begin(), orders.end()); }
@@ -163,7 +157,7 @@ bool diffuses_backwards(const Problem& problem, const Family& equation, int fiel
   }
   const Expression signs = equation.residual.partial(u_t) * equation.residual.partial(u_xx);
   return signs.derivatives().empty() &&
-         (values_at(signs, problem.parameters, probe_points(problem.axes)) > 0).all().item<bool>();
+         (values_at(signs, problem.parameters, probe_points(problem)) > 0).all().item<bool>();
 }
 
 void add_backward_diffusion(const Problem& problem, std::vector<std::string>& found) {
@@ -230,17 +224,27 @@ std::vector<int> equation_orders(const Problem& problem, int axis) {
   return orders;
 }
 
+std::vector<int> orders_to_fix(const Problem& problem, int axis) {
+  std::vector<int> orders = equation_orders(problem, axis);
+  std::vector<int> fields(orders.size());
+  std::iota(fields.begin(), fields.end(), 0);
+  std::ranges::stable_sort(fields, std::greater(), [&](int field) { return orders[field]; });
+  for (int k = equation_count(problem); k < std::ssize(fields); ++k) orders[fields[k]] = 0;
+  return orders;
+}
+
 std::vector<Family> imposed_conditions(const Problem& problem) {
   std::vector<Family> found;
   for (const auto& [field, transform] : problem.transforms) {
-    for (int axis = 0; axis < std::ssize(problem.axes); ++axis) {
-      if (problem.axes[axis].periodic) continue;
-      for (const bool at_max : {false, true}) {
-        try {
-          add_imposed(problem, field, {axis, at_max}, found);
-        } catch (const std::exception&) {
-          continue;  // It has no value at an output of zero, or its derivatives are too large.
-        }
+    std::vector<Side> sides = sides_of(problem);
+    if (problem.has_time() && !problem.axes.front().periodic) {
+      sides.insert(sides.begin(), {{0, false}, {0, true}});
+    }
+    for (const Side& side : sides) {
+      try {
+        add_imposed(problem, field, side, found);
+      } catch (const std::exception&) {
+        continue;  // It has no value at an output of zero, or its derivatives are too large.
       }
     }
   }
@@ -278,10 +282,11 @@ std::vector<std::string> omissions(const Problem& problem) {
     } else if (axis == 0 && problem.has_time()) {
       add_missing_initial(stated, found);
       add_backward_diffusion(stated, found);
-    } else {
+    } else if (!problem.geometry || !part_of({.axis = axis}, *problem.geometry)) {
       add_missing_boundary(stated, axis, found);
     }
   }
+  std::ranges::move(uncovered_pieces(stated), std::back_inserter(found));
   add_undetermined(problem, found);
   return found;
 }

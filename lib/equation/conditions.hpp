@@ -11,6 +11,10 @@ namespace residua {
 /// Each field's highest order along an axis in the equations.
 std::vector<int> equation_orders(const Problem& problem, int axis);
 
+/// As `equation_orders`, but fields beyond one per equation are coefficients, which take no
+/// conditions. Those of lowest order are taken to be such.
+std::vector<int> orders_to_fix(const Problem& problem, int axis);
+
 /// The conditions that hold whatever the network: where a transform does not depend on the output
 /// on a side, it gives the field there, and perhaps derivatives across the side too.
 std::vector<Family> imposed_conditions(const Problem& problem);

@@ -6,6 +6,7 @@
 
 #include "equation/conditions.hpp"
 #include "equation/parser.hpp"
+#include "equation/place.hpp"
 #include "equation/printer.hpp"
 #include "equation/probe.hpp"
 #include "equation/regions.hpp"
@@ -34,9 +35,9 @@ class ExactResiduals {
   const std::vector<Family>& families() const { return families_; }
 
   /// Shape: [n].
-  Tensor on(const std::vector<Side>& sides, const Expression& expression,
+  Tensor on(const Family& family, const Expression& expression,
             const Parameters& parameters) const {
-    return values_at(expression, parameters, probe_points(problem_.axes, sides),
+    return values_at(expression, parameters, probe_points(family, problem_),
                      [&](const Derivative& d, const Tensor& points) {
                        return values_at(exact_.at(d), parameters, points);
                      });
@@ -47,26 +48,26 @@ class ExactResiduals {
     double sum = 0;
     for (const Derivative& d : family.residual.derivatives()) {
       const Expression term = Expression::of(d) * family.residual.partial(d);
-      sum += std::max(root_mean_square(on(family.sides, term, parameters)),
+      sum += std::max(root_mean_square(on(family, term, parameters)),
                       root_mean_square(on({}, term, parameters)));
     }
-    return std::max(sum, root_mean_square(on(family.sides, family.residual, parameters)));
+    return std::max(sum, root_mean_square(on(family, family.residual, parameters)));
   }
 
   Mismatch mismatch(const Family& family, const Parameters& parameters) const {
-    const Tensor r = on(family.sides, family.residual, parameters);
+    const Tensor r = on(family, family.residual, parameters);
     const auto worst = r.abs().nan_to_num(INFINITY, INFINITY).argmax().item<int64_t>();
     const double missed = root_mean_square(r);
     Mismatch found{
         .name = family.name,
         .share = std::isfinite(r[worst].item<double>()) ? share_of(missed, size(family, parameters))
                                                         : NAN,
-        .worst_at = written_point(probe_points(problem_.axes, family.sides)[worst], problem_)};
+        .worst_at = written_point(probe_points(family, problem_)[worst], problem_)};
     // A condition may hold at one point alone, where a small term can match a small miss by chance.
     const double least = family.role == Role::equation ? exact_rounding : exact_tolerance;
     if (!(found.share > least)) return found;
     for (const Expression& term : family.residual.terms()) {
-      if (root_mean_square(r - 2 * on(family.sides, term, parameters)) > 1e-4 * missed) continue;
+      if (root_mean_square(r - 2 * on(family, term, parameters)) > 1e-4 * missed) continue;
       // Of two terms either will do. The one that is added to a field is the likelier slip.
       const std::string text = written(term, problem_);
       if (text.size() > found.flipped.size()) found.flipped = text;
@@ -103,7 +104,7 @@ Parameters fit(const ExactResiduals& residuals, const Parameters& given,
       const double size = residuals.size(family, parameters_at(z));
       if (!learned_in(family.residual, free) || size == 0) continue;
       const auto scaled = [&](const Tensor& where) {
-        return residuals.on(family.sides, family.residual, parameters_at(where)) / size;
+        return residuals.on(family, family.residual, parameters_at(where)) / size;
       };
       const Tensor r = scaled(z).nan_to_num(0, 0, 0);
       std::vector<Tensor> rows(count);

@@ -237,7 +237,7 @@ std::optional<Derivative> ambiguous_factor(const Expression& equation, const Pro
 }
 
 Family observed_in(Family family, const RegionMap& map, int region) {
-  const Tensor is_own = map.regions_at(family.observed_at) == region;
+  const Tensor is_own = map.regions_at(moved_inside(map.geometry.get(), family.observed_at)) == region;
   family.observed_at = family.observed_at.index({is_own});
   family.observed = family.observed.index({is_own});
   return family;
@@ -254,7 +254,7 @@ std::vector<int> copied_fields(const Regions& regions, int fields) {
 
 Problem with_copied_fields(const Problem& problem, const Regions& regions) {
   Problem copied{
-      .axes = problem.axes, .parameters = problem.parameters, .learned = problem.learned};
+      .axes = problem.axes, .geometry = problem.geometry, .parameters = problem.parameters, .learned = problem.learned};
   for (const int field : copied_fields(regions, static_cast<int>(problem.fields.size()))) {
     copied.fields.push_back(problem.fields[field]);
   }
@@ -290,8 +290,9 @@ SplitProblem split_by_regions(const Problem& problem, const Regions& regions) {
         if (family.observed.size(0) > 0) placed.emplace_back(family, nullptr);
         continue;
       }
-      std::erase_if(family.sides,
-                    [&](const Side& side) { return locus->probes({side}).size(0) == 0; });
+      std::erase_if(family.sides, [&](const Side& side) {
+        return locus->probes_of(Place(problem, {side}, family.where)).size(0) == 0;
+      });
       if (family.role == Role::equation || !family.sides.empty())
         placed.emplace_back(family, locus);
     }

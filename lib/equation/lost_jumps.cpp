@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/level_function.hpp"
+#include "equation/place.hpp"
 #include "equation/printer.hpp"
 #include "equation/probe.hpp"
 
@@ -55,7 +56,8 @@ bool jumps_within(const Expression& expression, const Problem& problem, std::opt
                   std::optional<int> axis) {
   const std::vector<Expression> levels = level_sets(expression);
   if (levels.empty()) return false;
-  const Tensor probes = probe_points(problem.axes, side ? std::vector{*side} : std::vector<Side>());
+  if (side && side->part) return false;  // No axis runs along it.
+  const Tensor probes = probe_points(problem, side ? std::vector{*side} : std::vector<Side>());
   const Tensor lengths = lengths_of(problem.axes);
   if (side) lengths[side->axis] = 0;
   const auto value_at = [&](const Tensor& x) {

@@ -6,6 +6,7 @@
 #include <queue>
 #include <utility>
 
+#include "equation/domain.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/symbolic.hpp"
 
@@ -484,11 +485,21 @@ std::vector<NarrowFeature> narrow_features(const Expression& expression,
 FineDetail fine_detail(const Problem& problem) {
   FineDetail detail;
   for (const Family& family : problem.families) {
-    std::vector<CoordinateBox> boxes;
-    if (family.role == Role::equation) boxes.push_back(box_of(problem.axes));
-    for (const Side& side : family.sides) boxes.push_back(face_of(box_of(problem.axes), side));
-    for (const CoordinateBox& box : boxes)
-      add_detail(family.residual, problem.parameters, box, detail);
+    std::vector<std::optional<Side>> places(family.sides.begin(), family.sides.end());
+    if (family.role == Role::equation) places.emplace_back();
+    for (const std::optional<Side>& side : places) {
+      const CoordinateBox whole = box_of(problem.axes);
+      const auto before = std::ssize(detail.features);
+      add_detail(family.residual, problem.parameters, side ? face_of(whole, *side) : whole, detail);
+      // What happens in a hole, as at a pole of the data, is of no concern.
+      const auto is_far = [&](const NarrowFeature& feature) {
+        return problem.geometry && std::ranges::none_of(feature.cells, [&](const CoordinateBox& cell) {
+          return is_near_domain(problem, cell, side);
+        });
+      };
+      std::vector<NarrowFeature>& found = detail.features;
+      found.erase(std::remove_if(found.begin() + before, found.end(), is_far), found.end());
+    }
   }
   return detail;
 }

@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "equation/printer.hpp"
+#include "geometry/geometry.hpp"
 
 namespace residua {
 namespace {
@@ -23,6 +24,19 @@ void require_inside(const Settings& entry, const Tensor& points, const Problem& 
                     points.size(0), written_point(points[outside[0].item<int64_t>()], problem)),
         "check the file's units, and remove those rows or widen [domain]");
   }
+  if (!problem.geometry) return;
+  // A place on a curved side is given to a few digits only.
+  const Geometry& geometry = *problem.geometry;
+  const Tensor own = geometry.coordinates_of(points);
+  const Tensor outside =
+      (~geometry.contains(own) & (geometry.distances(own) > 1e-3 * geometry.frame().extent())).nonzero();
+  if (outside.numel() == 0) return;
+  throw entry.error(
+      "file",
+      std::format("{} has observations outside the domain's shape: {} of {}, the first at {}",
+                  entry.text("file", ""), outside.numel(), points.size(0),
+                  written_point(points[outside[0].item<int64_t>()], problem)),
+      "remove those rows, or correct the shape");
 }
 
 /// As ux, U_X, u_{x}, u,x, u_z without such an axis, du/dx, d(u,x), u' or grad_u.

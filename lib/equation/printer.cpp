@@ -8,6 +8,7 @@
 
 #include "equation/call.hpp"
 #include "equation/interfaces.hpp"
+#include "geometry/geometry.hpp"
 
 namespace residua {
 namespace {
@@ -194,6 +195,7 @@ std::string written(const Derivative& derivative, const Problem& problem) {
 }
 
 std::string written(const Side& side, const Problem& problem) {
+  if (side.part) return problem.geometry->boundary_names().at(*side.part);
   return problem.axes.at(side.axis).name + (side.at_max ? "_max" : "_min");
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/unknown_names.hpp"
 #include "equation/axes_reader.hpp"
+#include "equation/boundary_reader.hpp"
 #include "equation/observations.hpp"
 #include "equation/parser.hpp"
 #include "equation/program.hpp"
@@ -40,6 +41,7 @@ void require_label(const Settings& table, const std::string& key, std::string la
 
 void add_family(Problem& problem, Family family, const Settings& table, const std::string& key) {
   require_label(table, key, family.name);
+  refuse_normals(family.residual, table, key);
   if (contains(names_of(problem.families), family.name)) {
     throw table.error(key, "two families are named `" + family.name + "`", "rename one of them");
   }
@@ -83,46 +85,25 @@ void read_initial(const Settings& root, Scope& scope, Problem& problem) {
   }
 }
 
-std::vector<Side> read_sides(const Settings& boundary, const std::vector<Axis>& axes) {
-  std::vector<std::string> known;
-  for (const Axis& axis : axes) {
-    if (!axis.is_parameter) known.insert(known.end(), {axis.name + "_min", axis.name + "_max"});
-  }
-  std::vector<Side> sides;
-  for (const std::string& name : boundary.texts("sides", {})) {
-    if (!contains(known, name)) {
-      throw boundary.error("sides", "`" + name + "` is not a side", suggest(name, known));
-    }
-    const auto index = static_cast<int>(std::ranges::find(known, name) - known.begin());
-    const Side side{.axis = index / 2, .at_max = index % 2 == 1};
-    if (axes[side.axis].periodic) {
-      throw boundary.error("sides", "`" + name + "` is on a periodic axis, which has no sides",
-                           "remove the side, or take the axis out of `domain.periodic`");
-    }
-    if (contains(sides, side)) {
-      throw boundary.error("sides", "`" + name + "` is listed twice", "list each side once");
-    }
-    sides.push_back(side);
-  }
-  if (sides.empty()) throw boundary.error("sides", "names no side", "list any of " + join(known));
-  return sides;
-}
-
 void read_boundaries(const Settings& root, Scope& scope, Problem& problem) {
   const std::vector<Settings> boundaries = root.tables("boundary");
   for (std::size_t i = 0; i < boundaries.size(); ++i) {
     const Settings& boundary = boundaries[i];
     // A misspelt key explains more than the missing one that it causes.
-    for (const char* key : {"name", "sides", "residual", "reduction"}) boundary.raw(key);
+    for (const char* key : {"name", "sides", "where", "residual", "reduction"}) boundary.raw(key);
     boundary.refuse_unread();
     const std::string unnamed = i == 0 ? "boundary" : std::format("boundary_{}", i + 1);
-    add_family(problem,
-               {.name = boundary.text("name", unnamed),
-                .role = Role::boundary,
-                .residual = read_on_fields(boundary, "residual", scope),
-                .sides = read_sides(boundary, problem.axes),
-                .sums_sides = boundary.choice("reduction", "mean", {"mean", "sum"}) == "sum"},
-               boundary, "name");
+    Family condition{.name = boundary.text("name", unnamed),
+                     .role = Role::boundary,
+                     .residual = read_on_fields(boundary, "residual", scope),
+                     .sums_sides = boundary.choice("reduction", "mean", {"mean", "sum"}) == "sum"};
+    const std::vector<Family> families = placed_families(boundary, condition, scope, problem);
+    for (Family family : families) {
+      if (family.name != condition.name) {
+        family.weight = root.table("weights").number(condition.name, 1, positive);
+      }
+      add_family(problem, std::move(family), boundary, "name");
+    }
   }
 }
 
@@ -208,6 +189,7 @@ std::vector<Score> read_scores(const Settings& table, Scope& scope) {
   for (const std::string& name : table.keys()) {
     require_label(table, name, name);
     scores.push_back({name, read_on_fields(table, name, scope)});
+    refuse_normals(scores.back().expression, table, name);
     if (const auto* learned = learned_in(scores.back().expression, scope.learned())) {
       throw table.error(name, "a reference has no value for the learned `" + learned->name + "`",
                         "write the score without it");
@@ -226,6 +208,7 @@ Problem read_tables(const Settings& root, const ObservationReader& read_observat
   Scope scope(root, axis_names);
   Problem problem{.fields = scope.fields(),
                   .axes = read_axes(root.table("domain"), axis_names, scope),
+                  .geometry = scope.geometry(),
                   .parameters = scope.parameters(),
                   .learned = scope.learned()};
   read_equations(root, scope, problem);
@@ -233,7 +216,9 @@ Problem read_tables(const Settings& root, const ObservationReader& read_observat
   read_boundaries(root, scope, problem);
 
   const Settings weights = root.table("weights");
-  for (Family& family : problem.families) family.weight = weights.number(family.name, 1, positive);
+  for (Family& family : problem.families) {
+    family.weight = weights.number(family.name, family.weight, positive);
+  }
   read_data(root, read_observations, scope, problem);
   weights.refuse_unread();
 
@@ -249,7 +234,7 @@ Problem read_tables(const Settings& root, const ObservationReader& read_observat
 /// Throws if a key looks like one of the problem's tables, which is itself absent.
 void refuse_misspelt_tables(const Settings& root) {
   std::vector<std::string> absent = {"fields",    "domain",  "parameters", "define",
-                                     "equations", "initial", "boundary",   "data"};
+                                     "equations", "initial", "boundary",   "data", "shapes"};
   std::erase_if(absent, [&](const std::string& name) { return root.has(name); });
   for (const std::string& key : root.keys()) {
     if (!nearest_name(key, absent)) continue;

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/probe.hpp"
+#include "geometry/geometry.hpp"
 
 namespace residua {
 namespace {
@@ -132,6 +133,7 @@ class RegionFinder {
     Regions found = joined_cells(levels, points);
     if (found.map.count() > most_regions) return std::nullopt;
     if (found.map.count() == 1) return Regions{};
+    found.map.geometry = problem_.geometry;
     const Tensor owners = found.map.regions_at(points);
     for (int r = 0; r < found.map.count(); ++r) {
       found.regions[r].box = box_around(points.index({owners == r}), problem_.axes);
@@ -176,7 +178,8 @@ class RegionFinder {
       const Tensor slab = place.to(at::kLong);
       by_slabs.select(1, a).copy_(ends.take(slab).lerp(ends.take(slab + 1), place.frac()));
     }
-    return at::cat({even, by_slabs});
+    return problem_.geometry ? at::cat({even, by_slabs, probe_points(problem_)})
+                             : at::cat({even, by_slabs});
   }
 
   Tensor points_on(const Cut& cut, const Tensor& spread) const {
@@ -391,16 +394,40 @@ Locus::Locus(const RegionMap& map, const Interface& interface, const std::vector
 }
 
 Tensor Locus::admit(Tensor& points) const {
-  if (!interface_) return map_.regions_at(points) == region_;
+  const Geometry* geometry = map_.geometry.get();
+  if (!interface_) {
+    const Tensor is_own = map_.regions_at(moved_inside(geometry, points)) == region_;
+    return geometry ? is_own & geometry->contains(geometry->coordinates_of(points)) : is_own;
+  }
   const bool is_plane = axes_named(interface_->level).size() == 1;
-  const Tensor has_arrived =
+  Tensor has_arrived =
       is_plane ? at::ones({points.size(0)}, at::kBool) : level_->project(points, lengths_of(axes_));
+  if (geometry) {
+    const Tensor own = geometry->coordinates_of(points);
+    has_arrived &= interface_->seam ? geometry->contains(own) : geometry->encloses(own);
+  }
   const auto [below, above] = either_side(points, *level_, interface_->seam, domain_);
   return has_arrived & are_within(points, domain_) & (map_.regions_at(below) == interface_->below) &
          (map_.regions_at(above) == region_);
 }
 
 Tensor Locus::probes(const std::vector<Side>& sides) const {
+  return probes_of(Place(domain_, map_.geometry, sides));
+}
+
+Tensor Locus::probes_of(const Place& place) const {
+  if (place.is_box() || interface_) return probes_in_box(place.sides());
+  Tensor points = place.probes();
+  const Tensor is_admitted = admit(points);
+  points = points.index({is_admitted});
+  if (place.is_on_parts()) return points;
+  // Its own box finds a small region, and the domain's points find a thin one.
+  Tensor others = probes_in_box(place.sides());
+  others = others.index({place.admits(others)});
+  return others.size(0) > points.size(0) ? others : points;
+}
+
+Tensor Locus::probes_in_box(const std::vector<Side>& sides) const {
   Tensor points = probe_points(axes_, sides);
   const auto misses = [&](const Side& side) {
     const auto end = side.at_max ? &Axis::max : &Axis::min;

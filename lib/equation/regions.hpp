@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "equation/level_function.hpp"
+#include "equation/place.hpp"
 
 namespace residua {
 
@@ -28,6 +29,9 @@ class RegionMap {
   const std::vector<Expression>& levels() const { return levels_; }
   const Tensor& signs() const { return signs_; }
   const Tensor& owners() const { return owners_; }
+
+  /// The regions fill the box. Only what lies in this geometry counts for a `Locus`, if it is set.
+  std::shared_ptr<const Geometry> geometry{};
 
  private:
   std::vector<Expression> levels_;
@@ -98,8 +102,12 @@ class Locus {
   Tensor admit(Tensor& points) const;
   /// Those probe points that it admits, inside or on some sides of the domain. Shape: [any, axes].
   Tensor probes(const std::vector<Side>& sides = {}) const;
+  /// The same of a place's.
+  Tensor probes_of(const Place& place) const;
 
  private:
+  Tensor probes_in_box(const std::vector<Side>& sides) const;
+
   const RegionMap& map_;
   std::vector<Axis> domain_;
   std::vector<Axis> axes_;

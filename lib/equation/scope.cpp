@@ -4,6 +4,8 @@
 #include <format>
 
 #include "equation/axes_reader.hpp"
+#include "equation/domain.hpp"
+#include "equation/domain_reader.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/parser.hpp"
 #include "equation/program.hpp"
@@ -31,7 +33,8 @@ std::string place_in(const std::string& text, int column) {
 }  // namespace
 
 Scope::Scope(const Settings& root, std::vector<std::string> axes)
-    : axes_(std::move(axes)),
+    : root_(root),
+      axes_(std::move(axes)),
       fields_(root.texts("fields", {})),
       parameter_table_(root.table("parameters")),
       definition_table_(root.table("define")),
@@ -183,7 +186,29 @@ Expression Scope::look_up(const std::string& name) {
   if (const auto found = resolved_.find(name); found != resolved_.end()) return found->second;
   if (parameter_table_.has(name)) return resolve(parameter_table_, name);
   if (definition_table_.has(name)) return resolve(definition_table_, name);
+  if (const auto found = look_up_in_domain(name)) return *found;
   return look_up_suffixed(name);
+}
+
+const std::shared_ptr<const Geometry>& Scope::geometry() {
+  if (!geometry_) {
+    geometry_ = nullptr;  // For a shape that is given in terms of `inside`.
+    geometry_ = read_geometry(root_, axes_, *this);
+  }
+  return *geometry_;
+}
+
+std::optional<Expression> Scope::look_up_in_domain(const std::string& name) {
+  constexpr std::string_view inside = "inside(";
+  if (name.starts_with(inside)) {
+    return region_level(name.substr(inside.size(), name.size() - inside.size() - 1), geometry());
+  }
+  for (int a = 0; a < std::ssize(axes_); ++a) {
+    if (axes_[a] != "t" && (name == "normal_" + axes_[a] || name == "normal(" + axes_[a] + ")")) {
+      return normal_along(a);
+    }
+  }
+  return std::nullopt;
 }
 
 /// A definition's derivative, such as psi_y, is the last thing that a name can be.

@@ -28,8 +28,13 @@ class Scope {
   /// The parameters with a range, by name. They are the coordinates after the domain's.
   const std::vector<Axis>& ranges() const { return ranges_; }
 
+  /// Of the domain, or null for a plain box. It is read on first use, since it needs parameters.
+  const std::shared_ptr<const Geometry>& geometry();
+
   /// The expression under `key`, written as a text or as a number.
   Expression expression(const Settings& table, const std::string& key);
+  /// That which `written`, a part of what is under `key`, stands for.
+  Expression parse(const Settings& table, const std::string& key, const Value& written);
   /// The number that `written`, which is under `key`, stands for.
   double constant(const Settings& table, const std::string& key, const Value& written);
   /// The expression under a field's name, with `net` standing for that field.
@@ -43,14 +48,16 @@ class Scope {
 
  private:
   void declare(const Settings& table, const std::string& key, const std::string& name);
-  Expression parse(const Settings& table, const std::string& key, const Value& written);
   Expression parse_constant(const Settings& table, const std::string& key, const Value& written);
   Expression look_up(const std::string& name);
+  std::optional<Expression> look_up_in_domain(const std::string& name);
   Expression look_up_suffixed(const std::string& name);
   Expression resolve(const Settings& table, const std::string& name);
   Expression read_parameter(const std::string& name);
   LearnedParameter read_learned(const std::string& name);
 
+  Settings root_;
+  std::optional<std::shared_ptr<const Geometry>> geometry_;
   std::vector<std::string> axes_;
   std::vector<std::string> fields_;
   Settings parameter_table_;

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <optional>
 
+#include "equation/place.hpp"
 #include "equation/probe.hpp"
 #include "equation/trained_form.hpp"
 
@@ -99,7 +100,7 @@ class Estimator {
       return at::linspace(0.1, 1, points.size(0), at::kDouble) *
              (size_of(sizes, d.field) * raised(k, d.orders));
     };
-    const Tensor points = probe_points(problem_.axes, family.sides);
+    const Tensor points = probe_points(family, problem_);
     double largest = 0;
     for (const Derivative& d : family.residual.derivatives()) {
       if (d.field != field) continue;
@@ -114,7 +115,7 @@ class Estimator {
   double forced_by(const Family& family, int field) const {
     const Expression forcing = through_transforms(family.residual, problem_);
     const Tensor points =
-        family.role == Role::data ? family.observed_at : probe_points(problem_.axes, family.sides);
+        family.role == Role::data ? family.observed_at : probe_points(family, problem_);
     Tensor f = at_rest(forcing, points).nan_to_num(0, 0, 0);
     if (family.role == Role::data) f = f - family.observed;
     Wavenumbers k = across(std::numbers::pi);
@@ -172,7 +173,7 @@ class Estimator {
   }
 
   const Problem& problem_;
-  Tensor inside_ = probe_points(problem_.axes);
+  Tensor inside_ = probe_points(problem_);
 };
 
 /// To two digits, so that a run's identity does not hang on rounding, or 1 if that will do.

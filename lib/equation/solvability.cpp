@@ -5,8 +5,10 @@
 #include <format>
 
 #include "equation/conditions.hpp"
+#include "equation/domain.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/narrow_features.hpp"
+#include "equation/place.hpp"
 #include "equation/probe.hpp"
 
 namespace residua {
@@ -72,7 +74,7 @@ bool has_finer_data(const Problem& problem) {
 }
 
 double probed_size(const Expression& expression, const Problem& problem) {
-  return root_mean_square(values_at(expression, problem.parameters, probe_points(problem.axes)));
+  return root_mean_square(values_at(expression, problem.parameters, probe_points(problem)));
 }
 
 /// The F of a linear equation div F + f = 0 in space. Empty if it is no such equation.
@@ -139,7 +141,7 @@ std::optional<Integral> outflow_of(const std::vector<LinearFlux>& fluxes, const 
 bool is_solved_by_zero(const Problem& problem) {
   const auto is_met = [&](const Family& family) {
     if (learned_in(family.residual, problem.learned) && family.role != Role::equation) return false;
-    if (!values_at(family.residual, problem.parameters, probe_points(problem.axes, family.sides))
+    if (!values_at(family.residual, problem.parameters, probe_points(family, problem))
              .eq(0)
              .all()
              .item<bool>()) {
@@ -161,6 +163,7 @@ bool is_solved_by_zero(const Problem& problem) {
 }
 
 std::optional<std::string> flux_imbalance(const Problem& problem) {
+  if (!is_plain_box(problem)) return std::nullopt;
   const Problem stated = with_stated_conditions(problem);
   for (const Family& family : stated.families) {
     if (family.role != Role::equation) continue;

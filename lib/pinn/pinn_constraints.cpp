@@ -63,7 +63,7 @@ std::unique_ptr<Support> PinnConstraints::draw_where_large(int64_t rows, const R
     }
     const int64_t count = counts[k] * pool;
     const Tensor points =
-        draw_points(problem_.axes, problem_.families[k].sides, count, random.child(k));
+        draw_points(Place(problem_, problem_.families[k]), count, random.child(k));
     families.push_back({.readout = &readouts_[k],
                         .points = upload(points, options_),
                         .root_weight = (weights_[k] * 2 / counts[k]).sqrt().to(options_)});

@@ -76,7 +76,7 @@ PinnObjective::Points PinnObjective::nodes_of(const Family& family) const {
   std::vector<Tensor> nodes;
   std::vector<Tensor> shares;
   for (const Side& side : family.sides) {
-    nodes.push_back(side_nodes(problem_, side, rule_.min_nodes));
+    nodes.push_back(side_nodes(problem_, side, rule_.min_nodes, family.where));
     const int64_t count = nodes.back().size(0);
     shares.push_back(at::ones({count}, at::kDouble) / (family.sums_sides ? count : 1));
   }
@@ -90,7 +90,8 @@ void PinnObjective::draw(const RandomStream& random) {
     RandomStream stream = random.child(group.first);
     if (!group.nodes) {
       const int64_t n = rule_.interior;
-      group.batch = {.at = upload(draw_points_in_time_order(problem_.axes, n, stream), options_),
+      const Tensor points = draw_points_in_time_order(problem_.axes, n, stream);
+      group.batch = {.at = upload(Place(problem_).mapped(points), options_),
                      .shares = at::full({n}, 1.0 / n, options_)};
       continue;
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "equation/interfaces.hpp"
+
 namespace residua {
 namespace {
 
@@ -96,13 +98,30 @@ Tensor draw_stratified_points(const std::vector<Axis>& axes, const std::vector<S
   return points;
 }
 
-bool have_same_points(const Family& a, const Family& b) {
-  if (a.role == Role::data || b.role == Role::data) return &a == &b;
-  return a.sides == b.sides && a.sums_sides == b.sums_sides;
+Tensor draw_points(const Place& place, int64_t count, const RandomStream& random) {
+  return place.filled(count, [&](int64_t n, int attempt) {
+    return draw_points(place.axes(), place.faces(), n, attempt == 0 ? random : random.child(attempt));
+  });
 }
 
-Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes) {
+Tensor draw_stratified_points(const Place& place, int64_t count, const RandomStream& random) {
+  return place.filled(count, [&](int64_t n, int /*attempt*/) {
+    return draw_stratified_points(place.axes(), place.faces(), n, random);
+  });
+}
+
+bool have_same_points(const Family& a, const Family& b) {
+  if (a.role == Role::data || b.role == Role::data) return &a == &b;
+  return a.sides == b.sides && a.sums_sides == b.sums_sides &&
+         are_same(a.where.value_or(0), b.where.value_or(0));
+}
+
+Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes,
+                  const std::optional<Expression>& where) {
   for (int64_t& nodes : problem.grid) nodes = std::max(nodes, min_nodes);
+  if (const Place place(problem, {side}, where); !place.is_box()) {
+    return place.probes(c10::multiply_integers(problem.grid) / problem.grid[side.axis]);
+  }
   std::vector<Tensor> coordinates = grid_coordinates(problem);
   coordinates[side.axis] = at::full({1}, position(problem.axes, side), at::kDouble);
   return grid_points(coordinates);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/random.hpp"
-#include "equation/problem.hpp"
+#include "equation/place.hpp"
 
 namespace residua {
 
@@ -21,10 +21,16 @@ Tensor draw_points_in_time_order(const std::vector<Axis>& axes, int64_t count, R
 Tensor draw_stratified_points(const std::vector<Axis>& axes, const std::vector<Side>& sides,
                               int64_t count, RandomStream random);
 
+/// The first and the last of these, for any place.
+Tensor draw_points(const Place& place, int64_t count, const RandomStream& random);
+Tensor draw_stratified_points(const Place& place, int64_t count, const RandomStream& random);
+
 /// Whether two families can share their points.
 bool have_same_points(const Family& a, const Family& b);
 
-/// The nodes on one side of the problem's grid, refined to at least `min_nodes` along each axis.
-Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes);
+/// The nodes on one side of the problem's grid, refined to at least `min_nodes` along each axis. On
+/// a shape, or on the part of a side that `where` gives, they are as many even points.
+Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes,
+                  const std::optional<Expression>& where = {});
 
 }  // namespace residua

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "equation/observations.hpp"
+#include "equation/place.hpp"
 #include "equation/program.hpp"
 #include "equation/scope.hpp"
 
@@ -120,6 +121,10 @@ Problem Windows::restricted(const Problem& problem, int64_t window) const {
 
 void keep_observations_within(Problem& part, const Problem& whole) {
   for (Family& family : part.families) {
+    if (family.where && Place(part, family).is_empty()) {
+      family.residual = 0;  // It holds at other times.
+      family.where.reset();
+    }
     if (family.role != Role::data) continue;
     keep_within(part.axes.front(), observation_rounding * window_length(whole, 1), family);
   }

@@ -14,6 +14,7 @@
 #include "equation/jump_conditions.hpp"
 #include "equation/parser.hpp"
 #include "equation/printer.hpp"
+#include "equation/singularities.hpp"
 #include "equation/unresolved_data.hpp"
 
 namespace residua {
@@ -150,7 +151,9 @@ std::vector<double> breaks_of(const Problem& problem, const std::vector<NarrowFe
   const CoordinateBox box = box_of(problem.axes);
   std::vector<double> times;
   for (const Family& family : problem.families) {
-    for (const Expression& level : level_sets(family.residual)) {
+    std::vector<Expression> levels = level_sets(family.residual);
+    if (family.where) std::ranges::copy(level_sets(*family.where), std::back_inserter(levels));
+    for (const Expression& level : levels) {
       if (family.role == Role::initial || !is_in_time_alone(level)) continue;
       std::ranges::copy(crossings_of(level, problem.parameters, box), std::back_inserter(times));
     }
@@ -186,7 +189,7 @@ std::shared_ptr<const Structure> structure_of(const Problem& problem, bool is_ma
   found->can_form_shocks = can_form_shocks(problem);
   if (found->can_form_shocks && starts_with_a_jump(problem)) {
     found->first_viscosity =
-        viscosity_for(problem, initial_fields(problem), probe_points(problem.axes, {Side{}}));
+        viscosity_for(problem, initial_fields(problem), probe_points(problem, {Side{}}));
   }
 
   std::vector<NarrowFeature> features =
@@ -213,6 +216,10 @@ std::shared_ptr<const Structure> structure_of(const Problem& problem, bool is_ma
       std::ranges::copy(layer_inputs(layer, problem), std::back_inserter(inputs));
     }
   }
+
+  BoundaryFeatures of_boundary = boundary_features(problem);
+  std::ranges::move(of_boundary.inputs, std::back_inserter(inputs));
+  std::ranges::move(of_boundary.layers, std::back_inserter(found->layers));
 
   const RegionMap& map = found->regions.map;
   put_expressions(found->description, "inputs", inputs, problem);

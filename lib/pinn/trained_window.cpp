@@ -36,7 +36,8 @@ Tensor TrainedWindow::values(const std::vector<Expression>& expressions, const P
   for (const Expression& expression : expressions)
     outputs.push_back(in_outputs(expression, problem));
   // A point on an interface is moved off it, so that its branches and its region agree.
-  const Tensor own = regions() == 1 ? points : points.lerp(probe_points(problem.axes)[0], 1e-12);
+  const Tensor own = regions() == 1 ? points
+      : moved_inside(problem.geometry.get(), points).lerp(probe_points(problem.axes)[0], 1e-12);
   return Readout(outputs, problem.parameters)
       .values({network, theta}, upload(own, theta.options()));
 }

@@ -106,7 +106,7 @@ Tensor expected_variations(const Problem& problem, const Structure& structure) {
   } catch (const InputError&) {
     return at::zeros({std::ssize(problem.scores)}, at::kDouble);  // No constant field is near.
   }
-  const Tensor points = probe_points(problem.axes);
+  const Tensor points = probe_points(problem);
   const FieldValues varied = [&](const Derivative& d, const Tensor& at) {
     double size = scales.sizes.at(d.field);
     for (std::size_t a = 0; a < problem.axes.size(); ++a) {

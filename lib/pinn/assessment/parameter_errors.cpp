@@ -38,7 +38,7 @@ ParameterResponse parameter_response(const Problem& problem, const ErrorEquation
     learned.push_back(equation.window().in_outputs(Expression::parameter(parameter.name), problem));
   }
   const Tangent tangent(learned, problem.parameters, equation.window(),
-                        probe_points(problem.axes).narrow(0, 0, 1));
+                        probe_points(problem).narrow(0, 0, 1));
   const Tensor values = tangent.values().flatten();
   const Tensor units = at::where(values == 0, 1, values).reciprocal().diag();
   std::vector<Tensor> gradients;
@@ -86,7 +86,7 @@ bool leaves_residuals(const Problem& problem, const std::vector<std::string>& na
            0.1 * total_order(d.orders);
   };
   return std::ranges::all_of(problem.families, [&](const Family& family) {
-    const Tensor points = probe_points(problem.axes, family.sides);
+    const Tensor points = probe_points(family, problem);
     return std::ranges::all_of(with_flux_parts(family.residual), [&](const Expression& part) {
       const Tensor before = values_at(part, problem.parameters, points, any);
       return root_mean_square(values_at(part, moved, points, any) - before) <=

@@ -13,7 +13,7 @@ std::vector<Expression> score_expressions(const Problem& problem) {
 Tensor sample_points(const Problem& problem, const std::vector<Axis>& box, int64_t count,
                      const RandomStream& random) {
   constexpr int64_t times = 16;
-  const Tensor points = draw_stratified_points(box, {}, count, random.child("samples"));
+  const Tensor points = draw_stratified_points(Place(problem).within(box), count, random.child("samples"));
   if (!problem.has_time() || fields_with_free_constants(problem).empty()) return points;
   const Axis& time = box.front();
   const double step = (time.max - time.min) / times;

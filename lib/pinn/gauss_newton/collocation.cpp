@@ -23,7 +23,7 @@ bool is_met_by_transform(const Family& family, const Problem& problem) {
     const Expression slope = family.residual.partial(derivative);
     const auto on = [&](const std::vector<Side>& sides) {
       return root_mean_square(
-          values_at(slope, problem.parameters, probe_points(problem.axes, sides), any));
+          values_at(slope, problem.parameters, probe_points(problem, sides), any));
     };
     return slope.names_coordinates() && on(family.sides) <= 1e-10 * on({});
   });
@@ -72,7 +72,7 @@ Collocation::Collocation(const SplitProblem& split, const std::vector<ThinLayer>
       residuals.push_back(families[end].residual);
       responses.push_back(squared_response(families[end], problem));
     }
-    PointSource source(problem.axes, leader.sides, locus_of(first), layers);
+    PointSource source(Place(problem, leader), locus_of(first), layers);
     const Tensor probes = leader.role == Role::data ? leader.observed_at : source.probes();
     groups_.push_back({.first = first,
                        .count = end - first,

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "equation/conditions.hpp"
+#include "equation/domain.hpp"
 #include "equation/jump_conditions.hpp"
 #include "equation/probe.hpp"
 
@@ -29,7 +30,7 @@ class NearRest {
     for (const Family& family : problem.families) {
       residuals_.push_back(through_transforms(family.residual, problem));
       points_.push_back(family.role == Role::data ? family.observed_at
-                                                  : probe_points(problem.axes, family.sides));
+                                                  : probe_points(family, problem));
     }
     const Regions& regions = structure.regions;
     for (int r = 0; r < std::ssize(regions.regions); ++r) {
@@ -73,11 +74,14 @@ class NearRest {
     const Family& family = problem_.families[k];
     std::vector<ThinLayer> layers = structure_.layers;
     std::ranges::copy(structure_.pulses, std::back_inserter(layers));
-    const LayerSampler sampler(layers, problem_.axes, family.sides);
+    const Place place(problem_, family);
     Tensor points = points_[k];
-    if (family.role == Role::data || sampler.is_idle()) return {points, {}};
+    if (family.role == Role::data || place.is_on_parts()) return {points, {}};
+    const LayerSampler sampler(layers, problem_.axes, family.sides);
+    if (sampler.is_idle()) return {points, {}};
     const Tensor volumes = sampler.gather(points, RandomStream(0));
-    return {points, volumes};
+    const Tensor is_kept = in_domain(problem_, points) & place.admits(points);
+    return {points.index({is_kept}), volumes.index({is_kept})};
   }
 
   /// The size of that residual. What is narrow, or a point load, counts by its integral.
@@ -142,7 +146,7 @@ class NearRest {
       const Expression slope = residuals_[k].partial(value);
       if (!slope.derivatives().empty()) continue;
       // A transform that meets the condition itself leaves only rounding.
-      const Tensor inside = values_on(slope, probe_points(problem_.axes), {});
+      const Tensor inside = values_on(slope, probe_points(problem_), {});
       const auto [points, volumes] = gathered(k);
       const Tensor here = values_on(slope, points, {});
       if (root_mean_square(here) <= 1e-9 * root_mean_square(inside)) continue;
@@ -316,9 +320,10 @@ std::vector<double> data_wavenumbers(const Problem& problem, const Structure& st
     double largest = 2 / length;
     for (std::size_t k = 0; k < rest.families(); ++k) {
       const Family& family = problem.families[k];
-      const auto is_across = [&](const Side& side) { return side.axis == a; };
+      const auto is_across = [&](const Side& side) { return !side.part && side.axis == a; };
       if (family.role == Role::data || !rest.residual(k).names_coordinates() ||
-          !LayerSampler(structure.layers, problem.axes, family.sides).is_idle() ||
+          (!Place(problem, family).is_on_parts() &&
+           !LayerSampler(structure.layers, problem.axes, family.sides).is_idle()) ||
           (!family.sides.empty() && std::ranges::all_of(family.sides, is_across))) {
         continue;
       }
@@ -330,7 +335,7 @@ std::vector<double> data_wavenumbers(const Problem& problem, const Structure& st
       inner[a].min += step;
       inner[a].max -= step;
       const auto moved_by = [&](double distance) {
-        const Tensor points = probe_points(inner, sides);
+        const Tensor points = Place(problem, sides, family.where).within(inner).probes();
         points.select(1, a).add_(distance);
         return rest.values_on(rest.residual(k), points, {}).nan_to_num(0, 0, 0);
       };

@@ -59,7 +59,7 @@ std::map<int, double> least_sizes_of(const Problem& problem, const Structure& st
 /// Each field's largest magnitude within a window, or on some of its sides. Shape: [fields].
 Tensor magnitudes(const Problem& problem, const TrainedWindow& window,
                   const std::vector<Side>& sides) {
-  const Tensor points = probe_points(window.axes_of(problem), sides);
+  const Tensor points = Place(problem, sides).within(window.axes_of(problem)).probes();
   return window.values(field_expressions(problem), problem, points).abs().amax(1);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "equation/domain.hpp"
 #include "equation/probe.hpp"
 #include "nets/jet_pass.hpp"
 #include "pinn/gauss_newton/first_guess.hpp"
@@ -65,10 +66,11 @@ void rescale_outputs(TrainedWindow& window, const OutputScales& before, const Ou
 }
 
 /// Even points of a window, and as many around its thin layers.
-Tensor measuring_points(const TrainedWindow& window, const std::vector<Axis>& axes) {
-  Tensor points = probe_points(axes);
+Tensor measuring_points(const TrainedWindow& window, const Problem& problem) {
+  const std::vector<Axis> axes = window.axes_of(problem);
+  Tensor points = Place(problem).within(axes).probes();
   LayerSampler(window.structure->layers, axes, {}).gather(points, RandomStream(0));
-  return points;
+  return points.index({in_domain(problem, points)});
 }
 
 /// The fields before any transform. Shapes: [n, axes] -> [fields, n].
@@ -341,7 +343,7 @@ TrainedWindow with_measured_gradients(const TrainedWindow& window, const Problem
 }
 
 OutputScales measured_scales(const TrainedWindow& window, const Problem& problem) {
-  const Tensor points = measuring_points(window, window.axes_of(problem));
+  const Tensor points = measuring_points(window, problem);
   if (window.regions() > 1) {
     const Tensor values = untransformed_values(window, problem, points);
     return {.sizes = as_map(values.std(1, /*unbiased=*/false)), .offsets = as_map(values.mean(1))};

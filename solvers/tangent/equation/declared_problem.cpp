@@ -4,6 +4,7 @@
 #include <format>
 
 #include "equation/conditions.hpp"
+#include "equation/domain.hpp"
 #include "io/toml.hpp"
 #include "solvers/discretization/differences/unknowns.hpp"
 
@@ -63,7 +64,7 @@ CaseProblem with_columns(Problem problem, int64_t count) {
 Value posed_part(const Value& settings) {
   Value part = Value(Value::Table{}).written_at(settings.origin());
   for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
-                          "boundary", "transform", "tables"}) {
+                          "boundary", "transform", "tables", "shapes"}) {
     if (const Value* value = settings.find(key)) part[key] = *value;
   }
   return part;
@@ -96,6 +97,10 @@ DeclaredProblem::DeclaredProblem(Value posed)
 
 void DeclaredProblem::require_rankable() const {
   const Settings root(posed_);
+  if (!is_plain_box(written_)) {
+    throw root.error("domain", "the problem cannot be ranked on a grid: it has a shape, or a condition on part of a side",
+                     "rank it on a box, with conditions on whole sides");
+  }
   if (written_.has_time() && !differences::marches(written_)) {
     throw root.error("domain",
                      "the problem cannot be ranked: its time is periodic, or has a condition in "
