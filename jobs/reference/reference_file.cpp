@@ -92,6 +92,13 @@ GridSolution read_hdf5_solution(const Hdf5Reader& file, const Problem& problem) 
   if (const Settings attributes(file.attributes()); attributes.has("estimated_error")) {
     solution.estimated_error = attributes.number("estimated_error", 0, non_negative);
   }
+  if (file.has_dataset("elements/values") && file.attributes()["kind"] == Value("reference")) {
+    for (const std::string& name : file.members("elements")) {
+      const bool is_index = name == "cells" || name == "components";
+      solution.elements.push_back(
+          {name, file.read("elements/" + name, is_index ? at::kLong : at::kDouble)});
+    }
+  }
   return solution;
 }
 

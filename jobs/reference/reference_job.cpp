@@ -10,6 +10,7 @@
 #include "equation/program.hpp"
 #include "io/toml.hpp"
 #include "jobs/reference/reference_file.hpp"
+#include "solvers/discretization/elements/weak_form.hpp"
 #include "solvers/petsc/options.hpp"
 
 namespace residua {
@@ -87,8 +88,10 @@ void ReferenceJob::choose_solver(const Settings& reference, const std::string& n
   std::vector<std::string> gaps;
   for (const ReferenceSolver& solver : reference_solvers()) {
     if (name != "auto" && name != solver.name) continue;
+    const bool is_ruled_out = solver.needs_box && elements::are_needed_for(problem_);
+    if (is_ruled_out && name == "auto") continue;
     try {
-      if (!is_plain_box(problem_)) throw NotCovered("it takes only a box, with conditions on whole sides");
+      if (is_ruled_out) throw NotCovered("it needs a plain box, with conditions on whole sides");
       posed_ = solver.pose(problem_, reference);
       solver_ = &solver;
       source_ = Source::solver;
@@ -130,7 +133,7 @@ std::vector<Path> ReferenceJob::inputs() const {
 bool ReferenceJob::is_prescribed() const {
   const Settings reference = root_.table("reference");
   return settings_.at("reference.solver") != Value("auto") || reference.has("modes") ||
-         reference.has("cells") || reference.has("shock_cells");
+         reference.has("cells") || reference.has("shock_cells") || reference.has("first_cells");
 }
 
 double ReferenceJob::cost() const {
@@ -150,6 +153,11 @@ GridSolution ReferenceJob::solve_on(MPI_Comm comm, const Progress& progress, dou
   try {
     const ConvergedSolution converged = posed_.solve(comm, seconds, progress);
     GridSolution solution = named(converged.solution);
+    solution.is_scattered = converged.points.defined();
+    for (int64_t a = 0; solution.is_scattered && a < converged.points.size(1); ++a) {
+      solution.coordinates[a].values = converged.points.select(1, a).contiguous();
+    }
+    solution.elements = converged.elements;
     solution.estimated_error = converged.estimated_error;
     solution.petsc_options = join(numerical_petsc_options(), " ");
     return solution;

@@ -8,6 +8,7 @@
 #include "solvers/discretization/grid.hpp"
 #include "solvers/reference/cavity_solver.hpp"
 #include "solvers/reference/difference_solver.hpp"
+#include "solvers/reference/element_solver.hpp"
 #include "solvers/reference/spectral_solver.hpp"
 #include "solvers/reference/volume_solver.hpp"
 
@@ -111,6 +112,28 @@ PosedSolver pose_differences(const Problem& problem, const Settings& reference) 
           .cost = solver.cost(settings)};
 }
 
+PosedSolver pose_elements(const Problem& problem, const Settings& reference) {
+  const ElementSolver solver(problem);
+  const bool is_plane = solver.form().dimension() == 2;
+  ReferenceSettings settings = solver.default_settings();
+  settings.size = reference.integer("first_cells", settings.size,
+                                    {.min = 1, .max = is_plane ? 256.0 : 32.0});
+  settings.refinements = static_cast<int>(
+      reference.integer("refinements", settings.refinements, {.min = 0, .max = 16}));
+  settings.tolerance = reference.number("tolerance", settings.tolerance, {.min = 1e-13, .max = 1});
+  settings.max_steps = reference.integer("max_steps", settings.max_steps, {.min = 1, .max = 1e9});
+  int degree = 0;
+  if (reference.has("degree")) {
+    degree = static_cast<int>(reference.integer(
+        "degree", 0, {.min = solver.form().has_pressure() ? 3.0 : 2.0, .max = is_plane ? 6.0 : 4.0}));
+  }
+  return {.solve =
+              [=](MPI_Comm comm, double seconds, const Progress& progress) {
+                return solver.solve(within(seconds, settings), degree, comm, progress);
+              },
+          .cost = (problem.has_time() ? 10.0 : 1.0) * (is_plane ? 1 : 5) * problem.fields.size()};
+}
+
 /// The solver of high order that covers a conservation law while it is smooth, if any does.
 std::optional<PosedSolver> pose_smooth(const Problem& problem, const Settings& reference) {
   try {
@@ -182,6 +205,11 @@ const std::vector<ReferenceSolver>& reference_solvers() {
        .keys = {"cells", "refinements", "tolerance", "max_steps"},
        .pose = pose_differences,
        .uses_ranks = true},
+      {.name = "elements",
+       .keys = {"first_cells", "degree", "refinements", "tolerance", "max_steps"},
+       .pose = pose_elements,
+       .uses_ranks = true,
+       .needs_box = false},
   };
   return solvers;
 }

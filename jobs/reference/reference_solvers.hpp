@@ -30,6 +30,8 @@ struct ReferenceSolver {
   PosedSolver (*pose)(const Problem& problem, const Settings& reference) = nullptr;
   /// Whether it spreads over its communicator. If not, it must be given a single rank.
   bool uses_ranks = false;
+  /// Whether the domain must be a plain box, with each condition on whole sides.
+  bool needs_box = true;
 };
 
 /// In the order in which `auto` tries them.

@@ -11,9 +11,9 @@ constexpr double out_of_reach = 100;
 /// At a resonance, halving the spacing multiplies the sensitivity by sixteen.
 constexpr double resonant_growth = 6;
 
-/// How a level compares with that of half its size.
+/// How a level compares with a coarser solution.
 struct Comparison {
-  int64_t size = 0;
+  std::string pair{};
   double estimate = 0;
   bool is_resonant = false;
 };
@@ -38,7 +38,7 @@ SolveFailure disagreement(const std::vector<Comparison>& comparisons, const Refi
   const auto best = std::ranges::min_element(comparisons, {}, [](const Comparison& c) {
     return std::isnan(c.estimate) ? INFINITY : c.estimate;
   });
-  const std::string pair = std::format("{} and {} {}", best->size / 2, best->size, scheme.unit);
+  const std::string& pair = best->pair;
   Stop stop{.solver = "the reference solver",
             .reason = std::format("{} differ by {:.2g}, above the tolerance of {:g}", pair,
                                   best->estimate, tolerance),
@@ -105,7 +105,8 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
         .control = {.tolerance = scheme.step_share * settings.tolerance,
                     .max_steps = settings.max_steps,
                     .refinement = level++,
-                    .label = {.resolution = std::format("{} {}", size, scheme.unit),
+                    .label = {.resolution = scheme.name ? scheme.name(size)
+                                                        : std::format("{} {}", size, scheme.unit),
                               .key = std::format("reference.{}{}", scheme.prefix, scheme.unit)}},
         .may_be_last = !scheme.is_cheaper_early || is_last || comparisons.empty() ||
                        comparisons.back().estimate <= out_of_reach * settings.tolerance};
@@ -137,6 +138,7 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
     }
     shown += share;
     last_took = level_clock.seconds();
+    if (fine && fine->coarser) coarse = {.solution = *fine->coarser};
     if (fine && coarse) {
       const double estimate =
           scheme.error_per_gap * relative_distance(fine->compared.value_or(fine->solution),
@@ -144,7 +146,8 @@ ConvergedSolution refine(const Refinable& scheme, const ReferenceSettings& setti
       const bool is_resonant = fine->sensitivity > resonant_growth * coarse->sensitivity;
       if (estimate <= settings.tolerance && is_resonant) throw resonance();
       if (estimate <= settings.tolerance && request.may_be_last) return {fine->solution, estimate};
-      comparisons.push_back({size, estimate, is_resonant});
+      if (fine->pair.empty()) fine->pair = std::format("{} and {} {}", size / 2, size, scheme.unit);
+      comparisons.push_back({fine->pair, estimate, is_resonant});
     }
     coarse = std::move(fine);
   }

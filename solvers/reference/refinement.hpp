@@ -34,6 +34,10 @@ struct SolvedLevel {
   /// How strongly the solution responds to its data, or 0. This hardly depends on the resolution,
   /// unless the problem leaves its solution free.
   double sensitivity = 0;
+  /// A less accurate solution of its own, to compare it with in place of the level before, and what
+  /// a message calls the two.
+  std::optional<SampledSolution> coarser{};
+  std::string pair{};
 };
 
 /// A discretisation, as `refine` sees it.
@@ -57,6 +61,8 @@ struct Refinable {
   std::function<std::optional<SolvedLevel>(const LevelRequest&, const Progress&)> solve{};
   /// Whether a finer grid cannot cure a failure. Without this, it may cure any but a lack of steps.
   std::function<bool(const SolveFailure&, int64_t size)> is_hopeless{};
+  /// What a message calls a size, if not so many of `unit`.
+  std::function<std::string(int64_t size)> name{};
 };
 
 /// Refines space and time together until two levels in a row agree, and returns the finer. Throws

@@ -16,6 +16,13 @@ double relative_distance(const std::vector<Tensor>& a, const std::vector<Tensor>
 
 }  // namespace
 
+SampledSolution SampledSolution::reshaped(at::IntArrayRef shape) const {
+  SampledSolution same = *this;
+  for (Tensor& field : same.fields) field = field.reshape(shape);
+  for (Tensor& score : same.scores) score = score.reshape(shape);
+  return same;
+}
+
 double relative_distance(const SampledSolution& a, const SampledSolution& b) {
   const double in_scores = relative_distance(a.scores, b.scores);
   const double in_fields = relative_distance(a.fields, b.fields);
@@ -44,6 +51,13 @@ StepControl GridOutputs::fitted(StepControl control) const {
 }
 
 std::optional<Tensor> GridOutputs::initial_slice(const Derivative& derivative) const {
+  std::vector<Tensor> coordinates = grid_coordinates(problem_);
+  coordinates[0] = coordinates[0].slice(0, 0, 1);
+  return initial_slice(derivative, grid_points(coordinates));
+}
+
+std::optional<Tensor> GridOutputs::initial_slice(const Derivative& derivative,
+                                                 const Tensor& points) const {
   Expression value;
   try {
     value = initial_value(problem_, {derivative.field, {derivative.orders[0]}});
@@ -52,18 +66,21 @@ std::optional<Tensor> GridOutputs::initial_slice(const Derivative& derivative) c
   }
   MultiIndex in_space = derivative.orders;
   in_space[0] = 0;
-  std::vector<Tensor> coordinates = grid_coordinates(problem_);
-  coordinates[0] = coordinates[0].slice(0, 0, 1);
   const Program given({value.along(in_space)}, problem_.parameters, {derivative});
-  return given(grid_points(coordinates), {})[0];
+  return given(points, {})[0];
 }
 
 SampledSolution GridOutputs::from(std::vector<Tensor> values) const {
   for (Tensor& value : values) value = value.flatten();
+  return at_points(grid_points(grid_coordinates(problem_)), values).reshaped(problem_.grid);
+}
+
+SampledSolution GridOutputs::at_points(const Tensor& points,
+                                       const std::vector<Tensor>& values) const {
   SampledSolution solution;
-  for (const Tensor& output : program_(grid_points(grid_coordinates(problem_)), values)) {
+  for (const Tensor& output : program_(points, values)) {
     const bool is_field = solution.fields.size() < problem_.fields.size();
-    (is_field ? solution.fields : solution.scores).push_back(output.reshape(problem_.grid));
+    (is_field ? solution.fields : solution.scores).push_back(output);
   }
   return solution;
 }

@@ -15,6 +15,8 @@ namespace residua {
 struct SampledSolution {
   std::vector<Tensor> fields{};
   std::vector<Tensor> scores{};
+
+  SampledSolution reshaped(at::IntArrayRef shape) const;
 };
 
 struct ConvergedSolution {
@@ -51,9 +53,13 @@ class GridOutputs {
   /// A derivative on the grid at the first time, if [initial] gives it outright. A grid's own first
   /// state is a poor copy of one that has a kink or disagrees with the sides. Shape: [points].
   std::optional<Tensor> initial_slice(const Derivative& derivative) const;
+  /// The same at other points of that time. Shapes: [n, axes] -> [n].
+  std::optional<Tensor> initial_slice(const Derivative& derivative, const Tensor& points) const;
 
   /// `values` holds each of the derivatives, in the grid's shape or flattened.
   SampledSolution from(std::vector<Tensor> values) const;
+  /// The same at other points. Shapes: [n, axes], [n] each -> [n] each.
+  SampledSolution at_points(const Tensor& points, const std::vector<Tensor>& values) const;
 
   /// Integrates a system over the grid's times. `steps`, unless null, gets what `integrate`
   /// returns.
