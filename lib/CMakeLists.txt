@@ -37,7 +37,7 @@ file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/gmsh_path.hpp"
 target_include_directories(residua_geometry SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 residua_library(equation equation PUBLIC residua::geometry
-  PRIVATE residua::io Boost::headers symengine)
+  PRIVATE residua::io Boost::headers Qhull::qhull_r symengine)
 # SymEngine's headers announce their own deprecations with #warning.
 target_compile_options(residua_equation PRIVATE -Wno-cpp)
 residua_library(pinn pinn PUBLIC residua::equation residua::methods residua::nets

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "io/attachments.hpp"
 #include "io/json.hpp"
 #include "io/toml.hpp"
 #include "solvers/tangent/equation/declared_problem.hpp"
@@ -38,6 +39,18 @@ bool reads_as(const std::string& text, const Value& posed) {
   }
 }
 
+/// With the digests of its tables and its mesh, by which a library holds them itself.
+Value with_attached_contents(Value posed) {
+  const Settings root(posed);
+  read_problem(root);
+  const Value resolved = root.resolved();
+  for (const char* key : {"domain", "tables"}) {
+    const Value* part = resolved.find(key);
+    if (part && !attachments_of(*part).empty()) posed[key] = *part;
+  }
+  return posed;
+}
+
 }  // namespace
 
 Value with_problem(const Path& file, const std::string& scale, Value overrides) {
@@ -50,6 +63,7 @@ Value with_problem(const Path& file, const std::string& scale, Value overrides) 
   Value posed = posed_part(read_settings_file(file, scale));
   posed.merge(changes);
   const DeclaredProblem checked(posed);  // While errors can still name the file's own lines.
+  posed = with_attached_contents(std::move(posed));
 
   const std::string text = read_text(file);
   overrides["problem"] = reads_as(text, posed) ? text : join(assignments(posed), "\n") + "\n";

@@ -1,5 +1,6 @@
 #include "jobs/ranking/library_file.hpp"
 
+#include "io/attachments.hpp"
 #include "jobs/ranking/library_coordinates.hpp"
 
 namespace residua {
@@ -38,6 +39,7 @@ std::shared_ptr<const Hdf5Reader> open_library(const Path& path) {
     throw attributes.error("", "is a result of residua, where a library is expected",
                            "name a file with the groups /inputs and /candidates");
   }
+  load_attachments(*file);
   return file;
 }
 

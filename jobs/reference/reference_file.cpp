@@ -5,6 +5,7 @@
 
 #include "equation/domain.hpp"
 #include "equation/program.hpp"
+#include "io/scattered_points.hpp"
 #include "jobs/reference/solution_points.hpp"
 
 namespace residua {

@@ -12,7 +12,8 @@
 
 namespace residua {
 
-/// The problem's own geometry, or that of its box, or null unless it has two or three axes in space.
+/// The problem's own geometry, or that of its box, or null unless it has two or three axes in
+/// space.
 std::shared_ptr<const Geometry> geometry_of(const Problem& problem);
 
 /// The axes that a geometry would span: those in space, or of over three, x, y and z.

@@ -126,6 +126,9 @@ class Substitution {
     for (const auto& [name, meaning] : by_parameter) done_[sym::symbol(name)] = meaning;
   }
 
+  Substitution(const Replacements& replacements, BranchMaker make_branch)
+      : done_(replacements.begin(), replacements.end()), make_branch_(std::move(make_branch)) {}
+
   Expression operator()(const Symbolic& tree) {
     if (const auto found = done_.find(tree); found != done_.end()) return found->second;
     const Expression rebuilt = rebuild(tree);
@@ -137,8 +140,8 @@ class Substitution {
     if (sym::is_a<sym::Piecewise>(*tree)) {
       const sym::PiecewiseVec& pieces = sym::down_cast<const sym::Piecewise&>(*tree).get_vec();
       const sym::vec_basic compared = pieces[0].second->get_args();
-      return where_less((*this)(compared[0]), (*this)(compared[1]), (*this)(pieces[0].first),
-                        (*this)(pieces[1].first));
+      return make_branch_((*this)(compared[0]), (*this)(compared[1]), (*this)(pieces[0].first),
+                          (*this)(pieces[1].first));
     }
     sym::vec_basic parts = tree->get_args();
     if (parts.empty()) return {{tree}, 1};
@@ -166,6 +169,7 @@ class Substitution {
   }
 
   std::unordered_map<Symbolic, Expression, sym::RCPBasicHash, sym::RCPBasicKeyEq> done_;
+  BranchMaker make_branch_ = where_less;
 };
 
 using Arguments = std::vector<Expression>;
@@ -238,6 +242,11 @@ Meaning meaning_of(const sym::Basic& symbol) {
     order = std::stoi(name.substr(start));
   }
   return derivative;
+}
+
+Expression replaced(const Expression& expression, const Replacements& replacements,
+                    const BranchMaker& make_branch) {
+  return Substitution(replacements, make_branch)(root(expression));
 }
 
 double require_finite(double number) {

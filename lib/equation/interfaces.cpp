@@ -7,7 +7,8 @@
 #include <array>
 #include <cmath>
 
-#include "equation/symbolic.hpp"
+#include "equation/call.hpp"
+#include "equation/tables/table.hpp"
 
 namespace residua {
 namespace {
@@ -96,6 +97,18 @@ bool is_even_power(const Symbolic& power) {
   return std::fmod(sym::eval_double(*power->get_args()[1]), 2) == 0;
 }
 
+/// Whether a tree jumps without a branch, and so has no zeros where its sign changes.
+bool has_hidden_jumps(const Symbolic& tree) {
+  return std::ranges::any_of(calls_in(tree), [](const Call* call) {
+    const Callee& callee = call->callee();
+    if (!callee.function) return callee.kind != Callee::Kind::atan2;
+    const auto* table = dynamic_cast<const Table*>(callee.function.get());
+    return table && std::ranges::any_of(table->axes(), [&](int axis) {
+             return table->jumps_along(axis, callee.orders);
+           });
+  });
+}
+
 class LevelSetFinder {
  public:
   void search(const Expression& expression) {
@@ -129,7 +142,7 @@ class LevelSetFinder {
   }
 
   void add(const Symbolic& level) {
-    if (!part_of(level).names_coordinates()) return;
+    if (!part_of(level).names_coordinates() || has_hidden_jumps(level)) return;
     if (sym::is_a<sym::Mul>(*level)) {
       for (const Symbolic& factor : level->get_args()) add(factor);
     } else if (is_whole_power(level)) {
@@ -278,6 +291,18 @@ Expression shifted_along(const Expression& expression, int axis, double distance
   const Expression x = Expression::coordinate(axis);
   return {{sym::xreplace(expression.tree().root, {{x.tree().root, (x + distance).tree().root}})},
           expression.size()};
+}
+
+std::vector<std::shared_ptr<const CoordinateFunction>> functions_named(
+    const Expression& expression) {
+  std::vector<std::shared_ptr<const CoordinateFunction>> functions;
+  for (const Expression& part : with_flux_parts(expression)) {
+    for (const Call* call : calls_in(part.tree().root)) {
+      const auto& function = call->callee().function;
+      if (function && std::ranges::count(functions, function) == 0) functions.push_back(function);
+    }
+  }
+  return functions;
 }
 
 std::vector<int> axes_named(const Expression& expression) {

@@ -39,6 +39,10 @@ bool are_same(const Expression& a, const Expression& b);
 /// With `x + distance` in place of an axis's coordinate x, and without its flux form.
 Expression shifted_along(const Expression& expression, int axis, double distance);
 
+/// Those of an expression and its fluxes that no formula gives.
+std::vector<std::shared_ptr<const CoordinateFunction>> functions_named(
+    const Expression& expression);
+
 /// The axes whose coordinates an expression names, in order.
 std::vector<int> axes_named(const Expression& expression);
 

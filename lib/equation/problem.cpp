@@ -11,6 +11,8 @@
 #include "equation/parser.hpp"
 #include "equation/program.hpp"
 #include "equation/scope.hpp"
+#include "equation/steps.hpp"
+#include "equation/tables/coverage.hpp"
 #include "equation/trained_form.hpp"
 
 namespace residua {
@@ -228,13 +230,16 @@ Problem read_tables(const Settings& root, const ObservationReader& read_observat
   const Settings reference = root.table("reference");
   problem.grid = read_grid(reference, problem);
   problem.repeats_ends = reference.flag("repeat_ends", true);
+  require_covering_tables(problem, root.table("tables"));
+  if (root.has("tables"))
+    std::ranges::copy(table_notes(problem), std::back_inserter(problem.data_notes));
   return problem;
 }
 
 /// Throws if a key looks like one of the problem's tables, which is itself absent.
 void refuse_misspelt_tables(const Settings& root) {
   std::vector<std::string> absent = {"fields",    "domain",  "parameters", "define",
-                                     "equations", "initial", "boundary",   "data", "shapes"};
+                                     "equations", "initial", "boundary",   "data", "shapes", "tables"};
   std::erase_if(absent, [&](const std::string& name) { return root.has(name); });
   for (const std::string& key : root.keys()) {
     if (!nearest_name(key, absent)) continue;
@@ -248,12 +253,14 @@ Problem read_problem(const Settings& root) { return read_problem(root, {}); }
 
 Problem read_problem(const Settings& root, const ObservationReader& read_observations) {
   try {
-    return read_tables(root, read_observations);
+    return with_steps_as_branches(read_tables(root, read_observations));
   } catch (const InputError&) {
     refuse_misspelt_tables(root);  // That explains more than the missing name which it causes.
     throw;
   }
 }
+
+Problem read_problem_as_written(const Settings& root) { return read_tables(root, {}); }
 
 std::vector<Expression> fields_and_scores(const Problem& problem) {
   std::vector<Expression> outputs;

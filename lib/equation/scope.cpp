@@ -9,6 +9,7 @@
 #include "equation/interfaces.hpp"
 #include "equation/parser.hpp"
 #include "equation/program.hpp"
+#include "equation/tables/table_reader.hpp"
 
 namespace residua {
 namespace {
@@ -38,6 +39,8 @@ Scope::Scope(const Settings& root, std::vector<std::string> axes)
       fields_(root.texts("fields", {})),
       parameter_table_(root.table("parameters")),
       definition_table_(root.table("define")),
+      file_tables_(root.table("tables")),
+      domain_table_(root.table("domain")),
       ranges_(declared_ranges(parameter_table_, axes_.size())),
       declared_(axes_) {
   if (fields_.empty()) {
@@ -50,13 +53,13 @@ Scope::Scope(const Settings& root, std::vector<std::string> axes)
     }
     declare(root, "fields", field);
   }
-  for (const Settings& table : {parameter_table_, definition_table_}) {
+  for (const Settings& table : {parameter_table_, file_tables_, definition_table_}) {
     for (const std::string& name : table.keys()) {
       declare(table, name, name);
       table.raw(name);  // Keeps the order written, whatever the order of use.
     }
   }
-  for (const Settings& table : {parameter_table_, definition_table_}) {
+  for (const Settings& table : {parameter_table_, file_tables_, definition_table_}) {
     for (const std::string& name : table.keys()) resolve(table, name);
   }
   std::ranges::sort(learned_, {}, &LearnedParameter::name);
@@ -71,7 +74,8 @@ void Scope::declare(const Settings& table, const std::string& key, const std::st
   }
   if (is_reserved(name)) throw refuse("already has a meaning in expressions", "rename it");
   if (index_of(declared_, name)) {
-    throw refuse("is already an axis, a field, a parameter or a definition", "rename one of them");
+    throw refuse("is already an axis, a field, a parameter, a table or a definition",
+                 "rename one of them");
   }
   if (const auto read_as = derivative(name); read_as && total_order(read_as->orders) > 0) {
     throw refuse("reads as a derivative of " + fields_[read_as->field], "rename it");
@@ -185,6 +189,7 @@ Expression Scope::look_up(const std::string& name) {
   if (const auto found = derivative(name)) return Expression::of(*found);
   if (const auto found = resolved_.find(name); found != resolved_.end()) return found->second;
   if (parameter_table_.has(name)) return resolve(parameter_table_, name);
+  if (file_tables_.has(name)) return resolve(file_tables_, name);
   if (definition_table_.has(name)) return resolve(definition_table_, name);
   if (const auto found = look_up_in_domain(name)) return *found;
   return look_up_suffixed(name);
@@ -216,9 +221,10 @@ Expression Scope::look_up_suffixed(const std::string& name) {
   const std::size_t cut = std::min(name.rfind('_'), name.size());
   const std::string stem = name.substr(0, cut);
   const std::string suffix = name.substr(std::min(cut + 1, name.size()));
-  const bool is_derivative = (index_of(fields_, stem) || definition_table_.has(stem)) &&
-                             !suffix.empty() && suffix.size() <= max_suffix &&
-                             suffix.find_first_not_of("txyz" + join(axes_, "")) == suffix.npos;
+  const bool is_derivative =
+      (index_of(fields_, stem) || definition_table_.has(stem) || file_tables_.has(stem)) &&
+      !suffix.empty() && suffix.size() <= max_suffix &&
+      suffix.find_first_not_of("txyz" + join(axes_, "")) == suffix.npos;
   if (!is_derivative) {
     std::vector<std::string> known = declared_;
     known.emplace_back("pi");
@@ -258,10 +264,16 @@ Expression Scope::resolve(const Settings& table, const std::string& name) {
                           "write each definition before its first use");
   }
   resolving_.push_back(name);
-  const Expression meaning =
-      parameter_table_.has(name) ? read_parameter(name) : expression(table, name);
+  const Expression meaning = parameter_table_.has(name) ? read_parameter(name)
+                             : file_tables_.has(name)   ? read_table_named(name)
+                                                        : expression(table, name);
   resolving_.pop_back();
   return resolved_[name] = meaning;
+}
+
+Expression Scope::read_table_named(const std::string& name) {
+  for (const std::string& range : names_of(ranges_)) resolve(parameter_table_, range);
+  return Expression::of(read_table(file_tables_, name, read_axes(domain_table_, axes_, *this)));
 }
 
 Expression Scope::read_parameter(const std::string& name) {

@@ -16,9 +16,9 @@ namespace residua {
 /// and definitions. All errors are InputError, placed in the settings.
 class Scope {
  public:
-  /// Reads and checks `fields`, [parameters] and [define], whose entries may use one another in any
-  /// order. A parameter written in terms of others follows them, as a definition does, and so is
-  /// not among `parameters()`.
+  /// Reads and checks `fields`, [parameters], [tables] and [define], whose entries may use one
+  /// another in any order. A parameter written in terms of others follows them, as a definition
+  /// does, and so is not among `parameters()`.
   Scope(const Settings& root, std::vector<std::string> axes);
 
   const std::vector<std::string>& fields() const { return fields_; }
@@ -53,6 +53,7 @@ class Scope {
   std::optional<Expression> look_up_in_domain(const std::string& name);
   Expression look_up_suffixed(const std::string& name);
   Expression resolve(const Settings& table, const std::string& name);
+  Expression read_table_named(const std::string& name);
   Expression read_parameter(const std::string& name);
   LearnedParameter read_learned(const std::string& name);
 
@@ -62,6 +63,8 @@ class Scope {
   std::vector<std::string> fields_;
   Settings parameter_table_;
   Settings definition_table_;
+  Settings file_tables_;
+  Settings domain_table_;
   Parameters parameters_;
   std::vector<LearnedParameter> learned_;
   std::vector<Axis> ranges_;

@@ -13,6 +13,8 @@
 #include <symengine/real_double.h>
 #include <symengine/symbol.h>
 
+#include <functional>
+#include <map>
 #include <string>
 #include <variant>
 
@@ -30,6 +32,13 @@ struct Expression::Tree {
 /// What a symbol stands for: a coordinate by its axis, a derivative, or a parameter by its name.
 using Meaning = std::variant<int, Derivative, std::string>;
 Meaning meaning_of(const sym::Basic& symbol);
+
+using Replacements = std::map<Symbolic, Expression, sym::RCPBasicKeyLess>;
+using BranchMaker = std::function<decltype(where_less)>;
+
+/// With these subtrees replaced, and each branch made anew. It has no flux form.
+Expression replaced(const Expression& expression, const Replacements& replacements,
+                    const BranchMaker& make_branch = where_less);
 
 /// Returns its argument, or throws std::domain_error if that is infinite or NaN.
 double require_finite(double number);

@@ -106,6 +106,14 @@ std::string attached_bytes(const Settings& entry, const std::string& key) {
 
 std::map<std::string, Attachment> attachments_of(const Value& settings) {
   std::map<std::string, Attachment> found;
+  if (settings.is<std::string>()) {
+    constexpr std::string_view mark = R"("contents" = ")";
+    const auto& text = settings.as<std::string>();
+    for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at + 1)) {
+      const std::string digest = text.substr(at + mark.size(), 64);
+      if (Attachment kept = kept_under(digest)) found[digest] = kept;
+    }
+  }
   if (!settings.is<Value::Table>()) return found;
   const std::string digest = contents_named(settings);
   if (Attachment kept = digest.empty() ? nullptr : kept_under(digest)) found[digest] = kept;

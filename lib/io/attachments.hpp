@@ -35,7 +35,7 @@ Attachment attached(const Settings& entry, const std::string& key, const std::st
 /// The same for a file's bytes.
 std::string attached_bytes(const Settings& entry, const std::string& key);
 
-/// Those that resolved settings name, by digest.
+/// Those that resolved settings name, also within the text of a library's problem, by digest.
 std::map<std::string, Attachment> attachments_of(const Value& settings);
 
 /// Keeps those that a file holds.

@@ -9,6 +9,7 @@
 #include "equation/place.hpp"
 #include "equation/program.hpp"
 #include "equation/scope.hpp"
+#include "equation/steps.hpp"
 
 namespace residua {
 namespace {
@@ -227,6 +228,11 @@ Curriculum read_curriculum(const Problem& problem, const Settings& root) {
   if (!values || !values->is<Value::Array>() || values->as<Value::Array>().empty()) {
     throw table.error("values", "this must list the parameter's values",
                       std::format("write values = [100, 400, \"{}\"]", curriculum.parameter));
+  }
+  if (std::ranges::count(parameters_of_steps(read_problem_as_written(root)), curriculum.parameter) >
+      0) {
+    throw table.error("parameter", "it moves the steps of floor, mod or atan2",
+                      "write those steps in the coordinates, with `where`");
   }
   Scope scope(root, names_of(problem.axes));
   for (const Value& value : values->as<Value::Array>()) {

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "core/error.hpp"
+#include "equation/coordinate_function.hpp"
 #include "equation/corners.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/jump_conditions.hpp"
@@ -97,6 +98,25 @@ void put_expressions(State& state, const std::string& name,
   state.put(name, at::tensor(std::vector<int64_t>(text.begin(), text.end())));
 }
 
+/// An axis, or a function that the problem names, such as a table, or a derivative of that.
+Expression stored_name(const std::string& name, const Problem& problem) {
+  const std::vector<std::string> axes = names_of(problem.axes);
+  const auto index_of = [&](const std::string& axis) {
+    return static_cast<int>(std::ranges::find(axes, axis) - axes.begin());
+  };
+  if (index_of(name) < std::ssize(axes)) return Expression::coordinate(index_of(name));
+  for (const Family& family : problem.families) {
+    for (const auto& function : functions_named(family.residual)) {
+      if (function->name() == name) return Expression::of(function);
+    }
+  }
+  const std::size_t cut = name.rfind('_');
+  if (cut == std::string::npos) throw std::runtime_error("a network's input names `" + name + "`");
+  Expression derived = stored_name(name.substr(0, cut), problem);
+  for (const char axis : name.substr(cut + 1)) derived = derived.along(index_of({axis}));
+  return derived;
+}
+
 std::vector<Expression> expressions_in(const State& state, const std::string& name,
                                        const Problem& problem) {
   if (!state.entries().contains(name)) return {};
@@ -107,9 +127,8 @@ std::vector<Expression> expressions_in(const State& state, const std::string& na
   std::vector<Expression> expressions;
   expressions.reserve(lines.size());
   for (const std::string& line : lines) {
-    expressions.push_back(parse_expression(line, axes, [&](const std::string& axis) {
-      return Expression::coordinate(static_cast<int>(std::ranges::find(axes, axis) - axes.begin()));
-    }));
+    expressions.push_back(parse_expression(
+        line, axes, [&](const std::string& word) { return stored_name(word, problem); }));
   }
   return expressions;
 }

@@ -5,6 +5,7 @@
 
 #include "equation/conditions.hpp"
 #include "equation/domain.hpp"
+#include "equation/steps.hpp"
 #include "io/toml.hpp"
 #include "solvers/discretization/differences/unknowns.hpp"
 
@@ -45,6 +46,20 @@ Expression in_columns(const Expression& expression, const Problem& problem, int 
   }
   if (expression.has_divergences()) form.rest = in_columns(form.rest, problem, first, columns);
   return expression.substituted(meanings).written_as(form);
+}
+
+/// One problem serves all cases, whose steps must then be the same.
+void require_fixed_steps(const Value& posed, const CaseInputs& inputs) {
+  const std::string text = describe(posed);
+  const auto is_named = [&](const char* word) { return text.find(word) != std::string::npos; };
+  if (!is_named("floor") && !is_named("mod") && !is_named("atan2")) return;
+  const auto moving = parameters_of_steps(read_problem_as_written(Settings(posed)));
+  for (const auto& [name, values] : inputs) {
+    if (std::ranges::count(moving, DeclaredProblem::parameter_for(name)) == 0) continue;
+    throw cannot_rank(
+        "the input `" + name + "` moves the steps of floor, mod or atan2",
+        "write those steps in the coordinates with `where`, or store the coefficient as an input");
+  }
 }
 
 }  // namespace
@@ -164,7 +179,9 @@ Problem DeclaredProblem::for_cases_like(const CaseInputs& inputs) const {
       posed.set("parameters." + parameter_for(name), number);
       posed.set("define." + name, number == 0 && drops_zeros ? "0" : parameter_for(name));
     }
-    return read_for(std::move(posed), fields);
+    Problem problem = read_for(posed, fields);
+    require_fixed_steps(posed, inputs);
+    return problem;
   };
   try {
     return read(true);
