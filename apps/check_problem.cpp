@@ -5,6 +5,7 @@
 #include "apps/common_flags.hpp"
 #include "apps/progress_display.hpp"
 #include "core/device.hpp"
+#include "equation/axes.hpp"
 #include "equation/conditions.hpp"
 #include "equation/domain.hpp"
 #include "equation/free_constants.hpp"
@@ -56,9 +57,14 @@ void describe_geometry(const Problem& problem, Findings& found) {
 void describe_names(const Problem& problem, Findings& found) {
   std::vector<std::string> axes;
   axes.reserve(problem.axes.size());
-  for (const Axis& axis : problem.axes) {
+  for (const Axis& axis : domain_axes(problem)) {
     axes.push_back(std::format("{} from {:g} to {:g}{}", axis.name, axis.min, axis.max,
                                axis.periodic ? ", periodic" : ""));
+  }
+  std::vector<std::string> ranges;
+  for (const Axis& axis : parameter_axes(problem)) {
+    ranges.push_back(std::format("{} from {:g} to {:g}{}", axis.name, axis.min, axis.max,
+                                 axis.logarithmic ? ", logarithmically" : ""));
   }
   Parameters known = problem.parameters;
   std::vector<std::string> learned;
@@ -72,7 +78,10 @@ void describe_names(const Problem& problem, Findings& found) {
   found.add_line("domain", join(axes, "; "));
   if (problem.geometry) describe_geometry(problem, found);
   if (!known.empty()) found.add_line("parameters", written(known));
+  add_lines(found, "ranges", ranges);
   add_lines(found, "learned", learned);
+  found.json["axes"] = Value::array_of(names_of(domain_axes(problem)));
+  found.json["ranges"] = Value::array_of(names_of(parameter_axes(problem)));
   found.json["fields"] = Value::array_of(problem.fields);
   found.json["learned"] = Value::array_of(names_of(problem.learned));
 }

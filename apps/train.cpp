@@ -162,6 +162,10 @@ Command train_command() {
             .value = "FILE",
             .help = "the HDF5 file that keeps the run; name it again to resume, or to extend an "
                     "optimizer's run"},
+           {.name = "from",
+            .value = "FILE",
+            .help = "start from the network of another run, as for a nearby parameter",
+            .setting = "train.from"},
            {.name = "model", .value = "KIND", .help = "mlp or piratenet", .setting = "model.kind"},
            {.name = "optimizer",
             .value = "NAME",

@@ -4,17 +4,23 @@
 #include <format>
 
 #include "core/memory.hpp"
+#include "equation/axes.hpp"
 #include "equation/conditions.hpp"
 #include "equation/domain.hpp"
 #include "equation/printer.hpp"
 #include "equation/program.hpp"
 #include "io/toml.hpp"
+#include "jobs/reference/range_members.hpp"
 #include "jobs/reference/reference_file.hpp"
+#include "pinn/assessment/score_samples.hpp"
 #include "solvers/discretization/elements/weak_form.hpp"
 #include "solvers/petsc/options.hpp"
 
 namespace residua {
 namespace {
+
+/// Where an exact solution is given, if it `is_beyond_grids`.
+constexpr int64_t scattered_points = 1 << 15;
 
 /// For the points of a problem's grid, and so many copies of each field on them.
 void require_memory_for_grid(const Problem& problem, int64_t copies) {
@@ -85,6 +91,13 @@ void ReferenceJob::choose_solver(const Settings& reference, const std::string& n
     throw reference.error("solver", why_unavailable_,
                           "remove this key, or give [exact] or `reference.file` instead");
   }
+  if (std::ssize(domain_axes(problem_)) - (problem_.has_time() ? 1 : 0) >= max_grid_axes) {
+    why_unavailable_ = "no solver covers more than three axes in space";
+    if (name == "auto") return;
+    throw reference.error("solver", why_unavailable_,
+                          "remove this key, or give [exact] or `reference.file` instead");
+  }
+  if (!parameter_axes(problem_).empty()) return choose_members(reference);
   std::vector<std::string> gaps;
   for (const ReferenceSolver& solver : reference_solvers()) {
     if (name != "auto" && name != solver.name) continue;
@@ -108,6 +121,43 @@ void ReferenceJob::choose_solver(const Settings& reference, const std::string& n
   why_unavailable_ = "no solver covers the problem" + join(gaps, "");
 }
 
+void ReferenceJob::choose_members(const Settings& reference) {
+  if (const double count = member_count(problem_); count > most_members) {
+    why_unavailable_ =
+        std::format("the ranges would take {:g} solves, and the most is {}", count, most_members);
+    return;
+  }
+  for (const std::string& key : reference.keys()) reference.raw(key);  // The members check them.
+  for (const Value& settings : member_settings(problem_, root_.resolved())) {
+    const Settings root(settings);
+    const ReferenceJob& member = members_.emplace_back(read_problem(root), root);
+    posed_.cost += member.posed_.cost;
+    if (member.available()) continue;
+    why_unavailable_ = member.why_unavailable_;
+    members_.clear();
+    return;
+  }
+  solver_ = members_.front().solver_;
+  source_ = Source::solver;
+}
+
+GridSolution ReferenceJob::solve_members(MPI_Comm comm, const Progress& progress,
+                                         double seconds) const {
+  const Stopwatch clock;
+  std::vector<GridSolution> solutions;
+  solutions.reserve(members_.size());
+  for (const ReferenceJob& member : members_) {
+    const auto done = static_cast<double>(solutions.size());
+    solutions.push_back(member.solve_on(
+        member.solver_->uses_ranks ? comm : MPI_COMM_SELF,
+        [&](double share, std::string_view remark) {
+          progress((done + share) / std::ssize(members_), remark);
+        },
+        seconds - clock.seconds()));
+  }
+  return joined_members(problem_, solutions);
+}
+
 std::string ReferenceJob::source() const {
   constexpr std::array names = {"none", "file", "exact"};
   return solver_ ? solver_->name : names.at(static_cast<std::size_t>(source_));
@@ -123,6 +173,10 @@ Value ReferenceJob::settings() const {
   Value identity = settings_;
   identity.erase("reference.file");
   if (solver_) identity["solver"] = Value::Array{solver_->name, solver_->revision};
+  Value::Array members;
+  members.reserve(members_.size());
+  for (const ReferenceJob& member : members_) members.push_back(member.settings().at("solver"));
+  if (!members.empty()) identity["members"] = std::move(members);
   return identity;
 }
 
@@ -150,6 +204,7 @@ GridSolution ReferenceJob::solve_on(MPI_Comm comm, const Progress& progress, dou
   if (source_ == Source::file) return read_reference_file(file_, problem_);
   require_memory_for_grid(problem_, /*copies=*/solver_ ? 4 : 2);
   if (source_ == Source::exact) return evaluate_exact();
+  if (!members_.empty()) return solve_members(comm, progress, seconds);
   try {
     const ConvergedSolution converged = posed_.solve(comm, seconds, progress);
     GridSolution solution = named(converged.solution);
@@ -174,7 +229,11 @@ GridSolution ReferenceJob::evaluate_exact() const {
   for (const Derivative& derivative : outputs.derivatives()) {
     derivatives.push_back(problem_.exact[derivative.field].along(derivative.orders));
   }
-  const Tensor points = grid_points_in_domain(problem_);
+  const bool is_scattered = problem_.geometry || is_beyond_grids(problem_);
+  const Tensor points =
+      is_beyond_grids(problem_)
+          ? sample_points(problem_, problem_.axes, scattered_points, RandomStream(1))
+          : grid_points_in_domain(problem_);
   const std::vector<Tensor> values =
       outputs(points, Program(derivatives, problem_.parameters)(points, {}));
 
@@ -189,12 +248,12 @@ GridSolution ReferenceJob::evaluate_exact() const {
                  "this is not a finite number at " + place,
                  "give its limit there, with where(a < b, p, q)");
     }
-    (is_field ? sampled.fields : sampled.scores).push_back(problem_.geometry ? output.contiguous() : output.reshape(problem_.grid));
+    (is_field ? sampled.fields : sampled.scores)
+        .push_back(is_scattered ? output.contiguous() : output.reshape(problem_.grid));
   }
   GridSolution solution = named(sampled);
-  if (!problem_.geometry) return solution;
-  solution.is_scattered = true;
-  for (int64_t a = 0; a < points.size(1); ++a) {
+  solution.is_scattered = is_scattered;
+  for (int64_t a = 0; is_scattered && a < points.size(1); ++a) {
     solution.coordinates[a].values = points.select(1, a).contiguous();
   }
   return solution;

@@ -55,6 +55,8 @@ class ReferenceJob {
   void choose_source(const Settings& reference);
   void choose_exact();
   void choose_solver(const Settings& reference, const std::string& name);
+  void choose_members(const Settings& reference);
+  GridSolution solve_members(MPI_Comm comm, const Progress& progress, double seconds) const;
   GridSolution evaluate_exact() const;
   GridSolution named(const SampledSolution& sampled) const;
 
@@ -65,6 +67,8 @@ class ReferenceJob {
   Path file_;
   const ReferenceSolver* solver_ = nullptr;
   PosedSolver posed_;
+  /// With ranges, the problems that solvers take: one for each value on the grid.
+  std::vector<ReferenceJob> members_;
   Value settings_;
 };
 

@@ -57,7 +57,8 @@ bool is_for_optimizers(std::string_view key) {
                               "train.time",       "train.seed",
                               "train.tolerance",  "train.windows",
                               "train.headline",   "train.score_every",
-                              "train.curriculum", "train.checkpoint_seconds"};
+                              "train.curriculum", "train.checkpoint_seconds",
+                              "train.from"};
   const std::string_view table = key.substr(0, key.find('.'));
   if (table == "train") {
     return key != table &&

@@ -140,6 +140,7 @@ std::vector<std::string> data_checksums(const Value& settings) {
 }
 
 Value without_data_paths(Value settings) {
+  settings.erase("train.from");
   Value::Array entries = entries_of(settings);
   for (Value& entry : entries) entry.erase("file");
   if (!entries.empty()) settings["data"] = std::move(entries);

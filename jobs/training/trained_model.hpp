@@ -22,6 +22,7 @@ class TrainedModel {
   Parameters learned() const;
   /// The settings that it was trained with.
   const Value& settings() const { return settings_; }
+  const std::vector<TrainedWindow>& windows() const { return windows_; }
 
   /// Every field. Shapes: [n, axes] -> [fields, n], both float64 on the CPU.
   Tensor predict(const Tensor& points) const;

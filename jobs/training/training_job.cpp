@@ -7,7 +7,10 @@
 #include "equation/sizes.hpp"
 #include "jobs/training/best_recipe.hpp"
 #include "jobs/training/job_reader.hpp"
+#include "jobs/training/starting_run.hpp"
+#include "pinn/channels.hpp"
 #include "pinn/gauss_newton/budget.hpp"
+#include "pinn/gauss_newton/starting_networks.hpp"
 
 namespace residua {
 namespace {
@@ -48,6 +51,13 @@ Value as_native_run(Value given) {
   return given;
 }
 
+/// A curriculum would lead away from the networks that a run starts from.
+Value as_read(const Value& given) {
+  Value read = with_optimizer_settings(given);
+  if (read.find("train.from")) read.erase("train.curriculum");
+  return read;
+}
+
 std::string describe_gauss_newton(const GaussNewtonRecipe& recipe, const Value& settings) {
   std::string text = gauss_newton_name;
   if (recipe.model) {
@@ -72,13 +82,18 @@ std::string describe_fork(const Recipe& recipe) {
 }  // namespace
 
 TrainingJob::TrainingJob(const Value& given, DataTables tables)
-    : TrainingJob(with_optimizer_settings(given), std::move(tables), nullptr) {}
+    : TrainingJob(as_read(given), std::move(tables), nullptr) {}
 
 TrainingJob::TrainingJob(const Value& given, const TrainingJob& other)
-    : TrainingJob(with_optimizer_settings(given), other.tables_, &other) {}
+    : TrainingJob(as_read(given), other.tables_, &other) {}
 
 TrainingJob::TrainingJob(const Value& given, DataTables tables, const TrainingJob* other)
-    : TrainingJob(given, Settings(as_native_run(given)), std::move(tables), other) {}
+    : TrainingJob(given, Settings(without_start(as_native_run(given))), std::move(tables), other) {
+  if (!given_.find("train.from")) return;
+  const bool is_shared = other && other->start_ && other->given_.find("train.from") &&
+                         other->start_->file == starting_file(given_);
+  start_from(is_shared ? other->start_ : read_starting_run(given_));
+}
 
 TrainingJob::TrainingJob(Value given, const Settings& root, DataTables tables,
                          const TrainingJob* other)
@@ -89,6 +104,7 @@ TrainingJob::TrainingJob(Value given, const Settings& root, DataTables tables,
       reference_(other ? other->reference_ : ReferenceJob(problem_, root)),
       recipe_(read_recipe(problem_, root)) {
   const bool is_gauss_newton = names_gauss_newton(given_);
+  if (!other) require_trainable_derivatives(problem_, root);
   read_reporting(root.table("train"));
   if (!is_gauss_newton && root.table("train").has("tolerance")) {
     throw root.table("train").error("tolerance", "only Gauss-Newton stops at a tolerance",
@@ -125,8 +141,43 @@ void TrainingJob::read_reporting(const Settings& train) {
   train.leave_out("checkpoint_seconds");
 }
 
+void TrainingJob::start_from(std::shared_ptr<const StartingRun> run) {
+  start_ = std::move(run);
+  require_same_method_and_model(*start_, settings_);
+  try {
+    if (gauss_newton_) {
+      gauss_newton_->start = std::make_shared<const StartingNetworks>(
+          starting_networks(problem_, *gauss_newton_, start_->problem, start_->windows));
+    } else {
+      recipe_->start = starting_parameters(problem_, *recipe_, start_->problem, start_->windows);
+    }
+  } catch (const InputError& error) {
+    Fault fault = error.fault();
+    if (fault.place.empty()) fault.file = start_->file;
+    throw InputError(std::move(fault));
+  }
+  if (const Value* file = given_.find("train.from")) settings_.set("train.from", *file);
+  settings_.set("train.from_sha256", start_->digest);
+}
+
+TrainingJob TrainingJob::starting_from(const TrainingResult& run) const {
+  Value given = without_start(given_);
+  given.erase("train.curriculum");
+  TrainingJob job(given, tables_);
+  job.start_from(starting_run(run));
+  return job;
+}
+
+TrainingJob TrainingJob::varied(Value given) const {
+  TrainingJob job(without_start(std::move(given)), tables_);
+  if (const Value* file = given_.find("train.from")) job.given_.set("train.from", *file);
+  if (start_) job.start_from(start_);
+  return job;
+}
+
 std::vector<Path> TrainingJob::input_files() const {
   std::vector<Path> files = reference_.inputs();
+  if (start_ && !start_->file.empty()) files.push_back(start_->file);
   for (const Path& file : data_files_) {
     if (!file.empty()) files.push_back(file);
   }
@@ -145,14 +196,16 @@ TrainingJob TrainingJob::prefix() const {
   given.erase("train.stop");
   // Stages are shares of the budget, which must then stay.
   given.set(recipe_->schedule.has_stages() ? "train.stop" : "train.steps", recipe_->fork);
-  return {given, *this};
+  TrainingJob job(given, *this);
+  if (start_ && !job.start_) job.start_from(start_);
+  return job;
 }
 
 TrainingJob TrainingJob::stretched(int64_t steps) const {
   steps = std::max(steps, schedule().windows.trained);
   Value given = given_;
   given.set("train.steps", steps);
-  if (gauss_newton_) return TrainingJob(given, tables_);
+  if (gauss_newton_) return varied(given);
   const double factor = static_cast<double>(steps) / recipe_->steps;
   const auto scaled = [&](int64_t count, int64_t least) {
     return std::max<int64_t>(least, std::llround(factor * count));
@@ -164,7 +217,7 @@ TrainingJob TrainingJob::stretched(int64_t steps) const {
   given.set("train.decay_steps", factor * recipe_->rates.decay_steps);
   given.set("train.score_every", scaled(score_every_, 1));
   if (recipe_->stop) given.set("train.stop", scaled(*recipe_->stop, 1));
-  return TrainingJob(given, tables_);
+  return varied(given);
 }
 
 TrainingJob TrainingJob::reread(Value stored) const {
@@ -177,7 +230,12 @@ TrainingJob TrainingJob::reread(Value stored) const {
   }
   // Its sizes have been estimated, and one that it does not list is 1.
   stored.set("sizes.auto", false);
-  return TrainingJob(stored, tables_);
+  // The run that it started from may be gone, and counts by its checksum.
+  TrainingJob job(without_start(stored), tables_);
+  if (const Value* digest = stored.find("train.from_sha256")) {
+    job.settings_.set("train.from_sha256", *digest);
+  }
+  return job;
 }
 
 double TrainingJob::cost(int64_t from_step) const {

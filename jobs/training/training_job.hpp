@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -10,8 +11,11 @@
 
 namespace residua {
 
-/// One training run, fully described and checked. It holds no tensors but its observations, so
-/// it is cheap to make.
+struct StartingRun;
+struct TrainingResult;
+
+/// One training run, fully described and checked. It holds no tensors but its observations, and
+/// any networks that it starts from, so it is cheap to make.
 class TrainingJob {
  public:
   /// `given` holds the tables of a problem file, with its overrides. Its method is native unless it
@@ -31,7 +35,7 @@ class TrainingJob {
   const ReferenceJob& reference() const { return reference_; }
   /// The file of each [[data]] entry, or an empty path for a table in memory.
   const std::vector<Path>& data_files() const { return data_files_; }
-  /// Every file that it reads: a reference's, and those of observations.
+  /// Every file that it reads: a reference's, those of observations, and `train.from`.
   std::vector<Path> input_files() const;
   /// 0 for Gauss-Newton without a budget of steps.
   int64_t steps() const {
@@ -51,6 +55,9 @@ class TrainingJob {
   /// What was given, but has no effect with Gauss-Newton.
   std::vector<std::string> unused_keys() const;
 
+  /// The same run, which starts from the networks of one in memory, as with `train.from`. Throws
+  /// InputError if they do not fit.
+  TrainingJob starting_from(const TrainingResult& run) const;
   /// The native run that stops at the fork, which must not be 0. It is the same for every method,
   /// and an arm that starts from it gives the same bits as one that runs from the beginning.
   TrainingJob prefix() const;
@@ -74,6 +81,9 @@ class TrainingJob {
   TrainingJob(Value given, const Settings& root, DataTables tables, const TrainingJob* other);
   /// Reads what all methods share.
   void read_reporting(const Settings& train);
+  void start_from(std::shared_ptr<const StartingRun> run);
+  /// With other settings, and the same tables and start.
+  TrainingJob varied(Value given) const;
 
   Value given_;
   DataTables tables_;
@@ -86,6 +96,7 @@ class TrainingJob {
   std::vector<int64_t> headline_;
   double checkpoint_seconds_ = 0;
   Value settings_;
+  std::shared_ptr<const StartingRun> start_;
 };
 
 }  // namespace residua

@@ -4,7 +4,9 @@
 #include <format>
 
 #include "core/memory.hpp"
+#include "equation/axes.hpp"
 #include "pinn/gauss_newton/budget.hpp"
+#include "pinn/sampling.hpp"
 
 namespace residua {
 namespace {
@@ -29,7 +31,9 @@ double condition_nodes(const Problem& problem, int64_t least) {
   for (int64_t& nodes : grid) nodes = std::max(nodes, least);
   double nodes = 0;
   for (const Family& family : problem.families) {
-    for (const Side& side : family.sides) nodes += grid_size(grid) / grid[side.axis];
+    for (const Side& side : family.sides) {
+      nodes += is_beyond_grids(problem) ? scattered_side_nodes : grid_size(grid) / grid[side.axis];
+    }
   }
   return nodes;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "equation/interfaces.hpp"
+
 namespace residua {
 
 std::span<const Axis> domain_axes(const Problem& problem) {
@@ -15,12 +17,31 @@ std::span<const Axis> parameter_axes(const Problem& problem) {
 
 double position_along(const Axis& axis, double share) {
   if (!axis.logarithmic) return axis.min + (axis.max - axis.min) * share;
-  return std::min(axis.max, axis.min * std::exp(std::log(axis.max / axis.min) * share));
+  return std::min(axis.max, axis.min * std::exp(scaled_length(axis) * share));
 }
 
 Tensor position_along(const Axis& axis, const Tensor& shares) {
   if (!axis.logarithmic) return axis.min + (axis.max - axis.min) * shares;
-  return (axis.min * (std::log(axis.max / axis.min) * shares).exp()).clamp_max(axis.max);
+  return (axis.min * (scaled_length(axis) * shares).exp()).clamp_max(axis.max);
+}
+
+double share_along(const Axis& axis, double x) {
+  return (axis.logarithmic ? std::log(x / axis.min) : x - axis.min) / scaled_length(axis);
+}
+
+Tensor share_along(const Axis& axis, const Tensor& x) {
+  return (axis.logarithmic ? (x / axis.min).log() : x - axis.min) / scaled_length(axis);
+}
+
+double scaled_length(const Axis& axis) {
+  return axis.logarithmic ? std::log(axis.max / axis.min) : axis.max - axis.min;
+}
+
+bool varies_with_logarithms_alone(const Expression& expression, const Problem& problem) {
+  if (parameter_axes(problem).empty()) return false;
+  const std::vector<int> named = axes_named(expression);
+  return !named.empty() &&
+         std::ranges::all_of(named, [&](int a) { return problem.axes.at(a).logarithmic; });
 }
 
 std::vector<Tensor> grid_coordinates(const Problem& problem) {

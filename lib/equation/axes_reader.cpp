@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <numeric>
 
 #include "core/unknown_names.hpp"
 #include "equation/axes.hpp"
@@ -23,16 +24,28 @@ Axis axis_of_mesh(const std::string& name, const Frame& frame) {
   return {.name = name, .min = frame.lower.at(k), .max = frame.upper.at(k)};
 }
 
-/// By the number of axes, so that the whole grid stays below about a third of a million points.
+double points_in(const std::vector<int64_t>& grid) {
+  return std::accumulate(grid.begin(), grid.end(), 1.0, std::multiplies());
+}
+
+/// By the number of axes, so that the domain's grid stays below about a third of a million points.
 std::vector<int64_t> usual_grid(const Problem& problem) {
   constexpr std::array<int64_t, max_axes> times = {1001, 101, 21, 11, 11, 7, 5, 5, 4, 3};
   constexpr std::array<int64_t, max_axes> places = {1001, 257, 65, 33, 11, 7, 5, 5, 4, 3};
+  constexpr double most_with_ranges = 2.5e6;
   const std::size_t count = domain_axes(problem).size();
-  std::vector<int64_t> grid(count, places.at(count - 1));
-  if (problem.has_time()) grid.front() = times.at(count - 1);
   // Without an exact solution, each value of a range costs a reference.
-  const std::size_t ranges = parameter_axes(problem).size();
-  grid.resize(count + ranges, ranges == 1 ? 5 : 3);
+  int64_t values = problem.axes.size() == count + 1 ? 5 : 3;
+  if (!problem.exact.empty() && count == 1 && problem.axes.size() <= 3) {
+    values = problem.axes.size() == 2 ? 65 : 17;
+  }
+  std::vector<int64_t> grid;
+  for (std::size_t level = count - 1; level < places.size(); ++level) {
+    grid.assign(count, places[level]);
+    if (problem.has_time()) grid.front() = times[level];
+    grid.resize(problem.axes.size(), values);
+    if (points_in(grid) <= most_with_ranges) break;
+  }
   return grid;
 }
 
@@ -148,14 +161,17 @@ Expression within_orders(Expression expression, const Settings& table, const std
 
 std::vector<int64_t> read_grid(const Settings& reference, const Problem& problem) {
   const std::size_t count = problem.axes.size();
-  std::vector<int64_t> grid = reference.integers("grid", usual_grid(problem), {.min = 2});
+  const std::vector<int64_t> usual = usual_grid(problem);
+  std::vector<int64_t> grid = reference.integers("grid", usual, {.min = 2});
+  if (grid.size() < count && grid.size() == domain_axes(problem).size()) {
+    grid.insert(grid.end(), usual.begin() + std::ssize(grid), usual.end());
+    reference.record("grid", Value::array_of(grid));
+  }
   if (grid.size() != count) {
     throw reference.error("grid", std::format("it has {} counts for {} axes", grid.size(), count),
                           "give the points along each of " + join(names_of(problem.axes)));
   }
-  double points = 1;
-  for (const int64_t extent : grid) points *= static_cast<double>(extent);
-  if (points > max_grid_points) {
+  if (const double points = points_in(grid); points > max_grid_points) {
     throw reference.error("grid", std::format("it has {:.3g} points", points),
                           std::format("use at most {:g}", max_grid_points));
   }

@@ -5,6 +5,7 @@
 #include <format>
 #include <numeric>
 
+#include "equation/axes.hpp"
 #include "equation/coverage.hpp"
 #include "equation/domain.hpp"
 #include "equation/interfaces.hpp"
@@ -107,7 +108,7 @@ void add_missing_boundary(const Problem& problem, int axis, std::vector<std::str
   const std::vector<int> orders = orders_to_fix(problem, axis);
   const int given = conditions_along(problem, axis);
   // An ordinary differential equation takes its conditions at either end.
-  const bool is_ordinary = problem.axes.size() == 1;
+  const bool is_ordinary = domain_axes(problem).size() == 1;
   if (is_ordinary && given >= total(orders)) return;
 
   const std::size_t before = found.size();

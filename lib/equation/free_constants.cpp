@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "equation/axes.hpp"
+
 namespace residua {
 namespace {
 
@@ -26,6 +28,11 @@ bool is_shifted_by_free_constant(const Problem& problem, const Expression& expre
   });
 }
 
+/// Which of the distinct values each entry is, in their order.
+Tensor distinct_index(const Tensor& values) {
+  return std::get<1>(at::_unique(values, /*sorted=*/true, /*return_inverse=*/true));
+}
+
 }  // namespace
 
 std::vector<std::string> fields_with_free_constants(const Problem& problem) {
@@ -42,7 +49,10 @@ Tensor without_free_constants(const Problem& problem, const std::vector<Expressi
   for (int64_t e = 0; e < std::ssize(expressions); ++e) {
     if (!is_shifted_by_free_constant(problem, expressions[e])) continue;
     const Tensor times = problem.has_time() ? points.select(1, 0) : at::zeros_like(values[e]);
-    const Tensor owners = std::get<1>(at::_unique(times, /*sorted=*/true, /*return_inverse=*/true));
+    Tensor owners = distinct_index(times);
+    for (auto a = std::ssize(domain_axes(problem)); a < std::ssize(problem.axes); ++a) {
+      owners = distinct_index(owners * points.size(0) + distinct_index(points.select(1, a)));
+    }
     centred[e] -= (owners.bincount(values[e]) / owners.bincount()).index_select(0, owners);
   }
   return centred;

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/random.hpp"
+#include "equation/axes.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/lost_jumps.hpp"
 #include "equation/printer.hpp"
@@ -42,7 +43,8 @@ std::vector<Family> ties_in(int region, const Problem& problem, const Regions& r
   std::vector<Family> ties;
   for (int k = 0; k < std::ssize(regions.stiff_fields); ++k) {
     const StiffField& stiff = regions.stiff_fields[k];
-    for (int a = problem.has_time(); stiff.region == region && a < std::ssize(problem.axes); ++a) {
+    if (stiff.region != region) continue;
+    for (int a = problem.has_time(); a < std::ssize(domain_axes(problem)); ++a) {
       MultiIndex orders{};
       orders[a] = stiff.order;
       ties.push_back({.name = problem.fields[stiff.field] + "_gradient",

@@ -40,14 +40,15 @@ void require_inside(const Settings& entry, const Tensor& points, const Problem& 
 }
 
 /// As ux, U_X, u_{x}, u,x, u_z without such an axis, du/dx, d(u,x), u' or grad_u.
-bool spells_derivative(const std::string& title, const std::string& field) {
+bool spells_derivative(const std::string& title, const std::string& field,
+                       const std::string& letters) {
   const std::regex in_any_case(
       std::format(
-          R"({0}[_, .]\{{?[txyz]+\}}?|(d|∂)[0-9^]*{0}[ /_]*(d|∂)[txyz].*|d\({0},.*|{0}'+|grad[ _(]?{0}.*)",
-          field),
+          R"({0}[_, .]\{{?[{1}]+\}}?|(d|∂)[0-9^]*{0}[ /_]*(d|∂)[{1}].*|d\({0},.*|{0}'+|grad[ _(]?{0}.*)",
+          field, letters),
       std::regex::icase);
   return std::regex_match(title, in_any_case) ||
-         std::regex_match(title, std::regex(field + "[txyz]+"));
+         std::regex_match(title, std::regex(field + "[" + letters + "]+"));
 }
 
 /// As u_measured, u 2, u2 or comp1.u.
@@ -56,10 +57,22 @@ bool extends_name(const std::string& title, const std::string& name) {
 }
 
 /// The u_x of u_x_measured or probe.u_x, or nothing.
-std::string derivative_within(const std::string& title, const std::string& field) {
-  const std::regex pattern(std::format("(?:.*[ _.])?({}_[txyz]+)(?:[ _.-].*|[0-9]+)?", field));
+std::string derivative_within(const std::string& title, const std::string& field,
+                              const std::string& letters) {
+  const std::regex pattern(
+      std::format("(?:.*[ _.])?({}_[{}]+)(?:[ _.-].*|[0-9]+)?", field, letters));
   std::smatch found;
   return std::regex_match(title, found, pattern) ? found.str(1) : "";
+}
+
+/// Those of the problem's axes, and the usual ones.
+std::string axis_letters(const Scope& scope) {
+  std::string letters = "txyz";
+  for (char letter = 'A'; letter <= 'z'; ++letter) {
+    const std::optional<Derivative> named = scope.derivative(scope.fields().front() + "_" + letter);
+    if (named && total_order(named->orders) > 0) letters += letter;
+  }
+  return letters;
 }
 
 }  // namespace
@@ -74,6 +87,7 @@ std::vector<std::string> review_columns(const Settings& entry, const ObservedCol
   if (columns.unused.empty()) return notes;
   const std::string file = entry.text("file", "");
   const int64_t axes = columns.rows.size(1) - std::ssize(columns.names);
+  const std::string letters = axis_letters(scope);
   std::vector<std::string> observed;
   for (int64_t k = 0; k < std::ssize(columns.names); ++k) {
     if (columns.rows.select(1, axes + k).isfinite().any().item<bool>()) {
@@ -90,8 +104,8 @@ std::vector<std::string> review_columns(const Settings& entry, const ObservedCol
           naming + " to use it; to leave it out, remove it or give it an unrelated name");
     };
     for (const std::string& field : scope.fields()) {
-      const std::string within = derivative_within(title, field);
-      if (spells_derivative(title, field) ||
+      const std::string within = derivative_within(title, field, letters);
+      if (spells_derivative(title, field, letters) ||
           (!within.empty() && std::ranges::count(observed, within) == 0)) {
         throw refuse("a derivative of " + field,
                      std::format("name it `{}_` and the letters of the problem's axes", field));

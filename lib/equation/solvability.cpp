@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "equation/axes.hpp"
 #include "equation/conditions.hpp"
 #include "equation/domain.hpp"
 #include "equation/interfaces.hpp"
@@ -164,6 +165,7 @@ bool is_solved_by_zero(const Problem& problem) {
 
 std::optional<std::string> flux_imbalance(const Problem& problem) {
   if (!is_plain_box(problem)) return std::nullopt;
+  if (is_beyond_grids(problem)) return std::nullopt;  // The midpoint rule has too few cells.
   const Problem stated = with_stated_conditions(problem);
   for (const Family& family : stated.families) {
     if (family.role != Role::equation) continue;

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "equation/axes.hpp"
 #include "equation/call.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/probe.hpp"
@@ -167,7 +168,7 @@ std::vector<ThinLayer> thin_layers(const std::vector<NarrowFeature>& features,
     if (layer.empty()) continue;
     // What is narrow along a wall is so away from it too.
     double least = INFINITY;
-    for (std::size_t a = problem.has_time(); a < problem.axes.size(); ++a) {
+    for (std::size_t a = problem.has_time(); a < domain_axes(problem).size(); ++a) {
       least = std::min(least, feature.lengths[a]);
     }
     for (int a = problem.has_time(); a < std::ssize(problem.axes); ++a) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "equation/axes.hpp"
 #include "equation/interfaces.hpp"
 #include "equation/level_function.hpp"
 #include "equation/lost_jumps.hpp"
@@ -53,7 +54,7 @@ Expression spread(Expression state, const Problem& problem, double width) {
     lengths[0] = 0;
     const Tensor has_arrived = level.project(points, lengths);
     Expression squares = 0;
-    for (int a = 1; a < std::ssize(problem.axes); ++a) {
+    for (int a = 1; a < std::ssize(domain_axes(problem)); ++a) {
       squares = squares + power(levels[0].along(a), 2);
     }
     const Tensor slopes =
@@ -63,7 +64,7 @@ Expression spread(Expression state, const Problem& problem, double width) {
     state = above * on_sides(state, {levels[0]}, {1}) +
             (1 - above) * on_sides(state, {levels[0]}, {-1});
   }
-  for (int a = 1; a < std::ssize(problem.axes); ++a) {
+  for (int a = 1; a < std::ssize(domain_axes(problem)); ++a) {
     const Axis& axis = problem.axes[a];
     if (!axis.periodic || gap_between_ends(state, problem, a) < 1e-3) continue;
     const Expression x = Expression::coordinate(a);
@@ -90,7 +91,7 @@ std::optional<std::pair<int, Expression>> stated_by(const Family& family) {
 
 bool has_jump(const Expression& state, const Problem& problem) {
   if (jumps_within(state, problem, Side{})) return true;
-  for (int a = 1; a < std::ssize(problem.axes); ++a) {
+  for (int a = 1; a < std::ssize(domain_axes(problem)); ++a) {
     if (problem.axes[a].periodic && gap_between_ends(state, problem, a) > 1e-2) return true;
   }
   return false;
@@ -126,7 +127,8 @@ double fastest_wave(const Problem& problem, int axis, const FieldValues& fields,
 
 bool can_form_shocks(const Problem& problem) {
   const std::vector<Expression> laws = laws_of(problem);
-  if (!problem.has_time() || problem.axes.size() == 1 || laws.size() != problem.fields.size()) {
+  if (!problem.has_time() || domain_axes(problem).size() == 1 ||
+      laws.size() != problem.fields.size()) {
     return false;
   }
   bool is_nonlinear = false;
@@ -189,7 +191,7 @@ Viscosity viscosity_for(const Problem& problem, const FieldValues& fields, const
   const CoordinateBox box = box_of(problem.axes);
   double speed = 0;
   double extent = 0;
-  for (int a = 1; a < std::ssize(box); ++a) {
+  for (int a = 1; a < std::ssize(domain_axes(problem)); ++a) {
     speed = std::max(speed, fastest_wave(problem, a, fields, points));
     extent = std::max(extent, box[a].width());
   }
@@ -206,7 +208,7 @@ Problem with_viscosity(Problem problem, const Viscosity& viscosity) {
     }
     if (family.role != Role::equation) continue;
     const Expression law = family.residual;
-    for (int a = 1; a < std::ssize(problem.axes); ++a) {
+    for (int a = 1; a < std::ssize(domain_axes(problem)); ++a) {
       Expression slope = 0;  // Of what the law conserves.
       for (int f = 0; f < std::ssize(problem.fields); ++f) {
         slope = slope + law.partial(first_along(f, 0)) * Expression::of(first_along(f, a));

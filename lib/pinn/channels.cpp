@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
+#include <format>
 #include <map>
 #include <optional>
 
+#include "equation/interfaces.hpp"
 #include "equation/program.hpp"
 
 namespace residua {
@@ -85,7 +87,7 @@ JetShape channels_for(const std::vector<Expression>& expressions, const Paramete
   const TopTerms terms = top_terms(expressions, parameters, highest);
   Combination best{};
   std::size_t most = 1;
-  for (unsigned long subset = 0; subset < 1U << max_axes; ++subset) {
+  for (unsigned long subset = 0; subset <= terms.linear.to_ulong(); ++subset) {
     const Axes axes(subset);
     if (axes.count() <= most || (axes & terms.linear) != axes) continue;
     if (const auto combination = common_combination(terms, axes)) {
@@ -94,6 +96,38 @@ JetShape channels_for(const std::vector<Expression>& expressions, const Paramete
     }
   }
   return jet_shape(named, best);
+}
+
+void require_trainable_derivatives(const Problem& problem, const Settings& root) {
+  // Families that have the same points share a pass.
+  std::map<Role, std::vector<MultiIndex>> named;
+  for (const Family& family : problem.families) {
+    bool is_highly_mixed = false;
+    for (const Derivative& derivative : family.residual.derivatives()) {
+      MultiIndex orders = derivative.orders;
+      named[family.role].push_back(orders);
+      if (problem.has_time()) orders[0] = 0;
+      is_highly_mixed |= total_order(orders) > std::max(2, std::ranges::max(orders));
+    }
+    if (!is_highly_mixed || family.role != Role::equation) continue;
+    for (const Divergence& term : divergences_in(family.residual)) {
+      if (term.flux.derivatives().empty() || level_sets(term.flux).empty()) continue;
+      throw root.table("equations")
+          .error(family.name,
+                 "something jumps inside `diff`, and the conditions on such an interface are not "
+                 "known for mixed derivatives above second order",
+                 "smooth the jump with tanh");
+    }
+  }
+  for (const auto& [role, derivatives] : named) {
+    const int needed = channels_needed(derivatives);
+    if (needed <= max_channels) continue;
+    throw root.error(role == Role::equation ? "equations" : "",
+                     std::format("it takes {} derivatives, with those beneath them, but a network "
+                                 "carries at most {}",
+                                 needed - 1, max_channels - 1),
+                     "add a field for a lower derivative, with an equation that defines it");
+  }
 }
 
 }  // namespace residua

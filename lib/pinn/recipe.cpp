@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "equation/axes.hpp"
 #include "equation/probe.hpp"
 #include "equation/trained_form.hpp"
 #include "nets/architectures.hpp"
@@ -163,9 +164,10 @@ int64_t read_steps(const Settings& train, const Schedule& schedule) {
 }
 
 InputAxis scaled_input(const Axis& axis) {
-  const double length = axis.max - axis.min;
+  const double length = scaled_length(axis);
   if (axis.periodic) return {.scale = 2 * std::numbers::pi / length, .periodic = true};
-  return {.centre = axis.min + length / 2, .scale = 2 / length};
+  const double start = axis.logarithmic ? std::log(axis.min) : axis.min;
+  return {.centre = start + length / 2, .scale = 2 / length, .logarithmic = axis.logarithmic};
 }
 
 Network read_model(const Problem& problem, const Settings& root) {
@@ -174,7 +176,8 @@ Network read_model(const Problem& problem, const Settings& root) {
   std::vector<InputAxis> inputs;
   inputs.reserve(problem.axes.size());
   for (const Axis& axis : problem.axes) {
-    inputs.push_back(axis.periodic || scales_inputs ? scaled_input(axis) : InputAxis{});
+    inputs.push_back(axis.periodic || axis.is_parameter || scales_inputs ? scaled_input(axis)
+                                                                         : InputAxis{});
   }
   const double time_unit = model.number("time_unit", 1, positive);
   if (!model.has("time_unit")) {

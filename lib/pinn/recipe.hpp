@@ -59,6 +59,8 @@ struct Recipe {
   /// The native steps that the method needs first. With them, `fork` counts from the start of each
   /// window.
   std::optional<WarmStart> warm_start{};
+  /// For the first windows, the parameters to start from in place of random ones. Shapes: [P].
+  std::vector<Tensor> start{};
 
   /// The value of `fork` when the clock decides it: at half of `seconds`, or at the warm start's
   /// share of them.

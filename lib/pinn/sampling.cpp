@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "equation/axes.hpp"
 #include "equation/interfaces.hpp"
 
 namespace residua {
@@ -15,7 +16,11 @@ double position(const std::vector<Axis>& axes, const Side& side) {
 Tensor draw_coordinates(const std::vector<Axis>& axes, int64_t count, RandomStream random) {
   Tensor coordinates = random.uniform({std::ssize(axes), count});
   for (int64_t a = 0; a < std::ssize(axes); ++a) {
-    coordinates[a].mul_(axes[a].max - axes[a].min).add_(axes[a].min);
+    if (axes[a].logarithmic) {
+      coordinates[a].copy_(position_along(axes[a], coordinates[a]));
+    } else {
+      coordinates[a].mul_(axes[a].max - axes[a].min).add_(axes[a].min);
+    }
   }
   return coordinates;
 }
@@ -95,6 +100,12 @@ Tensor draw_stratified_points(const std::vector<Axis>& axes, const std::vector<S
     Stratifier(box, random, points.data_ptr<double>() + first * std::ssize(axes))
         .fill(count * (k + 1) / parts - first, 0);
   }
+  for (int64_t a = 0; a < std::ssize(axes); ++a) {
+    const Axis& axis = axes[a];
+    if (!axis.logarithmic || axis.max == axis.min) continue;
+    const Tensor x = points.select(1, a);
+    x.copy_(position_along(axis, (x - axis.min) / (axis.max - axis.min)));
+  }
   return points;
 }
 
@@ -118,6 +129,10 @@ bool have_same_points(const Family& a, const Family& b) {
 
 Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes,
                   const std::optional<Expression>& where) {
+  if (is_beyond_grids(problem)) {
+    const RandomStream random = RandomStream(0).child(2 * side.axis + (side.at_max ? 1 : 0));
+    return draw_stratified_points(Place(problem, {side}, where), scattered_side_nodes, random);
+  }
   for (int64_t& nodes : problem.grid) nodes = std::max(nodes, min_nodes);
   if (const Place place(problem, {side}, where); !place.is_box()) {
     return place.probes(c10::multiply_integers(problem.grid) / problem.grid[side.axis]);

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "core/error.hpp"
+#include "equation/axes.hpp"
 #include "equation/coordinate_function.hpp"
 #include "equation/corners.hpp"
 #include "equation/interfaces.hpp"
@@ -155,8 +156,10 @@ std::vector<Expression> steep_levels(const Problem& problem) {
     std::ranges::move(narrow_features(flux, problem.parameters, box_of(problem.axes)),
                       std::back_inserter(features));
   }
-  std::erase_if(features,
-                [](const NarrowFeature& feature) { return feature.function.is_constant(); });
+  std::erase_if(features, [&](const NarrowFeature& feature) {
+    return feature.function.is_constant() ||
+           varies_with_logarithms_alone(feature.function, problem);
+  });
   std::vector<Expression> levels;
   for (const ThinLayer& layer : thin_layers(features, problem)) {
     if (layer.size() == 1 && !(problem.has_time() && is_in_time_alone(layer[0])))
@@ -214,7 +217,8 @@ std::shared_ptr<const Structure> structure_of(const Problem& problem, bool is_ma
   std::vector<NarrowFeature> features =
       narrow_features(with_viscosity(problem, found->first_viscosity));
   std::erase_if(features, [&](const NarrowFeature& feature) {
-    return is_on_a_side(feature) && !thin_axis(feature, problem, thinnest_on_sides);
+    return (is_on_a_side(feature) && !thin_axis(feature, problem, thinnest_on_sides)) ||
+           varies_with_logarithms_alone(feature.function, problem);
   });
   refuse_unresolved_data(problem, features);
   if (is_marched) found->breaks = breaks_of(problem, features, found->regions);
@@ -257,6 +261,17 @@ std::shared_ptr<const Structure> structure_of(const Problem& problem, bool is_ma
   return found;
 }
 
+std::shared_ptr<const Structure> with_inputs_of(const Structure& other, Structure structure) {
+  State description;
+  for (const auto& [name, entry] : structure.description.entries()) {
+    if (name != "inputs") description.put(name, entry);
+  }
+  if (other.inputs.count > 0) description.put("inputs", other.description.at("inputs"));
+  structure.description = std::move(description);
+  structure.inputs = other.inputs;
+  return std::make_shared<const Structure>(std::move(structure));
+}
+
 std::shared_ptr<const Structure> restored_structure(const Problem& problem,
                                                     const State& description) {
   Structure stored{.inputs = extra_inputs(expressions_in(description, "inputs", problem)),
@@ -296,7 +311,7 @@ void require_plain_structure(const Problem& problem) {
     const CoordinateBox box = box_of(problem.axes);
     for (const NarrowFeature& feature : narrow_features(family.residual, problem.parameters, box)) {
       const std::optional<std::size_t> a = thin_axis(feature, problem, thinnest_for_optimizers);
-      if (!a) continue;
+      if (!a || varies_with_logarithms_alone(feature.function, problem)) continue;
       throw refuse("`equations." + family.name + "`",
                    std::format("it changes within {:.2g} near {} = {:.4g}, where few points of a "
                                "batch fall",

@@ -36,6 +36,9 @@ std::shared_ptr<const Structure> no_structure();
 /// Throws InputError if the problem has jumps that training cannot follow.
 std::shared_ptr<const Structure> structure_of(const Problem& problem, bool is_marched);
 
+/// A structure with the further inputs of another, on the same axes.
+std::shared_ptr<const Structure> with_inputs_of(const Structure& other, Structure structure);
+
 /// What a description holds, which may be nothing.
 std::shared_ptr<const Structure> restored_structure(const Problem& problem,
                                                     const State& description);

@@ -53,6 +53,7 @@ void Trainer::begin_window() {
                                 : random_.child(purpose).child(current_.window);
   };
   theta_ = recipe_.network.initial_parameters(stream("parameters")).to(options_);
+  if (current_.window < std::ssize(recipe_.start)) theta_.copy_(recipe_.start[current_.window]);
   if (!finished_.empty()) {
     for (const Slot& unknown : recipe_.network.unknowns()) {
       unknown.of(theta_).copy_(unknown.of(finished_.back().parameters));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "equation/axes.hpp"
 #include "equation/probe.hpp"
 
 namespace residua {
@@ -27,7 +28,7 @@ int highest_order(const JetShape& shape) {
 Tensor cells_of(const Tensor& points, const std::vector<Axis>& axes, int64_t per_axis) {
   Tensor cells = at::zeros({points.size(0)}, at::kLong);
   for (int64_t a = 0; a < std::ssize(axes); ++a) {
-    const Tensor share = (points.select(1, a) - axes[a].min) / (axes[a].max - axes[a].min);
+    const Tensor share = share_along(axes[a], points.select(1, a));
     cells = cells * per_axis + (share * per_axis).to(at::kLong).clamp(0, per_axis - 1);
   }
   return cells;

@@ -1,5 +1,9 @@
 #include "pinn/assessment/score_samples.hpp"
 
+#include <algorithm>
+#include <cmath>
+
+#include "equation/axes.hpp"
 #include "equation/free_constants.hpp"
 #include "pinn/sampling.hpp"
 
@@ -12,12 +16,21 @@ std::vector<Expression> score_expressions(const Problem& problem) {
 
 Tensor sample_points(const Problem& problem, const std::vector<Axis>& box, int64_t count,
                      const RandomStream& random) {
-  constexpr int64_t times = 16;
+  constexpr double groups = 16;
   const Tensor points = draw_stratified_points(Place(problem).within(box), count, random.child("samples"));
-  if (!problem.has_time() || fields_with_free_constants(problem).empty()) return points;
-  const Axis& time = box.front();
-  const double step = (time.max - time.min) / times;
-  points.select(1, 0).sub_(time.min).div_(step).floor_().add_(0.5).mul_(step).add_(time.min);
+  const int64_t ranges = std::ssize(parameter_axes(problem));
+  const int64_t shared = ranges + (problem.has_time() ? 1 : 0);
+  if (shared == 0 || fields_with_free_constants(problem).empty()) return points;
+  const double levels = std::max(2.0, std::floor(std::pow(groups, 1.0 / shared)));
+  if (problem.has_time()) {
+    const Axis& time = box.front();
+    const double step = (time.max - time.min) / levels;
+    points.select(1, 0).sub_(time.min).div_(step).floor_().add_(0.5).mul_(step).add_(time.min);
+  }
+  for (int64_t a = std::ssize(box) - ranges; a < std::ssize(box); ++a) {
+    const Tensor x = points.select(1, a);
+    x.copy_(position_along(box[a], ((share_along(box[a], x) * levels).floor() + 0.5) / levels));
+  }
   return points;
 }
 

@@ -9,7 +9,7 @@ namespace residua {
 std::vector<Expression> score_expressions(const Problem& problem);
 
 /// About `count` points that fill a box evenly. If a field has a free constant, many share each
-/// time, so that it can be taken out. Shape: [any, axes].
+/// time and value of a range, so that it can be taken out. Shape: [any, axes].
 Tensor sample_points(const Problem& problem, const std::vector<Axis>& box, int64_t count,
                      const RandomStream& random);
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include <cstdlib>
 namespace residua {
+inline double knob(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
 namespace {
 
-constexpr int64_t rows_per_parameter = 2;
+const double rows_per_parameter = knob("RPP", 2);
 /// A step then holds 0.5 GB.
 constexpr int64_t most_parameters = 4500;
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "core/error.hpp"
+#include "equation/axes.hpp"
 #include "equation/conditions.hpp"
 #include "equation/domain.hpp"
 #include "equation/jump_conditions.hpp"
@@ -316,7 +317,8 @@ std::vector<double> data_wavenumbers(const Problem& problem, const Structure& st
   const NearRest rest(problem, structure);
   std::vector<double> wavenumbers;
   for (int a = 0; a < std::ssize(problem.axes); ++a) {
-    const double length = problem.axes[a].max - problem.axes[a].min;
+    const Axis& axis = problem.axes[a];
+    const double length = scaled_length(axis);
     double largest = 2 / length;
     for (std::size_t k = 0; k < rest.families(); ++k) {
       const Family& family = problem.families[k];
@@ -332,11 +334,12 @@ std::vector<double> data_wavenumbers(const Problem& problem, const Structure& st
       std::erase_if(sides, is_across);
       const double step = length / 400;
       std::vector<Axis> inner = problem.axes;
-      inner[a].min += step;
-      inner[a].max -= step;
+      inner[a].min = axis.logarithmic ? axis.min * std::exp(step) : axis.min + step;
+      inner[a].max = axis.logarithmic ? axis.max / std::exp(step) : axis.max - step;
       const auto moved_by = [&](double distance) {
         const Tensor points = Place(problem, sides, family.where).within(inner).probes();
-        points.select(1, a).add_(distance);
+        const Tensor x = points.select(1, a);
+        x.copy_(axis.logarithmic ? x * std::exp(distance) : x + distance);
         return rest.values_on(rest.residual(k), points, {}).nan_to_num(0, 0, 0);
       };
       const Tensor f = moved_by(0);

@@ -5,6 +5,7 @@
 #include "equation/probe.hpp"
 #include "pinn/gauss_newton/first_guess.hpp"
 #include "pinn/gauss_newton/instability.hpp"
+#include "pinn/gauss_newton/starting_networks.hpp"
 
 namespace residua {
 namespace {
@@ -26,6 +27,10 @@ constexpr double hurried_from = 0.6;
 constexpr double marched_by = 0.9;
 /// Beyond its interval a network is far from any fit, where a smaller damping finds no step.
 constexpr double least_damping = 1e-6;
+/// Another run's window is given up if its residual stays above this.
+constexpr double followed_tolerance = 1e-2;
+/// The steps that such a network counts as having had, which size the passes that follow.
+constexpr double inherited_steps = 60;
 
 /// Whether to follow fields down as they decay, since they may grow back from next to nothing. That
 /// takes many windows, which are cheap in time alone. With space it is done only for a rate that
@@ -169,7 +174,10 @@ Visit March::visit() const {
   const auto limits_left =
       static_cast<double>(limits_.end() - std::ranges::upper_bound(limits_, window.start));
   double until = hurried_from;
-  if (is_hurried()) {
+  if (is_following_) {
+    const double share = length_of(window) / (limits_.back() - window.start);
+    until = used + share * (marched_by - used);
+  } else if (is_hurried()) {
     until = std::min(used + (marched_by - used) / limits_left, 1 - limits_left * cost);
   } else if (fitted_) {
     until = std::min(until, used + lengthening_steps * cost);
@@ -227,14 +235,59 @@ FittedWindow March::fresh(double start, double end, OutputScales scales, int64_t
   return window;
 }
 
+std::optional<FittedWindow> March::followed(double start) const {
+  if (!solution_.recipe.start) return std::nullopt;
+  const double limit = limit_after(start);
+  for (const TrainedWindow& other : solution_.recipe.start->windows) {
+    // What is left of a window, or before a limit, may be a sliver.
+    const double sliver = 0.1 * std::min(length_of(other), limit - start);
+    if (other.end < start + sliver) continue;
+    FittedWindow window{other};
+    window.start = start;
+    window.end = other.end + sliver > limit || !is_initial_value_problem_ ? limit : other.end;
+    window.work = inherited_steps * solution_.budget.work(window.theta.size(0));
+    window.viscosity = solution_.windows.empty() ? window.structure->first_viscosity
+                                                 : solution_.windows.back().viscosity;
+    return window;
+  }
+  return std::nullopt;
+}
+
+std::optional<Visit> March::follow() {
+  std::vector<FittedWindow>& windows = solution_.windows;
+  FittedWindow& last = windows.back();
+  const int64_t first_width = solution_.networks.first_width();
+  if (is_initial_value_problem_ && last.residual > followed_tolerance && !is_hurried()) {
+    is_following_ = false;
+    const double end = end_of(last.start, std::min(first_length * span(), length_of(last) / 6));
+    last = windows.size() == 1 ? started(nullptr, last.start, end, first_width)
+                               : fresh(last.start, end, last.scales, first_width, 1);
+    return visit();
+  }
+  while (windows.back().end < limits_.back()) {
+    const std::optional<FittedWindow> window = followed(windows.back().end);
+    is_following_ = window.has_value();
+    if (!window) return close();
+    windows.push_back(*window);
+    if (solution_.budget.used() < 1) return visit();
+  }
+  return std::nullopt;
+}
+
 Visit March::begin() {
   const double start = solution_.problem.axes.front().min;
+  if (const std::optional<FittedWindow> window = followed(start)) {
+    is_following_ = true;
+    solution_.windows = {*window};
+    return visit();
+  }
   solution_.windows = {started(nullptr, start, end_of(start, first_length * span()),
                                solution_.networks.first_width())};
   return visit();
 }
 
 std::optional<Visit> March::next() {
+  if (is_following_) return follow();
   FittedWindow& window = solution_.windows.back();
   const bool has_no_choice = !is_initial_value_problem_ || is_hurried();
   const double fallen = has_no_choice ? 1 : decay();
@@ -319,6 +372,7 @@ State March::state() const {
   State state;
   put_number(state, "tolerance", tolerance_);
   state.put("failures", failures_);
+  if (solution_.recipe.start) state.put("is_following", int64_t{is_following_});
   if (fitted_) state.put("fitted", fitted_->state());
   return state;
 }
@@ -326,6 +380,7 @@ State March::state() const {
 void March::restore(const State& state) {
   tolerance_ = number_in(state, "tolerance");
   failures_ = state.count("failures");
+  is_following_ = solution_.recipe.start && state.count("is_following") != 0;
   fitted_.reset();
   if (const State fitted = state.part("fitted"); !fitted.entries().empty()) {
     fitted_ = FittedWindow::restored(solution_.networks, fitted);

@@ -10,6 +10,8 @@ namespace residua {
 /// windows. A window starts short, where no false solution fits, and doubles in length for as long
 /// as its network can follow. The next one starts from its extrapolation. A problem that is no
 /// initial-value problem has the recipe's windows, usually one.
+///
+/// A run that starts from another follows that one's windows instead, for as long as they fit.
 class March {
  public:
   /// The solution must outlive this object.
@@ -45,6 +47,10 @@ class March {
   FittedWindow started(const FittedWindow* before, double start, double end, int64_t width) const;
   FittedWindow fresh(double start, double end, OutputScales scales, int64_t width,
                      double stretch) const;
+  /// The window of the run that this one starts from, cut to begin at this time, if it has one.
+  std::optional<FittedWindow> followed(double start) const;
+  /// After a visit to such a window.
+  std::optional<Visit> follow();
   Visit visit() const;
   Visit retry();
   Visit lengthen();
@@ -61,6 +67,8 @@ class March {
   std::optional<FittedWindow> fitted_;
   /// How often the last window has failed before that.
   int64_t failures_ = 0;
+  /// Whether the last window is one of another run.
+  bool is_following_ = false;
 };
 
 }  // namespace residua

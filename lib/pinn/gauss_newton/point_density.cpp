@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "equation/axes.hpp"
 #include "pinn/sampling.hpp"
 
 namespace residua {
@@ -37,7 +38,7 @@ PointDensity::Sample PointDensity::draw(int64_t count, const RandomStream& rando
         x = edges[bin] + (x * bins - bin) * width;
         volume *= bins * width;
       }
-      x = x == 1 ? axis.max : axis.min + x * (axis.max - axis.min);
+      x = x == 1 ? axis.max : position_along(axis, x);
       edges += bins + 1;
     }
   }
@@ -52,8 +53,7 @@ void PointDensity::adapt(std::span<const double> points, std::span<const double>
     for (std::size_t i = 0; i < masses.size(); ++i) {
       const double x = points[i * axes_.size() + a];
       if (x <= axis.min || x >= axis.max) continue;
-      const auto above = std::ranges::upper_bound(edges.subspan(1, bins - 1),
-                                                  (x - axis.min) / (axis.max - axis.min));
+      const auto above = std::ranges::upper_bound(edges.subspan(1, bins - 1), share_along(axis, x));
       shares[above - edges.begin() - 1] += masses[i];
     }
     const double total = std::reduce(shares.begin(), shares.end());

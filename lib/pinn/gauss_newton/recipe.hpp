@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "core/settings.hpp"
@@ -10,6 +11,8 @@
 namespace residua {
 
 inline constexpr const char* gauss_newton_name = "gauss-newton";
+
+struct StartingNetworks;
 
 /// What a user has said of a Gauss-Newton run. The solver chooses all else.
 struct GaussNewtonRecipe {
@@ -23,6 +26,8 @@ struct GaussNewtonRecipe {
   std::optional<double> seconds{};
   /// A window ends wherever one of these does, and perhaps between.
   Schedule schedule{};
+  /// Those of another run, if this one starts from them.
+  std::shared_ptr<const StartingNetworks> start{};
 };
 
 /// Reads `[model]` if it names a network, and the keys of `[train]` and `[windows]` that apply.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "equation/axes.hpp"
 #include "nets/jet_shape.hpp"
 #include "pinn/sampling.hpp"
 
@@ -32,7 +33,7 @@ double thinnest_front(const Problem& problem, const TrainedWindow& window, const
     const Tensor values = fields({.field = field}, points);
     // What is still flat but for the error of its fit has no front.
     const double range = std::max((values.max() - values.min()).item<double>(), size);
-    for (int a = 1; a < std::ssize(problem.axes); ++a) {
+    for (int a = 1; a < std::ssize(domain_axes(problem)); ++a) {
       const auto slope = fields({field, along(a, 1)}, points).abs().max().item<double>();
       thinnest = std::min(thinnest, range / slope / (problem.axes[a].max - problem.axes[a].min));
     }
@@ -84,7 +85,7 @@ double viscous_error(const Problem& problem, const std::vector<FittedWindow>& wi
       viscosity.speed * viscosity.length * (points.select(1, 0) - first->start).clamp_min(0);
   const Tensor half_range = (fields.amax(1, true) - fields.amin(1, true)) / 2;
   Tensor errors = at::zeros_like(fields);
-  for (int a = 1; a < std::ssize(problem.axes); ++a) {
+  for (int a = 1; a < std::ssize(domain_axes(problem)); ++a) {
     // Diffusion adds up where a field is smooth. Beside a front, the error is the tail that is
     // left.
     const Tensor slopes = values_of(derivatives_along(problem, a, 1));

@@ -85,6 +85,8 @@ bool Sweeps::has_stalled(double work_spent) const {
   // Small networks can rest on a plateau that wider ones leave.
   constexpr double least_work = 8;
   if (solution_.budget.is_given() || work_spent < least_work || residuals_.size() < 2) return false;
+  // The first pass over another run's networks hardly widens them.
+  if (solution_.recipe.start && residuals_.size() < 3) return false;
   // Beside a singularity the residual jumps about, so it must beat the best that it has been.
   const auto has_gained = [&](int passes, double factor) {
     return factor * residuals_.back() <

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/device.hpp"
+#include "pinn/gauss_newton/starting_networks.hpp"
 
 namespace residua {
 namespace {
@@ -20,7 +21,9 @@ GaussNewtonTrainer::GaussNewtonTrainer(const Problem& problem, const GaussNewton
                                        at::Device device)
     : recipe_(recipe), budget_(recipe) {
   const FlushDenormals flush;
-  std::vector<NetworkFamily> families = NetworkFamily::candidates(problem, recipe.model);
+  std::vector<NetworkFamily> families = recipe.start
+                                            ? std::vector{recipe.start->family}
+                                            : NetworkFamily::candidates(problem, recipe.model);
   const NetworkFamily& last = families.back();
   if (trial_steps * budget_.cost(last.size(last.first_width())) > trial_share) {
     families.erase(families.begin(), families.end() - 1);

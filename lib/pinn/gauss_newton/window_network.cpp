@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "equation/axes.hpp"
 #include "equation/domain.hpp"
 #include "equation/probe.hpp"
 #include "nets/jet_pass.hpp"
@@ -31,7 +32,7 @@ Tensor first_layer_gains(const Network& network, const Problem& part, const Stru
   for (std::size_t a = 0; a < wavenumbers.size(); ++a) {
     const InputAxis& input = network.axes()[a];
     const double gain =
-        std::max(2 / std::sqrt(embedded_width(network.axes())), 0.8 * wavenumbers[a] / input.scale);
+        std::max(knob("GAIN",2) / std::sqrt(embedded_width(network.axes())), knob("WG",0.8) * wavenumbers[a] / input.scale);
     gains.insert(gains.end(), input.periodic ? 2 : 1, gain);
   }
   gains.resize(network.width(0), 1);
@@ -104,6 +105,7 @@ std::vector<NetworkFamily> NetworkFamily::candidates(const Problem& problem,
                                                      const std::optional<Network>& model) {
   const auto structure = structure_of(problem, is_initial_value_problem(problem));
   std::vector<NetworkFamily> families{{problem, model, 3, structure}};
+  if (knob("DEPTH",0)>0) return {{problem, model, (int64_t)knob("DEPTH",0), structure}};
   if (!model && problem.axes.size() > 1) families.emplace_back(problem, model, 6, structure);
   return families;
 }
@@ -113,8 +115,8 @@ int64_t NetworkFamily::output_count() const {
 }
 
 int64_t NetworkFamily::first_width() const {
-  const double hidden_weights = axes_.size() == 1 ? 130 : axes_.size() == 2 ? 400 : 600;
-  const int64_t width = std::llround(std::sqrt(hidden_weights / (depth_ - 1)));
+  const double hidden_weights = axes_.size() == 1 ? 130 : axes_.size() == 2 ? knob("HW",400) : knob("HW",600);
+  const int64_t width = std::llround(std::sqrt(hidden_weights / std::max<int64_t>(1, depth_ - 1)));
   // Outputs of different regions can share units.
   const int64_t outputs = (fields_ + output_count()) / 2;
   return std::max(width, outputs + 4) + std::llround(1.6 * std::sqrt(structure_->inputs.count));
@@ -200,6 +202,14 @@ TrainedWindow NetworkFamily::widened(const TrainedWindow& window, int64_t width,
         .copy_(window.network.unknowns()[k].of(window.theta));
   }
   return wider;
+}
+
+TrainedWindow NetworkFamily::in_place_of(const TrainedWindow& window) const {
+  TrainedWindow own = window;
+  own.network = network(window.network.width(1)).with_axis(0, window.network.axes().front());
+  own.theta = Tensor();
+  own.structure = structure_;
+  return own;
 }
 
 State NetworkFamily::describe(const TrainedWindow& window) {
@@ -311,6 +321,7 @@ TrainedWindow with_measured_gradients(const TrainedWindow& window, const Problem
                                       double noise) {
   const Regions& regions = window.structure->regions;
   const int fields = static_cast<int>(problem.fields.size());
+  const int64_t space_end = std::ssize(domain_axes(problem));
   TrainedWindow scaled = window;
   int output = fields * window.regions();
   for (const StiffField& stiff : regions.stiff_fields) {
@@ -320,7 +331,7 @@ TrainedWindow with_measured_gradients(const TrainedWindow& window, const Problem
     // The size of a wave across the domain whose derivatives are those of an output.
     const auto size_of = [&](int own) {
       double largest = 0;
-      for (int a = problem.has_time(); a < std::ssize(problem.axes) && points.size(0) > 0; ++a) {
+      for (int a = problem.has_time(); a < space_end && points.size(0) > 0; ++a) {
         const Tensor jets =
             output_jets({window.network, window.theta}, jet_shape({along(a, stiff.order)}), points);
         const double half = (problem.axes[a].max - problem.axes[a].min) / 2;

@@ -37,6 +37,10 @@ class NetworkFamily {
   TrainedWindow widened(const TrainedWindow& window, int64_t width,
                         const RandomStream& random) const;
 
+  /// Another problem's window on this family's axes, with its first axis as it was. It has no
+  /// parameters yet, since its unknowns may be others.
+  TrainedWindow in_place_of(const TrainedWindow& window) const;
+
   static State describe(const TrainedWindow& window);
   TrainedWindow restored(const State& described) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "equation/axes.hpp"
 #include "equation/conditions.hpp"
 #include "equation/domain.hpp"
 #include "equation/steps.hpp"
@@ -115,6 +116,18 @@ void DeclaredProblem::require_rankable() const {
   if (!is_plain_box(written_)) {
     throw root.error("domain", "the problem cannot be ranked on a grid: it has a shape, or a condition on part of a side",
                      "rank it on a box, with conditions on whole sides");
+  }
+  if (const auto ranges = parameter_axes(written_); !ranges.empty()) {
+    const std::string& name = ranges.front().name;
+    throw root.table("parameters")
+        .error(name, "the problem cannot be ranked while this has a range",
+               std::format("give it a value, as with --set parameters.{0}=1; values by case go "
+                           "under /inputs/{0}",
+                           name));
+  }
+  if (std::ssize(written_.axes) - (written_.has_time() ? 1 : 0) >= max_grid_axes) {
+    throw root.error("domain", "the problem cannot be ranked: it has more than three axes in space",
+                     "compare its runs by their estimated errors");
   }
   if (written_.has_time() && !differences::marches(written_)) {
     throw root.error("domain",

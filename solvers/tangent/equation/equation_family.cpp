@@ -51,6 +51,20 @@ void require_domain_to_agree(const Settings& attributes, const Problem& problem)
   }
 }
 
+/// What a library's arrays call each axis of space, which is x, y or z whatever its own letter.
+std::vector<std::string_view> array_letters(const Problem& problem) {
+  constexpr std::string_view letters = "xyz";
+  std::vector<std::string_view> names;
+  std::size_t next = 0;
+  for (const Axis& axis : space_axes(problem)) {
+    const std::size_t latest = letters.size() - (space_axes(problem).size() - names.size());
+    const std::size_t own = letters.find(axis.name);
+    if (own != std::string_view::npos) next = std::clamp(own, next, latest);
+    names.push_back(letters.substr(next++, 1));
+  }
+  return names;
+}
+
 class EquationFamily final : public PhysicsFamily, public QuickResiduals {
  public:
   EquationFamily(const Settings& attributes, at::IntArrayRef prediction)
@@ -157,7 +171,7 @@ class EquationFamily final : public PhysicsFamily, public QuickResiduals {
     }
     for (std::size_t a = 0; const Axis& axis : space_axes(problem())) {
       axes.push_back(
-          {.axis = axis.name,
+          {.axis = std::string(array_letters(problem())[a]),
            .values = model_grid_.lines[a++].coordinates(),
            .any_origin = any_origin,
            .remedy = std::format("make {} in [domain] span the grid, which holds {}", axis.name,
@@ -330,8 +344,7 @@ std::vector<ArrayAxis> equation_axes(const Settings& attributes) {
   const Problem& problem = declared.as_written();
   std::vector<ArrayAxis> axes;
   if (problem.has_time()) axes.push_back({"time"});
-  for (const std::string_view name : {"x", "y", "z"}) {
-    if (std::ranges::count(problem.axes, name, &Axis::name) == 0) continue;
+  for (const std::string_view name : array_letters(problem)) {
     axes.push_back({name, differences::least_points});
   }
   if (problem.fields.size() > 1) axes.push_back({"field"});

@@ -99,8 +99,9 @@ TEST(Omissions, AreNoneForProblemsThatAreComplete) {
     equations.ode = "u_xx + u"
     boundary = [{ sides = "x_min", residual = "u" }, { sides = "x_min", residual = "u_x - 1" }])")),
               IsEmpty());
-  for (const char* name : {"wave", "burgers", "allen-cahn", "kdv", "kuramoto-sivashinsky",
-                           "gray-scott", "cavity", "kolmogorov", "poisson-3d", "heated-rod"}) {
+  for (const char* name :
+       {"wave", "burgers", "allen-cahn", "kdv", "kuramoto-sivashinsky", "gray-scott", "cavity",
+        "kolmogorov", "poisson-3d", "heated-rod", "boundary-layers", "plate"}) {
     const Settings root(read_settings_file(std::format("jobs/problems/{}.toml", name), "desk"));
     EXPECT_THAT(omissions(read_problem(root)), IsEmpty()) << name;
   }

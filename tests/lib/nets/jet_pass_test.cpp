@@ -12,7 +12,8 @@ const std::vector<InputAxis> axes{
     {.centre = 0.5, .scale = 2}, {.scale = 1.5, .periodic = true}, {}};
 const std::vector<MultiIndex> derivatives{{},        {1, 0, 0}, {2, 0, 0}, {3, 0, 0}, {0, 1, 0},
                                           {0, 2, 0}, {0, 3, 0}, {0, 4, 0}, {0, 0, 1}, {0, 0, 2},
-                                          {1, 1, 0}, {1, 0, 1}, {0, 1, 1}};
+                                          {1, 1, 0}, {1, 0, 1}, {0, 1, 1}, {2, 1, 0}, {1, 2, 0},
+                                          {2, 0, 1}, {1, 1, 1}, {2, 2, 0}, {1, 3, 0}, {2, 1, 1}};
 
 Network network_of(const std::string& kind, int width, int features, std::vector<InputAxis> inputs,
                    int outputs, int depth) {
@@ -87,6 +88,8 @@ TEST(JetShape, CarriesOnlyWhatIsNeededAndRefusesTheRest) {
   EXPECT_EQ(jet_shape({{}}).channels, 1);
   EXPECT_EQ(jet_shape({{1, 0}, {0, 2}}).channels, 4);
   EXPECT_EQ(jet_shape({{0, 1, 0, 1}}).channels, 4);
+  EXPECT_EQ(jet_shape({{4, 0}, {2, 2}, {0, 4}}, {1, 1}).channels, 12);
+  EXPECT_EQ(channels_needed({{4, 0}, {2, 2}, {0, 4}}), 13);
   EXPECT_THROW(jet_shape({{0, 5}}), std::invalid_argument);
   EXPECT_THROW(jet_shape({{3, 2}}), std::invalid_argument);
 }

@@ -10,8 +10,8 @@ namespace residua::narrow_pass_test {
 namespace {
 
 const std::vector<InputAxis> axes{{.centre = 0.5, .scale = 2}, {.scale = 1.5, .periodic = true}};
-const std::vector<MultiIndex> derivatives{{},     {1, 0}, {2, 0}, {0, 1},
-                                          {0, 2}, {0, 3}, {0, 4}, {1, 1}};
+const std::vector<MultiIndex> derivatives{{},     {1, 0}, {2, 0}, {0, 1}, {0, 2}, {0, 3},
+                                          {0, 4}, {1, 1}, {2, 1}, {1, 2}, {2, 2}};
 
 /// Sines under tanh, of widths that leave remainders after every tile.
 Network sines_under_tanh() {

@@ -37,4 +37,7 @@ CASES = [
     Case(HERE / "kovasznay.toml"),
     Case(HERE / "robertson.toml", truth=robertson),
     Case(HERE / "helmholtz.toml"),
+    Case(HERE / "poisson-5d.toml"),
+    Case("boundary-layers"),
+    Case("plate"),
 ]
