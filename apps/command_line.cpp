@@ -3,6 +3,7 @@
 #include <boost/program_options.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <format>
 
@@ -28,6 +29,10 @@ std::vector<std::string> flag_names(const Command& command) {
   return names;
 }
 
+/// Those whose value may start with a minus sign.
+constexpr std::array<std::string_view, 6> signed_flags = {"--set", "--expr",        "--integrate",
+                                                          "--cut", "--streamlines", "--field"};
+
 bool has_one_dash(const std::string& word) {
   return word.size() > 1 && word[0] == '-' && std::isalpha(static_cast<unsigned char>(word[1]));
 }
@@ -39,7 +44,7 @@ std::vector<std::string> take_petsc_options(const Command& command,
   std::vector<std::string> ours;
   std::vector<std::string> theirs;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    const bool is_our_value = i > 0 && words[i - 1] == "--set";
+    const bool is_our_value = i > 0 && std::ranges::count(signed_flags, words[i - 1]) > 0;
     if (!has_one_dash(words[i]) || is_our_value) {
       ours.push_back(words[i]);
       continue;

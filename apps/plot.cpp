@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <format>
 #include <iostream>
 
@@ -7,19 +6,17 @@
 #include "apps/progress_display.hpp"
 #include "io/file_names.hpp"
 #include "io/json.hpp"
+#include "jobs/figures/domain_scene.hpp"
 #include "jobs/figures/figure_scripts.hpp"
 #include "jobs/figures/shown_solutions.hpp"
+#include "jobs/figures/solution_scene.hpp"
+#include "jobs/reference/reference_file.hpp"
+#include "jobs/shipped.hpp"
 #include "jobs/training/run_file.hpp"
 #include "solvers/petsc/runtime.hpp"
 
 namespace residua {
 namespace {
-
-/// What the script draws beside the result itself.
-struct Shown {
-  std::optional<GridSolution> solution{};
-  std::optional<GridSolution> reference{};
-};
 
 std::string format_of(const Path& out) {
   for (const std::string_view extension : {".png", ".pdf", ".svg"}) {
@@ -41,13 +38,13 @@ std::string kind_of(const Hdf5Reader& result) {
                     .remedy = "name the result of train, predict, reference PROBLEM or rank"});
 }
 
-void require_fields(const CommandLine& line, const std::vector<std::string>& fields) {
-  for (const std::string& name : line.texts("field")) {
-    if (std::ranges::count(fields, name) > 0) continue;
-    throw InputError({.place = "--field",
-                      .cause = "`" + name + "` is not a field of " + line.operand(),
-                      .remedy = suggest(name, fields)});
-  }
+FigureRequest request_of(const CommandLine& line) {
+  return {.fields = line.texts("field"),
+          .at = line.texts("at"),
+          .cuts = line.texts("cut"),
+          .streamlines =
+              line.has("streamlines") ? std::optional(line.text("streamlines")) : std::nullopt,
+          .residuals = line.has("residual")};
 }
 
 /// The run's reference, or nothing if it cannot be had: the figure is drawn without it.
@@ -68,73 +65,81 @@ std::optional<GridSolution> own_reference(const Hdf5Reader& run) {
   }
 }
 
-Shown shown_of_run(const CommandLine& line, const Hdf5Reader& run) {
+/// The solution that --reference names, if any.
+std::optional<Comparison> named_reference(const CommandLine& line,
+                                          const ContinuousSolution& solution) {
+  if (!line.has("reference")) return std::nullopt;
+  const GridSolution stored = read_fields(line.text("reference"), solution.problem());
+  print_notes(stored.notes);
+  return Comparison{stored, ContinuousSolution::between_points(solution.settings(), stored)};
+}
+
+Scene scene_of_run(const CommandLine& line, const Hdf5Reader& run) {
   if (read_summary(run).diverged) {
-    std::cerr << "note: this run diverged, so only its history is drawn\n";
-    return {};
+    return {.axes = names_of(read_problem(Settings(stored_settings(run))).axes),
+            .notes = {"this run diverged, so only its history is drawn"}};
   }
   using Which = TrainedModel::Which;
-  const TrainedModel model = read_trained_model(
-      run.path(), line.has("averaged") ? Which::averaged : Which::last, take_hardware(line));
-  const Problem& problem = model.problem();
-  require_fields(line, problem.fields);
-  Shown shown{.reference = line.has("reference") ? read_fields(line.text("reference"), problem)
-                                                 : own_reference(run)};
-  if (shown.reference) print_notes(shown.reference->notes);
-  GridSolution grid;
-  for (const Tensor& axis : grid_coordinates(problem)) {
-    grid.coordinates.push_back({problem.axes[grid.coordinates.size()].name, axis});
+  const ContinuousSolution solution(read_trained_model(
+      run.path(), line.has("averaged") ? Which::averaged : Which::last, take_hardware(line)));
+  check_request(solution, request_of(line));
+  std::optional<Comparison> reference = named_reference(line, solution);
+  if (const auto own = reference ? std::nullopt : own_reference(run)) {
+    print_notes(own->notes);
+    reference = {*own, ContinuousSolution::of_reference(solution.settings(), *own)};
   }
-  grid = at_shown_times(shown.reference.value_or(grid), model);
-  if (shown.reference) shown.reference = grid;
-  shown.solution = predict(model, grid);
-  return shown;
+  return scene_of(solution, request_of(line), reference);
 }
 
-Shown shown_of_solution(const CommandLine& line, const Hdf5Reader& result) {
-  const Problem problem = read_problem(Settings(stored_settings(result)));
-  require_fields(line, problem.fields);
-  if (!line.has("reference")) return {};
-  GridSolution reference = read_fields(line.text("reference"), problem);
-  print_notes(reference.notes);
-  GridSolution own = read_locations(result, names_of(problem.axes), problem.fields);
-  const bool lists_points = own.is_scattered;
-  if (lists_points) own = read_fields(result.path(), problem);  // In the reference's order.
-  const auto is_shared = [](const Tensor& ours, const Tensor& theirs) {
-    return ours.sizes() == theirs.sizes() &&
-           ours.allclose(theirs, 0, 1e-6 * ours.abs().max().item<double>());
-  };
-  if (own.is_scattered != reference.is_scattered ||
-      !std::ranges::equal(values_of(own.coordinates), values_of(reference.coordinates),
-                          is_shared)) {
-    throw InputError({.file = line.text("reference"),
-                      .cause = "is not on the grid of " + line.operand(),
-                      .remedy = "predict --on this reference, or plot the run itself"});
+/// Its stored values, unless it has values between them and the figure needs those.
+Scene scene_of_reference(const CommandLine& line, const Hdf5Reader& result) {
+  const FigureRequest request = request_of(line);
+  const Value settings = stored_settings(result);
+  const Problem problem = read_problem(Settings(settings));
+  if (problem.geometry || !request.needs_only(problem.fields) || !request.at.empty()) {
+    take_hardware(line);
+    const GridSolution stored = read_hdf5_solution(result, problem);
+    if (const auto solution = ContinuousSolution::of_reference(settings, stored)) {
+      return scene_of(*solution, request, named_reference(line, *solution));
+    }
   }
-  return {.solution = lists_points ? std::optional(own) : std::nullopt,
-          .reference = std::move(reference)};
+  return scene_of_stored(result, request, line.text("reference"));
 }
 
-Shown shown_of(const CommandLine& line, const Hdf5Reader& result, const std::string& kind) {
-  const auto refuse = [&](const std::string& flag) {
-    if (!line.has(flag)) return;
-    throw InputError({.place = "--" + flag,
-                      .cause = std::format("does not apply to a {} result", kind),
-                      .remedy = "remove it"});
+/// `result` is absent for a problem.
+Scene chosen_scene(const CommandLine& line, const std::optional<Hdf5Reader>& result,
+                   const std::string& kind) {
+  const auto refuse = [&](std::initializer_list<std::string> flags) {
+    for (const std::string& flag : flags) {
+      if (!line.has(flag)) continue;
+      throw InputError({.place = "--" + flag,
+                        .cause = std::format("does not apply to a {}{}", kind, result ? " result" : ""),
+                        .remedy = "remove it"});
+    }
   };
-  if (kind == "training") return shown_of_run(line, result);
-  refuse("averaged");
-  if (kind != "ranking") return shown_of_solution(line, result);
-  refuse("field");
-  refuse("reference");
-  return {};
+  if (result) refuse({"set", "scale"});
+  if (kind == "training") return scene_of_run(line, *result);
+  refuse({"averaged"});
+  if (kind == "reference") return scene_of_reference(line, *result);
+  if (kind == "prediction") {
+    return scene_of_stored(*result, request_of(line), line.text("reference"));
+  }
+  refuse({"field", "reference", "at", "cut", "streamlines", "residual"});
+  return result ? Scene() : scene_of_domain(read_problem(Settings(chosen_problem(line))));
+}
+
+/// A file that ends in .toml, or the name of a shipped problem.
+bool names_a_problem(const Path& given) {
+  return has_extension(given, {".toml"}) || (!given.has_extension() && !exists(given));
 }
 
 int plot(const CommandLine& line) {
-  const Path input = line.operand();
-  const Hdf5Reader result = open_result(input, "");
-  const std::string kind = kind_of(result);
-  const Path out = line.text("out", Path(input).replace_extension(".png"));
+  const Path given = line.operand();
+  const Path input = names_a_problem(given) ? find_problem(line.operand()) : given;
+  std::optional<Hdf5Reader> result;
+  if (!names_a_problem(given)) result.emplace(open_result(input, ""));
+  const std::string kind = result ? kind_of(*result) : "problem";
+  const Path out = line.text("out", Path(given).replace_extension(".png"));
   const std::string format = format_of(out);
   PlainOutput figure({.path = out,
                       .kind = "figure",
@@ -142,30 +147,20 @@ int plot(const CommandLine& line) {
                       .inputs = {input, line.text("reference")}});
   const FigureScripts scripts;
 
-  const Shown shown = shown_of(line, result, kind);
-  std::vector<std::string> arguments{"--result=" + input.string(), "--format=" + format,
-                                     "--out=" + figure.temporary().string()};
-  for (const std::string& field : line.texts("field")) arguments.push_back("--field=" + field);
-  // Never committed, so both go when the figure is done.
-  const AtomicFile solution_file(out);
-  const AtomicFile reference_file(out);
-  const auto hand_over = [&](const std::string& name, const std::optional<GridSolution>& solution,
-                             const AtomicFile& file) {
-    if (!solution) return;
-    write_solution(file.temporary(), {.kind = name}, *solution);
-    arguments.push_back(std::format("--{}={}", name, file.temporary().string()));
-  };
-  hand_over("prediction", shown.solution, solution_file);
-  hand_over("reference", shown.reference, reference_file);
-  if (const std::string notes = scripts.run("plot.py", arguments); !notes.empty()) {
-    std::cerr << notes << '\n';
-  }
+  const Scene scene = chosen_scene(line, result, kind);
+  print_notes(scene.notes);
+  const AtomicFile scene_file(out);  // Never committed, so it goes when the figure is done.
+  write_scene(scene_file.temporary(), scene);
+  const std::string notes =
+      scripts.run("plot.py", {std::format("--{}={}", result ? "result" : "problem", input.string()),
+                              "--scene=" + scene_file.temporary().string(), "--format=" + format,
+                              "--out=" + figure.temporary().string()});
+  if (!notes.empty()) std::cerr << notes << '\n';
   figure.commit();
 
   if (line.has("json")) {
-    std::cout << to_json(Value::Table{{"kind", kind},
-                                      {"reference", shown.reference.has_value()},
-                                      {"out", out.string()}})
+    std::cout << to_json(Value::Table{
+                     {"kind", kind}, {"reference", scene.has_reference}, {"out", out.string()}})
               << '\n';
   } else {
     std::cout << "wrote " << out.string() << '\n';
@@ -177,7 +172,7 @@ int plot(const CommandLine& line) {
 
 Command plot_command() {
   return {.name = "plot",
-          .summary = "Draw a training run, a reference, a prediction or a ranking.",
+          .summary = "Draw a training run, a reference, a prediction, a ranking or a problem's domain.",
           .operand = "FILE",
           .flags = {{.name = "out",
                      .value = "IMAGE",
@@ -186,9 +181,23 @@ Command plot_command() {
                      .value = "FILE",
                      .help = "an HDF5 or CSV solution to compare with (default: a run's own)"},
                     {.name = "field",
-                     .value = "NAME",
-                     .help = "draw this field and not all; repeatable",
+                     .value = "EXPRESSION",
+                     .help = "draw this, and not each field; repeatable",
                      .repeatable = true},
+                    {.name = "at",
+                     .value = "AXIS=VALUES",
+                     .help = "the times, slices or parameters to draw, as in t=0,0.5; repeatable",
+                     .repeatable = true},
+                    {.name = "residual", .help = "add a map of each equation's residual"},
+                    {.name = "streamlines",
+                     .value = "U,V",
+                     .help = "add the streamlines of two expressions"},
+                    {.name = "cut",
+                     .value = "X,Y:X,Y",
+                     .help = "add the values along the line between two points; repeatable",
+                     .repeatable = true},
+                    scale_flag,
+                    set_flag,
                     {.name = "averaged", .help = "use a run's averaged parameters"},
                     force_flag,
                     device_flag,

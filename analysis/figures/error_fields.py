@@ -4,12 +4,14 @@ from functools import partial
 
 import h5py
 import numpy as np
-from layout import Panel, Row, side_by_side
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from solution import Colours, Field
-from style import Array, label, legend, log_axis, log_scale
-from tables import Drawing, Record
+
+from .layout import Panel, Row, side_by_side
+from .maps import Colours
+from .scene import Field
+from .style import Array, label, legend, log_axis, log_scale
+from .tables import Drawing, Record
 
 DECADES = 4
 HEIGHT = 2.3
@@ -17,7 +19,7 @@ HEIGHT = 2.3
 
 def drawing(request: Record) -> Drawing:
     with h5py.File(request["data"], locking=False) as file:
-        coordinates = {axis: file[axis][()] for axis in file.attrs["axes"]}
+        coordinates = {axis: file[axis][()] for axis in file.attrs["axes"].split(",")}
         what = ", ".join(filter(None, [label(file.attrs["field"]), file.attrs["slice"]]))
         reference = Field(f"reference: {what}", coordinates, file["reference"][()], None)
         errors = {int(k): np.abs(error[()]) for k, error in file["errors"].items()}

@@ -4,9 +4,10 @@ from functools import partial
 
 import h5py
 import numpy as np
-from layout import Panel, Row, side_by_side
 from matplotlib.axes import Axes
-from style import Array, label, legend, log_scale
+
+from .layout import Panel, Row, side_by_side
+from .style import Array, label, legend, log_scale
 
 
 def summary(run: h5py.File) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from style import PANEL_HEIGHT, PANEL_WIDTH
+
+from .style import PANEL_HEIGHT, PANEL_WIDTH
 
 Panel = Callable[[Axes], None]
 

@@ -1,13 +1,13 @@
 """What a run was given to observe, beside what its fields make of it."""
 
-import json
 from dataclasses import dataclass
 
 import h5py
 import numpy as np
-from layout import Panel, Row, side_by_side
 from matplotlib.axes import Axes
-from style import Array, label, legend
+
+from .layout import Panel, Row, side_by_side
+from .style import Array, label, legend
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,7 @@ class Observations:
         axes.set(xlabel="fitted", title=f"{self.name}, observed - fitted")
 
 
-def observation_rows(run: h5py.File) -> list[Row]:
-    axes = [axis for axis in "txyz" if axis in json.loads(run.attrs["settings"])["domain"]]
+def observation_rows(run: h5py.File, axes: list[str]) -> list[Row]:
     names = run["family_names"].asstr()
     families = [
         Observations(

@@ -4,10 +4,11 @@ from typing import Any
 
 import h5py
 import numpy as np
-from layout import Panel, Row
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from style import PANEL_HEIGHT, label, log_scale
+
+from .layout import Panel, Row
+from .style import PANEL_HEIGHT, label, log_scale
 
 MOST_MODELS = 60
 # Inside the panel, a legend would hide some model.

@@ -3,11 +3,12 @@
 from functools import partial
 
 import numpy as np
-from layout import Panel, Row, side_by_side
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from style import label, legend, log_scale
-from tables import Drawing, Drawings, Study, Table, colour, curve, marker
+
+from .layout import Panel, Row, side_by_side
+from .style import label, legend, log_scale
+from .tables import Drawing, Drawings, Study, Table, colour, curve, marker
 
 BANDS = "Bands are 95% intervals."
 ALPHA = "alpha "

@@ -1,201 +1,128 @@
-"""Fields on a grid or at listed points, beside a reference if there is one."""
+"""The panels of a solution's views, beside a reference if there is one."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
-import h5py
 import numpy as np
-from layout import Panel, Row
 from matplotlib.axes import Axes
-from style import Array, label, legend
 
-SLICES = 4
-MOST_POINTS = 1 << 22  # Of a grid that is read: more than a figure has pixels.
+from .layout import Panel, Row
+from .maps import Colours, dot_size, finite_values, is_wide, map_rows
+from .scene import Field, View
+from .style import legend, log_scale
 
-
-@dataclass(frozen=True)
-class Field:
-    name: str
-    coordinates: dict[str, Array]
-    values: Array
-    reference: Array | None
-    places: tuple[str, ...] = ()  # Where it was sliced, as "t = 0.5".
-
-    def title(self) -> str:
-        return ", ".join([self.name, *self.places])
-
-    def at(self, axis: str, index: int) -> "Field":
-        """The slice at one point of an axis, without that axis."""
-        where = tuple(index if name == axis else slice(None) for name in self.coordinates)
-        return Field(
-            self.name,
-            {name: points for name, points in self.coordinates.items() if name != axis},
-            self.values[where],
-            None if self.reference is None else self.reference[where],
-            (*self.places, f"{axis} = {self.coordinates[axis][index]:.4g}"),
-        )
-
-    def slices(self, axis: str) -> list["Field"]:
-        """Times run from first to last. Slices of space avoid the sides, where little happens."""
-        last = len(self.coordinates[axis]) - 1
-        shares = np.linspace(0, 1, SLICES) if axis == "t" else (np.arange(SLICES) + 0.5) / SLICES
-        return [self.at(axis, index) for index in sorted({round(s * last) for s in shares})]
-
-    def difference(self) -> "Field | None":
-        if self.reference is None:
-            return None
-        values = self.values - self.reference
-        return replace(self, name=f"{self.name} - reference", values=values, reference=None)
+PROFILES = 4
+MOST_FRAMES = 12
 
 
-@dataclass(frozen=True)
-class Colours:
-    """One scale of colours, which the maps of a row share."""
-
-    low: float
-    high: float
-    name: str
-
-    @staticmethod
-    def spanning(field: Field) -> "Colours":
-        both = field.values if field.reference is None else [field.values, field.reference]
-        finite = np.ma.masked_invalid(both).compressed()
-        low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
-        return Colours(low, high, "viridis")
-
-    @staticmethod
-    def around_zero(fields: Iterable[Field]) -> "Colours":
-        spans = [Colours.spanning(field) for field in fields]
-        largest = max(max(-span.low, span.high) for span in spans) or 1
-        return Colours(-largest, largest, "RdBu_r")
-
-    def draw(self, axes: Axes, field: Field) -> None:
-        (across, x), (up, y) = field.coordinates.items()
-        mesh = axes.pcolormesh(
-            x, y, field.values.T, vmin=self.low, vmax=self.high, cmap=self.name, rasterized=True
-        )
-        axes.set(xlabel=across, ylabel=up, xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
-        axes.set_title(field.title())
-        if across != "t" and 1 / 3 <= (x[-1] - x[0]) / (y[-1] - y[0]) <= 3:
-            axes.set_aspect("equal")
-        axes.figure.colorbar(mesh, ax=axes)
-
-    def dot(self, axes: Axes, field: Field) -> None:
-        """For a field with one value, and one of each coordinate, per point."""
-        (across, x), (up, y) = field.coordinates.items()
-        dots = axes.scatter(x, y, _dot_size(field), field.values, linewidths=0, rasterized=True)
-        dots.set(cmap=self.name, clim=(self.low, self.high))
-        axes.set(xlabel=across, ylabel=up, title=field.title())
-        axes.figure.colorbar(dots, ax=axes)
-
-
-def thinning(shape: tuple[int, ...]) -> tuple[slice, ...]:
-    """Every so many points along the longest axes, which leaves at most MOST_POINTS."""
-    steps = np.ones(len(shape), dtype=int)
-    while (left := np.ceil(np.array(shape) / steps)).prod() > MOST_POINTS:
-        steps[left.argmax()] *= 2
-    return tuple(slice(None, None, int(step)) for step in steps)
-
-
-def read_field(name: str, axes: list[str], file: h5py.File, reference: h5py.File | None) -> Field:
-    """With its axes in rising order."""
-    kept = thinning(file[name].shape)
-    points = [file[axis][part] for axis, part in zip(axes, kept, strict=True)]
-    rising, order = zip(*(np.unique(along, return_index=True) for along in points), strict=True)
-    return Field(
-        label(name),
-        dict(zip(axes, rising, strict=True)),
-        file[name][kept][np.ix_(*order)],
-        None if reference is None else reference[name][kept][np.ix_(*order)],
-    )
-
-
-def grid_rows(field: Field) -> list[Row]:
-    for axis in list(field.coordinates):
-        if len(field.coordinates[axis]) == 1 and len(field.coordinates) > 1:
-            field = field.at(axis, 0)
-    if len(field.coordinates) == 4:
-        field = field.at("z", len(field.coordinates["z"]) // 2)
-    return {1: _curve_rows, 2: _plane_rows, 3: _slice_rows}[len(field.coordinates)](field)
-
-
-def point_rows(file: h5py.File, name: str, reference: h5py.File | None) -> list[Row]:
-    """Maps where the points lie in planes, and otherwise the values against each axis."""
-    coordinates = dict(zip(file["axis_names"].asstr(), file["points"][()].T, strict=True))
-    known = None if reference is None else reference["fields"][name][()]
-    field = Field(label(name), coordinates, file["fields"][name][()], known)
-    shown = [(field, Colours.spanning(field))]
-    if known is not None and len(coordinates) == 2:
-        shown.append((replace(field, name="reference", values=known), shown[0][1]))
-    if difference := field.difference():
-        shown.append((difference, Colours.around_zero([difference])))
-
-    if len(coordinates) == 2:
-        return [Row([partial(colours.dot, field=each) for each, colours in shown])]
-    times = np.unique(coordinates.get("t", []))
-    if len(coordinates) == 3 and 0 < len(times) <= SLICES:
-        return [
-            Row([partial(colours.dot, field=_points_at(each, t)) for t in times])
-            for each, colours in shown
-        ]
-    return [Row([partial(_against, field=each, axis=a) for a in coordinates]) for each, _ in shown]
-
-
-def _points_at(field: Field, time: float) -> Field:
-    now = field.coordinates["t"] == time
-    space = {axis: points[now] for axis, points in field.coordinates.items() if axis != "t"}
-    return Field(field.name, space, field.values[now], None, (f"t = {time:.4g}",))
-
-
-def _dot_size(field: Field) -> float:
-    return float(np.clip(12000 / len(field.values), 2, 25))
-
-
-def _against(axes: Axes, field: Field, axis: str) -> None:
-    points = field.coordinates[axis]
-    axes.scatter(points, field.values, s=_dot_size(field), linewidths=0, rasterized=True)
-    axes.set(xlabel=axis, title=field.title())
-
-
-def _curve_rows(field: Field) -> list[Row]:
-    shown = [each for each in (field, field.difference()) if each]
-    return [Row([partial(_curves, title=each.title(), curves={each.name: each}) for each in shown])]
-
-
-def _plane_rows(field: Field) -> list[Row]:
-    colours = Colours.spanning(field)
-    panels: list[Panel] = [partial(colours.draw, field=field)]
-    if field.reference is not None:
-        reference = replace(field, name="reference", values=field.reference)
-        panels.append(partial(colours.draw, field=reference))
-    if difference := field.difference():
-        panels.append(partial(Colours.around_zero([difference]).draw, field=difference))
-    if "t" in field.coordinates:
-        frames = {frame.places[-1]: frame for frame in field.slices("t")}
-        panels.append(partial(_curves, title=field.title(), curves=frames))
-    return [Row(panels)]
-
-
-def _slice_rows(field: Field) -> list[Row]:
-    def row(slices: list[Field], colours: Colours) -> Row:
-        return Row([partial(colours.draw, field=part) for part in slices])
-
-    axis = "t" if "t" in field.coordinates else "z"
-    rows = [row(field.slices(axis), Colours.spanning(field))]
-    if difference := field.difference():
-        slices = difference.slices(axis)
-        rows.append(row(slices, Colours.around_zero(slices)))
+def view_rows(views: Sequence[View]) -> list[Row]:
+    """Views of one panel each share their rows."""
+    rows = []
+    drawn = [_panels(view) for view in views]
+    for (is_lone, _), group in groupby(drawn, lambda d: (_is_lone(d[0]), is_wide(d[1]))):
+        blocks = list(group)
+        if is_lone:
+            rows += map_rows([panels[0][0] for panels, _ in blocks], blocks[0][1])
+        else:
+            rows += [row for panels, field in blocks for p in panels for row in map_rows(p, field)]
     return rows
 
 
-def _curves(axes: Axes, title: str, curves: dict[str, Field]) -> None:
-    lines, dashed = [], []
-    for curve in curves.values():
-        ((axis, points),) = curve.coordinates.items()
-        lines += axes.plot(points, curve.values, marker="o" if len(points) < 10 else "")
-        if curve.reference is not None:
-            dashed = axes.plot(points, curve.reference, "k--", linewidth=0.9)
-        axes.set(xlabel=axis, title=title)
+def _is_lone(panels: list[list[Panel]]) -> bool:
+    return len(panels) == 1 and len(panels[0]) == 1
+
+
+def _panels(view: View) -> tuple[list[list[Panel]], Field]:
+    """Lists of panels, each of which starts a row, and a field that has their shape."""
+    field = view.field
+    if field.is_scattered and not _lies_in_planes(field, view.held):
+        shown = [field] if field.reference is None else [field, field.difference()]
+        return [_against_each_axis(each) for each in shown], replace(field, coordinates={})
+    frames = field.frames(view.held)
+    if view.style == "residual":
+        return [_residual_panels(frames)], frames[0]
+    if view.style == "streamlines":
+        frames = [replace(frame, name=f"streamlines of {field.name}") for frame in frames]
+        return [Colours.spanning(*frames).panels(frames)], frames[0]
+    if view.style == "cut":
+        return [[partial(_curves, frames=frames)]], frames[0]
+
+    compared = [] if field.reference is None else frames
+    loose = []
+    if view.samples:
+        compared = [view.samples.at_all(frame.places) for frame in frames]
+        if not all(each.values.size for each in compared):
+            compared, loose = [], [_against_each_axis(view.samples.difference())]
+    differences = [each.difference() for each in compared]
+    if len(frames[0].coordinates) == 1:
+        curves = [partial(_curves, frames=each) for each in (frames, differences) if each]
+        return [[*curves], *loose], frames[0]
+    return _map_panels(frames, compared, differences) + loose, frames[0]
+
+
+def _map_panels(
+    frames: list[Field], compared: list[Field], differences: list[Field]
+) -> list[list[Panel]]:
+    colours = Colours.spanning(*frames, *compared)
+    panels = colours.panels(frames)
+    errors = Colours.around_zero(*differences).panels(differences) if differences else []
+    if len(frames) > 1:
+        return [each for each in (panels, errors) if each]
+    (field,) = frames
+    if compared and not is_wide(field):
+        panels += colours.panels([compared[0].known()])
+    panels += errors
+    if "t" in field.coordinates and not field.is_scattered:
+        times = field.coordinates["t"]
+        chosen = np.unique(np.linspace(0, len(times) - 1, PROFILES).round().astype(int))
+        panels.append(partial(_curves, frames=[field.at("t", t) for t in times[chosen]]))
+    return [panels]
+
+
+def _residual_panels(frames: list[Field]) -> list[Panel]:
+    def size(*fields: Field) -> str:
+        return f"|{fields[0].name}|, RMS {np.sqrt(np.mean(finite_values(fields) ** 2)):.1e}"
+
+    if len(frames[0].coordinates) == 1:
+        sizes = [replace(f, name=size(*frames), values=np.abs(f.values)) for f in frames]
+        return [partial(_curves, frames=sizes, logarithmic=True)]
+    sizes = [replace(f, name=size(f), values=np.abs(f.values)) for f in frames]
+    return Colours.by_decades(*sizes).panels(sizes)
+
+
+def _lies_in_planes(field: Field, held: list[str]) -> bool:
+    """Whether scattered points make a few frames, none of them empty."""
+    counts = [len(np.unique(field.coordinates[axis])) for axis in held]
+    return np.prod(counts) <= MOST_FRAMES and all(f.values.size for f in field.frames(held))
+
+
+def _against_each_axis(field: Field) -> list[Panel]:
+    def against(axes: Axes, axis: str) -> None:
+        points = field.coordinates[axis]
+        axes.scatter(points, field.values, s=dot_size(field), linewidths=0, rasterized=True)
+        axes.set(xlabel=axis, title=field.title())
+
+    return [partial(against, axis=axis) for axis in field.coordinates]
+
+
+def _curves(axes: Axes, frames: list[Field], logarithmic: bool = False) -> None:
+    """The title has the places that all share, and the legend the rest."""
+    shared = tuple(place for place in frames[0].places if all(place in f.places for f in frames))
+    lines, dashed, names = [], [], []
+    for frame in frames:
+        ((axis, points),) = frame.coordinates.items()
+        style = "." if frame.is_scattered else "o-" if len(points) < 10 else "-"
+        lines += axes.plot(points, frame.values, style)
+        if frame.reference is not None:
+            dashed = axes.plot(
+                points, frame.reference, "k+" if frame.is_scattered else "k--", linewidth=0.9
+            )
+        own = replace(frame, places=tuple(p for p in frame.places if p not in shared))
+        names.append(", ".join(own.where()) or frame.name.split(", ")[0])
+        axes.set(xlabel=axis, title=replace(frame, places=shared).title())
+    if logarithmic:
+        log_scale(axes, "y", finite_values(frames))
     if len(lines + dashed) > 1:
-        legend(axes, lines + dashed, [*curves, *["reference"] * len(dashed)])
+        legend(axes, lines + dashed, [*names, *["reference"] * len(dashed)])

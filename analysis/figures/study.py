@@ -6,12 +6,10 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import error_fields
-import ranking_study
-import training_study
-from layout import compose
-from style import save, use_style
-from tables import Drawings, Record, Study
+from . import error_fields, ranking_study, training_study
+from .layout import compose
+from .style import save, use_style
+from .tables import Drawings, Record, Study
 
 KINDS = {"training": training_study.drawings, "ranking": ranking_study.drawings}
 
@@ -49,7 +47,3 @@ def main() -> None:
             listing.append({"stem": stem, "file": file, "caption": drawing.caption})
     if options.listing:
         options.listing.write_text(json.dumps(listing))
-
-
-if __name__ == "__main__":
-    main()

@@ -23,24 +23,24 @@ Array = NDArray[np.float64]
 PANEL_WIDTH = 3.9  # Inches.
 PANEL_HEIGHT = 2.9
 NARROW = 4  # A logarithmic axis that spans less than this factor gets a few evenly spaced ticks.
+# No text is parsed as mathematics.
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.formatter.limits": (-3, 5),
+    "legend.fontsize": 8,
+    "legend.framealpha": 0.7,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 130,
+}
 
 
 def use_style() -> None:
-    """Replaces the user's own matplotlib settings. No text is parsed as mathematics."""
+    """Replaces the user's own matplotlib settings."""
     matplotlib.rcdefaults()
-    matplotlib.rcParams.update(
-        {
-            "text.parse_math": False,
-            "svg.fonttype": "none",
-            "font.size": 9,
-            "axes.titlesize": 10,
-            "axes.formatter.limits": (-3, 5),
-            "legend.fontsize": 8,
-            "legend.framealpha": 0.7,
-            "figure.constrained_layout.use": True,
-            "savefig.dpi": 130,
-        }
-    )
+    matplotlib.rcParams.update(STYLE)
 
 
 def label(name: str, longest: int = 36) -> str:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from layout import Row
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from style import Array, label, legend
+
+from .layout import Row
+from .style import Array, label, legend
 
 Record = dict[str, Any]
 

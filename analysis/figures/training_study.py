@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from layout import Panel, Row, side_by_side
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from style import label, legend, log_scale
-from tables import (
+
+from .layout import Panel, Row, side_by_side
+from .style import label, legend, log_scale
+from .tables import (
     Drawing,
     Drawings,
     Study,

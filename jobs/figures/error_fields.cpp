@@ -4,6 +4,8 @@
 #include <format>
 
 #include "jobs/figures/shown_solutions.hpp"
+#include "jobs/figures/slicing.hpp"
+#include "jobs/prediction/predict.hpp"
 #include "jobs/training/run_file.hpp"
 
 namespace residua {
@@ -18,23 +20,6 @@ std::size_t shown_field(const Problem& problem) {
   return scored == problem.fields.end() ? 0 : scored - problem.fields.begin();
 }
 
-/// The same solution, with at most two axes of several points, and few points on those.
-GridSolution thinned(GridSolution solution) {
-  const std::size_t axes = solution.coordinates.size();
-  for (std::size_t a = 0; a < axes; ++a) {
-    auto& [name, points] = solution.coordinates[a];
-    const bool has_time = solution.coordinates.front().name == "t";
-    const int64_t n = points.size(0);
-    Tensor kept = at::linspace(0, n - 1, std::min(n, most_points)).round().to(at::kLong);
-    if (name == "t" && axes > 2) kept = kept.slice(0, -1);
-    if (name == "z" && axes > (has_time ? 3 : 2)) kept = at::full({1}, n / 2, at::kLong);
-    kept = points.argsort().take(kept);
-    points = points.take(kept);
-    for (NamedTensor& field : solution.fields) field.values = field.values.index_select(a, kept);
-  }
-  return solution;
-}
-
 }  // namespace
 
 void write_error_fields(const Path& reference, const std::vector<Path>& runs, const Path& out) {
@@ -42,7 +27,7 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
   std::optional<GridSolution> truth;
   for (std::size_t k = 0; k < runs.size(); ++k) {
     if (runs[k].empty()) continue;
-    const TrainedModel model = read_trained_model(runs[k], TrainedModel::Which::last, at::kCPU);
+    const ContinuousSolution model(read_trained_model(runs[k], TrainedModel::Which::last, at::kCPU));
     const std::size_t field = shown_field(model.problem());
     if (!truth) {
       truth = read_fields(reference, model.problem());
@@ -50,7 +35,9 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
         throw InputError({.cause = "the reference is at scattered points, and not on a grid",
                           .remedy = "draw each run with `residua plot`"});
       }
-      truth = thinned(at_shown_times(*truth, model));
+      truth = within_axes(*truth, model.axes());
+      const Slices slices = shown_slices(model.axes(), {}, &*truth, /*frames=*/1);
+      truth = sliced(*truth, slices, most_points);
       std::vector<std::string> axes;
       std::vector<std::string> slice;
       for (const auto& [name, points] : truth->coordinates) {
@@ -62,11 +49,12 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
         }
       }
       file.set_attribute("field", truth->fields[field].name);
-      file.set_attribute("axes", join(axes, ""));
+      file.set_attribute("axes", join(axes, ","));
       file.set_attribute("slice", join(slice));
       file.write("reference", truth->fields[field].values.squeeze());
     }
-    const Tensor predicted = predict(model, *truth).fields[field].values;
+    const Tensor predicted = 
+        predict(model, field_quantities(model.problem()), *truth).fields[field].values;
     file.write(std::format("errors/{}", k), (predicted - truth->fields[field].values).squeeze());
   }
   file.commit();

@@ -47,7 +47,8 @@ FigureScripts::FigureScripts() : environment_(environment_variables()) {
 
 std::string FigureScripts::run(const std::string& script,
                                const std::vector<std::string>& arguments) const {
-  std::vector<std::string> words = command(python_, script);
+  std::vector<std::string> words = command(python_, "launch.py");
+  words.push_back(Path(script).stem());
   words.insert(words.end(), arguments.begin(), arguments.end());
   const Finished done = run_program(words, environment_);
   if (done.exit_code != 0) throw std::runtime_error(script + " failed: " + done.errors);

@@ -2,8 +2,8 @@
 // The solutions that the figure of a result shows.
 
 #include "core/progress.hpp"
+#include "equation/problem.hpp"
 #include "io/solution_file.hpp"
-#include "jobs/training/trained_model.hpp"
 
 namespace residua {
 
@@ -14,9 +14,5 @@ GridSolution reference_of_run(const Hdf5Reader& run, const Progress& progress);
 
 /// The coordinates and fields in a user's HDF5 or CSV solution. Throws InputError.
 GridSolution read_fields(const Path& path, Problem problem);
-
-/// A solution at the times that a figure shows: those on which `model` was trained, and of these
-/// only a few frames if space has several axes. Without scores.
-GridSolution at_shown_times(const GridSolution& solution, const TrainedModel& model);
 
 }  // namespace residua

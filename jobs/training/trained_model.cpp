@@ -3,7 +3,6 @@
 #include <format>
 
 #include "equation/sizes.hpp"
-#include "jobs/reference/solution_points.hpp"
 #include "jobs/training/best_recipe.hpp"
 #include "pinn/gauss_newton/recipe.hpp"
 #include "pinn/gauss_newton/window_network.hpp"
@@ -43,37 +42,13 @@ Parameters TrainedModel::learned() const {
 }
 
 Tensor TrainedModel::predict(const Tensor& points) const {
+  return values(field_expressions(problem_), points);
+}
+
+Tensor TrainedModel::values(const std::vector<Expression>& expressions,
+                            const Tensor& points) const {
   require_shape(points, {any_extent, std::ssize(problem_.axes)}, "points");
-  return piecewise_values(windows_, field_expressions(problem_), problem_, points);
-}
-
-int64_t TrainedModel::count_outside(const Tensor& points) const {
-  Tensor outside = at::zeros({points.size(0)}, at::kBool);
-  for (int64_t a = 0; a < std::ssize(problem_.axes); ++a) {
-    const Axis& axis = problem_.axes[a];
-    if (axis.periodic) continue;
-    const double rounding = 1e-6 * (axis.max - axis.min);
-    const Tensor x = points.select(1, a);
-    const double end = a == 0 ? windows_.back().end : axis.max;
-    outside |= (x < axis.min - rounding) | (x > end + rounding);
-  }
-  return outside.sum().item<int64_t>();
-}
-
-GridSolution predict(const TrainedModel& model, const GridSolution& locations) {
-  if (const auto axes = names_of(model.problem().axes); names_of(locations.coordinates) != axes) {
-    throw InputError(
-        {.cause = "the points have the coordinates " + join(names_of(locations.coordinates)),
-         .remedy = "give them " + join(axes) + ", in that order"});
-  }
-  const Tensor values = model.predict(points_of(locations));
-  GridSolution solution{.coordinates = locations.coordinates,
-                        .is_scattered = locations.is_scattered};
-  for (const std::string& field : model.problem().fields) {
-    solution.fields.push_back(
-        {field, values[std::ssize(solution.fields)].reshape(locations.shape())});
-  }
-  return solution;
+  return piecewise_values(windows_, expressions, problem_, points);
 }
 
 }  // namespace residua

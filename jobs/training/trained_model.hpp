@@ -1,7 +1,6 @@
 #pragma once
 
 #include "equation/problem.hpp"
-#include "io/solution_file.hpp"
 #include "jobs/training/training_result.hpp"
 #include "pinn/trained_window.hpp"
 
@@ -26,17 +25,15 @@ class TrainedModel {
 
   /// Every field. Shapes: [n, axes] -> [fields, n], both float64 on the CPU.
   Tensor predict(const Tensor& points) const;
-  /// How many of the points lie outside the domain, along an axis that is not periodic, or after
-  /// the last window that was trained.
-  int64_t count_outside(const Tensor& points) const;
+  /// Expressions in the fields and their derivatives. Shapes: [n, axes] -> [E, n].
+  Tensor values(const std::vector<Expression>& expressions, const Tensor& points) const;
+  /// Where the last window that was trained ends, along the first axis.
+  double end() const { return windows_.back().end; }
 
  private:
   Value settings_;
   Problem problem_;
   std::vector<TrainedWindow> windows_;  ///< Those that were reached.
 };
-
-/// The model's fields on the grid, or at the scattered points, of `locations`.
-GridSolution predict(const TrainedModel& model, const GridSolution& locations);
 
 }  // namespace residua

@@ -153,6 +153,12 @@ Expression Scope::parse(const Settings& table, const std::string& key, const Val
   }
 }
 
+void Scope::add(const std::string& name, const Expression& expression) {
+  if (is_reserved(name) || meaning(name)) return;
+  declared_.push_back(name);
+  resolved_[name] = expression;
+}
+
 std::optional<Expression> Scope::meaning(const std::string& name) {
   if (!is_name(name)) return std::nullopt;
   try {

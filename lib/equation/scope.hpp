@@ -40,6 +40,8 @@ class Scope {
   /// The expression under a field's name, with `net` standing for that field.
   Expression transform(const Settings& table, int field);
 
+  /// Lets later expressions use a name, unless it has a meaning already.
+  void add(const std::string& name, const Expression& expression);
   /// What a name stands for in an expression, if anything.
   std::optional<Expression> meaning(const std::string& name);
   /// The derivative that a name such as u or u_xx stands for, if any.

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from conftest import ROOT
 
-sys.path.insert(0, str(ROOT / "analysis" / "figures"))
-from layout import Row, compose
-from solution import Field, grid_rows
-from style import log_scale, use_style
+sys.path.insert(0, str(ROOT / "analysis"))
+from figures.layout import Row, compose
+from figures.scene import Field, Patch, View
+from figures.solution import view_rows
+from figures.style import log_scale, use_style
 
 DECAY = """
 fields = ["u"]
@@ -23,6 +24,14 @@ initial.u = 1
 reference.file = "true.csv"
 model = { kind = "mlp", width = 8, depth = 1, fourier_features = 0 }
 train = { optimizer = "adam", steps = 20, batch = 16 }
+"""
+PLATE = """
+fields = ["u"]
+domain = { x = [-1, 1], y = [-1, 1], shape = "box - hole" }
+shapes.hole = { kind = "disk", center = [0, 0], radius = 0.4 }
+equations.laplace = "u_xx + u_yy"
+boundary = [{ name = "held", sides = ["hole", "x_min"], residual = "u - log(x^2 + y^2)" }]
+exact.u = "log(x^2 + y^2)"
 """
 
 
@@ -84,24 +93,50 @@ def test_what_is_missing_is_named(residua, tmp_path, monkeypatch):
         ("xy", "u", {}),
         ("txy", "u, t = 0", {"t": 0}),
         ("xyz", "u, z = 1", {"z": 1}),
-        ("txyz", "u, z = 4, t = 0", {"t": 0, "z": 4}),
+        ("txyz", "u, t = 0, z = 4", {"t": 0, "z": 4}),
     ],
 )
 def test_a_map_shows_the_slice_that_its_labels_name(axes, title, place):
     sizes = {"t": 5, "x": 6, "y": 7, "z": 9}
     coordinates = {axis: np.arange(float(sizes[axis])) for axis in axes}
+    coordinates |= {axis: np.array([value, 7.0]) for axis, value in place.items()}
 
     def u(at):
         return sum(10**k * at[axis] for k, axis in enumerate(axes))
 
     mesh = dict(zip(axes, np.meshgrid(*coordinates.values(), indexing="ij"), strict=True))
-    figure = compose("", grid_rows(Field("u", coordinates, u(mesh), 3 * u(mesh))))
+    field = Field("u", coordinates, u(mesh), 3 * u(mesh))
+    figure = compose("", view_rows([View("field", field, list(place))]))
     maps = {panel.get_title(): panel for panel in figure.axes if panel.collections}
     across, up = maps[title].get_xlabel(), maps[title].get_ylabel()
     expected = u(place | {across: coordinates[across], up: coordinates[up][:, None]})
     (difference, *_) = (panel for name, panel in maps.items() if " - reference" in name)
     np.testing.assert_array_equal(maps[title].collections[0].get_array(), expected)
     np.testing.assert_array_equal(difference.collections[0].get_array(), -2 * expected)
+
+
+def test_a_slice_of_a_surface_is_its_outline():
+    corners = np.vstack([np.zeros(3), np.eye(3)])
+    faces = corners[[[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]]
+    for z in (0, 0.25):
+        outline = Patch("", "outline", ["x", "y", "z"], faces).section("z", z)
+        lengths = np.linalg.norm(np.diff(outline.simplices, axis=1), axis=-1)
+        assert outline.axes == ["x", "y"]
+        assert lengths.sum() == pytest.approx((1 - z) * (2 + np.sqrt(2)), rel=1e-6)
+
+
+def test_a_shape_is_drawn_with_its_sides_and_its_solution(residua, tmp_path):
+    (tmp_path / "plate.toml").write_text(PLATE)
+    residua("plot", "plate.toml", "--out", "plate.svg")
+    wanted = {"hole: held", "x_min: held", "y_max: none", "no condition"}
+    assert wanted <= set(texts(tmp_path / "plate.svg"))
+
+    residua("reference", "plate.toml", "--out", "plate.h5")
+    extras = ["--field", "-u_x", "--cut", "-1,0:1,0", "--streamlines", "-u_y,u_x", "--residual"]
+    residua("plot", "plate.h5", *extras, "--out", "plate.svg")
+    drawn = texts(tmp_path / "plate.svg")
+    assert {"-u_x", "-u_x, (-1, 0) to (1, 0)", "streamlines of -u_y, u_x"} <= set(drawn)
+    assert any(text.startswith("|laplace|, RMS") for text in drawn)
 
 
 @pytest.mark.parametrize("low", [1.1e-5, 7e-3, 0.016])

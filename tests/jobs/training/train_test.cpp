@@ -47,7 +47,7 @@ TEST(Train, SolvesScoresAndPredictsWithoutFilesOrRuntime) {
       TrainingJob(settings),
       {.reference = reference, .progress = [&](double now, std::string_view) { share = now; }});
   EXPECT_GT(share, 0);
-  const Tensor u = predict(TrainedModel(run), reference).fields[0].values;
+  const Tensor u = TrainedModel(run).predict(reference.coordinates[0].values.unsqueeze(1))[0];
   EXPECT_LT(relative_error(u, exact), 1e-3);
   EXPECT_NEAR(*run.summary.rel_l2, ((u - exact).norm() / exact.norm()).item<double>(), 1e-12);
 
