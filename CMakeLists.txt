@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+endif()
 project(residua VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RESIDUA_WERROR "Treat compiler warnings as errors" OFF)

@@ -107,12 +107,6 @@ int check(const CommandLine& line) {
 
 }  // namespace
 
-void Findings::add_line(const std::string& heading, const std::string& words) {
-  constexpr std::size_t margin = 15;
-  text += std::format("  {:<{}}", heading, margin - 2) +
-          wrapped(words, std::string(margin, ' ')).substr(margin);
-}
-
 Command check_command() {
   return {.name = "check",
           .summary = "Validate a problem, study or library, and say what was understood.",

@@ -14,31 +14,6 @@
 namespace residua {
 namespace {
 
-std::vector<std::string> warnings_of(const LibraryReview& review) {
-  std::vector<std::string> warnings;
-  warnings.reserve(review.non_finite.size() + 2);
-  for (const auto& [dataset, cases] : review.non_finite) {
-    warnings.push_back(
-        std::format("{} holds NaN or infinity in {}, {}", dataset, describe_cases(cases),
-                    dataset.starts_with("/inputs/") ? "which cannot be ranked"
-                                                    : "and will be set aside there"));
-  }
-  if (!review.start_elsewhere.empty()) {
-    warnings.push_back(std::format(
-        "in most cases frame 0 of {} is further from `initial` than half its step to frame 1. If "
-        "it is a later frame, add --initial-frame none. Otherwise check the units, and the order "
-        "of axes and cases",
-        join(review.start_elsewhere)));
-  }
-  if (!review.start_twice.empty()) {
-    warnings.push_back(
-        std::format("in most cases frames 0 and 1 of {} are nearly equal. If both stand for "
-                    "`initial`, correct --initial-frame",
-                    join(review.start_twice)));
-  }
-  return warnings;
-}
-
 Findings describe_outcome(const ImportRequest& request, const ImportOutcome& outcome) {
   const LibraryFile library(request.out);
   std::vector<std::string> notes = outcome.notes;

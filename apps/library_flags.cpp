@@ -4,10 +4,9 @@
 #include <charconv>
 
 #include "apps/common_flags.hpp"
-#include "core/unknown_names.hpp"
 #include "io/bytes.hpp"
-#include "io/file_names.hpp"
 #include "jobs/import/gathered_runs.hpp"
+#include "jobs/import/named_physics.hpp"
 #include "jobs/import/problem_text.hpp"
 #include "jobs/shipped.hpp"
 
@@ -26,31 +25,6 @@ std::optional<int64_t> whole_number(std::string_view text) {
   const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (failure != std::errc() || stop != text.data() + text.size() || number < 0) return {};
   return number;
-}
-
-bool is_problem(const std::string& operand) {
-  try {
-    find_problem(operand);
-    return true;
-  } catch (const InputError&) {
-    return has_extension(operand, {".toml"});
-  }
-}
-
-/// The built-in physics that the operand names, or nothing if it names a problem.
-std::optional<std::string> named_physics(const std::string& operand) {
-  const Settings attributes(Value::Table{{"physics", operand}});
-  try {
-    physics_kind(attributes);
-  } catch (const UnknownChoice& error) {
-    if (is_problem(operand)) return std::nullopt;
-    Fault fault = error.fault();
-    fault.place = "PHYSICS";
-    throw InputError(fault);
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
-    // The name is known, and its other attributes are given later.
-  }
-  return describe(attributes.resolved().at("physics"));
 }
 
 /// `burgers` names a physics and a problem, of which training results can only mean the second.

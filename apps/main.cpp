@@ -9,6 +9,7 @@
 #include "apps/commands.hpp"
 #include "core/memory.hpp"
 #include "dispatch/lockstep.hpp"
+#include "io/hdf5_lifetime.hpp"
 #include "io/result_file.hpp"
 
 namespace residua {
@@ -75,6 +76,7 @@ int fail(const char* message, int exit_code) {
 }  // namespace residua
 
 int main(int argc, char** argv) {
+  residua::keep_hdf5_running();
   try {
     return residua::run({argv + 1, argv + argc});
   } catch (const residua::FailureOnRankZero&) {

@@ -21,18 +21,23 @@ std::size_t terminal_width() {
 }  // namespace
 
 ProgressDisplay::ProgressDisplay(std::string label, End end)
-    : label_(std::move(label)), end_(end), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+    : ProgressDisplay(std::move(label), end,
+                      {.write = [](const std::string& text) { std::cerr << text; },
+                       .redraws = isatty(STDERR_FILENO) != 0}) {}
+
+ProgressDisplay::ProgressDisplay(std::string label, End end, Stream stream)
+    : label_(std::move(label)), end_(end), stream_(std::move(stream)) {}
 
 ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 
 void ProgressDisplay::update(double share, std::string_view remark) {
   const double now = clock_.seconds();
-  if (now - last_shown_ < (on_terminal_ ? 0.2 : 10)) return;
+  if (now - last_shown_ < (stream_.redraws ? 0.2 : 10)) return;
   last_shown_ = now;
 
   share = std::clamp(share, 0.0, 1.0);
   std::string line = label_;
-  if (on_terminal_) {
+  if (stream_.redraws) {
     const std::string done(static_cast<std::size_t>(share * bar_width), '#');
     line += std::format(" [{:.<{}}]", done, bar_width);
   }
@@ -43,17 +48,19 @@ void ProgressDisplay::update(double share, std::string_view remark) {
   }
   if (!remark.empty()) line += std::format(", {}", remark);
 
-  if (on_terminal_) {
-    std::cerr << "\r\033[K" + line.substr(0, terminal_width() - 1);
-    bar_is_drawn_ = true;
+  if (stream_.redraws) {
+    // Blanks cover the last line, since a notebook knows no escape that clears it.
+    line.resize(std::min(std::max(line.size(), drawn_), terminal_width() - 1), ' ');
+    drawn_ = line.size();
+    stream_.write("\r" + line);
   } else {
-    std::cerr << line + "\n";
+    stream_.write(line + "\n");
   }
 }
 
 void ProgressDisplay::note(std::string_view text) {
   erase_bar();
-  std::cerr << std::string(text) + "\n";
+  stream_.write(std::string(text) + "\n");
 }
 
 Progress ProgressDisplay::sink() {
@@ -61,8 +68,8 @@ Progress ProgressDisplay::sink() {
 }
 
 void ProgressDisplay::erase_bar() {
-  if (bar_is_drawn_) std::cerr << "\r\033[K";
-  bar_is_drawn_ = false;
+  if (drawn_ > 0) stream_.write("\r" + std::string(drawn_, ' ') + "\r");
+  drawn_ = 0;
 }
 
 std::string describe_duration(double seconds) {

@@ -15,7 +15,14 @@ class ProgressDisplay {
   /// Whether the work ends when all of it is done, or may end before.
   enum class End { known, at_the_latest };
 
+  /// Where it goes in place of stderr. `redraws` says whether a carriage return starts a line anew.
+  struct Stream {
+    std::function<void(const std::string&)> write{};
+    bool redraws = false;
+  };
+
   explicit ProgressDisplay(std::string label, End end = End::known);
+  ProgressDisplay(std::string label, End end, Stream stream);
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay();
@@ -31,8 +38,8 @@ class ProgressDisplay {
 
   std::string label_;
   End end_;
-  bool on_terminal_;
-  bool bar_is_drawn_ = false;
+  Stream stream_;
+  std::size_t drawn_ = 0;  // The length of the bar's line.
   Stopwatch clock_;
   double last_shown_ = 0;
 };

@@ -208,15 +208,4 @@ void RankReporter::add_proxy() {
 
 RankReport report_on_ranking(const Hdf5Reader& ranking) { return RankReporter(ranking).report(); }
 
-std::string describe_cases(const std::vector<int64_t>& cases) {
-  constexpr int64_t most_listed = RankReporter::most_listed;
-  std::vector<std::string> listed;
-  for (const int64_t index : std::span(cases).first(std::min(std::ssize(cases), most_listed))) {
-    listed.push_back(std::to_string(index));
-  }
-  const std::size_t left_out = cases.size() - listed.size();
-  return (cases.size() == 1 ? "case " : "cases ") + join(listed) +
-         (left_out > 0 ? std::format(" and {} more", left_out) : "");
-}
-
 }  // namespace residua

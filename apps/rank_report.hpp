@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/hdf5_reader.hpp"
+#include "jobs/import/library_review.hpp"
 
 namespace residua {
 
@@ -20,8 +21,5 @@ struct RankReport {
 
 /// It has a section for each group that the ranking holds.
 RankReport report_on_ranking(const Hdf5Reader& ranking);
-
-/// "case 3", or "cases 0, 4, 7", cut short after a dozen with the number left out.
-std::string describe_cases(const std::vector<int64_t>& cases);
 
 }  // namespace residua

@@ -8,8 +8,6 @@ install(TARGETS residua_torch EXPORT residuaTorchTargets)
 install(EXPORT residuaTorchTargets NAMESPACE residua:: DESTINATION ${package_folder})
 
 if(NOT RESIDUA_TORCH_ONLY)
-  # Unpacked into an environment on another machine, the program finds that one's libraries.
-  set_property(TARGET residua APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib")
   install(TARGETS residua EXPORT residuaFullTargets RUNTIME DESTINATION bin)
   install(EXPORT residuaFullTargets NAMESPACE residua:: DESTINATION ${package_folder})
 endif()
@@ -21,7 +19,7 @@ install(FILES cmake/Packages.cmake "${PROJECT_BINARY_DIR}/package/residuaConfig.
               "${PROJECT_BINARY_DIR}/package/residuaConfigVersion.cmake"
         DESTINATION ${package_folder})
 
-install(FILES README.md environment.yml DESTINATION share/doc/residua)
+install(FILES README.md environment.yml environment-runtime.yml DESTINATION share/doc/residua)
 install(DIRECTORY docs examples DESTINATION share/doc/residua PATTERN build EXCLUDE)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -19,7 +19,8 @@ if(RESIDUA_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${RESIDUA_CCACHE}")
 endif()
 
-# Compiles TARGET from every .cpp file under FOLDER, with the one precompiled ATen header.
+# Compiles TARGET from every .cpp file under FOLDER, but for a subfolder named after EXCEPT, with the
+# one precompiled ATen header.
 #
 # The files of one folder are compiled as one unit, which is several times quicker: most of a small
 # file's time goes on the same templates. So their private names must differ. A file with options
@@ -27,6 +28,11 @@ endif()
 function(residua_sources target folder)
   get_filename_component(folder "${folder}" ABSOLUTE)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  cmake_parse_arguments(ARG "" EXCEPT "" ${ARGN})
+  if(ARG_EXCEPT)
+    file(GLOB_RECURSE others "${folder}/${ARG_EXCEPT}/*.cpp")
+    list(REMOVE_ITEM sources ${others})
+  endif()
   target_sources(${target} PRIVATE ${sources})
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH parent)
@@ -89,8 +95,12 @@ function(residua_ship folder)
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/residua")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${folder}"
        "${PROJECT_BINARY_DIR}/share/residua/${folder}" SYMBOLIC)
-  if(RESIDUA_INSTALL)
-    install(DIRECTORY ${folder} DESTINATION share/residua USE_SOURCE_PERMISSIONS
+  set(destination share/residua)
+  if(SKBUILD)
+    set(destination "${SKBUILD_DATA_DIR}/share/residua")
+  endif()
+  if(RESIDUA_INSTALL OR SKBUILD)
+    install(DIRECTORY ${folder} DESTINATION "${destination}" USE_SOURCE_PERMISSIONS
             PATTERN "*.[ch]pp" EXCLUDE PATTERN __pycache__ EXCLUDE)
   endif()
 endfunction()

@@ -10,6 +10,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Path& shipped_root() {
+  static Path root;
+  return root;
+}
+
 Path find_file(const Value& name, const std::string& noun, const std::string& folder_name) {
   const auto refuse = [&](std::string cause, std::string remedy) {
     return InputError({.file = name.origin().file,
@@ -44,8 +49,11 @@ Path find_file(const Value& name, const std::string& noun, const std::string& fo
 Path program_path() { return fs::canonical("/proc/self/exe"); }
 
 Path shipped_folder(const std::string& name) {
+  if (!shipped_root().empty()) return shipped_root() / name;
   return program_path().parent_path().parent_path() / "share" / "residua" / name;
 }
+
+void keep_shipped_files_in(const Path& folder) { shipped_root() = folder; }
 
 Path find_problem(const Value& name) { return find_file(name, "problem", "problems"); }
 

@@ -96,7 +96,7 @@ def main() -> int:
     paths = [path.resolve() for path in options.paths] or [ROOT / name for name in FOLDERS]
     files = sorted(f for path in paths for f in (path.rglob("*") if path.is_dir() else [path]))
     cpp = [file for file in files if file.suffix in (".cpp", ".cu", ".hpp")]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
     if options.fix_format:
         formatted = succeeds("clang-format", "-i", *cpp) and succeeds("ruff", "format", *python)
         return 0 if formatted else 1

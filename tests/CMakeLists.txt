@@ -60,6 +60,14 @@ foreach(file IN LISTS cli_tests)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RESIDUA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
 
+# The Python package, in one process, since importing PyTorch takes seconds.
+if(TARGET _native)
+  add_test(NAME python COMMAND Python::Interpreter -B -m pytest -o pythonpath=tests/cli
+                               "${CMAKE_CURRENT_SOURCE_DIR}/python")
+  set_tests_properties(python PROPERTIES ENVIRONMENT
+    "RESIDUA_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${PROJECT_BINARY_DIR}/python;OMP_NUM_THREADS=1")
+endif()
+
 add_test(NAME scripts COMMAND Python::Interpreter -B -m pytest "${CMAKE_CURRENT_SOURCE_DIR}/scripts")
 
 # Gives the linters the example's flags. tests/package builds it as a user does.

@@ -8,13 +8,15 @@ constexpr double worrying_share = 0.5;
 
 }  // namespace
 
+int64_t count_misfits(const std::function<Tensor(const std::string&)>& dataset) {
+  const Tensor dwarfs = dataset("correction/size") > misfit_ratio * dataset("correction/spread");
+  const Tensor is_judged = (dataset("subspace/rank") != 0) & (dataset("correction/outlier") < 0);
+  return (dwarfs & is_judged).sum().item<int64_t>();
+}
+
 int64_t count_misfits(const Hdf5Reader& ranking) {
   if (!ranking.has_dataset("correction/size")) return 0;
-  const Tensor dwarfs =
-      ranking.read("correction/size") > misfit_ratio * ranking.read("correction/spread");
-  const Tensor is_judged =
-      (ranking.read("subspace/rank") != 0) & (ranking.read("correction/outlier") < 0);
-  return (dwarfs & is_judged).sum().item<int64_t>();
+  return count_misfits([&](const std::string& name) { return ranking.read(name); });
 }
 
 std::string misfit_warning(int64_t misfits, int64_t ranked) {

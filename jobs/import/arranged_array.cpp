@@ -100,6 +100,15 @@ Tensor ArrangedArray::read(int64_t index) const {
   return entry.permute(order_).reshape(at::IntArrayRef(shape_).slice(1));
 }
 
+Tensor ArrangedArray::read(int64_t first, int64_t count) const {
+  if (stored_.whole.defined()) {
+    return widened(stored_.whole.permute(order_).reshape(shape_).narrow(0, first, count));
+  }
+  std::vector<Tensor> entries(count);
+  for (int64_t i = 0; i < count; ++i) entries[i] = read(first + i);
+  return at::stack(entries);
+}
+
 AxisNames parse_axes(const std::string& text, const std::string& flag) {
   const auto refuse = [&](std::string cause) {
     return InputError({.place = flag + " " + text,

@@ -31,6 +31,8 @@ class ArrangedArray {
   const std::vector<int64_t>& shape() const { return shape_; }
 
   Tensor read(int64_t index) const;
+  /// Consecutive cases, with that axis. Of floats in memory it is a view, where one will do.
+  Tensor read(int64_t first, int64_t count) const;
 
  private:
   StoredArray stored_;

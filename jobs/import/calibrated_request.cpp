@@ -39,9 +39,9 @@ void require_agreeing_settings(const ImportRequest& request, const Calibration& 
     if (given->is_number() && calibrated.is_number() && given->number() == calibrated.number()) {
       return;
     }
-    throw InputError({.place = "--set " + key,
-                      .cause = std::format("is {}, but in {} it is {}", describe(*given),
-                                           request.calibration_file.string(), describe(calibrated)),
+    throw InputError({.file = request.calibration_file, .place = "--set " + key,
+                      .cause = std::format("is {}, but in the calibration it is {}", describe(*given),
+                                           describe(calibrated)),
                       .remedy = "leave this setting out, or edit the calibration"});
   };
   for (const auto& [key, value] : calibration.settings.as<Value::Table>()) {
@@ -56,8 +56,9 @@ void require_agreeing_settings(const ImportRequest& request, const Calibration& 
 }  // namespace
 
 ImportRequest with_calibration(ImportRequest request) {
-  if (request.calibration_file.empty()) return request;
-  const Calibration calibration = read_calibration(request.calibration_file);
+  if (request.calibration_file.empty() && !request.calibration) return request;
+  const Calibration calibration =
+      request.calibration ? *request.calibration : read_calibration(request.calibration_file);
   require_same_physics(request, calibration);
   require_agreeing_settings(request, calibration);
   request.settings = calibration.laid_over(request.settings);

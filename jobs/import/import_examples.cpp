@@ -7,6 +7,7 @@ namespace {
 
 /// As for `rank --truth`, it is the array `truth` or the only one.
 void choose_solutions(ModelRequest& truth) {
+  if (truth.values.defined()) return;
   const ArrayFile file = open_arrays(truth.file);
   if (truth.array.empty() && file.arrays.contains("truth")) truth.array = "truth";
   if (!file.arrays.contains("cases")) return;

@@ -173,4 +173,18 @@ ImportOutcome import_library(const ImportRequest& asked, const Progress& progres
   return outcome;
 }
 
+ImportedArrays import_arrays(const ImportRequest& asked) {
+  const ImportRequest request = with_calibration(asked);
+  const LibraryInputs inputs(request);
+  ImportedArrays imported{.notes = inputs.notes()};
+  const std::vector<LibraryModel> models = open_models(request, inputs, imported.notes);
+  LibraryArrays& arrays = imported.arrays;
+  arrays.attributes = inputs.checked_attributes(models.at(0).frames);
+  add_data_attributes(request, inputs, models.front().grid, arrays.attributes, imported.notes);
+  const InputBatch all = inputs.read_all();
+  arrays.inputs = {all.inputs.begin(), all.inputs.end()};
+  for (const LibraryModel& model : models) arrays.models[model.name] = model.predict(all);
+  return imported;
+}
+
 }  // namespace residua

@@ -22,6 +22,8 @@ struct ModelRequest {
   /// The stored frame that stands for `initial`. Those before it are dropped. With nothing, the
   /// frames begin one interval later, and `initial` is put before them.
   std::optional<int64_t> initial_frame = 0;
+  /// Its predictions, if they lie in memory. `file` then only names them in messages.
+  Tensor values{};
 };
 
 /// What `residua library` is asked for.
@@ -29,13 +31,15 @@ struct ImportRequest {
   std::string physics{};
   /// May be empty for a problem, whose text is then among the settings.
   Path inputs{};
+  /// Inputs in memory, on the CPU, in place of that file.
+  std::optional<std::map<std::string, Tensor>> given_inputs{};
   /// The arrays of that file that stand for inputs of other names. Empty for its only one.
   std::map<std::string, std::string> input_arrays{};
   std::vector<ModelRequest> models{};
   /// The physics' attributes, a PDEBench file's options, and under `inputs` numbers for all cases.
   Value settings = Value::Table{};
   Path calibration_file{};  ///< May be empty.
-  /// What `with_calibration` has read from it.
+  /// What `with_calibration` has read from it, or else one from memory.
   std::optional<Calibration> calibration{};
   /// Whether the cases are examples to calibrate on, which may lack attributes and inputs.
   bool is_for_calibration = false;
@@ -54,5 +58,8 @@ struct ImportRequest {
   /// The problem's file, if the physics is one.
   Path problem_file{};
 };
+
+/// The array that a request names, in a file or in memory. Throws InputError.
+StoredArray array_of(const ModelRequest& model);
 
 }  // namespace residua

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "jobs/calibration/conventions.hpp"
+#include "jobs/ranking/case_loop.hpp"
 #include "jobs/ranking/library_coordinates.hpp"
 #include "rank/field_mismatch.hpp"
 #include "solvers/tangent/equation/declared_problem.hpp"
@@ -71,13 +72,13 @@ AxisNames input_axes(AxisNames candidate, std::size_t per_case) {
 
 StoredArray first_predictions(const ImportRequest& request) {
   const ModelRequest& model = request.models.at(0);
-  if (torch_format(model.file) == TorchFormat::script) {
+  if (!model.values.defined() && torch_format(model.file) == TorchFormat::script) {
     throw InputError(
         {.file = model.file,
          .cause = "is a program, and no input is a field that could tell its grid",
          .remedy = "store `initial`, or a coefficient field, in the file of --inputs"});
   }
-  return open_arrays(model.file).choose(model.array);
+  return array_of(model);
 }
 
 }  // namespace
@@ -85,6 +86,7 @@ StoredArray first_predictions(const ImportRequest& request) {
 LibraryInputs::LibraryInputs(const ImportRequest& request)
     : is_calibrated_(request.calibration.has_value()),
       is_for_calibration_(request.is_for_calibration),
+      is_in_memory_(request.given_inputs.has_value()),
       given_(request.settings) {
   given_.erase("inputs");
   open_file(request);
@@ -103,6 +105,16 @@ LibraryInputs::LibraryInputs(const ImportRequest& request)
 }
 
 void LibraryInputs::open_file(const ImportRequest& request) {
+  if (request.given_inputs) {
+    file_.path = "inputs";
+    folder_ = "inputs/";
+    for (const auto& [name, values] : *request.given_inputs) {
+      file_.arrays[folder_ + name] = [name, values] {
+        return stored_tensor(values, "inputs", "`" + name + "`");
+      };
+    }
+    return;
+  }
   if (request.inputs.empty()) {
     file_.path = request.models.at(0).file;  // It settles the grid and the cases.
     return;
@@ -480,19 +492,32 @@ CaseInputs LibraryInputs::read_stored(int64_t index) const {
   return inputs;
 }
 
-CaseInputs LibraryInputs::read(int64_t index) const {
-  CaseInputs inputs = read_stored(index);
+CaseInputs LibraryInputs::converted(CaseInputs inputs, const std::string& place) const {
   for (const auto& [name, conversion] : conversions_) {
     try {
-      inputs.at(name) = conversion.to_physical(inputs.at(name));
+      inputs.at(name) = conversion.to_physical(inputs.at(name).to(at::kDouble));
     } catch (const InputError& error) {
       Fault fault = error.fault();
       fault.file = path();
-      fault.place = std::format("input `{}`, case {}", name, index);
+      fault.place = std::format("input `{}`{}", name, place);
       throw InputError(fault);
     }
   }
   return inputs;
+}
+
+CaseInputs LibraryInputs::read(int64_t index) const {
+  return converted(read_stored(index), std::format(", case {}", index));
+}
+
+InputBatch LibraryInputs::read_all() const {
+  const CaseRange range = cases_.range;
+  CaseInputs inputs;
+  for (const auto& [name, value] : constants_) {
+    inputs[name] = value.expand(with_cases(range.count, value));
+  }
+  for (const auto& [name, array] : arrays_) inputs[name] = array.read(range.first, range.count);
+  return {.range = range, .inputs = converted(inputs, "")};
 }
 
 CaseStream LibraryInputs::uncalibrated_cases() const {
@@ -529,7 +554,7 @@ Value LibraryInputs::checked_attributes(int64_t frames) const {
     std::erase_if(space, [](const AxisCoordinates& each) { return each.axis == "time"; });
     check_coordinates(Hdf5Reader(path()), {}, space);
   }
-  require_well_posed(*family);
+  if (!is_in_memory_) require_well_posed(*family);  // Ranking does that next.
   return checked;
 }
 

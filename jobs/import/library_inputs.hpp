@@ -42,7 +42,9 @@ class LibraryInputs {
   /// The cases in the file, and those chosen.
   int64_t stored_cases() const { return stored_cases_; }
   const CaseStream& cases() const { return cases_; }
-  /// The same before any calibration, as a model was trained on them.
+  /// All chosen cases at once. Inputs in memory keep their type, and are not copied.
+  InputBatch read_all() const;
+  /// The same stream before any calibration, as a model was trained on them.
   CaseStream uncalibrated_cases() const;
 
   /// The root attributes of a library whose models have so many frames, once every chosen case has
@@ -74,6 +76,7 @@ class LibraryInputs {
   InputError missing(const std::string& input) const;
   std::unique_ptr<PhysicsFamily> make_family(const Settings& attributes, int64_t frames) const;
   CaseInputs read_stored(int64_t index) const;
+  CaseInputs converted(CaseInputs inputs, const std::string& place) const;
   CaseInputs read(int64_t index) const;
   void require_well_posed(const PhysicsFamily& family) const;
 
@@ -86,6 +89,7 @@ class LibraryInputs {
   StoredUnits solution_units_;
   bool is_calibrated_;
   bool is_for_calibration_;
+  bool is_in_memory_;
   std::string mask_advice_;  // Empty unless an input looks like a mask.
   Value attributes_;
   Value stated_;  // Those attributes that are no stand-ins.

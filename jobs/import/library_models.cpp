@@ -60,12 +60,6 @@ int64_t frames_of(const ArrangedArray& array, const LibraryInputs& inputs) {
   return inputs.has_time() ? array.shape()[1] : 0;
 }
 
-Tensor read_cases(const ArrangedArray& array, CaseRange range) {
-  std::vector<Tensor> entries;
-  for (int64_t i = range.first; i < range.end(); ++i) entries.push_back(array.read(i));
-  return at::stack(entries);
-}
-
 /// Predictions of all the input file's cases, or of the chosen ones.
 LibraryModel array_model(const StoredArray& stored, const ModelRequest& request,
                          const LibraryInputs& inputs) {
@@ -89,7 +83,7 @@ LibraryModel array_model(const StoredArray& stored, const ModelRequest& request,
   }
   const int64_t skipped = count == inputs.stored_cases() ? 0 : chosen.first;
   const auto predict = [array, skipped](const InputBatch& batch) {
-    return read_cases(array, {.first = batch.range.first - skipped, .count = batch.range.count});
+    return array.read(batch.range.first - skipped, batch.range.count);
   };
   return {.name = request.name,
           .frames = frames_of(array, inputs),
@@ -141,7 +135,7 @@ LibraryModel script_model(const ModelRequest& request, const LibraryInputs& inpu
                       batch.range.count),
           "return one prediction for each case, always with the same frames; or try --batch 1");
     }
-    return read_cases(result, {.count = batch.range.count});
+    return result.read(0, batch.range.count);
   };
   return {.name = request.name, .frames = frames, .grid = grid, .predict = predict};
 }
@@ -209,8 +203,10 @@ LibraryModel from_initial(LibraryModel model, const ModelRequest& request,
 
 LibraryModel open_model(const ModelRequest& request, const LibraryInputs& inputs, at::Device device,
                         ModelFiles& files, std::vector<std::string>& notes) {
+  if (request.values.defined()) return open_solutions(request, inputs);
   const std::string export_it =
-      "export it with `torch.jit.script(model).save(FILE)`, or save its predictions";
+      "save its predictions, or pass the model itself to `residua.rank` in Python; TorchScript, "
+      "from `torch.jit.script(model).save(FILE)`, is read too";
   const auto from_arrays = [&](const ArrayFile& file) {
     const auto is_weight = [](const std::string& name) { return name.ends_with(".weight"); };
     if (request.array.empty() && std::ranges::any_of(file.names(), is_weight)) {
@@ -298,8 +294,8 @@ void bring_to_one_grid(std::vector<LibraryModel>& models, const LibraryInputs& i
 }  // namespace
 
 LibraryModel open_solutions(const ModelRequest& request, const LibraryInputs& inputs) {
-  const StoredArray stored = open_arrays(request.file).choose(request.array);
-  LibraryModel model = from_initial(array_model(stored, request, inputs), request, inputs);
+  LibraryModel model =
+      from_initial(array_model(array_of(request), request, inputs), request, inputs);
   if (inputs.pdebench()) require_pdebench_frames(model, request, *inputs.pdebench());
   return model;
 }

@@ -1,6 +1,7 @@
 #include "jobs/import/library_review.hpp"
 
 #include <optional>
+#include <span>
 
 #include "jobs/ranking/grid_change.hpp"
 
@@ -14,9 +15,9 @@ Tensor distances(const Tensor& frames, const Tensor& others) {
 
 }  // namespace
 
-LibraryReview review_library(const Library& library) {
+LibraryReview review_library(const Library& library, int64_t most_cases) {
   const std::vector<std::string>& names = library.candidate_names();
-  const int64_t cases = library.all_cases().count;
+  const int64_t cases = std::min(library.all_cases().count, most_cases);
   const int64_t frames = library.has_time() ? library.prediction_shape().front() : 0;
   LibraryReview review;
   Tensor elsewhere = at::zeros({std::ssize(names)}, at::kLong);
@@ -41,6 +42,42 @@ LibraryReview review_library(const Library& library) {
     if (2 * twice[i].item<int64_t>() > cases) review.start_twice.push_back(names[i]);
   }
   return review;
+}
+
+std::vector<std::string> warnings_of(const LibraryReview& review) {
+  std::vector<std::string> warnings;
+  warnings.reserve(review.non_finite.size() + 2);
+  for (const auto& [dataset, cases] : review.non_finite) {
+    warnings.push_back(
+        std::format("{} holds NaN or infinity in {}, {}", dataset, describe_cases(cases),
+                    dataset.starts_with("/inputs/") ? "which cannot be ranked"
+                                                    : "and will be set aside there"));
+  }
+  if (!review.start_elsewhere.empty()) {
+    warnings.push_back(std::format(
+        "in most cases frame 0 of {} is further from `initial` than half its step to frame 1. If "
+        "it is a later frame, add --initial-frame none. Otherwise check the units, and the order "
+        "of axes and cases",
+        join(review.start_elsewhere)));
+  }
+  if (!review.start_twice.empty()) {
+    warnings.push_back(
+        std::format("in most cases frames 0 and 1 of {} are nearly equal. If both stand for "
+                    "`initial`, correct --initial-frame",
+                    join(review.start_twice)));
+  }
+  return warnings;
+}
+
+std::string describe_cases(const std::vector<int64_t>& cases) {
+  constexpr int64_t most_listed = 12;
+  std::vector<std::string> listed;
+  for (const int64_t index : std::span(cases).first(std::min(std::ssize(cases), most_listed))) {
+    listed.push_back(std::to_string(index));
+  }
+  const std::size_t left_out = cases.size() - listed.size();
+  return (cases.size() == 1 ? "case " : "cases ") + join(listed) +
+         (left_out > 0 ? std::format(" and {} more", left_out) : "");
 }
 
 }  // namespace residua

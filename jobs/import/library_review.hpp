@@ -18,7 +18,13 @@ struct LibraryReview {
   std::vector<std::string> start_twice{};
 };
 
-/// Reads every case.
-LibraryReview review_library(const Library& library);
+/// Reads every case, or only the first `most_cases`.
+LibraryReview review_library(const Library& library, int64_t most_cases = INT64_MAX);
+
+/// One line for each finding.
+std::vector<std::string> warnings_of(const LibraryReview& review);
+
+/// "case 3", or "cases 0, 4, 7", cut short after a dozen with the number left out.
+std::string describe_cases(const std::vector<int64_t>& cases);
 
 }  // namespace residua

@@ -51,24 +51,33 @@ Value with_attached_contents(Value posed) {
   return posed;
 }
 
-}  // namespace
-
-Value with_problem(const Path& file, const std::string& scale, Value overrides) {
+Value with_problem_text(const Value& settings, const std::string& text, const Path& file,
+ Value overrides) {
   if (overrides.find("problem")) {
     throw Settings(overrides).error("problem", "is already given, as " + file.string(),
                                     "leave this setting out");
   }
   const Value changes = posed_part(overrides);
   for (const auto& [key, change] : changes.as<Value::Table>()) overrides.erase(key);
-  Value posed = posed_part(read_settings_file(file, scale));
+  Value posed = posed_part(settings);
   posed.merge(changes);
   const DeclaredProblem checked(posed);  // While errors can still name the file's own lines.
   posed = with_attached_contents(std::move(posed));
 
-  const std::string text = read_text(file);
   overrides["problem"] = reads_as(text, posed) ? text : join(assignments(posed), "\n") + "\n";
   overrides["problem"].written_at({.file = file});
   return overrides;
+}
+
+}  // namespace
+
+Value with_problem(const Path& file, const std::string& scale, Value overrides) {
+  const Value settings = read_settings_file(file, scale);
+  return with_problem_text(settings, read_text(file), file, std::move(overrides));
+}
+
+Value with_problem(const Value& settings, Value overrides) {
+  return with_problem_text(settings, "", {}, std::move(overrides));
 }
 
 std::optional<double> duration_of(const std::string& text) {

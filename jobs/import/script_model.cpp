@@ -1,5 +1,6 @@
 #include "jobs/import/script_model.hpp"
 
+#include <torch/csrc/jit/passes/inliner.h>
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/print_handler.h>
 #include <torch/csrc/jit/serialization/import.h>
@@ -30,6 +31,26 @@ std::string readable(const std::exception& failure) {
     if (!line.empty()) lines += "\n    " + line;
   }
   return lines;
+}
+
+/// The first device but `own` that a program's code names, as a trace's does where it made tensors.
+std::optional<at::Device> other_device_in(const torch::jit::Block& block, at::Device own) {
+  for (const torch::jit::Node* node : block.nodes()) {
+    if (node->kind() == c10::prim::Constant && node->output()->type() == c10::DeviceObjType::get()) {
+      const at::Device named(node->s(c10::attr::value));
+      if (named.type() != own.type()) return named;
+    }
+    for (const torch::jit::Block* inner : node->blocks()) {
+      if (const auto found = other_device_in(*inner, own)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<at::Device> other_device_in(const torch::jit::Module& module, at::Device own) {
+  const std::shared_ptr<torch::jit::Graph> graph = module.get_method("forward").graph()->copy();
+  torch::jit::Inline(*graph);
+  return other_device_in(*graph->block(), own);
 }
 
 /// Parameters come first: a wrapper's mean and scale often arrive in float64, from NumPy.
@@ -90,6 +111,13 @@ Tensor ScriptModel::forward(const std::map<std::string, Tensor>& arguments) cons
   try {
     result = program_->module.get_method("forward")({}, keywords);
   } catch (const std::exception& failure) {
+    if (const auto other = other_device_in(program_->module, options_.device())) {
+      throw InputError(
+          {.file = path_,
+           .cause = std::format("was traced on {}, and makes tensors there, so it cannot run on {}",
+                                other->str(), options_.device().str()),
+           .remedy = "save its predictions, or trace it again on the device that it will run on"});
+    }
     throw InputError(
         {.file = path_,
          .cause = std::format("`forward` failed on {}, in {}:{}", join(given),

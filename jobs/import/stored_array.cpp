@@ -13,11 +13,6 @@
 namespace residua {
 namespace {
 
-Tensor widened(const Tensor& values) {
-  const bool is_single = values.is_floating_point() && values.scalar_type() != at::kDouble;
-  return values.to(is_single ? at::kFloat : at::kDouble);
-}
-
 StoredArray stored_packed(const PackedArray& array, const Path& path, const std::string& place) {
   const auto read_slice = [array](int64_t axis, int64_t index) {
     return widened(array.shape().empty() ? array.read() : array.read_slice(axis, index));
@@ -97,8 +92,13 @@ InputError StoredArray::error(std::string cause, std::string remedy) const {
       {.file = file, .place = place, .cause = std::move(cause), .remedy = std::move(remedy)});
 }
 
+Tensor widened(const Tensor& values) {
+  const bool is_single = values.is_floating_point() && values.scalar_type() != at::kDouble;
+  return values.to(is_single ? at::kFloat : at::kDouble);
+}
+
 StoredArray stored_tensor(const Tensor& tensor, const Path& file, const std::string& place) {
-  StoredArray array{.file = file, .place = place, .shape = tensor.sizes().vec()};
+  StoredArray array{.file = file, .place = place, .shape = tensor.sizes().vec(), .whole = tensor};
   if (tensor.is_complex()) throw array.error("is complex", "give its real part");
   array.read_slice = [tensor](int64_t axis, int64_t index) {
     return widened(tensor.dim() == 0 ? tensor : tensor.select(axis, index));

@@ -23,9 +23,14 @@ struct StoredArray {
   /// The entry at `index` along one axis, without that axis; or a scalar's value. It is in float32
   /// if that loses nothing, and otherwise in float64.
   std::function<Tensor(int64_t axis, int64_t index)> read_slice{};
+  /// All of it, in its own type, if it lies in memory.
+  Tensor whole{};
 
   InputError error(std::string cause, std::string remedy) const;
 };
+
+/// In float32 if that loses nothing, and otherwise in float64.
+Tensor widened(const Tensor& values);
 
 /// A tensor in memory as such an array. Throws InputError if it is complex.
 StoredArray stored_tensor(const Tensor& tensor, const Path& file, const std::string& place);

@@ -50,7 +50,7 @@ DefaultRanking::DefaultRanking(const Library& library, RankingLayout layout,
       batch_size_(batch_size_for(library, device)) {
   const bool poses_all = truth || options.adds_residuals || options.adds_baselines ||
                          options.adds_objectives || options.certify;
-  if (!poses_all) stride_ = residual_stride(library);
+  if (!poses_all) stride_ = options.samples_residuals ? residual_stride(library) : 0;
 }
 
 std::unique_ptr<Physics> DefaultRanking::pose(const CaseInputs& inputs) const {

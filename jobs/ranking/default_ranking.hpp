@@ -18,7 +18,7 @@ class DefaultRanking {
 
  private:
   /// Whether a case gets what needs its defect: the raw residual, and all that the options add.
-  bool is_posed(int64_t index) const { return index % stride_ == 0; }
+  bool is_posed(int64_t index) const { return stride_ > 0 && index % stride_ == 0; }
   std::unique_ptr<Physics> pose(const CaseInputs& inputs) const;
   std::unique_ptr<ProxySolver> solver_for(const std::vector<LibraryCase>& cases) const;
   std::vector<CaseOutcome> rank(int64_t first, const LibraryBatch& batch,

@@ -75,6 +75,10 @@ void write_panel(const PanelChoice& panel, ResultWriter& out) {
   out.write("panel/lead_interval", at::tensor({panel.lead.low, panel.lead.high}, at::kDouble));
 }
 
+void write_method(const Library& library, ResultWriter& out) {
+  out.set_attribute("method", library.has_time() ? "outright" : "iterated");
+}
+
 /// The cases that this rank checks.
 CaseRange share_of(const Library& library, const Ranks& ranks) {
   const auto start = [&](int index) { return library.all_cases().count * index / ranks.size(); };
@@ -97,8 +101,7 @@ void write_ranking(const Ranks& ranks, const Library& library, const RankOptions
     Output checked = out;
     if (truth) checked.inputs.push_back(truth->path());
     file = begin_library_result(library, settings_of(options), checked);
-    if (!options.anchor)
-      file->set_attribute("method", library.has_time() ? "outright" : "iterated");
+    if (!options.anchor) write_method(library, *file);
     writer.emplace(library, work.blank, cases, *file);
     scores = at::empty({cases, std::ssize(library.candidate_names())}, at::kDouble);
   });
@@ -116,6 +119,17 @@ void write_ranking(const Ranks& ranks, const Library& library, const RankOptions
     }
     file->commit();
   });
+}
+
+void write_ranking(const Ranking& ranking, const Library& library, const Output& out) {
+  const std::unique_ptr<ResultWriter> file = begin_library_result(library, ranking.settings, out);
+  if (ranking.datasets.contains("decided")) write_method(library, *file);
+  file->write("candidate_names", ranking.candidate_names);
+  for (const auto& [name, values] : ranking.datasets) file->write(name, values);
+  file->write("failure", ranking.failures);
+  file->write("remark", ranking.remarks);
+  write_panel(ranking.panel, *file);
+  file->commit();
 }
 
 int64_t write_outcomes(const Library& library, CaseRange range, const PerCaseWork& work,

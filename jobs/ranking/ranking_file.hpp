@@ -15,6 +15,9 @@ void write_ranking(const Ranks& ranks, const Library& library, const RankOptions
                    const TrueSolutions* truth, const Output& out, const Progress& progress,
                    at::Device device);
 
+/// The same file for a ranking of this library that lies in memory. Throws InputError.
+void write_ranking(const Ranking& ranking, const Library& library, const Output& out);
+
 /// Does the work on some cases, and writes `candidate_names` [N], `failure` and `remark` [C], and
 /// one dataset [C, ...] for each row of an outcome. Returns the number of cases that failed.
 int64_t write_outcomes(const Library& library, CaseRange range, const PerCaseWork& work,

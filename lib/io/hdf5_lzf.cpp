@@ -68,7 +68,9 @@ void register_lzf_reading() {
                                 .can_apply = nullptr,
                                 .set_local = nullptr,
                                 .filter = filter};
-  [[maybe_unused]] static const herr_t once = H5Zregister(&lzf);
+  // h5py's own filter, in the same process, can also write.
+  [[maybe_unused]] static const bool once =
+      H5Zfilter_avail(lzf_filter) > 0 || H5Zregister(&lzf) >= 0;
 }
 
 }  // namespace residua

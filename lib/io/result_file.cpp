@@ -23,10 +23,6 @@ bool is_hashed(const std::string& name) {
   return !name.starts_with("timing/") && !name.starts_with(attachment_group);
 }
 
-/// HDF5 crashes when it shuts down after failing to close a file, as on a full disk. It would do so
-/// at exit, or in MPI_Finalize if it was started after MPI. Every file is closed by then anyway.
-[[maybe_unused]] const bool never_shuts_down = H5dont_atexit() >= 0 && H5open() >= 0;
-
 HighFive::File create(const AtomicFile& file, bool checks_chunks) {
   // A file that could not be written cannot be closed either, which is not worth a second message.
   HighFive::register_logging_callback([](const auto&...) {});

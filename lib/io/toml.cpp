@@ -108,10 +108,7 @@ Value parse_toml(std::string_view text, const std::string& file) {
   }
 }
 
-Value read_settings_file(const Path& path, const std::string& scale) {
-  Value value = parse_toml(
-      read_user_text(path, "plain text in UTF-8", "name a problem or study, saved as TOML"), path);
-
+Value at_scale(Value value, const std::string& scale) {
   const Settings file(value);
   if (file.integer("format_version", 1, {.min = 1}) > settings_format_version) {
     throw file.error("format_version", "the file is for a newer residua", "upgrade residua");
@@ -127,6 +124,12 @@ Value read_settings_file(const Path& path, const std::string& scale) {
   value.erase("scale");
   value.erase("format_version");
   return value;
+}
+
+Value read_settings_file(const Path& path, const std::string& scale) {
+  const std::string text =
+      read_user_text(path, "plain text in UTF-8", "name a problem or study, saved as TOML");
+  return at_scale(parse_toml(text, path), scale);
 }
 
 Value parse_assignment(const std::string& assignment) {

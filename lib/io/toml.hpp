@@ -19,6 +19,9 @@ Value parse_toml(std::string_view text, const std::string& file);
 /// `format_version` is checked; both keys are then gone.
 Value read_settings_file(const Path& path, const std::string& scale);
 
+/// The same for a file's tables in memory.
+Value at_scale(Value value, const std::string& scale);
+
 /// The table that one `--set train.lr=1e-3` stands for. The value is TOML, or else plain text.
 Value parse_assignment(const std::string& assignment);
 

@@ -39,6 +39,13 @@ struct TrainedWindow {
 std::vector<TrainedWindow> equal_windows(const Problem& problem, const Windows& windows,
                                          const Network& first, const std::vector<Tensor>& thetas);
 
+/// The time before which each window holds, as `windows_at` has it.
+std::vector<double> window_ends(const std::vector<TrainedWindow>& windows);
+
+/// In a model of several regions, points move this share of the way to the first probe point, so
+/// that none lies on an interface, where its branches and its region may disagree.
+inline constexpr double interface_shift = 1e-12;
+
 /// The window to which each time belongs, or their count for a time from the last one's end on. A
 /// time that is a window's start but for rounding, even to float32, belongs to that window.
 /// Shapes: [n], float64 -> [n], int64.

@@ -29,6 +29,8 @@ struct RankOptions {
   /// The raw residual in every case, as an anchor, a truth or `adds_baselines` give it too.
   /// Otherwise a large library has it in a sample of its cases, since it costs more than ranking.
   bool adds_residuals = false;
+  /// Without this, not even that sample is taken.
+  bool samples_residuals = true;
   bool adds_baselines = false;
   bool adds_objectives = false;
   /// Only for a physics that has a certifier.

@@ -2,15 +2,19 @@
 
 #include <petscsys.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <format>
+#include <map>
 #include <stdexcept>
 #include <thread>
 
 #include "core/error.hpp"
 #include "dispatch/launch.hpp"
 #include "dispatch/lockstep.hpp"
+#include "solvers/petsc/guest.hpp"
 
 namespace residua {
 namespace {
@@ -59,10 +63,77 @@ double share_of_cores(MPI_Comm machine, int local_size) {
   return share;
 }
 
+const std::vector<std::string> usual_petsc_words = {"residua", "-no_signal_handler",
+                                                    "-skip_petscrc"};
+
+/// The words end in a null pointer, and must outlive PETSc.
+void start_petsc(std::vector<char*>& words) {
+  int argc = static_cast<int>(words.size()) - 1;
+  char** argv = words.data();
+  PETSC_COMM_WORLD = MPI_COMM_SELF;
+  if (PetscInitialize(&argc, &argv, nullptr, nullptr) != PETSC_SUCCESS ||
+      PetscPushErrorHandler(PetscReturnErrorHandler, nullptr) != PETSC_SUCCESS) {
+    throw std::runtime_error("PETSc could not start; check the options given to it");
+  }
+  PETSC_STDOUT = stderr;  // Its monitors and warnings are no results, and would spoil --json.
+}
+
+bool is_mpi(int (*state)(int*)) {
+  int flag = 0;
+  state(&flag);
+  return flag != 0;
+}
+
+std::map<std::string, std::string> environment_now() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string text = *entry;
+    const std::size_t equals = std::min(text.find('='), text.size() - 1);
+    variables[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  return variables;
+}
+
+/// What MPI adds to the environment would keep the host's children from starting their own.
+void start_guest_mpi() {
+  const auto before = environment_now();
+  if (!is_launched()) prepare_lone_process();
+  setenv("OMPI_MCA_opal_signal", "", /*replace=*/0);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  for (const auto& [name, value] : environment_now()) {
+    if (!before.contains(name)) unsetenv(name.c_str());
+  }
+}
+
+bool guest_started_mpi = false;
+bool guest_started_petsc = false;
+
 }  // namespace
 
+void start_as_guest() {
+  if (is_mpi(MPI_Finalized)) throw std::runtime_error("MPI has ended, and PETSc needs it to solve");
+  if (!is_mpi(MPI_Initialized)) {
+    start_guest_mpi();
+    guest_started_mpi = true;
+  }
+  if (PetscInitializeCalled) return;
+  // PETSc may outlive every static object.
+  auto& words = *new std::vector<char*>;
+  for (const std::string& word : usual_petsc_words) words.push_back(strdup(word.c_str()));
+  words.push_back(nullptr);
+  start_petsc(words);
+  guest_started_petsc = true;
+}
+
+void leave_as_guest() {
+  if (is_mpi(MPI_Finalized)) return;
+  if (std::exchange(guest_started_petsc, false)) PetscCallAbort(MPI_COMM_SELF, PetscFinalize());
+  if (std::exchange(guest_started_mpi, false)) MPI_Finalize();
+}
+
 Runtime::Runtime(const std::vector<std::string>& petsc_options, Copies copies)
-    : words_{"residua", "-no_signal_handler", "-skip_petscrc"} {
+    : words_(usual_petsc_words) {
   if (!is_launched()) prepare_lone_process();
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
@@ -83,14 +154,7 @@ Runtime::Runtime(const std::vector<std::string>& petsc_options, Copies copies)
   words_.insert(words_.end(), petsc_options.begin(), petsc_options.end());
   for (std::string& word : words_) argv_.push_back(word.data());
   argv_.push_back(nullptr);
-  int argc = static_cast<int>(words_.size());
-  char** argv = argv_.data();
-  PETSC_COMM_WORLD = MPI_COMM_SELF;
-  if (PetscInitialize(&argc, &argv, nullptr, nullptr) != PETSC_SUCCESS ||
-      PetscPushErrorHandler(PetscReturnErrorHandler, nullptr) != PETSC_SUCCESS) {
-    throw std::runtime_error("PETSc could not start; check the options given to it");
-  }
-  PETSC_STDOUT = stderr;  // Its monitors and warnings are no results, and would spoil --json.
+  start_petsc(argv_);
 }
 
 Runtime::~Runtime() {
