@@ -8,6 +8,7 @@ dependencies:
   - openmpi=5.0.11
   - fftw=3.3
   - gmsh=4.15
+  - qhull=2020.2
   - symengine=0.14
   - hdf5=2.2.0=mpi_openmpi*
   - libboost=1.91

@@ -70,7 +70,8 @@ Value calibration_json(const CalibrationFit& fit, const ImportedExamples& import
       {"notes", Value::array_of(notes_of(fit, imported))}};
 }
 
-std::string calibration_report(const CalibrationFit& fit, const ImportedExamples& imported, const std::string& examples) {
+std::string calibration_report(const CalibrationFit& fit, const ImportedExamples& imported,
+                               const std::string& examples) {
   Findings found;
   found.add_line("physics", fit.calibration.physics);
   found.add_line("examples", examples);

@@ -35,7 +35,9 @@ void describe_geometry(const Problem& problem, Findings& found) {
   const bool is_plane = geometry.dimension() == 2;
   found.add_line(geometry.is_given_mesh() ? "mesh" : "shape",
                  std::format("{}{} {:.5g}",
-                             geometry.is_given_mesh() ? std::format("{} cells, ", geometry.base_mesh().cells.size(0)) : "",
+                             geometry.is_given_mesh()
+                                 ? std::format("{} cells, ", geometry.base_mesh().cells.size(0))
+                                 : "",
                              is_plane ? "area" : "volume", geometry.measure()));
   found.json["measure"] = geometry.measure();
   std::vector<std::string> sides;
@@ -46,10 +48,12 @@ void describe_geometry(const Problem& problem, Findings& found) {
     sides.push_back(std::format("{} ({:.5g})", written(side, problem), measure));
     found.json["sides"][written(side, problem)] = measure;
   }
-  found.add_line("sides", std::format("{}, with their {}", join(sides), is_plane ? "lengths" : "areas"));
+  found.add_line("sides",
+                 std::format("{}, with their {}", join(sides), is_plane ? "lengths" : "areas"));
   std::vector<std::string> regions;
   for (std::size_t k = 0; k < geometry.region_names().size(); ++k) {
-    if (geometry.base_mesh().region_cells[k].numel() > 0) regions.push_back(geometry.region_names()[k]);
+    if (geometry.base_mesh().region_cells[k].numel() > 0)
+      regions.push_back(geometry.region_names()[k]);
   }
   if (!regions.empty()) found.add_line("regions", join(regions));
 }
@@ -94,7 +98,8 @@ std::string stated(const Family& family, const Problem& problem) {
   std::vector<std::string> sides;
   sides.reserve(family.sides.size());
   for (const Side& side : family.sides) sides.push_back(written(side, problem));
-  return residual + " = 0" + (sides.empty() ? "" : " on " + std::string(family.where ? "part of " : "") + join(sides));
+  return residual + " = 0" +
+         (sides.empty() ? "" : " on " + std::string(family.where ? "part of " : "") + join(sides));
 }
 
 void describe_families(const Problem& problem, Findings& found) {

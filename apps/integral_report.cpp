@@ -20,10 +20,11 @@ IntegralReport::IntegralReport(const ContinuousSolution& solution, std::vector<I
   for (const Integral& integral : integrals_) {
     found_.push_back(integrate(solution, integral, slices, display.sink()));
     if (found_.back().has_converged) continue;
-    display.note(std::format(
-        "warning: the quadrature of `{}` has not converged, and may be off by {:.0e}; its integrand "
-        "may be singular or jump",
-        integral.name, std::ranges::max(found_.back().errors)));
+    display.note(
+        std::format("warning: the quadrature of `{}` has not converged, and may be off by {:.0e}; "
+                    "its integrand "
+                    "may be singular or jump",
+                    integral.name, std::ranges::max(found_.back().errors)));
   }
 }
 

@@ -112,9 +112,10 @@ Scene chosen_scene(const CommandLine& line, const std::optional<Hdf5Reader>& res
   const auto refuse = [&](std::initializer_list<std::string> flags) {
     for (const std::string& flag : flags) {
       if (!line.has(flag)) continue;
-      throw InputError({.place = "--" + flag,
-                        .cause = std::format("does not apply to a {}{}", kind, result ? " result" : ""),
-                        .remedy = "remove it"});
+      throw InputError(
+          {.place = "--" + flag,
+           .cause = std::format("does not apply to a {}{}", kind, result ? " result" : ""),
+           .remedy = "remove it"});
     }
   };
   if (result) refuse({"set", "scale"});
@@ -171,40 +172,41 @@ int plot(const CommandLine& line) {
 }  // namespace
 
 Command plot_command() {
-  return {.name = "plot",
-          .summary = "Draw a training run, a reference, a prediction, a ranking or a problem's domain.",
-          .operand = "FILE",
-          .flags = {{.name = "out",
-                     .value = "IMAGE",
-                     .help = "the figure, as .png, .pdf or .svg (default: FILE with .png)"},
-                    {.name = "reference",
-                     .value = "FILE",
-                     .help = "an HDF5 or CSV solution to compare with (default: a run's own)"},
-                    {.name = "field",
-                     .value = "EXPRESSION",
-                     .help = "draw this, and not each field; repeatable",
-                     .repeatable = true},
-                    {.name = "at",
-                     .value = "AXIS=VALUES",
-                     .help = "the times, slices or parameters to draw, as in t=0,0.5; repeatable",
-                     .repeatable = true},
-                    {.name = "residual", .help = "add a map of each equation's residual"},
-                    {.name = "streamlines",
-                     .value = "U,V",
-                     .help = "add the streamlines of two expressions"},
-                    {.name = "cut",
-                     .value = "X,Y:X,Y",
-                     .help = "add the values along the line between two points; repeatable",
-                     .repeatable = true},
-                    scale_flag,
-                    set_flag,
-                    {.name = "averaged", .help = "use a run's averaged parameters"},
-                    force_flag,
-                    device_flag,
-                    threads_flag,
-                    json_flag},
-          .example = "residua plot run.h5 --out run.png",
-          .run = plot};
+  return {
+      .name = "plot",
+      .summary = "Draw a training run, a reference, a prediction, a ranking or a problem's domain.",
+      .operand = "FILE",
+      .flags = {{.name = "out",
+                 .value = "IMAGE",
+                 .help = "the figure, as .png, .pdf or .svg (default: FILE with .png)"},
+                {.name = "reference",
+                 .value = "FILE",
+                 .help = "an HDF5 or CSV solution to compare with (default: a run's own)"},
+                {.name = "field",
+                 .value = "EXPRESSION",
+                 .help = "draw this, and not each field; repeatable",
+                 .repeatable = true},
+                {.name = "at",
+                 .value = "AXIS=VALUES",
+                 .help = "the times, slices or parameters to draw, as in t=0,0.5; repeatable",
+                 .repeatable = true},
+                {.name = "residual", .help = "add a map of each equation's residual"},
+                {.name = "streamlines",
+                 .value = "U,V",
+                 .help = "add the streamlines of two expressions"},
+                {.name = "cut",
+                 .value = "X,Y:X,Y",
+                 .help = "add the values along the line between two points; repeatable",
+                 .repeatable = true},
+                scale_flag,
+                set_flag,
+                {.name = "averaged", .help = "use a run's averaged parameters"},
+                force_flag,
+                device_flag,
+                threads_flag,
+                json_flag},
+      .example = "residua plot run.h5 --out run.png",
+      .run = plot};
 }
 
 }  // namespace residua

@@ -68,7 +68,8 @@ Locations chosen_locations(const CommandLine& line, const ContinuousSolution& so
     return {.points = read_locations_with(on, problem, slices)};
   }
   const GridSolution grid = own_grid(solution, grid_counts(line), slices);
-  if (line.has("on")) return side_locations(problem, grid, reader.sides(on.substr(1), "--on"), slices);
+  if (line.has("on"))
+    return side_locations(problem, grid, reader.sides(on.substr(1), "--on"), slices);
   const bool wants_mesh = solution_format(line.text("out")) == SolutionFormat::vtk;
   return wants_mesh && spans_a_shape(problem, slices) ? mesh_locations(problem, grid)
                                                       : Locations{.points = grid};
@@ -168,7 +169,8 @@ Command predict_command() {
                 device_flag,
                 threads_flag,
                 json_flag},
-      .example = "residua predict run.h5 --grid 101 --expr slope=u_x --integrate mass=u --out u.vtu",
+      .example =
+          "residua predict run.h5 --grid 101 --expr slope=u_x --integrate mass=u --out u.vtu",
       .run = run_predict};
 }
 

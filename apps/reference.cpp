@@ -97,7 +97,8 @@ void make_reference(const CommandLine& line, const Runtime& runtime, SharedSolve
   }
   const bool is_on_a_mesh = whole.problem().geometry && job.source() != "file" &&
                             solution_format(out.path) == SolutionFormat::vtk;
-  std::cout << std::format("wrote {}: {} {}", describe_files(files), join(names_of(solution.fields)),
+  std::cout << std::format("wrote {}: {} {}", describe_files(files),
+                           join(names_of(solution.fields)),
                            is_on_a_mesh ? "on a mesh" : solution.describe_locations());
   if (solution.estimated_error) {
     std::cout << std::format(", estimated error {:.2g}", *solution.estimated_error);
@@ -134,8 +135,11 @@ Command reference_command() {
       .name = "reference",
       .summary = "Solve a problem, or a library's cases, classically, to score networks against.",
       .operand = "PROBLEM|LIBRARY",
-      .flags = {{.name = "out", .value = "FILE", .help = "the result, as .h5, or its fields as .csv, .vtu or .pvd", .required = true},
- integrate_flag,
+      .flags = {{.name = "out",
+                 .value = "FILE",
+                 .help = "the result, as .h5, or its fields as .csv, .vtu or .pvd",
+                 .required = true},
+                integrate_flag,
                 scale_flag,
                 set_flag,
                 {.name = "no-cache", .help = "solve again, and leave the cache as it is"},

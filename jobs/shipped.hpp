@@ -13,7 +13,8 @@ Path program_path();
 /// Where the program keeps its "problems", "studies" or "slurm" scripts.
 Path shipped_folder(const std::string& name);
 
-/// For a host such as Python, whose own program lies elsewhere. Call it before any other thread runs.
+/// For a host such as Python, whose own program lies elsewhere. Call it before any other thread
+/// runs.
 void keep_shipped_files_in(const Path& folder);
 
 /// The file that a user means by a problem or study: a TOML file, or else a shipped name such as

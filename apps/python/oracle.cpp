@@ -31,7 +31,8 @@ std::unique_ptr<OracleOptimizer> make_oracle(const std::vector<Tensor>& paramete
                               .oracle = OracleConstants::read(root.table("oracle")),
                               .seed = seed};
   root.refuse_unread();
-  return std::make_unique<OracleOptimizer>(parameters, python_constraints(std::move(draw)), options);
+  return std::make_unique<OracleOptimizer>(parameters, python_constraints(std::move(draw)),
+                                           options);
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ void bind_oracle(py::module_& module) {
   py::class_<OracleOptimizer>(module, "Oracle")
       .def(py::init(&make_oracle))
       .def(
-          "step", [](OracleOptimizer& self, double rate) { return self.step(rate) == Line::commit; },
+          "step",
+          [](OracleOptimizer& self, double rate) { return self.step(rate) == Line::commit; },
           py::call_guard<py::gil_scoped_release>())
       .def("state", [](const OracleOptimizer& self) { return self.state().entries(); })
       .def("restore", [](OracleOptimizer& self, const std::map<std::string, Tensor>& entries) {

@@ -27,8 +27,7 @@ struct Calibrated {
 /// `physics` is a built-in one's name, a problem's name or path, or a problem's tables.
 ImportRequest request_for(const Value& physics, const Value& settings, const Arrays& inputs,
                           const std::map<std::string, std::string>& input_axes) {
-  ImportRequest request{
-      .physics = "equation", .given_inputs = inputs, .settings = settings};
+  ImportRequest request{.physics = "equation", .given_inputs = inputs, .settings = settings};
   if (!physics.is<std::string>()) {
     request.settings = with_problem(physics, settings);
   } else if (const auto name = named_physics(physics.as<std::string>())) {
@@ -191,8 +190,10 @@ void bind_rankings(py::module_& module) {
       .def("add_model", add_model)
       .def("choose_cases", [](ImportRequest& self, int64_t first,
                               int64_t count) { self.cases = {.first = first, .count = count}; })
-      .def("use_calibration", [](ImportRequest& self,
-                                 const Calibrated& given) { self.calibration = given.fit.calibration; })
+      .def("use_calibration",
+           [](ImportRequest& self, const Calibrated& given) {
+             self.calibration = given.fit.calibration;
+           })
       .def("use_calibration",
            [](ImportRequest& self, const Path& file) { self.calibration_file = file; });
 

@@ -82,7 +82,8 @@ Trained train_problem(const Value& problem, const std::string& scale, const Valu
     require_trainable(job, problem.is<std::string>() ? problem.as<std::string>() : "");
     if (is_scored) {
       if (job.reference().solver()) require_petsc();
-      options.reference = reference_for_scoring(job.reference(), worker.stage("reference")).solution;
+      options.reference =
+          reference_for_scoring(job.reference(), worker.stage("reference")).solution;
     }
     const bool is_open = job.gauss_newton() && !has_given_budget(job);
     options.progress = worker.stage(
@@ -141,13 +142,15 @@ Columns predict_at(const ContinuousSolution& solution, const std::vector<Tensor>
     const std::vector<Quantity> wanted = reader_for(solution).columns(expressions, "expressions");
     const int64_t n = coordinates.at(0).size(0);
     Columns columns;
-    for (const Quantity& each : wanted) columns.emplace_back(each.name, at::empty({n}, at::kDouble));
+    for (const Quantity& each : wanted)
+      columns.emplace_back(each.name, at::empty({n}, at::kDouble));
     PredictionCounts counts;
     for (int64_t first = 0; first < n && !worker.should_stop(); first += block) {
       GridSolution points{.is_scattered = true};
       for (std::size_t a = 0; a < coordinates.size(); ++a) {
-        points.coordinates.push_back({solution.axes().at(a).name,
-                                      coordinates[a].slice(0, first, first + block).to(at::kDouble)});
+        points.coordinates.push_back(
+            {solution.axes().at(a).name,
+             coordinates[a].slice(0, first, first + block).to(at::kDouble)});
       }
       const GridSolution found = predict(solution, wanted, points, &counts);
       for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -285,8 +288,9 @@ void bind_solutions(py::module_& module) {
       .def("coordinates", [](const Solved& self) { return columns_in(self.solution.coordinates); })
       .def("fields", [](const Solved& self) { return columns_in(self.solution.fields); })
       .def("locations", [](const Solved& self) { return self.solution.describe_locations(); })
-      .def("continuous",
-           [](const Solved& self) { return continuous_reference(self.settings, self.solution, {}); })
+      .def(
+          "continuous",
+          [](const Solved& self) { return continuous_reference(self.settings, self.solution, {}); })
       .def("save", [](const Solved& self, const Path& path, bool is_forced) {
         require_output(path, "reference", is_forced);
         self.write(path);

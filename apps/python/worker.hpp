@@ -38,8 +38,7 @@ class Worker {
   }
 
   /// The progress of a part of the work. It throws Stopped after Ctrl-C.
-  Progress stage(const std::string& label,
-                 ProgressDisplay::End end = ProgressDisplay::End::known);
+  Progress stage(const std::string& label, ProgressDisplay::End end = ProgressDisplay::End::known);
   bool should_stop() const { return should_stop_; }
   void note(const std::string& text);
   void add_notes(const std::vector<std::string>& texts);

@@ -43,7 +43,9 @@ calibration = residua.calibrate("darcy", inputs={"diffusion": masks}, truth=solu
 print(calibration)
 
 unseen, labels = data_set(32)
-ranking = residua.rank("darcy", inputs={"diffusion": unseen}, models=models, calibration=calibration)
+ranking = residua.rank(
+    "darcy", inputs={"diffusion": unseen}, models=models, calibration=calibration
+)
 print(ranking)
 
 # The labels only judge the ranking.

@@ -76,8 +76,10 @@ class DomainPainter {
     if (!family.where || count == 0) return at::ones({count}, at::kBool);
     std::vector<double> middle;
     for (const Axis& axis : problem_.axes) middle.push_back(position_along(axis, 0.5));
-    const Tensor points = at::tensor(middle).repeat({count, 1}).index_copy_(
-        1, at::tensor(drawn_axes_).to(at::kLong), simplices.mean(1));
+    const Tensor points =
+        at::tensor(middle)
+            .repeat({count, 1})
+            .index_copy_(1, at::tensor(drawn_axes_).to(at::kLong), simplices.mean(1));
     return values_at(*family.where, problem_.parameters, points) < 0;
   }
 

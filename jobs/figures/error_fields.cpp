@@ -27,7 +27,8 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
   std::optional<GridSolution> truth;
   for (std::size_t k = 0; k < runs.size(); ++k) {
     if (runs[k].empty()) continue;
-    const ContinuousSolution model(read_trained_model(runs[k], TrainedModel::Which::last, at::kCPU));
+    const ContinuousSolution model(
+        read_trained_model(runs[k], TrainedModel::Which::last, at::kCPU));
     const std::size_t field = shown_field(model.problem());
     if (!truth) {
       truth = read_fields(reference, model.problem());
@@ -53,7 +54,7 @@ void write_error_fields(const Path& reference, const std::vector<Path>& runs, co
       file.set_attribute("slice", join(slice));
       file.write("reference", truth->fields[field].values.squeeze());
     }
-    const Tensor predicted = 
+    const Tensor predicted =
         predict(model, field_quantities(model.problem()), *truth).fields[field].values;
     file.write(std::format("errors/{}", k), (predicted - truth->fields[field].values).squeeze());
   }

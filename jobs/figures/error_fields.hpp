@@ -11,8 +11,8 @@ namespace residua {
 ///
 /// The file holds one field, the first that is scored, on a thinned grid of at most two axes: the
 /// coordinates, `reference`, and `errors/K` for run K. Of more axes it takes the last time that was
-/// trained, and the middle of the rest. Its attributes are `field`, `axes` and `slice`, which says where that
-/// is. Throws InputError.
+/// trained, and the middle of the rest. Its attributes are `field`, `axes` and `slice`, which says
+/// where that is. Throws InputError.
 void write_error_fields(const Path& reference, const std::vector<Path>& runs, const Path& out);
 
 }  // namespace residua

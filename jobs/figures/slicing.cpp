@@ -47,8 +47,8 @@ Slices shown_slices(const std::vector<Axis>& axes, Slices given, const GridSolut
         {.place = "--at",
          .cause = free.empty() ? "it holds every axis, which leaves nothing to draw along"
                                : std::format("it asks for {} frames", count),
-         .remedy = std::format("leave an axis free, and ask for at most {} frames",
-                               most_shown_frames)});
+         .remedy =
+             std::format("leave an axis free, and ask for at most {} frames", most_shown_frames)});
   }
   const auto hold = [&](std::size_t a, int64_t values) {
     std::vector<double> chosen = even_slices(axes[a], values);
@@ -98,7 +98,8 @@ std::vector<Tensor> sliced_entries(const GridSolution& grid, const Slices& slice
       continue;
     }
     const auto [sorted, order] = x.sort();
-    const Tensor rising = order.masked_select(at::cat({at::ones({1}, at::kBool), sorted.diff() > 0}));
+    const Tensor rising =
+        order.masked_select(at::cat({at::ones({1}, at::kBool), sorted.diff() > 0}));
     const int64_t n = rising.numel();
     entries.push_back(
         rising.take(at::linspace(0, n - 1, std::min(n, most), at::kDouble).round().to(at::kLong)));
@@ -125,7 +126,8 @@ GridSolution sliced(const GridSolution& solution, const Slices& slices, int64_t 
 GridSolution within_axes(const GridSolution& solution, const std::vector<Axis>& axes) {
   const Axis& first = axes.front();
   if (first.name != "t") return solution;
-  const Tensor is_early = solution.coordinates[0].values <= first.max + 1e-6 * (first.max - first.min);
+  const Tensor is_early =
+      solution.coordinates[0].values <= first.max + 1e-6 * (first.max - first.min);
   if (is_early.all().item<bool>()) return solution;
   if (!is_early.any().item<bool>()) {
     throw InputError({.cause = "the reference has no time within the windows that were trained",

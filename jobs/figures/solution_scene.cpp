@@ -115,7 +115,8 @@ GridSolution raster_of(const ContinuousSolution& solution, const Slices& slices)
     const double aspect = (free[0].max - free[0].min) / (free[1].max - free[1].min);
     stretch = std::sqrt(std::clamp(aspect, 1 / 6.0, 6.0));
   }
-  return own_grid(solution, {std::llround(pixels * stretch), std::llround(pixels / stretch)}, slices);
+  return own_grid(solution, {std::llround(pixels * stretch), std::llround(pixels / stretch)},
+                  slices);
 }
 
 bool names_values_alone(const Quantity& quantity) {
@@ -134,7 +135,8 @@ class SolutionPainter {
     if (reference && (!continuous_ || continuous_->is_interpolated())) {
       stored_ = within_axes(reference->stored, solution.axes());
     }
-    slices_ = shown_slices(solution.axes(), plan_.given, stored_ ? &*stored_ : nullptr, shown_frames);
+    slices_ =
+        shown_slices(solution.axes(), plan_.given, stored_ ? &*stored_ : nullptr, shown_frames);
     if (stored_ && !stored_->is_scattered && !has_slices(*stored_, slices_)) {
       scene_.notes.emplace_back("drawn without its reference, whose grid lacks a value of --at");
       stored_.reset();
@@ -153,7 +155,8 @@ class SolutionPainter {
  private:
   static GridSolution as_points(GridSolution solution) {
     const Tensor points = points_of(solution);
-    for (int64_t a = 0; a < points.size(1); ++a) solution.coordinates[a].values = points.select(1, a);
+    for (int64_t a = 0; a < points.size(1); ++a)
+      solution.coordinates[a].values = points.select(1, a);
     for (NamedTensor& field : solution.fields) field.values = field.values.flatten();
     solution.scores.clear();
     solution.is_scattered = true;
@@ -383,7 +386,8 @@ Scene scene_of_stored(const Hdf5Reader& result, const FigureRequest& request,
                         .is_scattered = own.is_scattered},
               .held = held_axes(slices, axes)};
     const auto index = std::ranges::find(problem.fields, field.name) - problem.fields.begin();
-    if (known && index < std::ssize(known->fields)) view.shown.fields.push_back(known->fields[index]);
+    if (known && index < std::ssize(known->fields))
+      view.shown.fields.push_back(known->fields[index]);
     scene.views.push_back(std::move(view));
   }
   return scene;

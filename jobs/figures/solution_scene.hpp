@@ -35,6 +35,7 @@ std::vector<std::string> stored_names(const Hdf5Reader& result, const Problem& p
 
 /// Those stored values, beside a reference's at the same points if it is not empty. Of a large grid
 /// it reads only what is drawn. Throws InputError.
-Scene scene_of_stored(const Hdf5Reader& result, const FigureRequest& request, const Path& reference);
+Scene scene_of_stored(const Hdf5Reader& result, const FigureRequest& request,
+                      const Path& reference);
 
 }  // namespace residua

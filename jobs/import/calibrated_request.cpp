@@ -39,9 +39,10 @@ void require_agreeing_settings(const ImportRequest& request, const Calibration& 
     if (given->is_number() && calibrated.is_number() && given->number() == calibrated.number()) {
       return;
     }
-    throw InputError({.file = request.calibration_file, .place = "--set " + key,
-                      .cause = std::format("is {}, but in the calibration it is {}", describe(*given),
-                                           describe(calibrated)),
+    throw InputError({.file = request.calibration_file,
+                      .place = "--set " + key,
+                      .cause = std::format("is {}, but in the calibration it is {}",
+                                           describe(*given), describe(calibrated)),
                       .remedy = "leave this setting out, or edit the calibration"});
   };
   for (const auto& [key, value] : calibration.settings.as<Value::Table>()) {

@@ -52,7 +52,7 @@ Value with_attached_contents(Value posed) {
 }
 
 Value with_problem_text(const Value& settings, const std::string& text, const Path& file,
- Value overrides) {
+                        Value overrides) {
   if (overrides.find("problem")) {
     throw Settings(overrides).error("problem", "is already given, as " + file.string(),
                                     "leave this setting out");

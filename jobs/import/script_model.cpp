@@ -36,7 +36,8 @@ std::string readable(const std::exception& failure) {
 /// The first device but `own` that a program's code names, as a trace's does where it made tensors.
 std::optional<at::Device> other_device_in(const torch::jit::Block& block, at::Device own) {
   for (const torch::jit::Node* node : block.nodes()) {
-    if (node->kind() == c10::prim::Constant && node->output()->type() == c10::DeviceObjType::get()) {
+    if (node->kind() == c10::prim::Constant &&
+        node->output()->type() == c10::DeviceObjType::get()) {
       const at::Device named(node->s(c10::attr::value));
       if (named.type() != own.type()) return named;
     }

@@ -97,7 +97,8 @@ Tensor ContinuousSolution::are_in_shape(const Tensor& points) const {
   const Tensor own = geometry.coordinates_of(points).clone();
   for (int k = 0; k < geometry.dimension(); ++k) {
     const Axis& axis = problem_.axes[geometry.frame().axes[k]];
-    if (axis.periodic) own.select(1, k).sub_(axis.min).remainder_(axis.max - axis.min).add_(axis.min);
+    if (axis.periodic)
+      own.select(1, k).sub_(axis.min).remainder_(axis.max - axis.min).add_(axis.min);
   }
   Tensor inside = geometry.contains(own);
   const Tensor rest = inside.logical_not().nonzero().flatten();
@@ -120,9 +121,10 @@ Tensor ContinuousSolution::are_beyond_axes(const Tensor& points) const {
 ContinuousSolution continuous_reference(const Value& settings, const GridSolution& reference,
                                         const Path& file) {
   if (auto solution = ContinuousSolution::of_reference(settings, reference)) return *solution;
-  throw InputError({.file = file,
-                    .cause = "the reference has values at its own points alone, and none between them",
-                    .remedy = "use a run, or a reference from [exact] or a solver"});
+  throw InputError(
+      {.file = file,
+       .cause = "the reference has values at its own points alone, and none between them",
+       .remedy = "use a run, or a reference from [exact] or a solver"});
 }
 
 }  // namespace residua

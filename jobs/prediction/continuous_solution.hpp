@@ -62,7 +62,8 @@ class ContinuousSolution {
 
 /// For the user of a solution that `is_interpolated`.
 inline constexpr const char* interpolation_note =
-    "values between the reference's points are interpolated, so reference.grid limits their accuracy";
+    "values between the reference's points are interpolated, so reference.grid limits their "
+    "accuracy";
 
 /// `of_reference`, or else throws InputError, naming `file`.
 ContinuousSolution continuous_reference(const Value& settings, const GridSolution& reference,

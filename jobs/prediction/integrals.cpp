@@ -44,7 +44,8 @@ std::vector<std::vector<double>> first_breaks(const Expression& integrand, const
                           std::back_inserter(breaks[named[0]]));
         continue;
       }
-      const std::vector<CoordinateBox> cells = cells_around_zeros(level, problem.parameters, box, 64);
+      const std::vector<CoordinateBox> cells =
+          cells_around_zeros(level, problem.parameters, box, 64);
       if (cells.empty()) continue;
       const CoordinateBox hull = std::accumulate(cells.begin(), cells.end(), cells[0], hull_of);
       for (const int a : named) breaks[a].insert(breaks[a].end(), {hull[a].lower, hull[a].upper});
@@ -95,7 +96,8 @@ class Integrator {
                  slices.contains(problem_.axes[side.axis].name)) {
         const std::string& axis = problem_.axes[side.axis].name;
         throw integral_error(
-            integral, std::format("is taken at fixed {}, so not over {}", axis, written(side, problem_)),
+            integral,
+            std::format("is taken at fixed {}, so not over {}", axis, written(side, problem_)),
             std::format("name no such side, and choose the place with --at {}=VALUE", axis));
       }
     }
@@ -124,7 +126,8 @@ class Integrator {
     const Tensor bad = values.isfinite().logical_not().nonzero();
     if (bad.numel() == 0) return values;
     throw integral_error(
-        integral_, "is not a finite number at " + written_point(points[bad[0].item<int64_t>()], problem_),
+        integral_,
+        "is not a finite number at " + written_point(points[bad[0].item<int64_t>()], problem_),
         "give it a value there, with where(a < b, p, q)");
   }
 
@@ -141,7 +144,8 @@ class Integrator {
   const Quadrature& rule(int count) {
     if (const auto kept = rules_.find(count); kept != rules_.end()) return kept->second;
     const Geometry& geometry = *problem_.geometry;
-    if (parts_.empty()) return rules_[count] = cell_quadrature(geometry.base_mesh(), simplices_, count);
+    if (parts_.empty())
+      return rules_[count] = cell_quadrature(geometry.base_mesh(), simplices_, count);
     Quadrature on_sides = facet_quadrature(geometry.base_mesh(), simplices_, count);
     on_sides.points = geometry.projected(on_sides.points);
     return rules_[count] = on_sides;
@@ -150,9 +154,9 @@ class Integrator {
   /// Raises the order until two rules agree.
   QuadratureResult over_geometry(const CoordinateBox& frame) {
     constexpr int highest_count = 200;
-    const Expression integrand = parts_.empty()
-                                     ? integral_.expression
-                                     : with_normals(integral_.expression, integral_.sides, problem_);
+    const Expression integrand =
+        parts_.empty() ? integral_.expression
+                       : with_normals(integral_.expression, integral_.sides, problem_);
     std::vector<double> corner(frame.size());
     std::ranges::transform(frame, corner.begin(), &Bounds::lower);
     const Tensor own_axes = at::tensor(problem_.geometry->frame().axes).to(at::kLong);
@@ -166,15 +170,17 @@ class Integrator {
     QuadratureResult result;
     for (int count = first;; count += count / 2) {
       const Quadrature& gauss = rule(count);
-      const Tensor points =
-          at::tensor(corner).repeat({gauss.weights.numel(), 1}).index_copy_(1, own_axes, gauss.points);
+      const Tensor points = at::tensor(corner)
+                                .repeat({gauss.weights.numel(), 1})
+                                .index_copy_(1, own_axes, gauss.points);
       const Tensor terms =
           gauss.weights * finite(solution_.values_inside({integrand}, points)[0], points);
       const auto value = terms.sum().item<double>();
       result = {.value = value,
                 .error = std::abs(value - result.value),
                 .magnitude = terms.abs().sum().item<double>()};
-      const bool is_done = result.error <= tolerance_ * result.magnitude || count + count / 2 > last;
+      const bool is_done =
+          result.error <= tolerance_ * result.magnitude || count + count / 2 > last;
       if (count > first && is_done) return result;
     }
   }
@@ -217,7 +223,8 @@ IntegralValues integrate(const ContinuousSolution& solution, const Integral& int
   }
   if (count > most_frames) {
     throw integral_error(
-        integral, std::format("would be taken {:.3g} times, and the limit is {:g}", count, most_frames),
+        integral,
+        std::format("would be taken {:.3g} times, and the limit is {:g}", count, most_frames),
         "choose fewer values of " + join(names_of(found.coordinates)) + " with --at");
   }
   const Tensor frames =

@@ -43,8 +43,9 @@ GridSolution product_of(const GridSolution& outer, const GridSolution& inner,
 /// A mesh's nodes, for each value that a grid has along the axes that the mesh lacks.
 GridSolution nodes_in_frames(const Mesh& mesh, const Frame& frame, GridSolution grid,
                              const std::vector<Axis>& axes) {
-  std::erase_if(grid.coordinates,
-                [&](const NamedTensor& axis) { return std::ranges::count(frame.names, axis.name); });
+  std::erase_if(grid.coordinates, [&](const NamedTensor& axis) {
+    return std::ranges::count(frame.names, axis.name);
+  });
   GridSolution nodes{.is_scattered = true};
   for (int k = 0; k < mesh.dimension(); ++k) {
     nodes.coordinates.push_back({frame.names[k], mesh.nodes.select(1, k)});
@@ -73,9 +74,8 @@ Mesh mesh_like(const GridSolution& grid, const Geometry& geometry) {
                                            nodes, most_mesh_nodes),
                       .remedy = "ask for fewer points, or write a grid as .h5"});
   }
-  return geometry.mesh({.order = 2,
-                        .size = 2 * spacing,
-                        .edges_per_turn = geometry.dimension() == 2 ? 48 : 16});
+  return geometry.mesh(
+      {.order = 2, .size = 2 * spacing, .edges_per_turn = geometry.dimension() == 2 ? 48 : 16});
 }
 
 /// Those facets alone, as the cells of a mesh whose nodes follow them in order.
@@ -108,9 +108,10 @@ GridSolution own_grid(const ContinuousSolution& solution, const std::vector<int6
   std::vector<std::string> free = names_of(solution.axes());
   std::erase_if(free, [&](const std::string& name) { return slices.contains(name); });
   if (counts.size() > 1 && counts.size() != free.size()) {
-    throw InputError({.place = "--grid",
-                      .cause = std::format("it has {} counts for {} axes", counts.size(), free.size()),
-                      .remedy = "give one count, or one for each of " + join(free)});
+    throw InputError(
+        {.place = "--grid",
+         .cause = std::format("it has {} counts for {} axes", counts.size(), free.size()),
+         .remedy = "give one count, or one for each of " + join(free)});
   }
   GridSolution grid;
   std::size_t next = 0;

@@ -92,9 +92,11 @@ WrittenPrediction write_prediction(const ContinuousSolution& solution,
       written.files = write_vtk(values, solution.problem(), out);
       break;
     case SolutionFormat::hdf5:
-      write_blocks_as_result(
-          values, out,
-          {.kind = out.kind, .settings = solution.settings(), .inputs = out.inputs, .device = device});
+      write_blocks_as_result(values, out,
+                             {.kind = out.kind,
+                              .settings = solution.settings(),
+                              .inputs = out.inputs,
+                              .device = device});
   }
   return written;
 }

@@ -46,7 +46,8 @@ QuantityText parts_of_quantity(const std::string& text, const std::string& flag)
 
 /// The region that a place names, unless it names a side that exists.
 std::optional<std::string> region_in(const std::string& place, const Problem& problem) {
-  if (place.starts_with("inside(") && place.ends_with(')')) return place.substr(7, place.size() - 8);
+  if (place.starts_with("inside(") && place.ends_with(')'))
+    return place.substr(7, place.size() - 8);
   if (!problem.geometry) return std::nullopt;
   const Geometry& geometry = *problem.geometry;
   const std::vector<std::string>& sides = geometry.boundary_names();
@@ -126,7 +127,8 @@ Quantity QuantityReader::quantity(const std::string& text, const std::string& fl
   // With its normals still free, so that an integral can take those of its own sides.
   if (is_name(parts.name)) scope_.add(parts.name, parsed);
   if (!parts.place && !names_normals(parsed)) return {parts.name, parsed};
-  return {parts.name, with_normals(parsed, sides(parts.place.value_or("boundary"), flag), problem_)};
+  return {parts.name,
+          with_normals(parsed, sides(parts.place.value_or("boundary"), flag), problem_)};
 }
 
 std::vector<Quantity> QuantityReader::columns(const std::vector<std::string>& texts,
@@ -140,7 +142,8 @@ std::vector<Quantity> QuantityReader::columns(const std::vector<std::string>& te
     if (!is_name(next.name) && std::ranges::count(problem_.families, text, &Family::name) == 0) {
       throw flag_error(flag, "`" + text + "` has no name", "write NAME=" + text);
     }
-    if (std::ranges::count(taken, next.name) + std::ranges::count(all, next.name, &Quantity::name)) {
+    if (std::ranges::count(taken, next.name) +
+        std::ranges::count(all, next.name, &Quantity::name)) {
       throw flag_error(flag, "the result already uses the name `" + next.name + "`",
                        "choose another");
     }

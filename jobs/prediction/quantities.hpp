@@ -27,9 +27,9 @@ struct Integral {
 /// By name, the values at which some axes are held, in rising order.
 using Slices = std::map<std::string, std::vector<double>>;
 
-/// Reads expressions in a problem's own names. The name of an equation or a condition stands for its
-/// residual, and that of a quantity may be used in later ones. All errors are InputError, placed at
-/// `flag`.
+/// Reads expressions in a problem's own names. The name of an equation or a condition stands for
+/// its residual, and that of a quantity may be used in later ones. All errors are InputError,
+/// placed at `flag`.
 class QuantityReader {
  public:
   /// `problem`, which must outlive it, is that of the settings.

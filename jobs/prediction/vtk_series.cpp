@@ -54,7 +54,8 @@ std::vector<VectorColumns> vectors_among(const std::vector<std::string>& names,
     return columns;
   };
   const auto add = [&](std::string name, const std::vector<int64_t>& columns) {
-    while (std::ranges::count(names, name) + std::ranges::count(vectors, name, &VectorColumns::name) +
+    while (std::ranges::count(names, name) +
+           std::ranges::count(vectors, name, &VectorColumns::name) +
            std::ranges::count(problem.axes, name, &Axis::name)) {
       name += "_vector";
     }
@@ -68,7 +69,8 @@ std::vector<VectorColumns> vectors_among(const std::vector<std::string>& names,
     const std::string bare = stem.ends_with('_') ? stem.substr(0, stem.size() - 1) : stem;
     const bool is_gradient =
         stem != bare && name.back() != '1' && std::ranges::count(names, bare) > 0;
-    add(is_gradient ? "grad_" + bare : bare, columns_for(stem, name.back() == '1' ? "123" : letters));
+    add(is_gradient ? "grad_" + bare : bare,
+        columns_for(stem, name.back() == '1' ? "123" : letters));
   }
   return vectors;
 }
@@ -166,7 +168,8 @@ class VtkSeries {
       const Tensor places = points_of(part);
       const Tensor table = at::stack(values_of(part.fields)).flatten(1).t();
       std::vector<Tensor> arrays = table.split(1, 1);
-      for (const VectorColumns& vector : vectors_) arrays.push_back(as_vector(table, vector.columns));
+      for (const VectorColumns& vector : vectors_)
+        arrays.push_back(as_vector(table, vector.columns));
       for (const int64_t a : listed_axes) arrays.push_back(places.narrow(1, a, 1));
       file.add_points(as_vector(places, space_), arrays);
       if (is_cloud()) file.add_cells(at::arange(places.size(0)).unsqueeze(1) + block.offsets[0]);

@@ -30,10 +30,9 @@ int64_t residual_stride(const Library& library) {
   const int64_t models = std::ssize(library.candidate_names());
   const int64_t frames = library.has_time() ? library.prediction_shape().front() : 1;
   const int64_t values = models * frames * c10::multiply_integers(library.family().frame_shape());
-  const int64_t defects =
-      library.has_time()
-          ? std::min<int64_t>((1 << 19) / values * models, library.space_axes() > 1 ? 8 : 64)
-          : std::min<int64_t>((1 << 23) / values * models, 1024);
+  const int64_t defects = library.has_time() ? std::min<int64_t>((1 << 19) / values * models,
+                                                                 library.space_axes() > 1 ? 8 : 64)
+                                             : std::min<int64_t>((1 << 23) / values * models, 1024);
   return 1 + (cases - 1) / std::max(std::max(defects, cases / 512) / models, int64_t{1});
 }
 

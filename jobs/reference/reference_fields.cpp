@@ -57,11 +57,12 @@ class ElementFields {
     const Tensor size = values.norm() + frames.norm(2, 1).max() / span.pow(order);
     const auto doubt = ((values - from(count - 1)).norm() / size).item<double>();
     if (!(doubt > interpolation_tolerance)) return values;
-    throw InputError({.place = name,
-                      .cause = std::format("the reference's {} times are too far apart to give this "
-                                           "between them: it is in doubt by {:.2g}",
-                                           frames.size(0), doubt),
-                      .remedy = "solve with more times in `reference.grid`, or keep to those"});
+    throw InputError(
+        {.place = name,
+         .cause = std::format("the reference's {} times are too far apart to give this "
+                              "between them: it is in doubt by {:.2g}",
+                              frames.size(0), doubt),
+         .remedy = "solve with more times in `reference.grid`, or keep to those"});
   }
 
  private:

@@ -70,8 +70,9 @@ GridSolution within_geometry(GridSolution solution, const Problem& problem, cons
   for (NamedTensor& score : solution.scores) score.values = score.values.flatten();
   GridSolution kept = solution.at_rows(rows);
   kept.notes = solution.notes;
-  kept.notes.push_back(std::format("{} of the {} points of {} lie outside the shape, and are left out",
-                                   points.size(0) - rows.size(0), points.size(0), path.filename().string()));
+  kept.notes.push_back(
+      std::format("{} of the {} points of {} lie outside the shape, and are left out",
+                  points.size(0) - rows.size(0), points.size(0), path.filename().string()));
   return kept;
 }
 
@@ -112,7 +113,8 @@ GridSolution read_reference_file(const Path& path, const Problem& problem) {
   for (const Score& score : problem.scores) {
     solution.scores.push_back({score.name, score_of(path, problem, score, solution)});
   }
-  return within_geometry(solution.is_scattered ? regularised(solution, path) : solution, problem, path);
+  return within_geometry(solution.is_scattered ? regularised(solution, path) : solution, problem,
+                         path);
 }
 
 }  // namespace residua

@@ -45,8 +45,9 @@ ReferenceJob::ReferenceJob(const Problem& problem, const Settings& root)
   reference.refuse_unread();
 
   const Value resolved = root.resolved();
-  for (const char* key : {"fields", "domain", "parameters", "define", "equations", "initial",
-                          "boundary", "transform", "exact", "score", "reference", "tables", "shapes"}) {
+  for (const char* key :
+       {"fields", "domain", "parameters", "define", "equations", "initial", "boundary", "transform",
+        "exact", "score", "reference", "tables", "shapes"}) {
     if (const Value* value = resolved.find(key)) settings_[key] = *value;
   }
 }
@@ -230,10 +231,9 @@ GridSolution ReferenceJob::evaluate_exact() const {
     derivatives.push_back(problem_.exact[derivative.field].along(derivative.orders));
   }
   const bool is_scattered = problem_.geometry || is_beyond_grids(problem_);
-  const Tensor points =
-      is_beyond_grids(problem_)
-          ? sample_points(problem_, problem_.axes, scattered_points, RandomStream(1))
-          : grid_points_in_domain(problem_);
+  const Tensor points = is_beyond_grids(problem_) ? sample_points(problem_, problem_.axes,
+                                                                  scattered_points, RandomStream(1))
+                                                  : grid_points_in_domain(problem_);
   const std::vector<Tensor> values =
       outputs(points, Program(derivatives, problem_.parameters)(points, {}));
 

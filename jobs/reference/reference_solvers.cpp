@@ -116,8 +116,8 @@ PosedSolver pose_elements(const Problem& problem, const Settings& reference) {
   const ElementSolver solver(problem);
   const bool is_plane = solver.form().dimension() == 2;
   ReferenceSettings settings = solver.default_settings();
-  settings.size = reference.integer("first_cells", settings.size,
-                                    {.min = 1, .max = is_plane ? 256.0 : 32.0});
+  settings.size =
+      reference.integer("first_cells", settings.size, {.min = 1, .max = is_plane ? 256.0 : 32.0});
   settings.refinements = static_cast<int>(
       reference.integer("refinements", settings.refinements, {.min = 0, .max = 16}));
   settings.tolerance = reference.number("tolerance", settings.tolerance, {.min = 1e-13, .max = 1});
@@ -125,7 +125,8 @@ PosedSolver pose_elements(const Problem& problem, const Settings& reference) {
   int degree = 0;
   if (reference.has("degree")) {
     degree = static_cast<int>(reference.integer(
-        "degree", 0, {.min = solver.form().has_pressure() ? 3.0 : 2.0, .max = is_plane ? 6.0 : 4.0}));
+        "degree", 0,
+        {.min = solver.form().has_pressure() ? 3.0 : 2.0, .max = is_plane ? 6.0 : 4.0}));
   }
   return {.solve =
               [=](MPI_Comm comm, double seconds, const Progress& progress) {

@@ -10,9 +10,8 @@ namespace residua {
 namespace {
 
 constexpr std::array<std::string_view, 16> problem_tables{
-    "fields", "domain",  "parameters", "define", "equations", "initial",   "boundary",
-    "data",   "weights", "transform",  "exact",  "score",     "reference", "sizes",
-    "tables", "shapes"};
+    "fields",  "domain",    "parameters", "define", "equations", "initial", "boundary", "data",
+    "weights", "transform", "exact",      "score",  "reference", "sizes",   "tables",   "shapes"};
 /// The other settings on which a problem's sizes depend.
 constexpr std::array<std::string_view, 1> sizing_keys{"model.scale_inputs"};
 

@@ -24,9 +24,9 @@ Tensor unseen_residuals(const Problem& problem, const std::vector<TrainedWindow>
       const Family& family = part.families[k];
       if (family.residual.is_constant() || (w > 0 && family.role == Role::initial)) continue;
       const bool is_data = family.role == Role::data;
-      const Tensor points = is_data ? family.observed_at
-                                    : draw_points(Place(part, family), points_per_window,
-                                                  random.child(w).child(k));
+      const Tensor points =
+          is_data ? family.observed_at
+                  : draw_points(Place(part, family), points_per_window, random.child(w).child(k));
       Tensor r = windows[w].values({family.residual}, part, points)[0].to(at::kCPU, at::kDouble);
       if (is_data) r = r - family.observed;
       // Windows count by their lengths, and observations one by one.

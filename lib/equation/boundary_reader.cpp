@@ -39,8 +39,11 @@ std::vector<Side> read_sides(const Settings& boundary, const Problem& problem) {
     if (problem.has_time()) known.insert(known.begin(), {"t_min", "t_max"});
     throw boundary.error("sides", "names no side", "list any of " + join(known));
   }
-  const auto is_part = [&](const Side& side) { return part_of(side, *problem.geometry).has_value(); };
-  if (problem.geometry && std::ranges::any_of(sides, is_part) && !std::ranges::all_of(sides, is_part)) {
+  const auto is_part = [&](const Side& side) {
+    return part_of(side, *problem.geometry).has_value();
+  };
+  if (problem.geometry && std::ranges::any_of(sides, is_part) &&
+      !std::ranges::all_of(sides, is_part)) {
     throw boundary.error("sides", "it lists sides of the shape with those of another axis",
                          "give each kind a [[boundary]] of its own");
   }
@@ -148,8 +151,9 @@ std::vector<Family> placed_families(const Settings& boundary, Family condition, 
   for (Family& family : families) {
     family = with_own_normals(family, boundary, problem);
     if (!family.where) continue;
-    std::erase_if(family.sides,
-                  [&](const Side& side) { return Place(problem, {side}, family.where).is_empty(); });
+    std::erase_if(family.sides, [&](const Side& side) {
+      return Place(problem, {side}, family.where).is_empty();
+    });
   }
   std::erase_if(families, [](const Family& family) { return family.sides.empty(); });
   if (families.empty()) {

@@ -32,7 +32,8 @@ Tensor conditions_at(const Problem& problem, const Tensor& points, std::optional
   Tensor counts = at::zeros({points.size(0)}, at::kLong);
   for (const Family& family : problem.families) {
     if (family.role != Role::boundary ||
-        (field && std::ranges::count(family.residual.derivatives(), *field, &Derivative::field) == 0)) {
+        (field &&
+         std::ranges::count(family.residual.derivatives(), *field, &Derivative::field) == 0)) {
       continue;
     }
     counts += holds_at(family, problem, points);
@@ -96,7 +97,8 @@ std::string uncovered(const Problem& problem, const Side& side, const std::strin
     }
   }
   if (!unbound.empty()) {
-    return std::format("there is no boundary condition for {} on {}\n  fix: {}", join(unbound), piece, remedy);
+    return std::format("there is no boundary condition for {} on {}\n  fix: {}", join(unbound),
+                       piece, remedy);
   }
   return std::format("{} has {} of the {} boundary conditions that it needs\n  fix: {}", piece,
                      conditions_at(problem, points).min().item<int64_t>(),
@@ -111,8 +113,10 @@ void add_uncovered(const Problem& problem, const Side& side, const Tensor& point
   const std::string name = written(side, problem);
   found.push_back(uncovered(
       problem, side,
-      lacks.all().item<bool>() ? name : std::format("part of {} ({})", name, extent_of(lacking, problem)),
-      lacking, "add a [[boundary]] there; for a side that nothing crosses, write dn(u) as its residual"));
+      lacks.all().item<bool>() ? name
+                               : std::format("part of {} ({})", name, extent_of(lacking, problem)),
+      lacking,
+      "add a [[boundary]] there; for a side that nothing crosses, write dn(u) as its residual"));
 }
 
 }  // namespace

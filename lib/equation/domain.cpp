@@ -26,8 +26,9 @@ bool is_periodic_part(int part, const Problem& problem) {
   for (int face = 0; face < 2 * geometry.dimension(); ++face) {
     if (problem.axes[geometry.frame().axes[face / 2]].periodic) faces.push_back(face);
   }
-  return !faces.empty() &&
-         geometry.touches(geometry.points_on({part}, 64, RandomStream(0)), faces).all().item<bool>();
+  return !faces.empty() && geometry.touches(geometry.points_on({part}, 64, RandomStream(0)), faces)
+                               .all()
+                               .item<bool>();
 }
 
 }  // namespace
@@ -150,7 +151,8 @@ Tensor grid_points_in_domain(const Problem& problem) {
   const std::vector<int>& own = geometry.frame().axes;
   std::vector<Tensor> in_space;
   in_space.reserve(own.size());
-  for (const int a : own) in_space.push_back(std::exchange(coordinates[a], coordinates[a][0].view(1)));
+  for (const int a : own)
+    in_space.push_back(std::exchange(coordinates[a], coordinates[a][0].view(1)));
   const Tensor all = grid_points(in_space);
   Tensor places = all.index({geometry.contains(all)});
   if (places.size(0) < std::min(fewest, all.size(0) / 10 + 1)) {

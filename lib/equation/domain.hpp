@@ -26,7 +26,8 @@ std::optional<int> part_of(const Side& side, const Geometry& geometry);
 /// Throws ExpressionError if there are none.
 std::vector<Side> sides_named(const std::string& name, const Problem& problem);
 
-/// Each side in space that is not empty: the faces, and then the named parts, which may overlap them.
+/// Each side in space that is not empty: the faces, and then the named parts, which may overlap
+/// them.
 std::vector<Side> sides_of(const Problem& problem);
 
 /// Whether it is a box with each condition on whole faces, as solvers on grids need.
@@ -39,8 +40,8 @@ Tensor in_domain(const Problem& problem, const Tensor& points);
 bool is_near_domain(const Problem& problem, const CoordinateBox& box,
                     const std::optional<Side>& side = {});
 
-/// Those of the problem's grid that lie in the domain, in the grid's order. Where they are few, as in
-/// a thin ring, even points take their place. Shape: [any, axes].
+/// Those of the problem's grid that lie in the domain, in the grid's order. Where they are few, as
+/// in a thin ring, even points take their place. Shape: [any, axes].
 Tensor grid_points_in_domain(const Problem& problem);
 
 /// A component of the outward normal, as it stands in an expression until `with_normals`.
@@ -59,7 +60,8 @@ Expression region_level(const std::string& name, const std::shared_ptr<const Geo
 /// Whether points lie on a side. Shapes: [n, axes] -> [n], bool.
 Tensor on_side(const Problem& problem, const Side& side, const Tensor& points);
 
-/// Whether a family has a side on which points lie, and holds there. Shapes: [n, axes] -> [n], bool.
+/// Whether a family has a side on which points lie, and holds there. Shapes: [n, axes] -> [n],
+/// bool.
 Tensor holds_at(const Family& family, const Problem& problem, const Tensor& points);
 
 /// Whether points of the boundary have fewer conditions than the equations need there.

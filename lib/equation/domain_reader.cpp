@@ -60,7 +60,8 @@ class SolidReader {
 
   const Value::Array& items(const std::string& key, const Value& value, int count) const {
     if (!value.is<Value::Array>() || std::ssize(value.as<Value::Array>()) != count) {
-      throw table_.error(key, "found " + describe(value), std::format("write a list of {} numbers", count));
+      throw table_.error(key, "found " + describe(value),
+                         std::format("write a list of {} numbers", count));
     }
     return value.as<Value::Array>();
   }
@@ -109,7 +110,8 @@ class SolidReader {
   Solid ellipse() const {
     expect_keys({"center", "radii", "angle"});
     const Value::Array& radii = items("radii", given("radii"), 2);
-    const double degrees = table_.has("angle") ? scope_.constant(table_, "angle", given("angle")) : 0;
+    const double degrees =
+        table_.has("angle") ? scope_.constant(table_, "angle", given("angle")) : 0;
     return Solid::ellipse(point("center"), length("radii", radii[0]), length("radii", radii[1]),
                           degrees * std::numbers::pi / 180);
   }
@@ -175,7 +177,8 @@ class BooleanParser {
 
   BooleanTree atom() {
     if (++atoms_ > 3 * most_shapes) {
-      throw domain_.error("shape", std::format("it has over {} parts", 3 * most_shapes), "give a mesh");
+      throw domain_.error("shape", std::format("it has over {} parts", 3 * most_shapes),
+                          "give a mesh");
     }
     if (peek() == '(') {
       ++position_;
@@ -258,10 +261,11 @@ Frame read_frame(const Settings& domain, const std::vector<std::string>& axes, c
   Frame frame{.axes = geometry_axes(axes)};
   const std::string key = nodes.defined() ? "mesh" : "shape";
   if (frame.axes.empty() || (nodes.defined() && nodes.size(1) != frame.dimension())) {
-    throw domain.error(key,
-                       std::format("it needs {} axes in space, but [domain] has {}",
-                                   nodes.defined() ? std::to_string(nodes.size(1)) : "2 or 3", join(axes)),
-                       "give bounds for x and y, or x, y and z; with a mesh, they may all be left out");
+    throw domain.error(
+        key,
+        std::format("it needs {} axes in space, but [domain] has {}",
+                    nodes.defined() ? std::to_string(nodes.size(1)) : "2 or 3", join(axes)),
+        "give bounds for x and y, or x, y and z; with a mesh, they may all be left out");
   }
   for (int k = 0; k < frame.dimension(); ++k) {
     const std::string& name = axes[frame.axes[k]];

@@ -58,11 +58,11 @@ class ExactResiduals {
     const Tensor r = on(family, family.residual, parameters);
     const auto worst = r.abs().nan_to_num(INFINITY, INFINITY).argmax().item<int64_t>();
     const double missed = root_mean_square(r);
-    Mismatch found{
-        .name = family.name,
-        .share = std::isfinite(r[worst].item<double>()) ? share_of(missed, size(family, parameters))
-                                                        : NAN,
-        .worst_at = written_point(probe_points(family, problem_)[worst], problem_)};
+    Mismatch found{.name = family.name,
+                   .share = std::isfinite(r[worst].item<double>())
+                                ? share_of(missed, size(family, parameters))
+                                : NAN,
+                   .worst_at = written_point(probe_points(family, problem_)[worst], problem_)};
     // A condition may hold at one point alone, where a small term can match a small miss by chance.
     const double least = family.role == Role::equation ? exact_rounding : exact_tolerance;
     if (!(found.share > least)) return found;

@@ -239,7 +239,8 @@ std::optional<Derivative> ambiguous_factor(const Expression& equation, const Pro
 }
 
 Family observed_in(Family family, const RegionMap& map, int region) {
-  const Tensor is_own = map.regions_at(moved_inside(map.geometry.get(), family.observed_at)) == region;
+  const Tensor is_own =
+      map.regions_at(moved_inside(map.geometry.get(), family.observed_at)) == region;
   family.observed_at = family.observed_at.index({is_own});
   family.observed = family.observed.index({is_own});
   return family;
@@ -255,8 +256,10 @@ std::vector<int> copied_fields(const Regions& regions, int fields) {
 }
 
 Problem with_copied_fields(const Problem& problem, const Regions& regions) {
-  Problem copied{
-      .axes = problem.axes, .geometry = problem.geometry, .parameters = problem.parameters, .learned = problem.learned};
+  Problem copied{.axes = problem.axes,
+                 .geometry = problem.geometry,
+                 .parameters = problem.parameters,
+                 .learned = problem.learned};
   for (const int field : copied_fields(regions, static_cast<int>(problem.fields.size()))) {
     copied.fields.push_back(problem.fields[field]);
   }

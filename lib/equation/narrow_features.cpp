@@ -493,9 +493,10 @@ FineDetail fine_detail(const Problem& problem) {
       add_detail(family.residual, problem.parameters, side ? face_of(whole, *side) : whole, detail);
       // What happens in a hole, as at a pole of the data, is of no concern.
       const auto is_far = [&](const NarrowFeature& feature) {
-        return problem.geometry && std::ranges::none_of(feature.cells, [&](const CoordinateBox& cell) {
-          return is_near_domain(problem, cell, side);
-        });
+        return problem.geometry &&
+               std::ranges::none_of(feature.cells, [&](const CoordinateBox& cell) {
+                 return is_near_domain(problem, cell, side);
+               });
       };
       std::vector<NarrowFeature>& found = detail.features;
       found.erase(std::remove_if(found.begin() + before, found.end(), is_far), found.end());

@@ -29,7 +29,8 @@ void require_inside(const Settings& entry, const Tensor& points, const Problem& 
   const Geometry& geometry = *problem.geometry;
   const Tensor own = geometry.coordinates_of(points);
   const Tensor outside =
-      (~geometry.contains(own) & (geometry.distances(own) > 1e-3 * geometry.frame().extent())).nonzero();
+      (~geometry.contains(own) & (geometry.distances(own) > 1e-3 * geometry.frame().extent()))
+          .nonzero();
   if (outside.numel() == 0) return;
   throw entry.error(
       "file",

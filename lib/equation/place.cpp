@@ -24,7 +24,8 @@ Place::Place(std::vector<Axis> axes, std::shared_ptr<const Geometry> geometry,
   }
 }
 
-Place::Place(const Problem& problem, std::vector<Side> sides, const std::optional<Expression>& where)
+Place::Place(const Problem& problem, std::vector<Side> sides,
+             const std::optional<Expression>& where)
     : Place(problem.axes, problem.geometry, std::move(sides)) {
   if (where) where_.emplace(std::vector{*where}, problem.parameters);
 }
@@ -43,7 +44,8 @@ Tensor Place::mapped(const Tensor& points) const {
   if (!geometry_) return points;
   const Frame& frame = geometry_->frame();
   const Tensor lower = at::tensor(frame.lower);
-  const Tensor unit = (geometry_->coordinates_of(points) - lower) / (at::tensor(frame.upper) - lower);
+  const Tensor unit =
+      (geometry_->coordinates_of(points) - lower) / (at::tensor(frame.upper) - lower);
   if (!is_on_parts()) return with_coordinates(points, *geometry_, geometry_->from_cube(unit));
   // The sides share the first coordinate's range.
   const int64_t count = std::ssize(parts_);

@@ -238,8 +238,8 @@ Problem read_tables(const Settings& root, const ObservationReader& read_observat
 
 /// Throws if a key looks like one of the problem's tables, which is itself absent.
 void refuse_misspelt_tables(const Settings& root) {
-  std::vector<std::string> absent = {"fields",    "domain",  "parameters", "define",
-                                     "equations", "initial", "boundary",   "data", "shapes", "tables"};
+  std::vector<std::string> absent = {"fields",  "domain",   "parameters", "define", "equations",
+                                     "initial", "boundary", "data",       "shapes", "tables"};
   std::erase_if(absent, [&](const std::string& name) { return root.has(name); });
   for (const std::string& key : root.keys()) {
     if (!nearest_name(key, absent)) continue;

@@ -25,7 +25,8 @@ class RegionDistance : public CoordinateFunction {
 
   Tensor values(const Tensor& points, const MultiIndex& orders) const override {
     if (vanishes(orders)) return at::zeros({points.size(0)}, at::kDouble);
-    const auto [levels, slopes] = geometry_->region_level(geometry_->coordinates_of(points), region_);
+    const auto [levels, slopes] =
+        geometry_->region_level(geometry_->coordinates_of(points), region_);
     for (int k = 0; k < geometry_->dimension(); ++k) {
       if (orders[geometry_->frame().axes[k]] > 0) return slopes.select(1, k);
     }
@@ -70,13 +71,14 @@ bool is_lined_by(const Geometry& geometry, int region) {
   return 2 * at::isin(cells, mesh.region_cells[region]).sum().item<int64_t>() > cells.size(0);
 }
 
-/// Negative within each of a solid's surfaces. Those that bound the domain are moved a little out of
-/// it, so that rounding does not decide which material a point of the boundary has.
+/// Negative within each of a solid's surfaces. Those that bound the domain are moved a little out
+/// of it, so that rounding does not decide which material a point of the boundary has.
 std::vector<Expression> surface_levels(const Geometry& geometry, int region) {
   const Frame& frame = geometry.frame();
   const Solid& solid = geometry.solids().solids[region + 1];
   const bool bounds = geometry.boundary_measure({2 * geometry.dimension() + region}) > 0;
-  const double shift = !bounds ? 0 : (is_lined_by(geometry, region) ? 1e-12 : -1e-12) * frame.extent();
+  const double shift =
+      !bounds ? 0 : (is_lined_by(geometry, region) ? 1e-12 : -1e-12) * frame.extent();
   std::vector<Expression> levels;
   if (const std::optional<Quadric>& quadric = solid.quadric) {
     Expression squares;
@@ -88,7 +90,8 @@ std::vector<Expression> surface_levels(const Geometry& geometry, int region) {
   }
   const Tensor& nodes = geometry.base_mesh().nodes;
   for (const HalfSpace& half : solid.half_spaces) {
-    const auto reach = nodes.mv(rows_from({half.normal}, frame.dimension())[0]).max().item<double>();
+    const auto reach =
+        nodes.mv(rows_from({half.normal}, frame.dimension())[0]).max().item<double>();
     if (!solid.quadric && reach < half.offset + frame.rounding()) continue;  // It cuts nothing off.
     levels.push_back(component_along(half.normal, {}, frame) - (half.offset + shift));
   }

@@ -33,12 +33,14 @@ Expression function_of(const std::string& name, const std::vector<Expression>& a
 
 /// By point of the boundary, how many of its conditions give values alone. Shapes: [n, 2] -> [n].
 Tensor value_conditions(const Problem& problem, const Geometry& geometry, const Tensor& own) {
-  const Tensor points = probe_points(problem.axes, {}, 1).repeat({own.size(0), 1}).index_copy(
-      1, at::tensor(geometry.frame().axes).to(at::kLong), own);
+  const Tensor points = probe_points(problem.axes, {}, 1)
+                            .repeat({own.size(0), 1})
+                            .index_copy(1, at::tensor(geometry.frame().axes).to(at::kLong), own);
   Tensor counts = at::zeros({own.size(0)}, at::kLong);
   for (const Family& family : problem.families) {
     const auto is_value = [](const Derivative& d) { return total_order(d.orders) == 0; };
-    if (family.role == Role::boundary && std::ranges::all_of(family.residual.derivatives(), is_value)) {
+    if (family.role == Role::boundary &&
+        std::ranges::all_of(family.residual.derivatives(), is_value)) {
       counts += holds_at(family, problem, points);
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
-// What a domain's boundary alone tells of a solution: it is singular at re-entrant corners and where
-// one kind of condition gives way to another, and steep around small holes.
+// What a domain's boundary alone tells of a solution: it is singular at re-entrant corners and
+// where one kind of condition gives way to another, and steep around small holes.
 
 #include <vector>
 

@@ -57,7 +57,8 @@ class Surface {
     Foot found = foot(hit->simplex, hit->at);
     // The facet's normal is a little off the true one, and so is its foot.
     const auto corners = std::span(hit->at).first(tree_.simplices()[0].dimension + 1);
-    if (quadrics_[found.facet] && (std::ranges::min(corners) > 0 || hit->distance < 1e-3 * slack_)) {
+    if (quadrics_[found.facet] &&
+        (std::ranges::min(corners) > 0 || hit->distance < 1e-3 * slack_)) {
       found = on_quadric({found.facet, p, found.normal, 0});
     }
     found.distance = norm(found.at - p);
@@ -81,14 +82,16 @@ class Surface {
 
 std::vector<std::string> face_names(const Frame& frame) {
   std::vector<std::string> names;
-  for (const std::string& axis : frame.names) names.insert(names.end(), {axis + "_min", axis + "_max"});
+  for (const std::string& axis : frame.names)
+    names.insert(names.end(), {axis + "_min", axis + "_max"});
   return names;
 }
 
 std::string identity_of(const Frame& frame, const SolidModel& model) {
   std::string text;
   for (int a = 0; a < frame.dimension(); ++a) {
-    text += std::format("{} {} {} {};", frame.axes[a], frame.names[a], frame.lower[a], frame.upper[a]);
+    text +=
+        std::format("{} {} {} {};", frame.axes[a], frame.names[a], frame.lower[a], frame.upper[a]);
   }
   const auto add = [&](const Vec3& p) { text += std::format(" {} {} {}", p[0], p[1], p[2]); };
   for (const Solid& solid : model.solids) {
@@ -112,7 +115,8 @@ void require_within(const Frame& frame, const Mesh& mesh) {
   for (int a = 0; a < frame.dimension(); ++a) {
     const auto least = mesh.nodes.select(1, a).min().item<double>();
     const auto most = mesh.nodes.select(1, a).max().item<double>();
-    if (least > frame.lower[a] - frame.rounding() && most < frame.upper[a] + frame.rounding()) continue;
+    if (least > frame.lower[a] - frame.rounding() && most < frame.upper[a] + frame.rounding())
+      continue;
     throw InputError(
         {.cause = std::format("it reaches from {} = {:g} to {:g}, beyond the bounds {:g} and {:g}",
                               frame.names[a], least, most, frame.lower[a], frame.upper[a]),
@@ -395,7 +399,8 @@ Tensor Geometry::points_inside(int64_t count, RandomStream stream) const {
   return from_cube(stream.uniform({count, dimension()}));
 }
 
-Tensor Geometry::points_on(const std::vector<int>& parts, int64_t count, RandomStream stream) const {
+Tensor Geometry::points_on(const std::vector<int>& parts, int64_t count,
+                           RandomStream stream) const {
   const Surface& surface = model_->surface(parts);
   return mapped(stream.uniform({count, dimension() - 1}), dimension(), [&](const Vec3& u) {
     const SimplexTree::Hit hit = surface.tree().from_cube(u);
@@ -417,7 +422,8 @@ Quadrature Geometry::boundary_quadrature(const std::vector<int>& parts, double s
                   [&](const Tensor& rows, int count) {
                     return facet_quadrature(model_->mesh, facets.take(rows), count);
                   });
-  rule.points = mapped(rule.points, dimension(), [&](const Vec3& p) { return surface.nearest(p)->at; });
+  rule.points =
+      mapped(rule.points, dimension(), [&](const Vec3& p) { return surface.nearest(p)->at; });
   rule.normals = normals(rule.points, parts);
   return rule;
 }
@@ -427,7 +433,8 @@ Mesh Geometry::mesh(const MeshRequest& request) const {
   MeshRequest graded = request;
   if (graded.size <= 0) graded.size = frame().extent() / 20;
   // Gmsh holds some kilobytes for each cell.
-  const double cells = (dimension() == 2 ? 2.3 : 5) * measure() / std::pow(graded.size, dimension());
+  const double cells =
+      (dimension() == 2 ? 2.3 : 5) * measure() / std::pow(graded.size, dimension());
   require_memory(2e3 * cells, std::format("a mesh of {:.2g} cells", cells), "ask for larger cells");
   const SimplexTree edges(model_->kinks.re_entrant, /*fill_space=*/false);
   graded.size_at = [&, size = graded.size](const std::array<double, 3>& p) {

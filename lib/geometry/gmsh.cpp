@@ -100,8 +100,9 @@ void GmshSession::check(int status) const {
   const std::string message = text ? text : "";
   release(text);
   if (status == 0 && message.empty()) return;
-  throw InputError({.cause = "Gmsh failed: " + (message.empty() ? "it gave no reason" : message),
-                    .remedy = "let shapes overlap or stay clear of one another, and not just touch"});
+  throw InputError(
+      {.cause = "Gmsh failed: " + (message.empty() ? "it gave no reason" : message),
+       .remedy = "let shapes overlap or stay clear of one another, and not just touch"});
 }
 
 void GmshSession::set(const char* option, double value) const {

@@ -56,10 +56,9 @@ Quadrature quadrature_on(const Mesh& mesh, const Tensor& rows, int dimension, in
 
 /// By dimension, the corners of a simplex's children among its nodes.
 const std::vector<std::vector<int64_t>> child_corners{
-    {},
-    {0, 2, 2, 1},
-    {0, 3, 5, 3, 1, 4, 5, 4, 2, 3, 4, 5},
-    {0, 4, 6, 7, 4, 1, 5, 8, 6, 5, 2, 9, 7, 8, 9, 3, 6, 8, 4, 5, 6, 8, 5, 9, 6, 8, 9, 7, 6, 8, 7, 4}};
+    {}, {0, 2, 2, 1}, {0, 3, 5, 3, 1, 4, 5, 4, 2, 3, 4, 5}, {0, 4, 6, 7, 4, 1, 5, 8, 6, 5, 2,
+                                                             9, 7, 8, 9, 3, 6, 8, 4, 5, 6, 8,
+                                                             5, 9, 6, 8, 9, 7, 6, 8, 7, 4}};
 
 Tensor children_of(const Tensor& rows, int dimension) {
   const Tensor corners = rows.index_select(1, at::tensor(child_corners[dimension]));

@@ -109,8 +109,9 @@ NamedMesh read_msh(std::string_view bytes) {
   const int dimension = element_types(gmsh, 3).empty() ? 2 : 3;
   const std::vector<int> types = element_types(gmsh, dimension);
   if (types.empty()) {
-    throw mesh_fault("it has no triangles or tetrahedra",
-                     "put the surfaces or volumes into a physical group too: Gmsh saves only those");
+    throw mesh_fault(
+        "it has no triangles or tetrahedra",
+        "put the surfaces or volumes into a physical group too: Gmsh saves only those");
   }
   const int order = types[0] == GmshSession::element_type(dimension, 2) ? 2 : 1;
   if (types != std::vector{GmshSession::element_type(dimension, order)}) {
@@ -135,8 +136,9 @@ NamedMesh read_msh(std::string_view bytes) {
     throw mesh_fault("a coordinate of a node is not finite", export_again);
   }
   if (dimension == 2 && (extents[2] > 1e-9 * extents.max()).item<bool>()) {
-    throw mesh_fault("it is a surface that does not lie in a plane of constant z",
-                     "mesh the volume and put it into a physical group, or turn it into that plane");
+    throw mesh_fault(
+        "it is a surface that does not lie in a plane of constant z",
+        "mesh the volume and put it into a physical group, or turn it into that plane");
   }
 
   NamedMesh named{.mesh = {.order = order,

@@ -114,7 +114,8 @@ Solid Solid::cylinder(const Vec3& start, const Vec3& end, double radius) {
 double Solid::level(const Vec3& p) const {
   if (!quadric && half_spaces.empty()) return polygon_level(points, p);
   double most = quadric ? quadric->level(p) : -HUGE_VAL;
-  for (const HalfSpace& half : half_spaces) most = std::max(most, dot(half.normal, p) - half.offset);
+  for (const HalfSpace& half : half_spaces)
+    most = std::max(most, dot(half.normal, p) - half.offset);
   return most;
 }
 

@@ -20,7 +20,8 @@ struct VtkArray {
 struct VtuLayout {
   int64_t points = 0;
   int64_t cells = 0;
-  /// These two tell the kind: a vertex, a quadrilateral, a hexahedron, or a simplex of order 1 or 2.
+  /// These two tell the kind: a vertex, a quadrilateral, a hexahedron, or a simplex of order 1
+  /// or 2.
   int cell_dimension = 0;
   int64_t nodes_per_cell = 1;
   /// What each point has a value of.

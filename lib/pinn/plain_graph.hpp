@@ -22,8 +22,8 @@ struct PlainStep {
   std::vector<Argument> arguments{};
 };
 
-/// The last step gives what `piecewise_values` does for the fields. Throws InputError if they need a
-/// table or a mesh. Shapes: [..., axes] -> [..., fields].
+/// The last step gives what `piecewise_values` does for the fields. Throws InputError if they need
+/// a table or a mesh. Shapes: [..., axes] -> [..., fields].
 std::vector<PlainStep> plain_graph(const std::vector<TrainedWindow>& windows,
                                    const Problem& problem);
 

@@ -111,7 +111,8 @@ Tensor draw_stratified_points(const std::vector<Axis>& axes, const std::vector<S
 
 Tensor draw_points(const Place& place, int64_t count, const RandomStream& random) {
   return place.filled(count, [&](int64_t n, int attempt) {
-    return draw_points(place.axes(), place.faces(), n, attempt == 0 ? random : random.child(attempt));
+    return draw_points(place.axes(), place.faces(), n,
+                       attempt == 0 ? random : random.child(attempt));
   });
 }
 

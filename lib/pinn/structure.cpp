@@ -257,7 +257,9 @@ std::shared_ptr<const Structure> structure_of(const Problem& problem, bool is_ma
   }
   if (!stiff.empty()) found->description.put("stiff_fields", at::tensor(stiff).view({-1, 3}));
   // From their texts, so that a stored run computes the same bits.
-  found->inputs = restored_structure(problem, found->description)->inputs;
+  const auto restored = restored_structure(problem, found->description);
+  found->inputs = restored->inputs;
+  found->input_functions = restored->input_functions;
   return found;
 }
 
@@ -269,13 +271,15 @@ std::shared_ptr<const Structure> with_inputs_of(const Structure& other, Structur
   if (other.inputs.count > 0) description.put("inputs", other.description.at("inputs"));
   structure.description = std::move(description);
   structure.inputs = other.inputs;
+  structure.input_functions = other.input_functions;
   return std::make_shared<const Structure>(std::move(structure));
 }
 
 std::shared_ptr<const Structure> restored_structure(const Problem& problem,
                                                     const State& description) {
-  Structure stored{.inputs = extra_inputs(expressions_in(description, "inputs", problem)),
-                   .description = description};
+  const std::vector<Expression> functions = expressions_in(description, "inputs", problem);
+  Structure stored{
+      .inputs = extra_inputs(functions), .input_functions = functions, .description = description};
   if (description.entries().contains("levels")) {
     stored.regions.map = RegionMap(expressions_in(description, "levels", problem),
                                    description.at("signs"), description.at("owners"));

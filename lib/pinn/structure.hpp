@@ -17,6 +17,7 @@ struct Structure {
   Regions regions{};
   std::vector<ThinLayer> layers{};
   ExtraInputs inputs{};
+  std::vector<Expression> input_functions{};  ///< What `inputs` evaluates.
 
   /// Where time is marched: the layers that are thin in time, and, in order, the times at which
   /// windows must end since the data jump there, or a pulse starts or ends.

@@ -37,7 +37,8 @@ Tensor TrainedWindow::values(const std::vector<Expression>& expressions, const P
     outputs.push_back(in_outputs(expression, problem));
   // A point on an interface is moved off it, so that its branches and its region agree.
   const Tensor own = regions() == 1 ? points
-      : moved_inside(problem.geometry.get(), points).lerp(probe_points(problem.axes)[0], 1e-12);
+                                    : moved_inside(problem.geometry.get(), points)
+                                          .lerp(probe_points(problem.axes)[0], interface_shift);
   return Readout(outputs, problem.parameters)
       .values({network, theta}, upload(own, theta.options()));
 }
@@ -57,7 +58,7 @@ std::vector<TrainedWindow> equal_windows(const Problem& problem, const Windows& 
   return trained;
 }
 
-Tensor windows_at(const std::vector<TrainedWindow>& windows, const Tensor& times) {
+std::vector<double> window_ends(const std::vector<TrainedWindow>& windows) {
   const double span = windows.back().end - windows.front().start;
   std::vector<double> ends;
   ends.reserve(windows.size());
@@ -66,7 +67,12 @@ Tensor windows_at(const std::vector<TrainedWindow>& windows, const Tensor& times
     const double shorter = std::min(windows[w].end - windows[w].start, next.end - next.start);
     ends.push_back(windows[w].end - std::min(1e-6 * span, 1e-4 * shorter));
   }
-  return at::bucketize(times.contiguous(), at::tensor(ends), /*out_int32=*/false, /*right=*/true);
+  return ends;
+}
+
+Tensor windows_at(const std::vector<TrainedWindow>& windows, const Tensor& times) {
+  return at::bucketize(times.contiguous(), at::tensor(window_ends(windows)), /*out_int32=*/false,
+                       /*right=*/true);
 }
 
 Tensor piecewise_values(const std::vector<TrainedWindow>& windows,

@@ -73,7 +73,8 @@ Tensor state_from(const ElementSolution& solution, const ElementSpace& space) {
   std::map<int, LocatedPoints> located;  // By degree.
   for (int c = 0; c < std::ssize(solution.components); ++c) {
     const NodeSet& nodes = space.nodes_of(c);
-    const auto found = located.try_emplace(nodes.basis.degree(), solution.nodes, nodes.points).first;
+    const auto found =
+        located.try_emplace(nodes.basis.degree(), solution.nodes, nodes.points).first;
     w.index_copy_(0, space.unknowns_of(c), found->second.evaluate(solution.values[0][c]));
   }
   return w;
@@ -150,7 +151,8 @@ AdaptiveElements::Level AdaptiveElements::solve_with(int degree, const StepContr
 AdaptiveElements::Level AdaptiveElements::solve_pair(StepControl control,
                                                      const Progress& progress) {
   const auto half = [&](double from) -> Progress {
-    return [&progress, from](double done, std::string_view text) { progress(from + done / 2, text); };
+    return
+        [&progress, from](double done, std::string_view text) { progress(from + done / 2, text); };
   };
   std::vector<double> steps;
   const ElementSolution lower = solve_with(options_.degree - 1, control, half(0), steps).solution;
@@ -158,7 +160,8 @@ AdaptiveElements::Level AdaptiveElements::solve_pair(StepControl control,
   ++control.refinement;
   for (const double step : steps) control.longest.push_back(0.75 * step);
   Level level = solve_with(options_.degree, control, half(0.5), steps);
-  level.coarser.values = LocatedPoints(lower.nodes, level.solution.nodes.points).evaluate(lower.values);
+  level.coarser.values =
+      LocatedPoints(lower.nodes, level.solution.nodes.points).evaluate(lower.values);
   indicators_ = error_indicators(*form_, *mesh_, level);
   return level;
 }

@@ -65,9 +65,8 @@ ReferenceSettings ElementSolver::default_settings() const {
 Tensor ElementSolver::at_all_times(const Tensor& places) const {
   if (!form_->problem().has_time()) return places;
   const Tensor times = grid_coordinates(form_->problem()).front();
-  return at::cat({times.repeat_interleave(places.size(0)).unsqueeze(1),
-                  places.repeat({times.size(0), 1})},
-                 1);
+  return at::cat(
+      {times.repeat_interleave(places.size(0)).unsqueeze(1), places.repeat({times.size(0), 1})}, 1);
 }
 
 SampledSolution ElementSolver::sampled(const elements::ElementSolution& solution,
@@ -118,21 +117,26 @@ ConvergedSolution ElementSolver::solve(const ReferenceSettings& settings, int de
     is_unbalanced = level.imbalance > std::max(30 * gap, 3 * settings.tolerance) &&
                     (gap <= settings.tolerance || level.imbalance > 0.1);
     if (is_unbalanced) {
-      throw undetermined(std::format("sources and given fluxes fail to cancel by {:.2g} of their size",
-                                     level.imbalance));
+      throw undetermined(std::format(
+          "sources and given fluxes fail to cancel by {:.2g} of their size", level.imbalance));
     }
     last = level.solution;
     return std::optional(solved);
   };
-  ConvergedSolution converged = refine(
-      {.unit = "first_cells",
-       .first_divisor = 1,
-       .step_share = 0.1,
-       .solve = solve_level,
-       .is_hopeless = [&](const SolveFailure& /*failure*/,
-                          int64_t /*size*/) { return is_unbalanced || (!last && adaptive.is_exhausted()); },
-       .name = [&](int64_t size) { return std::format("mesh {}", std::ilogb(size / settings.size) + 1); }},
-      settings, progress);
+  ConvergedSolution converged =
+      refine({.unit = "first_cells",
+              .first_divisor = 1,
+              .step_share = 0.1,
+              .solve = solve_level,
+              .is_hopeless =
+                  [&](const SolveFailure& /*failure*/, int64_t /*size*/) {
+                    return is_unbalanced || (!last && adaptive.is_exhausted());
+                  },
+              .name =
+                  [&](int64_t size) {
+                    return std::format("mesh {}", std::ilogb(size / settings.size) + 1);
+                  }},
+             settings, progress);
 
   const Tensor& given = places.all.defined() ? places.all : places.inner;
   converged.solution = sampled(*last, LocatedPoints(last->nodes, given), given);

@@ -16,9 +16,9 @@ class ElementSolver {
   /// The size is `ElementOptions::cells`, and each refinement is one more mesh.
   ReferenceSettings default_settings() const;
 
-  /// On the problem's grid, or, if that leaves the domain, at those of its points which lie strictly
-  /// inside. `degree` is as in ElementOptions. Needs a live Runtime, and is collective. Throws
-  /// SolveFailure, on every rank.
+  /// On the problem's grid, or, if that leaves the domain, at those of its points which lie
+  /// strictly inside. `degree` is as in ElementOptions. Needs a live Runtime, and is collective.
+  /// Throws SolveFailure, on every rank.
   ConvergedSolution solve(const ReferenceSettings& settings, int degree, MPI_Comm comm,
                           const Progress& progress) const;
 

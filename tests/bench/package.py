@@ -79,13 +79,25 @@ def main():
     ]:
         compare(
             f"train {problem}, {steps} {optimizer or 'default'} steps",
-            lambda p=problem, o=optimizer, n=steps: residua.train(p, optimizer=o, steps=n, progress=False),
-            ["train", problem, "--steps", steps, *(["--optimizer", optimizer] if optimizer else [])],
+            lambda p=problem, o=optimizer, n=steps: residua.train(
+                p, optimizer=o, steps=n, progress=False
+            ),
+            [
+                "train",
+                problem,
+                "--steps",
+                steps,
+                *(["--optimizer", optimizer] if optimizer else []),
+            ],
         )
     run = residua.load(Path("out.h5").rename("run.h5"))
     for n in (10, 1500):
         t, x = np.linspace(0, 1, n)[:, None], np.linspace(-1, 1, n)
-        compare(f"predict on {n} x {n}", lambda t=t, x=x: run.predict(t=t, x=x), ["predict", "run.h5", "--grid", n])
+        compare(
+            f"predict on {n} x {n}",
+            lambda t=t, x=x: run.predict(t=t, x=x),
+            ["predict", "run.h5", "--grid", n],
+        )
     for problem in ("heated-rod", "kdv"):
         compare(
             f"solve {problem}",

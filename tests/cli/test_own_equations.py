@@ -181,7 +181,9 @@ def test_check_states_the_equations_and_finds_the_slips(residua, tmp_path):
     assert "for u on x_max" in residua.json("check", "rod.toml", *one_end)["warnings"][0]
 
 
-@pytest.mark.parametrize("name", ["predator-prey", "poisson-3d", "heated-rod", "inverse-transport", "plate"])
+@pytest.mark.parametrize(
+    "name", ["predator-prey", "poisson-3d", "heated-rod", "inverse-transport", "plate"]
+)
 def test_a_shipped_example_trains_without_a_warning(residua, name):
     done = residua("train", name, "--scale", "smoke", "--json")
     assert np.isfinite(json.loads(done.stdout)["rel_l2"]) and "warning" not in done.stderr

@@ -49,7 +49,9 @@ assert MPI.COMM_WORLD.allreduce(1) == 2
 """
 
 
-@pytest.mark.parametrize(("launcher", "script"), [([], FIRST), ([*MPIRUN, "-n", "2"], LAST)], ids=["first", "last"])
+@pytest.mark.parametrize(
+    ("launcher", "script"), [([], FIRST), ([*MPIRUN, "-n", "2"], LAST)], ids=["first", "last"]
+)
 def test_beside_mpi4py_and_h5py_it_changes_nothing(launcher, script, tmp_path):
     done = subprocess.run(
         [*launcher, sys.executable, "-c", script],

@@ -39,7 +39,9 @@ def test_more_predictions_are_scored_as_the_ranked_ones_were(ranking):
         assert ranking.score(PREDICTIONS[name]) == pytest.approx(ranking.scores[:, index], 1e-12)
     whole = PREDICTIONS["model_a"]
     assert np.array_equal(ranking.score(torch.tensor(whole[:, -1])), ranking.score(whole))
-    assert np.array_equal(ranking.score(whole.transpose(2, 1, 0), axes="x,time,case"), ranking.score(whole))
+    assert np.array_equal(
+        ranking.score(whole.transpose(2, 1, 0), axes="x,time,case"), ranking.score(whole)
+    )
     with pytest.raises(residua.InputError, match="same cases"):
         ranking.score(whole[:2])
 

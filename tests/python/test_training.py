@@ -55,7 +55,13 @@ def test_arrays_of_any_kind_broadcast(run):
     assert found["u"] == pytest.approx(heat(t, x), abs=1e-4)
     assert found["flux"][:, 0] == pytest.approx(-0.1 * np.pi * heat(t[:, 0], 0.5), abs=1e-3)
     frozen = np.broadcast_to(x, (5, 7))
-    for same in (x.astype(">f8"), x[::-1].copy()[::-1], x.tolist(), frozen, x.astype(np.longdouble)):
+    for same in (
+        x.astype(">f8"),
+        x[::-1].copy()[::-1],
+        x.tolist(),
+        frozen,
+        x.astype(np.longdouble),
+    ):
         assert np.array_equal(run.predict(t=t, x=same)["u"], found["u"])
     as_tensor = run.predict(t=torch.tensor(t, requires_grad=True), x=x)["u"]
     assert torch.equal(as_tensor, torch.tensor(found["u"]))
@@ -110,7 +116,9 @@ def test_observations_in_memory_and_a_warm_start():
     assert fitted.parameters["k"] == pytest.approx(1.5, rel=1e-4)
     first = residua.train(DECAY, steps=40)
     near = {"settings": {"parameters.k": 1.501}, "steps": 1, "progress": False}
-    assert residua.train(DECAY, start=first, **near).rel_l2 < residua.train(DECAY, **near).rel_l2 / 10
+    assert (
+        residua.train(DECAY, start=first, **near).rel_l2 < residua.train(DECAY, **near).rel_l2 / 10
+    )
 
 
 def test_a_reference_has_values_between_its_points(tmp_path):
@@ -160,9 +168,13 @@ def test_the_plain_module_matches_predict_and_its_derivatives(problem, options, 
     points = torch.rand(40, len(ends), generator=torch.Generator().manual_seed(0)).double()
     points = ends[:, 0].lerp(ends[:, 1], points).requires_grad_()
     field, axis = module.fields[-1], module.axes[-1]
-    expected = run.predict({"slope": f"{field}_{axis}"}, **dict(zip(module.axes, points.T, strict=True)))
+    expected = run.predict(
+        {"slope": f"{field}_{axis}"}, **dict(zip(module.axes, points.T, strict=True))
+    )
     values = module(points)
-    torch.testing.assert_close(values.T, torch.stack([expected[name] for name in module.fields]), rtol=1e-11, atol=1e-13)
+    torch.testing.assert_close(
+        values.T, torch.stack([expected[name] for name in module.fields]), rtol=1e-11, atol=1e-13
+    )
     slopes = torch.autograd.grad(values[:, -1].sum(), points)[0][:, -1]
     torch.testing.assert_close(slopes, expected["slope"], rtol=1e-9, atol=1e-11)
     torch.save(module, tmp_path / "module.pt")

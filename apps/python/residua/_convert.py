@@ -42,7 +42,9 @@ def tensor(values: Any, name: str) -> torch.Tensor:
     if array.flags.writeable:
         return torch.from_numpy(array)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The given NumPy array is not writable")  # None is written.
+        warnings.filterwarnings(
+            "ignore", "The given NumPy array is not writable"
+        )  # None is written.
         return torch.from_numpy(array)
 
 

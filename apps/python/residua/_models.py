@@ -21,7 +21,9 @@ def bound_inputs(
     """The inputs that go by position, and those that go by name."""
     arrays = [key for key, values in inputs.items() if np.ndim(values) > 0]
     try:
-        signature = inspect.signature(model.forward if isinstance(model, torch.nn.Module) else model)
+        signature = inspect.signature(
+            model.forward if isinstance(model, torch.nn.Module) else model
+        )
     except ValueError:
         return arrays, []
     parameters = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
@@ -67,7 +69,9 @@ def batch_for(model: Callable[..., Any], values: Any, name: str, rows: range) ->
     if whole.ndim == 0 and not isinstance(model, torch.nn.Module):
         return values
     is_shared = whole.ndim == 0 or len(whole) == 1
-    batch = whole.expand(len(rows), *whole.shape[1:]) if is_shared else whole[rows.start : rows.stop]
+    batch = (
+        whole.expand(len(rows), *whole.shape[1:]) if is_shared else whole[rows.start : rows.stop]
+    )
     batch = batch.clone(memory_format=torch.contiguous_format)
     if not isinstance(model, torch.nn.Module):
         return batch.to(values.device) if isinstance(values, torch.Tensor) else batch.numpy()

@@ -98,10 +98,15 @@ class Ranking:
 
     def __repr__(self) -> str:
         cases = len(self.scores)
-        lines = [f"Ranking of {len(self.names)} models in {cases} cases of {self.settings['physics']}"]
+        lines = [
+            f"Ranking of {len(self.names)} models in {cases} cases of {self.settings['physics']}"
+        ]
         if self.decided is not None:
             scored = np.isfinite(self.scores).sum(1)
-            pairs, winners = (scored * (scored - 1)).sum() // 2, self.datasets["decided_winner"] >= 0
+            pairs, winners = (
+                (scored * (scored - 1)).sum() // 2,
+                self.datasets["decided_winner"] >= 0,
+            )
             lines.append(
                 f"Decided: the order of {self.decided.sum() // 2} of {pairs} pairs, "
                 f"and the winner in {winners.sum()} of {cases} cases"

@@ -17,7 +17,8 @@ std::vector<Expression> score_expressions(const Problem& problem) {
 Tensor sample_points(const Problem& problem, const std::vector<Axis>& box, int64_t count,
                      const RandomStream& random) {
   constexpr double groups = 16;
-  const Tensor points = draw_stratified_points(Place(problem).within(box), count, random.child("samples"));
+  const Tensor points =
+      draw_stratified_points(Place(problem).within(box), count, random.child("samples"));
   const int64_t ranges = std::ssize(parameter_axes(problem));
   const int64_t shared = ranges + (problem.has_time() ? 1 : 0);
   if (shared == 0 || fields_with_free_constants(problem).empty()) return points;

@@ -23,8 +23,8 @@ std::optional<double> blow_up_time(const Problem& problem,
                                    const std::vector<TrainedWindow>& windows) {
   const auto length = [](const TrainedWindow& window) { return window.end - window.start; };
   const auto magnitude = [&](const TrainedWindow& window) {
-    return root_mean_square(
-        window.values(field_expressions(problem), problem, Place(problem).within(window.axes_of(problem)).probes()));
+    return root_mean_square(window.values(field_expressions(problem), problem,
+                                          Place(problem).within(window.axes_of(problem)).probes()));
   };
   const TrainedWindow& shortest = *std::ranges::min_element(windows, {}, length);
   const bool blows_up = length(shortest) < 1e-4 * (shortest.start - windows.front().start) &&

@@ -1,10 +1,12 @@
 #include "pinn/gauss_newton/budget.hpp"
 
 #include <algorithm>
-
 #include <cstdlib>
 namespace residua {
-inline double knob(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
+inline double knob(const char* n, double d) {
+  const char* v = std::getenv(n);
+  return v ? std::atof(v) : d;
+}
 namespace {
 
 const double rows_per_parameter = knob("RPP", 2);

@@ -23,8 +23,10 @@ double pattern_growth_rate(const Problem& problem, const TrainedWindow& window) 
         coefficients.push_back(family.residual.partial({fourth.field, along(axis, order)}) /
                                family.residual.partial(rate));
       }
-      const Tensor means =
-          window.values(coefficients, problem, Place(problem).within(window.axes_of(problem)).probes()).nanmean(1);
+      const Tensor means = window
+                               .values(coefficients, problem,
+                                       Place(problem).within(window.axes_of(problem)).probes())
+                               .nanmean(1);
       const auto a = means.accessor<double, 1>();
       if (a[1] > 0 && a[2] > 0) fastest = std::max(fastest, a[1] * a[1] / (4 * a[2]) - a[0]);
     }

@@ -53,7 +53,8 @@ PointSource::PointSource(const Place& place, std::shared_ptr<const Locus> locus,
   for (const Side& side : sides) by_side.push_back(locus_->probes({side}));
   const Tensor own = sides.empty() ? locus_->probes() : at::cat(by_side);
   admitted_ = own.size(0) / (probes_.size(0) * std::max<double>(1, sides.size()));
-  share_ = admitted_ * (lengths_of(locus_->axes()) / lengths_of(place.axes())).prod().item<double>();
+  share_ =
+      admitted_ * (lengths_of(locus_->axes()) / lengths_of(place.axes())).prod().item<double>();
   probes_ = own.index_select(0, RandomStream(0).permutation(own.size(0)));
 }
 
@@ -91,7 +92,8 @@ PointSource::Sample PointSource::draw(int64_t count, const RandomStream& random)
     // A few points that each stand for many would be fitted, and nothing between them.
     if (kept.size(0) == 0 || (place_.has_where() && 4 * kept.size(0) < count)) {
       const Tensor points = probes_.index_select(0, at::arange(count) % probes_.size(0));
-      return {{points, at::ones({count}, at::kDouble)}, is_mapped_ ? all.origins.narrow(0, 0, count) : points};
+      return {{points, at::ones({count}, at::kDouble)},
+              is_mapped_ ? all.origins.narrow(0, 0, count) : points};
     }
     const Tensor chosen = kept.take((at::arange(count) * kept.size(0)).floor_divide(count));
     const Tensor volumes = all.volumes.take(chosen);

@@ -26,8 +26,8 @@ std::vector<Expression> derivatives_along(const Problem& problem, int axis, int 
 /// by its range, at one end of a window.
 double thinnest_front(const Problem& problem, const TrainedWindow& window, const Side& end,
                       const FieldValues& fields) {
-  const Tensor points =
-      draw_stratified_points(Place(problem, {end}).within(window.axes_of(problem)), front_probes, RandomStream(0));
+  const Tensor points = draw_stratified_points(
+      Place(problem, {end}).within(window.axes_of(problem)), front_probes, RandomStream(0));
   double thinnest = INFINITY;
   for (const auto& [field, size] : window.scales.sizes) {
     const Tensor values = fields({.field = field}, points);
@@ -56,7 +56,8 @@ void capture_shocks(Solution& solution, int64_t window) {
       3 * width >= thinnest_front(problem, solution.windows[0], {}, initial_fields(problem))) {
     return;
   }
-  const Viscosity viscosity = viscosity_for(problem, fields, Place(problem).within(own.axes_of(problem)).probes());
+  const Viscosity viscosity =
+      viscosity_for(problem, fields, Place(problem).within(own.axes_of(problem)).probes());
   for (FittedWindow& later : std::span(solution.windows).subspan(window)) {
     if (later.viscosity.length == 0) later.viscosity = viscosity;
   }
@@ -75,7 +76,8 @@ double viscous_error(const Problem& problem, const std::vector<FittedWindow>& wi
   if (first == windows.end()) return 0;
   std::vector<Axis> axes = problem.axes;
   axes.front().max = windows.back().end;
-  const Tensor points = draw_stratified_points(Place(problem).within(axes), 2 * front_probes, RandomStream(0));
+  const Tensor points =
+      draw_stratified_points(Place(problem).within(axes), 2 * front_probes, RandomStream(0));
   const auto values_of = [&](const std::vector<Expression>& expressions) {
     return piecewise_values({windows.begin(), windows.end()}, expressions, problem, points);
   };

@@ -82,7 +82,8 @@ std::vector<BoundaryPiece> boundary_pieces(const WeakForm& form, const ElementMe
     if (form.is_seam(parts)) continue;
     std::vector<int> holding;
     for (int k = 0; k < std::ssize(conditions); ++k) {
-      if (levels[k][f] >= 0 || std::ranges::find_first_of(parts, conditions[k].parts) == parts.end())
+      if (levels[k][f] >= 0 ||
+          std::ranges::find_first_of(parts, conditions[k].parts) == parts.end())
         continue;
       holding.push_back(k);
       used.insert(conditions[k].name);
@@ -112,8 +113,8 @@ BoundaryRows::BoundaryRows(const ElementSpace& space, const std::vector<Boundary
   const auto unknown_at = [&](int component, int64_t node) {
     return space.unknowns_of(component).const_data_ptr<int64_t>()[node];
   };
-  const auto diffusing = static_cast<int>(std::ranges::find_if(components, &Component::diffuses) -
-                                          components.begin());
+  const auto diffusing =
+      static_cast<int>(std::ranges::find_if(components, &Component::diffuses) - components.begin());
   // A node and its claims, by an unknown that its periodic images share.
   std::map<int64_t, std::pair<int64_t, std::vector<Claim>>> claims;
   for (const BoundaryPiece& piece : pieces) {

@@ -85,7 +85,8 @@ ElementMesh mesh_of(const ElementMesh& parent, const std::vector<ChildCell>& chi
       tags.push_back(ElementMesh::interior);
       for (int k = 0; k <= d; ++k) {
         const auto is_on_it = [&](const auto& c) { return c.first == vertex || c.second[k] == 0; };
-        if (std::ranges::all_of(child.corners, is_on_it)) tags.back() = parent_tags[child.parent][k];
+        if (std::ranges::all_of(child.corners, is_on_it))
+          tags.back() = parent_tags[child.parent][k];
       }
     }
   }
@@ -209,7 +210,8 @@ Refinement refined(const ElementMesh& mesh,
 
   const auto source_of = [&](PetscInt point) {
     PetscInt source = 0;
-    check(DMPlexTransformGetSourcePoint(transform.get(), point, nullptr, nullptr, &source, nullptr));
+    check(
+        DMPlexTransformGetSourcePoint(transform.get(), point, nullptr, nullptr, &source, nullptr));
     return source;
   };
   PetscInt first_cell = 0;

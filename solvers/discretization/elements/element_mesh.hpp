@@ -1,7 +1,7 @@
 #pragma once
 // Curved simplices, and their refinement by DMPlex. A child's shape is that of its part of the
-// parent, so refining neither moves a boundary nor spoils the order of convergence. Every rank holds
-// the whole mesh. Calls that use DMPlex need a live Runtime.
+// parent, so refining neither moves a boundary nor spoils the order of convergence. Every rank
+// holds the whole mesh. Calls that use DMPlex need a live Runtime.
 
 #include <functional>
 #include <map>
@@ -64,9 +64,10 @@ struct Refinement {
   Tensor kept;     ///< The new index of each old vertex.
 };
 
-/// Halves all edges of the marked cells or edges, and as many others as keep the mesh conforming, by
-/// Plaza and Carey's skeleton-based refinement.
-Refinement refined(const ElementMesh& mesh, const std::vector<std::pair<int64_t, CornerSet>>& marks);
+/// Halves all edges of the marked cells or edges, and as many others as keep the mesh conforming,
+/// by Plaza and Carey's skeleton-based refinement.
+Refinement refined(const ElementMesh& mesh,
+                   const std::vector<std::pair<int64_t, CornerSet>>& marks);
 /// Shape: [cells], bool.
 Refinement refined(const ElementMesh& mesh, const Tensor& is_marked);
 

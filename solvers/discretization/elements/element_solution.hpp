@@ -20,7 +20,8 @@ struct ElementSolution {
   /// The component of which a derivative is one in space alone, if any.
   std::optional<int> component_for(const Problem& problem, const Derivative& derivative) const;
   /// Such a derivative, of at most second order in space. Shape: [frames, points].
-  Tensor at(const LocatedPoints& points, const Problem& problem, const Derivative& derivative) const;
+  Tensor at(const LocatedPoints& points, const Problem& problem,
+            const Derivative& derivative) const;
 };
 
 }  // namespace residua::elements

@@ -7,8 +7,8 @@
 namespace residua::elements {
 namespace {
 
-/// Nodes are numbered in the order of the cells. The corners of every cell rise, so those that share
-/// an edge or a facet list its nodes in the same order.
+/// Nodes are numbered in the order of the cells. The corners of every cell rise, so those that
+/// share an edge or a facet list its nodes in the same order.
 NodeSet nodes_on(const ElementMesh& mesh, const Tensor& plex, int degree) {
   NodeSet nodes{Lagrange(mesh.dimension(), degree)};
   std::vector<int64_t> counts(mesh.whole_cell() + 1);

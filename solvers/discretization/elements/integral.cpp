@@ -25,7 +25,8 @@ std::pair<Tensor, Tensor> gauss_rule(int dimension, int degree) {
           copy(weights, count) / (1 << dimension)};
 }
 
-/// The nodes of cells, in the order that they have once a given corner changes place with the first.
+/// The nodes of cells, in the order that they have once a given corner changes place with the
+/// first.
 Tensor turned(const NodeSet& nodes, const Tensor& cells, const Tensor& corners) {
   const Tensor chosen = nodes.cells.index_select(0, cells);
   if (!corners.defined()) return chosen;
@@ -85,7 +86,8 @@ Integral::Integral(const ElementSpace& space, const std::vector<WeakTerm>& terms
 
   for (int c = 0; c < std::ssize(form.components()); ++c) {
     const NodeSet& own = space.nodes_of(c);
-    tables_.push_back(at::cat({own.basis.tabulate(places).unsqueeze(0), own.basis.gradients(places)}));
+    tables_.push_back(
+        at::cat({own.basis.tabulate(places).unsqueeze(0), own.basis.gradients(places)}));
     unknowns_.push_back(space.unknowns_of(c).take(turned(own, cells, facets)));
   }
   const Tensor shapes = space.nodes().points.index({turned(space.nodes(), cells, facets)});
@@ -122,7 +124,8 @@ std::vector<Tensor> Integral::inputs_at(const Instant& at) const {
     }
     Tensor& reference = tabulated[{c, is_rate}];
     if (!reference.defined()) {
-      reference = state.take(unknowns_[c]).expand({tables_[c].size(0), -1, -1}).bmm(tables_[c].mT());
+      reference =
+          state.take(unknowns_[c]).expand({tables_[c].size(0), -1, -1}).bmm(tables_[c].mT());
     }
     if (!along) {
       inputs.push_back(reference[0]);

@@ -86,8 +86,8 @@ class LevelFitter {
 
   /// Nothing if that takes too many cells.
   std::optional<ElementMesh> fit(ElementMesh mesh, int64_t tag) const {
-    const bool is_region = form_.problem().geometry &&
-                           (signs_on(mesh) == 0).sum().item<int64_t>() > mesh.dimension();
+    const bool is_region =
+        form_.problem().geometry && (signs_on(mesh) == 0).sum().item<int64_t>() > mesh.dimension();
     if (is_region && crossings_in(mesh).empty()) return mesh;
     for (int pass = 0; pass < 12; ++pass) {
       const Tensor is_coarse = misses_curvature(mesh);
@@ -111,9 +111,10 @@ class LevelFitter {
     const Tensor at_vertices = values(mesh.vertices());
     const Tensor at_corners = at_vertices.take(mesh.cells);
     const Tensor ranges = (at_corners.amax(1) - at_corners.amin(1)).nan_to_num(0, 0, 0);
-    const Tensor scales = at::zeros_like(at_vertices)
-                              .scatter_reduce_(0, mesh.cells.flatten(),
-                                               ranges.repeat_interleave(mesh.dimension() + 1), "amax");
+    const Tensor scales =
+        at::zeros_like(at_vertices)
+            .scatter_reduce_(0, mesh.cells.flatten(),
+                             ranges.repeat_interleave(mesh.dimension() + 1), "amax");
     return at_vertices.sign() * (at_vertices.abs() > 1e-7 * scales);
   }
 
@@ -158,7 +159,8 @@ class LevelFitter {
 
   ElementMesh snapped(const ElementMesh& mesh) const {
     const std::map<VertexSet, Crossing> crossings = crossings_in(mesh);
-    std::multimap<double, std::pair<VertexSet, const Crossing*>> nearest;  // With its near end first.
+    std::multimap<double, std::pair<VertexSet, const Crossing*>>
+        nearest;  // With its near end first.
     for (const auto& [edge, crossing] : crossings) {
       nearest.emplace(crossing.share, std::pair(edge, &crossing));
       nearest.emplace(1 - crossing.share, std::pair(VertexSet{edge[1], edge[0]}, &crossing));
@@ -205,9 +207,10 @@ class LevelFitter {
     const Tensor is_above = values(mesh.corners().mean(1)) > 0;
     const Tensor is_on = signs_on(mesh).take(mesh.cells) == 0;
     const int d = mesh.dimension();
-    const Tensor facets =
-        plex_points(mesh).index_select(1, int64_t{mesh.whole_cell()} - at::pow(2, at::arange(d + 1)));
-    const Tensor above = facets.flatten().bincount(is_above.repeat_interleave(d + 1).to(at::kDouble));
+    const Tensor facets = plex_points(mesh).index_select(
+        1, int64_t{mesh.whole_cell()} - at::pow(2, at::arange(d + 1)));
+    const Tensor above =
+        facets.flatten().bincount(is_above.repeat_interleave(d + 1).to(at::kDouble));
     const Tensor is_new = (above.take(facets) == 1) & (mesh.tags == ElementMesh::interior) &
                           (is_on.sum(1, /*keepdim=*/true) - is_on.to(at::kLong) == d);
     std::set<VertexSet> bent = mesh.closure_of(is_new);
@@ -253,7 +256,8 @@ ElementMesh fitted_to_branches(const WeakForm& form, ElementMesh mesh) {
   const int64_t needed = std::ssize(levels);
   for (const Family& family : form.problem().families) add_those_of(family.residual);
   for (int64_t k = 0; k < std::ssize(levels); ++k) {
-    const auto fitted = LevelFitter(form, levels[k]).fit(mesh, ElementMesh::first_interface - 1 - k);
+    const auto fitted =
+        LevelFitter(form, levels[k]).fit(mesh, ElementMesh::first_interface - 1 - k);
     if (!fitted && k < needed) throw NotCovered("no mesh could follow the `where` of a condition");
     mesh = fitted.value_or(mesh);
   }

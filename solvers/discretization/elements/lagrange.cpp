@@ -28,7 +28,8 @@ int64_t Lagrange::corner(int k) const {
 
 Tensor Lagrange::points() const {
   std::vector<double> all;
-  for (const Node& node : nodes_) all.insert(all.end(), node.begin(), node.begin() + dimension_ + 1);
+  for (const Node& node : nodes_)
+    all.insert(all.end(), node.begin(), node.begin() + dimension_ + 1);
   return at::tensor(all, at::kDouble).view({size(), -1}) / degree_;
 }
 

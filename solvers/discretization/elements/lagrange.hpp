@@ -13,7 +13,8 @@ namespace residua::elements {
 using Barycentric = std::array<double, 4>;
 
 /// The Lagrange polynomials of one degree on a simplex with evenly spaced nodes, by Silvester's
-/// product formula. Unlike a PetscFE they need no Runtime, so a stored solution can be read anywhere.
+/// product formula. Unlike a PetscFE they need no Runtime, so a stored solution can be read
+/// anywhere.
 class Lagrange {
  public:
   static constexpr int max_degree = 6;

@@ -72,8 +72,8 @@ class CellFinder {
   double move(Barycentric& place, const std::array<Triple, 3>& j, const Triple& gap) const {
     double moved = 0;
     for (int r = 0; r < dimension(); ++r) {
-      const double step = triple_product(gap, j[(r + 1) % 3], j[(r + 2) % 3]) /
-                          triple_product(j[0], j[1], j[2]);
+      const double step =
+          triple_product(gap, j[(r + 1) % 3], j[(r + 2) % 3]) / triple_product(j[0], j[1], j[2]);
       place[r + 1] += step;
       place[0] -= step;
       moved += std::abs(step);
@@ -147,8 +147,8 @@ Tensor LocatedPoints::weights(const std::vector<int>& along) const {
   shapes = shapes - shapes.slice(1, 0, 1);
   const Tensor reference = basis_.gradients(barycentric_);
   // d xi_r / d x_a. Shape: [a, r, n, 1].
-  const Tensor inverses =
-      determinants_and_inverses(at::einsum("rpn,pna->rap", {reference, shapes})).second.unsqueeze(3);
+  const Tensor inverses = determinants_and_inverses(at::einsum("rpn,pna->rap", {reference, shapes}))
+                              .second.unsqueeze(3);
   const auto slope_along = [&](int a) { return (inverses[a] * reference).sum(0); };
   if (along.size() == 1) return slope_along(along[0]);
 
@@ -156,7 +156,8 @@ Tensor LocatedPoints::weights(const std::vector<int>& along) const {
   Tensor second = at::zeros_like(reference[0]);
   for (int r = 0; r < basis_.dimension(); ++r) {
     for (int s = 0; s < basis_.dimension(); ++s) {
-      second += inverses[along[0]][r] * inverses[along[1]][s] * basis_.tabulate(barycentric_, {r, s});
+      second +=
+          inverses[along[0]][r] * inverses[along[1]][s] * basis_.tabulate(barycentric_, {r, s});
     }
   }
   const Tensor bending = at::einsum("pn,pna->ap", {second, shapes}).unsqueeze(2);

@@ -365,7 +365,8 @@ void WeakForm::add_essential(const Expression& residual, BoundaryForm& form) con
       }
       direction[first_component(field) + order] = weight;
     }
-    form.essential.push_back({{direction.begin()->first}, order == 0 ? residual : residual.along(0)});
+    form.essential.push_back(
+        {{direction.begin()->first}, order == 0 ? residual : residual.along(0)});
   }
 }
 
@@ -433,7 +434,8 @@ BoundaryForm WeakForm::boundary_form(const std::vector<int>& holding,
   }
   const Expression determinant = determinant_of(m);
   if (is_zero(determinant)) {
-    throw NotCovered(place + " the conditions do not give each field a value or a normal derivative");
+    throw NotCovered(place +
+                     " the conditions do not give each field a value or a normal derivative");
   }
 
   BoundaryForm form;

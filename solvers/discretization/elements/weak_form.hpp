@@ -1,6 +1,6 @@
 #pragma once
-// A problem as finite elements read it. Each equation is written f0 - div f1 = 0, where neither part
-// has a second derivative, and for a test function v becomes
+// A problem as finite elements read it. Each equation is written f0 - div f1 = 0, where neither
+// part has a second derivative, and for a test function v becomes
 //
 //     int f0 v + f1 . grad v - int_boundary (f1 . n - L g) v = 0.
 //

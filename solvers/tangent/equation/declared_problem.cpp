@@ -114,8 +114,10 @@ DeclaredProblem::DeclaredProblem(Value posed)
 void DeclaredProblem::require_rankable() const {
   const Settings root(posed_);
   if (!is_plain_box(written_)) {
-    throw root.error("domain", "the problem cannot be ranked on a grid: it has a shape, or a condition on part of a side",
-                     "rank it on a box, with conditions on whole sides");
+    throw root.error(
+        "domain",
+        "the problem cannot be ranked on a grid: it has a shape, or a condition on part of a side",
+        "rank it on a box, with conditions on whole sides");
   }
   if (const auto ranges = parameter_axes(written_); !ranges.empty()) {
     const std::string& name = ranges.front().name;

@@ -21,8 +21,8 @@ ContinuousSolution exact_solution(const std::string& text) {
 }
 
 ContinuousSolution trained_solution(const std::string& text) {
-  return ContinuousSolution(
-      TrainedModel(train(TrainingJob(with_best_recipe(parse_toml("fields = ['u']\n" + text, ""))))));
+  return ContinuousSolution(TrainedModel(
+      train(TrainingJob(with_best_recipe(parse_toml("fields = ['u']\n" + text, ""))))));
 }
 
 QuantityReader reader_of(const ContinuousSolution& solution) {
@@ -166,7 +166,8 @@ TEST(Slices, LeaveTwoAxesOfSpaceAndRunOverOneOther) {
   const auto counts = [](const std::vector<std::string>& names, const Slices& given) {
     std::vector<Axis> axes;
     axes.reserve(names.size());
-    for (const std::string& name : names) axes.push_back({.name = name, .is_parameter = name == "Re"});
+    for (const std::string& name : names)
+      axes.push_back({.name = name, .is_parameter = name == "Re"});
     std::string text;
     for (const auto& [name, values] : shown_slices(axes, given, nullptr, 4)) {
       text += name + std::to_string(values.size());

@@ -122,7 +122,8 @@ TEST(Meshes, AreGradedAndRefinedAndLeaveTheProcessAlone) {
     const Quadrature layer = cell_quadrature(one, one.region_cells[2], 3);
     EXPECT_NEAR(layer.weights.sum().item<double>(), 2 - 0.02 * pi, 1e-4);
     const Quadrature step = facet_quadrature(one, one.part_facets[4], 2);
-    EXPECT_NEAR(step.points.select(1, 0).square().dot(step.weights).item<double>(), 20.0 / 3, 1e-12);
+    EXPECT_NEAR(step.points.select(1, 0).square().dot(step.weights).item<double>(), 20.0 / 3,
+                1e-12);
   }
 }
 
@@ -192,7 +193,8 @@ TEST(Meshes, ThatAreNoneAreRefused) {
   EXPECT_THAT(refusal_of(""), HasSubstr("does not start with $MeshFormat"));
   EXPECT_THAT(refusal_of(two_halves.substr(0, 250)), HasSubstr("cut short"));
   EXPECT_THAT(refusal_of(with("2 6 5\n", "2 6 55\n")), HasSubstr("Gmsh failed"));
-  EXPECT_THAT(refusal_of(with("6 2 2 4 2 2 6 5", "6 3 2 4 2 2 3 6 5")), HasSubstr("not all triangles"));
+  EXPECT_THAT(refusal_of(with("6 2 2 4 2 2 6 5", "6 3 2 4 2 2 3 6 5")),
+              HasSubstr("not all triangles"));
   EXPECT_THAT(refusal_of(with("6 1 1 0", "6 1 1 1")), HasSubstr("does not lie in a plane"));
   EXPECT_EQ(refusal_of("\xEF\xBB\xBF" + with("8\n", "8\r\n")), "no error");
 }
@@ -216,10 +218,12 @@ TEST(Normals, PointOutOfTheDomain) {
 
 TEST(Normals, OfAPlainBoxAreNumbers) {
   const Problem problem =
-      laplace_with(rectangle + "boundary = [{ name = 'w', sides = 'box', residual = 'dn(u) + u' }]\n"
-                               "weights.w = 3");
+      laplace_with(rectangle +
+                   "boundary = [{ name = 'w', sides = 'box', residual = 'dn(u) + u' }]\n"
+                   "weights.w = 3");
   EXPECT_TRUE(is_plain_box(problem));
-  ASSERT_THAT(names_of(problem.families), ElementsAre("pde", "w_x_min", "w_x_max", "w_y_min", "w_y_max"));
+  ASSERT_THAT(names_of(problem.families),
+              ElementsAre("pde", "w_x_min", "w_x_max", "w_y_min", "w_y_max"));
   EXPECT_EQ(problem.families[3].weight, 3);
   EXPECT_EQ(written(problem.families[3].residual.partial({.orders = {0, 1}}), problem), "-1");
 }

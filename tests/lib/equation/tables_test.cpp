@@ -78,7 +78,8 @@ TEST_F(Tables, CubicOnesReproduceCubicsOnUnevenGrids) {
 TEST_F(Tables, APeriodicAxisWrapsAround) {
   const Tensor nodes = even(33).slice(0, 0, -1);
   write(nodes.unsqueeze(1), (2 * std::numbers::pi * nodes).sin());
-  EXPECT_LT(error(table("cubic", "domain.periodic = 'x'"), (2 * std::numbers::pi * x_).sin()), 1e-5);
+  EXPECT_LT(error(table("cubic", "domain.periodic = 'x'"), (2 * std::numbers::pi * x_).sin()),
+            1e-5);
   EXPECT_THAT(refusal("cubic"), HasSubstr("does not cover the domain"));
 }
 
@@ -100,14 +101,16 @@ TEST_F(Tables, ScatteredOnesReproducePlanesAndMeetTheirData) {
 
 TEST_F(Tables, BoundsHoldAndTighten) {
   const Tensor nodes = grid_points({even(12), even(7)});
-  for (const auto& [kind, places] : {std::pair("linear", nodes), {"cubic", nodes}, {"linear", points_}}) {
+  for (const auto& [kind, places] :
+       {std::pair("linear", nodes), {"cubic", nodes}, {"linear", points_}}) {
     write(places, RandomStream(2).normal({places.size(0)}));
     for (const Expression& k : {table(kind), table(kind).along(1)}) {
       for (const double width : {0.3, 1e-9}) {
         const Tensor from = points_ * 0.69 + 0.003;
         const auto [lower, upper] = bounds_over(k, {}, from, from + width);
         const Tensor within = values_at(k, {}, from + width * points_.flip(0));
-        EXPECT_TRUE(((lower - 1e-9 <= within) & (within <= upper + 1e-9)).all().item<bool>()) << kind;
+        EXPECT_TRUE(((lower - 1e-9 <= within) & (within <= upper + 1e-9)).all().item<bool>())
+            << kind;
         EXPECT_LT((upper - lower).max().item<double>(), 1e5 * width) << kind;
       }
     }
@@ -136,7 +139,8 @@ TEST_F(Tables, DataAreNeededOnlyWhereTheyAreUsed) {
   write(even(5, 0, 0.5).unsqueeze(1), even(5));
   EXPECT_THAT(refusal("linear"), AllOf(HasSubstr("`tables.k`"), HasSubstr("x from 0 to 0.5")));
   EXPECT_EQ(refusal("linear", "equations.pde = 'u_xx + where(x < 0.5, k, 1)'"), "no error");
-  EXPECT_THAT(refusal("linear", "equations.pde = 'u_xx + where(k < 0.5, 2, 1)'"), HasSubstr("cover"));
+  EXPECT_THAT(refusal("linear", "equations.pde = 'u_xx + where(k < 0.5, 2, 1)'"),
+              HasSubstr("cover"));
   EXPECT_THAT(refusal("linear", "tables.k.column = 'q'"), HasSubstr("no column is named `q`"));
   EXPECT_THAT(refusal("linear", "tables.k.sha256 = 'abc'"), HasSubstr("has the checksum"));
   EXPECT_THAT(refusal("linear", "tables.k.file = 'gone.csv'"), HasSubstr("there is no file"));
@@ -196,7 +200,8 @@ TEST(Steps, BranchesKeepTheValuesAndTheSlopes) {
       {"floor(atan2(t - 0.5, x - 3)*4/pi)", (angle * 4 / std::numbers::pi).floor()},
       {"diff(atan2(t, x), x)", -t / (t.square() + x.square())}};
   for (const auto& [text, expected] : cases) {
-    const Problem problem = heat_problem(std::format("equations.pde = 'u_t + {0}'\nscore.s = 'u + {0}'", text));
+    const Problem problem =
+        heat_problem(std::format("equations.pde = 'u_t + {0}'\nscore.s = 'u + {0}'", text));
     for (const Expression& found : {problem.families[0].residual, problem.scores[0].expression}) {
       EXPECT_LT(relative_error(values_at(found, {}, points), expected), 1e-13) << text;
     }
@@ -205,8 +210,10 @@ TEST(Steps, BranchesKeepTheValuesAndTheSlopes) {
 
 TEST(Steps, TheirNamesStayFreeForParameters) {
   const Problem problem = heat_problem(
-      "parameters = { floor = 2.5, mod = 2, atan2 = 1 }\nequations.pde = 'u_t + mod(floor, mod) + atan2'");
-  const Tensor found = values_at(problem.families[0].residual, problem.parameters, at::zeros({1, 2}, at::kDouble));
+      "parameters = { floor = 2.5, mod = 2, atan2 = 1 }\nequations.pde = 'u_t + mod(floor, mod) + "
+      "atan2'");
+  const Tensor found =
+      values_at(problem.families[0].residual, problem.parameters, at::zeros({1, 2}, at::kDouble));
   EXPECT_EQ(found.item<double>(), 1.5);
 }
 
