@@ -4,6 +4,7 @@
 #include <format>
 
 #include "equation/axes.hpp"
+#include "io/scattered_points.hpp"
 #include "jobs/figures/domain_scene.hpp"
 #include "jobs/figures/shown_solutions.hpp"
 #include "jobs/figures/slicing.hpp"

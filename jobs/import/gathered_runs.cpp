@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/memory.hpp"
+#include "equation/domain.hpp"
 #include "jobs/import/problem_difference.hpp"
 #include "jobs/training/run_file.hpp"
 #include "jobs/training/trained_model.hpp"
@@ -21,6 +22,8 @@ using Shape = std::vector<int64_t>;
 /// A grid will do once halving it moves the solution by less than this share of the best run's
 /// error. Its own error is then, at fourth order, a fiftieth of that run's.
 constexpr double resolved_share = 0.3;
+
+constexpr int64_t points_in_shapes = 4096;
 
 /// By the number of axes in space.
 struct GridLadder {
@@ -83,7 +86,8 @@ class Gatherer {
     problem_ = declared_.for_case(inputs_).problem;
     for (const ModelRequest& model : request.models) open_run(model);
     // One case is cheap to solve in full, and a PINN is compared at all times.
-    attributes_ = Value::Table{{"physics", "equation"}, {"correction", "full"}};
+    attributes_ = Value::Table{{"physics", "equation"}};
+    if (is_plain_box(problem_)) attributes_["correction"] = "full";
     if (problem_.has_time()) attributes_["task"] = "trajectory";
     attributes_.merge(request.settings);
     attributes_.erase("grid");
@@ -91,7 +95,7 @@ class Gatherer {
   }
 
   GatheredRuns gather(const Progress& progress) && {
-    const Sampling sampling = given_.has("grid") ? sample(read_grid()) : refine_grid(progress);
+    const Sampling sampling = choose_sampling(progress);
     family_for(sampling)->pose(inputs_);
     GatheredRuns gathered{
         .attributes = attributes_,
@@ -103,7 +107,7 @@ class Gatherer {
           {.name = request_.models[i].name,
            .predict = [=](const InputBatch&) { return prediction.unsqueeze(0); }});
     }
-    for (std::size_t a = 0; a < problem_.axes.size(); ++a) {
+    for (std::size_t a = 0; a < sampling.coordinates.size(); ++a) {
       gathered.coordinates[problem_.axes[a].name] = sampling.coordinates[a];
     }
     return gathered;
@@ -131,9 +135,7 @@ class Gatherer {
                         .remedy = "gather runs of one problem, and name it with the same --scale "
                                   "and --set as in training"});
     }
-    Tensor point = at::empty({1, std::ssize(problem_.axes)}, at::kDouble);
-    for (int64_t a = 0; a < point.size(1); ++a) point[0][a] = problem_.axes[a].max;
-    if (run.count_outside(point) > 0) {
+    if (problem_.has_time() && run.end() < problem_.axes.front().max) {
       notes_.push_back(std::format(
           "`{}` was not trained up to the last time, but is judged on all times", model.name));
     }
@@ -161,17 +163,49 @@ class Gatherer {
     return grid;
   }
 
+  Sampling choose_sampling(const Progress& progress) {
+    if (!is_plain_box(problem_)) return sample_at_points();
+    return given_.has("grid") ? sample(read_grid()) : refine_grid(progress);
+  }
+
+  /// Their coordinates become inputs.
+  Sampling sample_at_points() {
+    if (given_.has("grid")) {
+      throw given_.error("grid", "does not apply, since no grid follows this problem's boundary",
+                         "leave it out, and the runs are compared at points of the domain");
+    }
+    Tensor points = geometry_of(problem_)->points_inside(points_in_shapes, RandomStream(0));
+    for (int64_t a = 0; const Axis& axis : space_axes(problem_)) {
+      inputs_[axis.name] = points.select(1, a++).contiguous();
+    }
+    Sampling sampling{.grid = {points_in_shapes}};
+    if (problem_.has_time()) {
+      const Axis& time = problem_.axes.front();
+      const int64_t frames = ladders.at(points.size(1)).frames;
+      const Tensor times = at::linspace(time.min, time.max, frames, at::kDouble);
+      sampling.grid.insert(sampling.grid.begin(), frames);
+      sampling.coordinates = {times};
+      points = at::cat({times.repeat_interleave(points_in_shapes).unsqueeze(1), points.repeat({frames, 1})}, 1);
+    }
+    sampling.predictions = predictions_at(points, sampling.grid);
+    return sampling;
+  }
+
+  std::vector<Tensor> predictions_at(const Tensor& points, Shape shape) const {
+    if (problem_.fields.size() > 1) shape.push_back(std::ssize(problem_.fields));
+    std::vector<Tensor> predictions(runs_.size());
+    std::ranges::transform(runs_, predictions.begin(), [&](const TrainedModel& run) {
+      return run.predict(points).t().reshape(shape).contiguous();
+    });
+    return predictions;
+  }
+
   Sampling sample(const Shape& grid) const {
     Problem gridded = problem_;
     gridded.grid = grid;
     gridded.repeats_ends = false;
     Sampling sampling{.grid = grid, .coordinates = grid_coordinates(gridded)};
-    Shape shape = grid;
-    if (problem_.fields.size() > 1) shape.push_back(std::ssize(problem_.fields));
-    const Tensor points = grid_points(sampling.coordinates);
-    for (const TrainedModel& run : runs_) {
-      sampling.predictions.push_back(run.predict(points).t().reshape(shape).contiguous());
-    }
+    sampling.predictions = predictions_at(grid_points(sampling.coordinates), grid);
     return sampling;
   }
 

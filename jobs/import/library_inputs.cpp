@@ -70,6 +70,22 @@ AxisNames input_axes(AxisNames candidate, std::size_t per_case) {
   return candidate;
 }
 
+/// Coordinates that all cases share, as the only case.
+StoredArray as_one_case(const StoredArray& vector) {
+  const Tensor values = vector.read_whole().unsqueeze(0);
+  return stored_tensor(values, vector.file, vector.place);
+}
+
+/// Whether coordinates are those of listed points. A grid's never turn back along the last axis.
+bool list_points(const std::optional<StoredArray>& x, const std::optional<StoredArray>& y) {
+  if (!x || !y || x->shape != y->shape || x->shape.empty() || x->shape.size() > 2) return false;
+  const auto turns_back = [](const StoredArray& array) {
+    const Tensor steps = (array.shape.size() == 1 ? array.read_whole() : array.read_slice(0, 0)).diff();
+    return (steps > 0).any().item<bool>() && (steps < 0).any().item<bool>();
+  };
+  return turns_back(*x) || turns_back(*y);
+}
+
 StoredArray first_predictions(const ImportRequest& request) {
   const ModelRequest& model = request.models.at(0);
   if (!model.values.defined() && torch_format(model.file) == TorchFormat::script) {
@@ -183,6 +199,10 @@ void LibraryInputs::lay_settings_over(const ImportRequest& request) {
                                            pdebench_->physics(), request.physics),
                       .remedy = "name that physics"});
   }
+  if (attributes_.find("problem") && !attributes_.find("models_on") &&
+      list_points(find("x"), find("y"))) {
+    attributes_["models_on"] = "points";
+  }
   stated_ = attributes_;
   if (is_for_calibration_) {
     const std::optional<StoredArray> initial = find("initial");
@@ -242,7 +262,7 @@ void LibraryInputs::find_grid(const ImportRequest& request) {
 /// From `initial`, or else a coefficient field, or else the first model's predictions.
 void LibraryInputs::find_declared_grid(const ImportRequest& request) {
   const DeclaredProblem declared{Settings(attributes_)};
-  const int64_t space = count_space_axes(axes_);
+  const int64_t space = count_space_axes(axes_) + std::ranges::count(axes_, "point");
   const auto make_room_for_fields = [&](const StoredArray& stored, int64_t others) {
     if (!kind_.may_add_fields() || axes_per_case(stored) <= others) return;
     kind_.axes.push_back({"field"});
@@ -330,9 +350,11 @@ void LibraryInputs::check_named_inputs(const ImportRequest& request) const {
 }
 
 void LibraryInputs::open_input(InputLayout& layout, const ImportRequest& request) {
-  const std::optional<StoredArray> stored = find(layout.name);
-  if (!stored && (layout.optional || is_for_calibration_)) return;
+  std::optional<StoredArray> stored = find(layout.name);
+  if (!stored && !layout.is_coordinate && (layout.optional || is_for_calibration_)) return;
+  if (!stored && layout.is_coordinate) throw missing_coordinate(layout.name);
   if (!stored) throw missing(layout.name);
+  if (layout.is_coordinate && stored->shape.size() == 1) stored = as_one_case(*stored);
   if (is_one_number(*stored)) {
     const auto number = stored->read_slice(0, 0).item<double>();
     constants_[layout.name] = at::full(layout.shape, number, at::kDouble);
@@ -415,13 +437,19 @@ void LibraryInputs::look_for_mask() {
   first.batch_size = std::min(cases_.batch_size, usual_examples);
   for (const auto& [name, fields] : first.batch_from(first.range.first).inputs) {
     const auto labels = mask_labels(fields);
-    if (name == "initial" || !labels || (*labels)[0] > 0) continue;
+    if (name == "initial" || is_coordinate(name) || !labels || (*labels)[0] > 0) continue;
     mask_advice_ = std::format(
         "`{}` holds only {:g} and {:g}, as a mask does. To fit the values that these stand for, "
         "run `residua calibrate` on about ten solved examples, and add --calibration FILE here",
         name, (*labels)[0], (*labels)[1]);
     notes_.push_back(mask_advice_);
   }
+}
+
+bool LibraryInputs::is_coordinate(const std::string& input) const {
+  return std::ranges::any_of(layouts_, [&](const InputLayout& layout) {
+    return layout.is_coordinate && layout.name == input;
+  });
 }
 
 bool LibraryInputs::has_fields() const {
@@ -468,6 +496,14 @@ InputError LibraryInputs::missing(const std::string& input) const {
       {.file = path(),
        .cause = std::format("lacks the input `{}` of {}; {}", input, kind_.name, holds),
        .remedy = remedy});
+}
+
+InputError LibraryInputs::missing_coordinate(const std::string& axis) const {
+  return InputError(
+      {.file = path(),
+       .cause = std::format("lacks `{}`, the coordinate of the points that the models lie on", axis),
+       .remedy = std::format("store it in the file of --inputs, as [point] or [case, point]; name "
+                             "another array with --input {}=ARRAY", axis)});
 }
 
 std::unique_ptr<PhysicsFamily> LibraryInputs::make_family(const Settings& attributes,

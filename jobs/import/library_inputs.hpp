@@ -73,7 +73,9 @@ class LibraryInputs {
   /// The input whose shape tells the grid. Nothing if all are numbers.
   std::optional<std::string> grid_input(const ImportRequest& request) const;
   std::optional<StoredArray> find(const std::string& input) const;
+  bool is_coordinate(const std::string& input) const;
   InputError missing(const std::string& input) const;
+  InputError missing_coordinate(const std::string& axis) const;
   std::unique_ptr<PhysicsFamily> make_family(const Settings& attributes, int64_t frames) const;
   CaseInputs read_stored(int64_t index) const;
   CaseInputs converted(CaseInputs inputs, const std::string& place) const;

@@ -17,7 +17,7 @@ StoredArray stored_packed(const PackedArray& array, const Path& path, const std:
   const auto read_slice = [array](int64_t axis, int64_t index) {
     return widened(array.shape().empty() ? array.read() : array.read_slice(axis, index));
   };
-  return {.file = path, .place = place, .shape = array.shape(), .read_slice = read_slice};
+  return {.file = path, .place = place, .shape = array.shape(), .read_slice = read_slice, .read_whole = [array] { return widened(array.read()); }};
 }
 
 StoredArray stored_npy(const SharedBytes& bytes, const Path& path, const std::string& place) {
@@ -37,6 +37,7 @@ StoredArray stored_dataset(const std::shared_ptr<const Hdf5Reader>& file, const 
                                                                          int64_t index) {
     return (is_scalar ? file->read(name) : file->read_slice(name, axis, index)).to(type);
   };
+  array.read_whole = [file, name, type] { return file->read(name).to(type); };
   return array;
 }
 
@@ -103,6 +104,7 @@ StoredArray stored_tensor(const Tensor& tensor, const Path& file, const std::str
   array.read_slice = [tensor](int64_t axis, int64_t index) {
     return widened(tensor.dim() == 0 ? tensor : tensor.select(axis, index));
   };
+  array.read_whole = [tensor] { return widened(tensor); };
   return array;
 }
 

@@ -23,6 +23,8 @@ struct StoredArray {
   /// The entry at `index` along one axis, without that axis; or a scalar's value. It is in float32
   /// if that loses nothing, and otherwise in float64.
   std::function<Tensor(int64_t axis, int64_t index)> read_slice{};
+  /// Every entry, in that type. Arrays that may be large are read by slices instead.
+  std::function<Tensor()> read_whole{};
   /// All of it, in its own type, if it lies in memory.
   Tensor whole{};
 

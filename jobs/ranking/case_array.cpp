@@ -14,6 +14,7 @@ const std::map<std::string, std::vector<std::string>> synonyms = {
     {"x", {"x", "nx"}},
     {"y", {"y", "ny"}},
     {"z", {"z", "nz"}},
+    {"point", {"point", "points", "node", "nodes", "vertex", "vertices"}},
     {"field",
      {"field", "fields", "channel", "channels", "component", "components", "variable",
       "variables"}},
@@ -84,7 +85,10 @@ std::string CaseArray::describe_stored() const {
 }
 
 Tensor CaseArray::read(const ArrayStore& store, CaseRange range) const {
-  if (axes_.empty()) return store.read(dataset_).expand({range.count});
+  if (axes_.empty() || axes_.front() != "case") {
+    const Tensor shared = store.read(dataset_);
+    return shared.unsqueeze(0).repeat_interleave(range.count, 0);
+  }
   return store.read_slices(dataset_, stored_at_.front(), range.first, range.count)
       .permute(stored_at_);
 }

@@ -26,7 +26,7 @@ std::string describe_axes(const AxisNames& axes);
 int64_t count_space_axes(const AxisNames& axes);
 
 /// The axis that a dimension's label or a coordinate's name stands for, in any letter case: case,
-/// time, x, y, z or field. Empty if it is none of them.
+/// time, x, y, z, point or field. Empty if it is none of them.
 std::string axis_meant_by(const std::string& name);
 
 /// A dataset with one entry per case, seen with its axes in the order that is asked for.
@@ -35,8 +35,8 @@ std::string axis_meant_by(const std::string& name);
 /// dimension scales, settle another. Sizes never decide.
 class CaseArray {
  public:
-  /// `axes` starts with "case", and has one name for each of the dataset's axes; a scalar has none,
-  /// and stands for every case. Throws InputError if the labels fit no order, or several.
+  /// `axes` starts with "case", and has one name for each of the dataset's axes; a scalar, or a vector
+  /// of points, lacks it and stands for every case. Throws InputError if the labels fit no order, or several.
   CaseArray(const ArrayStore& store, std::string dataset, AxisNames axes);
 
   const std::string& dataset() const { return dataset_; }

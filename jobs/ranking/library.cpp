@@ -173,6 +173,8 @@ Library::Library(std::unique_ptr<const ArrayStore> store, OtherAttributes others
 
 int64_t Library::space_axes() const { return count_space_axes(axes_); }
 
+bool Library::is_on_points() const { return std::ranges::count(axes_, "point") > 0; }
+
 void Library::read_candidate_layout(PhysicsKind kind) {
   names_ = model_names(*store_, with_case(names_of(kind.axes)));
   if (const std::string model = "candidates/" + names_.front();
@@ -260,13 +262,17 @@ void Library::read_input_layout(const PhysicsKind& kind) {
       inputs_.emplace_back(*store_, dataset, AxisNames{});
       continue;
     }
+    if (layout.is_coordinate && stored == layout.shape) {
+      inputs_.emplace_back(*store_, dataset, AxisNames{"point"});
+      continue;
+    }
     std::string found = describe(stored);
     if (stored.size() == axes.size()) {
       const CaseArray& array = inputs_.emplace_back(*store_, dataset, axes);
       if (array.shape() == needed) continue;
       found = array.describe_stored();
     }
-    const bool is_on_task_grid = !has_time() && !layout.shape.empty() && !may_vary;
+    const bool is_on_task_grid = !has_time() && !layout.shape.empty() && !may_vary && !layout.is_coordinate;
     throw store_->error(
         dataset,
         std::format(

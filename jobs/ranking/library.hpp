@@ -77,6 +77,8 @@ class Library {
   at::IntArrayRef prediction_shape() const { return at::IntArrayRef(shape_).slice(1); }
   bool has_time() const { return axes_.front() == "time"; }
   int64_t space_axes() const;
+  /// Whether the models lie on mesh nodes or scattered points, which are no axes of space.
+  bool is_on_points() const;
   /// Whether the models are compared on all their frames, and not on the last.
   bool compares_trajectories() const { return family_->task_shape() != family_->frame_shape(); }
   /// The numbers that one case holds while it is ranked: every model's state, and the solver's own.

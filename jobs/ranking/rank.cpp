@@ -43,6 +43,12 @@ RankingLayout layout_of(const Library& library, const TrueSolutions* truth) {
 void require_rankable(const Library& library, const RankOptions& options,
                       const TrueSolutions* truth) {
   if (options.certify) require_certificate(library);
+  if (options.adds_objectives && library.is_on_points()) {
+    throw InputError({.file = library.path(),
+                      .place = "--objectives",
+                      .cause = "they need a grid, but these models lie on listed points",
+                      .remedy = "leave it out"});
+  }
   if (truth) require_known_cases(*truth, library);
 }
 

@@ -27,7 +27,7 @@ constexpr int most_rounds = 12;
 constexpr double largest_value = 1e100;
 
 Tensor finite_tasks(const Tensor& tasks, at::Device device) {
-  const Tensor flat = tasks.flatten(2).to(device);
+  Tensor flat = tasks.flatten(2).to(device);
   const auto [least, most] = flat.aminmax();
   if ((most - least < largest_value).item<bool>()) return flat;
   return flat.nan_to_num(0).clamp_(-largest_value, largest_value);

@@ -19,6 +19,8 @@ struct InputLayout {
   bool optional = false;
   /// The shape of a number that varies in space instead, if it may.
   std::vector<int64_t> field_shape{};
+  /// Whether it holds the points' places along an axis. One vector may then serve all cases.
+  bool is_coordinate = false;
 };
 
 /// The points of the models' grid along one axis, which a library's own coordinates must match.
@@ -89,7 +91,7 @@ class PhysicsFamily {
   virtual int64_t working_values() const { return 0; }
 };
 
-/// An axis of a prediction (time, x, y, z or field), and the fewest entries that it may have.
+/// An axis of a prediction (time, x, y, z, point or field), and the fewest entries that it may have.
 struct ArrayAxis {
   std::string_view name;
   int64_t least = 1;

@@ -125,7 +125,7 @@ class Climber {
 
   CaseProxy on_this_grid(double wanted) {
     const bool compares_grids =
-        !is_on_one_grid_ && !(ladder_.is_limited_by_inputs && at_.level == ladder_.finest);
+        !is_on_one_grid_ && (!ladder_.is_limited_by_inputs || at_.level != ladder_.finest);
     const bool has_coarser = ladder_.space_order > 0 && at_.level > ladder_.coarsest;
     CaseProxy proxy;
     // The steps are chosen on the coarser grid, where that is cheap.

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import torch
-
 import residua
+import torch
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from hdf5_files import read
 from libraries import (
-    ONE_STEP,
     ATTRIBUTES,
     DATA,
     EXPECTED,
     GIVEN,
     MODELS,
+    ONE_STEP,
     RANK,
     assert_agrees,
     write,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from hdf5_files import attributes_of, read
-from libraries import ONE_STEP, DATA, RANK, assert_agrees, result_hash, write_library
+from libraries import DATA, ONE_STEP, RANK, assert_agrees, result_hash, write_library
 
 HEAT = 5 / 3
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from hdf5_files import read
-from libraries import ONE_STEP, EXPECTED, GIVEN, RANK, assert_agrees, result_hash, write
+from libraries import EXPECTED, GIVEN, ONE_STEP, RANK, assert_agrees, result_hash, write
 
 BURGERS = """
 fields = ["u"]

@@ -8,10 +8,9 @@ import threading
 
 import h5py
 import pytest
+import residua
 from conftest import MPIRUN, ONE_MACHINE
 from libraries import DATA
-
-import residua
 
 SOLVE = """
 problem = {"fields": ["u"], "domain": {"x": [0, 1]}, "equations": {"pde": "u_xx - u^3 + 1"},

@@ -1,9 +1,8 @@
 import io
 
 import pytest
-import torch
-
 import residua
+import torch
 
 X = torch.linspace(-1, 1, 32)[:, None]
 

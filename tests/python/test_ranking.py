@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+import residua
 import torch
 from conftest import Program
 from hdf5_files import read
 from libraries import DATA, GIVEN, MODELS
-
-import residua
 
 BURGERS = {"length": 1.0, "duration": 0.5, "substeps": 12, "task_points": 96}
 INPUTS = {name[7:]: values for name, values in GIVEN.items() if name.startswith("inputs/")}

@@ -3,11 +3,10 @@ import tomllib
 
 import numpy as np
 import pytest
+import residua
 import torch
 from conftest import ROOT, Program
 from hdf5_files import attributes_of, read
-
-import residua
 
 DECAY = {
     "fields": ["u"],

@@ -15,7 +15,7 @@ class Calibration:
     Attributes:
         values: Each number and convention by name, such as "duration" or "inputs.viscosity".
         misfit: The examples' relative RMS distance from the equation's solution.
-        discrepancy: The same with an allowance for their spread, which a ranking takes into account.
+        discrepancy: The same with an allowance for their spread, which a ranking heeds.
         verdict: "good", "rough" or "wrong".
         summary: All that `residua calibrate --json` prints.
     """

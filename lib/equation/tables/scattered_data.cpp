@@ -82,6 +82,24 @@ std::vector<Tensor> even_nodes(const Tensor& box, const Tensor& units, double sp
 
 }  // namespace
 
+Tensor delaunay_simplices(const Tensor& points) {
+  const QhullRun run(points, "qhull d Qbb Qc Qz Q12 Qt Pp");
+  const int64_t axes = points.size(1);
+  std::vector<int64_t> vertices;
+  run.for_facets([&](const facetT& facet) {
+    for (int64_t v = 0; v <= axes && !facet.upperdelaunay; ++v)
+      vertices.push_back(run.index_of(facet, v));
+  });
+  Tensor simplices = at::tensor(vertices).view({-1, axes + 1});
+  simplices = simplices.index({(simplices < points.size(0)).all(1)});
+  // Points on one circle or sphere leave simplices without volume.
+  const Tensor corners = points.index({simplices});
+  const Tensor edges = corners.slice(1, 1) - corners.slice(1, 0, 1);
+  simplices = simplices.index({edges.det().abs() > 1e-10 * edges.norm(2, 2).prod(1)});
+  if (simplices.size(0) == 0) throw std::domain_error("lie on one line or plane");
+  return simplices;
+}
+
 ScatteredData::ScatteredData(const Tensor& points, Tensor values, const Tensor& box)
     : points_(points), values_(std::move(values)), origin_(points.amin(0)) {
   const Tensor far = points.amax(0);
@@ -140,20 +158,7 @@ ScatteredData::Triangulation ScatteredData::triangulated() const {
                                        most + slack)});
   }
 
-  const Tensor all = scaled(made.points);
-  const QhullRun run(all, "qhull d Qbb Qc Qz Q12 Qt Pp");
-  std::vector<int64_t> vertices;
-  run.for_facets([&](const facetT& facet) {
-    for (int64_t v = 0; v <= axes && !facet.upperdelaunay; ++v)
-      vertices.push_back(run.index_of(facet, v));
-  });
-  Tensor simplices = at::tensor(vertices).view({-1, axes + 1});
-  simplices = simplices.index({(simplices < all.size(0)).all(1)});
-  // Points on one circle or sphere leave simplices without volume.
-  const Tensor corners = all.index({simplices});
-  const Tensor edges = corners.slice(1, 1) - corners.slice(1, 0, 1);
-  made.simplices = simplices.index({edges.det().abs() > 1e-10 * edges.norm(2, 2).prod(1)});
-  if (made.simplices.size(0) == 0) throw std::domain_error("lie on one line or plane");
+  made.simplices = delaunay_simplices(scaled(made.points));
   return made;
 }
 

@@ -9,6 +9,9 @@
 
 namespace residua {
 
+/// For coordinates of order 1. Shapes: [n, axes] -> [any, axes + 1], int64.
+Tensor delaunay_simplices(const Tensor& points);
+
 class ScatteredData {
  public:
   /// Shapes: [n, axes], [n]; [2, axes] for the lower and the upper corner of the box.

@@ -5,10 +5,12 @@
 
 #include "equation/axes.hpp"
 #include "equation/conditions.hpp"
-#include "equation/domain.hpp"
+#include "equation/printer.hpp"
 #include "equation/steps.hpp"
 #include "io/toml.hpp"
 #include "solvers/discretization/differences/unknowns.hpp"
+#include "solvers/tangent/equation/discrete_case.hpp"
+#include "solvers/tangent/presets/inputs.hpp"
 
 namespace residua {
 namespace {
@@ -27,25 +29,19 @@ Value posed_in(const Settings& attributes) {
   return parse_posed_part(text, file + (file.empty() ? "" : ", ") + "attribute `problem`");
 }
 
-/// Makes the coefficient fields, from the index `first` on, into columns, in the fluxes too.
-Expression in_columns(const Expression& expression, const Problem& problem, int first,
-                      std::vector<CoefficientColumn>& columns) {
+/// Replaces the fields from the index `first` on, in the fluxes too.
+Expression replaced(const Expression& expression, int first,
+                    const std::function<Expression(const Derivative&)>& meaning) {
   std::map<Derivative, Expression> meanings;
   for (const Derivative& derivative : expression.derivatives()) {
-    if (derivative.field < first) continue;
-    meanings[derivative] = 0;
-    if (problem.has_time() && derivative.orders[0] > 0) continue;
-    const CoefficientColumn column{problem.fields[derivative.field], derivative.orders};
-    const auto index = std::ranges::find(columns, column) - columns.begin();
-    if (index == std::ssize(columns)) columns.push_back(column);
-    meanings[derivative] = Expression::coordinate(static_cast<int>(problem.axes.size() + index));
+    if (derivative.field >= first) meanings[derivative] = meaning(derivative);
   }
   FluxForm form = expression.flux_form();
   for (Divergence& term : form.divergences) {
-    term.factor = in_columns(term.factor, problem, first, columns);
-    term.flux = in_columns(term.flux, problem, first, columns);
+    term.factor = replaced(term.factor, first, meaning);
+    term.flux = replaced(term.flux, first, meaning);
   }
-  if (expression.has_divergences()) form.rest = in_columns(form.rest, problem, first, columns);
+  if (expression.has_divergences()) form.rest = replaced(form.rest, first, meaning);
   return expression.substituted(meanings).written_as(form);
 }
 
@@ -65,16 +61,28 @@ void require_fixed_steps(const Value& posed, const CaseInputs& inputs) {
 
 }  // namespace
 
-CaseProblem with_columns(Problem problem, int64_t count) {
+Problem without_coefficient_fields(Problem problem, int64_t count,
+                                   const std::function<Expression(const Derivative&)>& meaning) {
   const auto unknown = static_cast<int>(std::ssize(problem.fields) - count);
-  std::vector<CoefficientColumn> columns;
   for (Family& family : problem.families) {
-    family.residual = in_columns(family.residual, problem, unknown, columns);
+    family.residual = replaced(family.residual, unknown, meaning);
   }
   problem.fields.resize(unknown);
   problem.scores.resize(unknown);
   problem.transforms.clear();
-  return {std::move(problem), std::move(columns)};
+  return problem;
+}
+
+CaseProblem with_columns(const Problem& problem, int64_t count) {
+  std::vector<CoefficientColumn> columns;
+  Problem posed = without_coefficient_fields(problem, count, [&](const Derivative& derivative) {
+    if (problem.has_time() && derivative.orders[0] > 0) return Expression();
+    const CoefficientColumn column{problem.fields[derivative.field], derivative.orders};
+    const auto index = std::ranges::find(columns, column) - columns.begin();
+    if (index == std::ssize(columns)) columns.push_back(column);
+    return Expression::coordinate(static_cast<int>(problem.axes.size() + index));
+  });
+  return {std::move(posed), std::move(columns)};
 }
 
 Value posed_part(const Value& settings) {
@@ -113,12 +121,6 @@ DeclaredProblem::DeclaredProblem(Value posed)
 
 void DeclaredProblem::require_rankable() const {
   const Settings root(posed_);
-  if (!is_plain_box(written_)) {
-    throw root.error(
-        "domain",
-        "the problem cannot be ranked on a grid: it has a shape, or a condition on part of a side",
-        "rank it on a box, with conditions on whole sides");
-  }
   if (const auto ranges = parameter_axes(written_); !ranges.empty()) {
     const std::string& name = ranges.front().name;
     throw root.table("parameters")
@@ -158,7 +160,74 @@ void DeclaredProblem::find_components() {
 }
 
 bool DeclaredProblem::is_learned(const std::string& name) const {
-  return std::ranges::count(names_of(written_.learned), name) > 0;
+  return std::ranges::count(written_.learned, name, &LearnedParameter::name) > 0;
+}
+
+std::vector<std::string> DeclaredProblem::names_of(
+    const std::vector<Derivative>& components) const {
+  std::vector<std::string> names;
+  names.reserve(components.size());
+  for (const Derivative& component : components) names.push_back(written(component, written_));
+  return names;
+}
+
+std::vector<std::string> DeclaredProblem::equation_lines() const {
+  std::vector<std::string> lines;
+  for (const Family& family : written_.families) {
+    if (family.role != Role::equation) continue;
+    lines.push_back(std::format("{}: {} = 0", family.name, written(family.residual, written_)));
+  }
+  return lines;
+}
+
+std::vector<int64_t> DeclaredProblem::stored_components(const Settings& attributes,
+                                                        at::IntArrayRef prediction,
+                                                        bool has_field_axis) const {
+  const bool holds_all = has_field_axis && prediction.back() == std::ssize(components_);
+  std::vector<int64_t> indices;
+  std::vector<Derivative> stored;
+  for (int64_t c = 0; c < std::ssize(components_); ++c) {
+    if (!holds_all && total_order(components_[c].orders) > 0) continue;
+    indices.push_back(c);
+    stored.push_back(components_[c]);
+  }
+  if (has_field_axis) {
+    require_fields(attributes, prediction, names_of(stored),
+                   stored == components_ ? "" : ", or (" + join(names_of(components_)) + ")");
+  }
+  return indices;
+}
+
+std::vector<InputLayout> DeclaredProblem::input_layouts(const std::vector<Derivative>& stored,
+                                                        const std::vector<int64_t>& space,
+                                                        const std::vector<int64_t>& frame) const {
+  std::vector<InputLayout> layouts;
+  if (written_.has_time()) layouts.push_back({.name = "initial", .shape = frame, .optional = true});
+  for (const Derivative& component : components_) {
+    if (std::ranges::count(stored, component) > 0) continue;
+    layouts.push_back({.name = initial_name(written_, component), .shape = space, .optional = true});
+  }
+  for (const std::string& name : coefficients_) {
+    layouts.push_back({.name = name, .optional = true, .field_shape = space});
+  }
+  return layouts;
+}
+
+Timeline DeclaredProblem::timeline(const Settings& attributes, int64_t frames) const {
+  const Axis& axis = written_.axes.front();
+  const Timeline time{
+      .start = axis.min,
+      .duration = axis.max - axis.min,
+      .frames = frames,
+      .substeps = read_substeps(attributes),
+      .tolerance = attributes.number("step_tolerance", 1e-5, {.min = 1e-10, .max = 0.1}),
+      .judges_all_frames =
+          attributes.choice("task", "final", {"final", "trajectory"}) == "trajectory"};
+  if (time.judges_all_frames && time.is_final_only()) {
+    throw attributes.error("task", "is the trajectory, but the models give only the final frame",
+                           "leave this attribute out, or store every frame");
+  }
+  return time;
 }
 
 DeclaredProblem DeclaredProblem::with_parameters(const CaseInputs& inputs) const {
@@ -172,9 +241,9 @@ DeclaredProblem DeclaredProblem::with_parameters(const CaseInputs& inputs) const
 }
 
 CaseProblem DeclaredProblem::for_case(const CaseInputs& inputs) const {
-  Problem problem = read_for(posed_, inputs);
+  const Problem problem = read_for(posed_, inputs);
   const int64_t varying = std::ssize(problem.fields) - std::ssize(written_.fields);
-  return with_columns(std::move(problem), varying);
+  return with_columns(problem, varying);
 }
 
 Problem DeclaredProblem::for_cases_like(const CaseInputs& inputs) const {

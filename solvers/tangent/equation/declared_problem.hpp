@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "equation/problem.hpp"
-#include "rank/physics.hpp"
+#include "solvers/tangent/timeline.hpp"
 
 namespace residua {
 
@@ -21,8 +22,12 @@ struct CaseProblem {
   std::vector<CoefficientColumn> columns{};
 };
 
+/// Replaces the last `count` fields of a problem, and their derivatives, by what they mean.
+Problem without_coefficient_fields(Problem problem, int64_t count,
+                                   const std::function<Expression(const Derivative&)>& meaning);
+
 /// Turns the last `count` fields of a problem into columns.
-CaseProblem with_columns(Problem problem, int64_t count);
+CaseProblem with_columns(const Problem& problem, int64_t count);
 
 /// The keys of a problem file that say what is to be solved, and not how to train or score it.
 Value posed_part(const Value& settings);
@@ -54,12 +59,30 @@ class DeclaredProblem {
   /// Whether the equations hold a time derivative of this field.
   bool evolves(int field) const { return time_orders_.at(field) > 0; }
 
+  std::vector<std::string> names_of(const std::vector<Derivative>& components) const;
+  /// "pde: u_t - u_xx = 0", for each equation.
+  std::vector<std::string> equation_lines() const;
+
+  /// The `components` that a prediction holds: each field, or each with its lower time derivatives.
+  std::vector<int64_t> stored_components(const Settings& attributes, at::IntArrayRef prediction,
+                                         bool has_field_axis) const;
+  /// The initial values and coefficients that a case may give. `space` is the shape of one field,
+  /// and `frame` that of the `stored` ones.
+  std::vector<InputLayout> input_layouts(const std::vector<Derivative>& stored,
+                                         const std::vector<int64_t>& space,
+                                         const std::vector<int64_t>& frame) const;
+  Timeline timeline(const Settings& attributes, int64_t frames) const;
+
   /// The same problem, with each definition that these inputs replace by a number as a parameter.
   DeclaredProblem with_parameters(const CaseInputs& inputs) const;
 
   /// An input with no axes is a number, and any other a field. Inputs that are no coefficients are
   /// passed over.
   CaseProblem for_case(const CaseInputs& inputs) const;
+  /// The same with those fields after the problem's own.
+  Problem with_coefficient_fields(const CaseInputs& inputs) const {
+    return read_for(posed_, inputs);
+  }
   /// The same for all cases that have the same inputs, and zero for the same numbers. A number is
   /// the parameter `parameter_for` its name, and the coefficient fields follow the problem's own.
   Problem for_cases_like(const CaseInputs& inputs) const;

@@ -12,18 +12,6 @@
 namespace residua {
 namespace {
 
-/// Makes [initial] give zero for a component whose value comes from elsewhere.
-void set_placeholder(Problem& problem, const Derivative& component) {
-  const std::string name = initial_name(problem, component);
-  std::erase_if(problem.families, [&](const Family& family) {
-    return family.role == Role::initial && family.name == name;
-  });
-  problem.families.push_back({.name = name,
-                              .role = Role::initial,
-                              .residual = Expression::of(component),
-                              .sides = {Side{}}});
-}
-
 Evolution periodic_evolution(const Problem& problem, int64_t columns = 0) {
   const auto is_walled = [](const Axis& axis) { return axis.name != "t" && !axis.periodic; };
   if (std::ranges::any_of(problem.axes, is_walled)) throw NotCovered("an axis is not periodic");
@@ -34,6 +22,17 @@ Evolution periodic_evolution(const Problem& problem, int64_t columns = 0) {
 
 std::string initial_name(const Problem& problem, const Derivative& component) {
   return "initial_" + written(component, problem);
+}
+
+void set_initial_value(Problem& problem, const Derivative& component, const Expression& value) {
+  const std::string name = initial_name(problem, component);
+  std::erase_if(problem.families, [&](const Family& family) {
+    return family.role == Role::initial && family.name == name;
+  });
+  problem.families.push_back({.name = name,
+                              .role = Role::initial,
+                              .residual = Expression::of(component) - value,
+                              .sides = {Side{}}});
 }
 
 InputError lacks_initial_value(const Problem& problem, const Derivative& component) {
@@ -47,8 +46,7 @@ InputError not_covered(const NotCovered& gap) {
   return cannot_rank(
       gap.what(),
       "restate it within what is covered: one equation per field; on a periodic box, equations "
-      "that "
-      "give each highest time derivative explicitly; otherwise at most two axes of space, with as "
+      "that give each highest time derivative explicitly; otherwise at most two axes of space, with as "
       "many conditions on each field as its order needs");
 }
 
@@ -89,7 +87,7 @@ void DiscreteCase::state_initial_values(const DeclaredProblem& declared, const C
     if (!declared.evolves(component.field)) continue;
     const std::string name = initial_name(problem_, component);
     if (inputs.contains(name)) {
-      set_placeholder(problem_, component);
+      set_initial_value(problem_, component, 0);  // The true value comes from the inputs.
     } else if (std::ranges::count(problem_.families, name, &Family::name) == 0) {
       throw lacks_initial_value(problem_, component);
     }

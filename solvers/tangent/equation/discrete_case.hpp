@@ -23,6 +23,8 @@ bool suits_fourier(const DeclaredProblem& declared);
 /// The name under which [initial] and /inputs give a component: "initial_u_t".
 std::string initial_name(const Problem& problem, const Derivative& component);
 
+void set_initial_value(Problem& problem, const Derivative& component, const Expression& value);
+
 /// The refusals of a case that has no such value, and of a problem that no scheme takes.
 InputError lacks_initial_value(const Problem& problem, const Derivative& component);
 InputError not_covered(const NotCovered& gap);

@@ -12,7 +12,7 @@
 #include "solvers/tangent/equation/steady_state.hpp"
 #include "solvers/tangent/equation/steps.hpp"
 #include "solvers/tangent/periodic/physics.hpp"
-#include "solvers/tangent/presets/inputs.hpp"
+#include "solvers/tangent/points/point_family.hpp"
 #include "solvers/tangent/quick_residuals.hpp"
 #include "solvers/tangent/shooting.hpp"
 
@@ -67,37 +67,23 @@ std::vector<std::string_view> array_letters(const Problem& problem) {
 
 class EquationFamily final : public PhysicsFamily, public QuickResiduals {
  public:
-  EquationFamily(const Settings& attributes, at::IntArrayRef prediction)
-      : declared_(attributes),
+  EquationFamily(const Settings& attributes, DeclaredProblem declared, at::IntArrayRef prediction)
+      : declared_(std::move(declared)),
         model_grid_(
             grid_over(space_axes(problem()), prediction.slice(problem().has_time() ? 1 : 0))),
         task_grid_(model_grid_.with_shape(read_task_points(attributes, model_grid_.shape()))),
         has_field_axis_(prediction.size() > problem().axes.size()),
         wanted_(choose_row(attributes, "solver", "auto", discretisations).value),
         corrects_fully_(attributes.choice("correction", "linear", {"linear", "full"}) == "full") {
-    require_domain_to_agree(attributes, problem());
-    find_stored(attributes, prediction);
-    if (problem().has_time()) read_time(attributes, prediction.front());
+    stored_ = declared_.stored_components(attributes, prediction, has_field_axis_);
+    if (problem().has_time()) time_ = declared_.timeline(attributes, prediction.front());
     if (time_) periodic_.emplace(declared_, periodic_layout());
     cases_.emplace(declared_, wanted_,
                    TaskLayout{model_grid_, task_grid_.shape(), stored_, has_field_axis_, time_});
   }
 
   std::vector<InputLayout> inputs() const override {
-    std::vector<InputLayout> layouts;
-    if (time_) {
-      layouts.push_back(
-          {.name = "initial", .shape = with_fields(model_grid_.shape()), .optional = true});
-    }
-    for (int64_t c = 0; c < std::ssize(declared_.components()); ++c) {
-      if (std::ranges::count(stored_, c) > 0) continue;
-      layouts.push_back(
-          {.name = initial_name_of(c), .shape = model_grid_.shape(), .optional = true});
-    }
-    for (const std::string& name : declared_.coefficients()) {
-      layouts.push_back({.name = name, .optional = true, .field_shape = model_grid_.shape()});
-    }
-    return layouts;
+    return declared_.input_layouts(stored(), model_grid_.shape(), with_fields(model_grid_.shape()));
   }
 
   Shape frame_shape() const override { return with_fields(task_grid_.shape()); }
@@ -182,12 +168,8 @@ class EquationFamily final : public PhysicsFamily, public QuickResiduals {
   }
 
   std::vector<std::string> description() const override {
-    std::vector<std::string> lines;
-    for (const Family& family : problem().families) {
-      if (family.role != Role::equation) continue;
-      lines.push_back(std::format("{}: {} = 0", family.name, written(family.residual, problem())));
-    }
-    std::string fields = "the models give " + join(names_of_components(stored_));
+    std::vector<std::string> lines = declared_.equation_lines();
+    std::string fields = "the models give " + join(declared_.names_of(stored()));
     if (!model_grid_.shape().empty()) fields += " on " + model_grid_.description();
     if (task_grid_.shape() != model_grid_.shape()) {
       fields += ", lifted to " + task_grid_.description();
@@ -226,54 +208,21 @@ class EquationFamily final : public PhysicsFamily, public QuickResiduals {
 
   bool uses_fourier() const { return has_free_constants() || cases_->uses_fourier(); }
 
+  std::vector<Derivative> stored() const {
+    std::vector<Derivative> components;
+    components.reserve(stored_.size());
+    for (const int64_t c : stored_) components.push_back(declared_.components()[c]);
+    return components;
+  }
+
   PeriodicLayout periodic_layout() const {
     PeriodicLayout layout{.time = *time_,
                           .model_points = model_grid_.shape(),
                           .task_points = task_grid_.shape(),
                           .has_field_axis = has_field_axis_,
                           .corrects_fully = corrects_fully_};
-    for (const int64_t c : stored_) layout.stored.push_back(declared_.components()[c]);
+    layout.stored = stored();
     return layout;
-  }
-
-  std::string initial_name_of(int64_t component) const {
-    return initial_name(problem(), declared_.components()[component]);
-  }
-
-  std::vector<std::string> names_of_components(const Shape& indices) const {
-    std::vector<std::string> names;
-    names.reserve(indices.size());
-    for (const int64_t c : indices) {
-      names.push_back(written(declared_.components()[c], problem()));
-    }
-    return names;
-  }
-
-  /// The models give each field, or each with its lower time derivatives.
-  void find_stored(const Settings& attributes, at::IntArrayRef prediction) {
-    Shape all;
-    for (const Derivative& component : declared_.components()) {
-      if (total_order(component.orders) == 0) stored_.push_back(std::ssize(all));
-      all.push_back(std::ssize(all));
-    }
-    if (!has_field_axis_) return;
-    if (prediction.back() == std::ssize(all)) stored_ = all;
-    require_fields(attributes, prediction, names_of_components(stored_),
-                   all == stored_ ? "" : ", or (" + join(names_of_components(all)) + ")");
-  }
-
-  void read_time(const Settings& attributes, int64_t frames) {
-    time_ = {.start = problem().axes.front().min,
-             .duration = length_of(problem().axes.front()),
-             .frames = frames,
-             .substeps = read_substeps(attributes),
-             .tolerance = attributes.number("step_tolerance", 1e-5, {.min = 1e-10, .max = 0.1}),
-             .judges_all_frames =
-                 attributes.choice("task", "final", {"final", "trajectory"}) == "trajectory"};
-    if (time_->judges_all_frames && time_->is_final_only()) {
-      throw attributes.error("task", "is the trajectory, but the models give only the final frame",
-                             "leave this attribute out, or store every frame");
-    }
   }
 
   std::string describe_method() const {
@@ -336,7 +285,12 @@ class EquationFamily final : public PhysicsFamily, public QuickResiduals {
 
 std::unique_ptr<PhysicsFamily> make_equation(const Settings& attributes,
                                              at::IntArrayRef prediction) {
-  return std::make_unique<EquationFamily>(attributes, prediction);
+  DeclaredProblem declared(attributes);
+  require_domain_to_agree(attributes, declared.as_written());
+  if (is_on_points(attributes, declared)) {
+    return make_point_family(attributes, std::move(declared), prediction);
+  }
+  return std::make_unique<EquationFamily>(attributes, std::move(declared), prediction);
 }
 
 std::vector<ArrayAxis> equation_axes(const Settings& attributes) {
@@ -344,8 +298,12 @@ std::vector<ArrayAxis> equation_axes(const Settings& attributes) {
   const Problem& problem = declared.as_written();
   std::vector<ArrayAxis> axes;
   if (problem.has_time()) axes.push_back({"time"});
-  for (const std::string_view name : array_letters(problem)) {
-    axes.push_back({name, differences::least_points});
+  if (is_on_points(attributes, declared)) {
+    axes.push_back({"point", 16});
+  } else {
+    for (const std::string_view name : array_letters(problem)) {
+      axes.push_back({name, differences::least_points});
+    }
   }
   if (problem.fields.size() > 1) axes.push_back({"field"});
   return axes;
