@@ -1,5 +1,6 @@
 #include "apps/python/binding.hpp"
 #include "core/memory.hpp"
+#include "core/settings.hpp"
 #include "io/result_file.hpp"
 #include "jobs/shipped.hpp"
 

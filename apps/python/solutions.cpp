@@ -137,7 +137,7 @@ QuantityReader reader_for(const ContinuousSolution& solution) {
 Columns predict_at(const ContinuousSolution& solution, const std::vector<Tensor>& coordinates,
                    const std::vector<std::string>& expressions) {
   constexpr int64_t block = 1 << 17;
-  Worker worker(py::none());
+  Worker worker{py::none()};
   return worker.run([&] {
     const std::vector<Quantity> wanted = reader_for(solution).columns(expressions, "expressions");
     const int64_t n = coordinates.at(0).size(0);
@@ -171,7 +171,7 @@ Columns predict_at(const ContinuousSolution& solution, const std::vector<Tensor>
 std::pair<std::vector<double>, Columns> integral_of(const ContinuousSolution& solution,
                                                     const std::string& text,
                                                     const std::vector<std::string>& held) {
-  Worker worker(py::none());
+  Worker worker{py::none()};
   return worker.run([&] {
     QuantityReader reader = reader_for(solution);
     const IntegralValues found =
@@ -197,7 +197,7 @@ std::optional<GridSolution> reference_of(const Trained& run, Worker& worker) {
 /// `run` is null for a reference.
 void write_scene_of(const ContinuousSolution& solution, const Trained* run,
                     const FigureRequest& request, const Path& path) {
-  Worker worker(py::none());
+  Worker worker{py::none()};
   write_scene(path, worker.solve([&] {
     check_request(solution, request);
     std::optional<Comparison> comparison;

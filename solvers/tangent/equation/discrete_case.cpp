@@ -52,7 +52,7 @@ InputError not_covered(const NotCovered& gap) {
 
 bool suits_fourier(const DeclaredProblem& declared) {
   Problem problem = declared.as_written();
-  for (const Derivative& component : declared.components()) set_placeholder(problem, component);
+  for (const Derivative& component : declared.components()) set_initial_value(problem, component, 0);
   try {
     periodic_evolution(problem);
     return true;

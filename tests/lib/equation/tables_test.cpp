@@ -219,7 +219,7 @@ TEST(Steps, TheirNamesStayFreeForParameters) {
 
 TEST(Pinnacle, AllItsCasesParse) {
   int count = 0;
-  for (const Path file : std::filesystem::directory_iterator("tests/bench/accuracy/pinnacle")) {
+  for (const Path& file : std::filesystem::directory_iterator("tests/bench/accuracy/pinnacle")) {
     if (file.extension() != ".toml") continue;
     const Settings root(read_settings_file(file, "desk"));
     EXPECT_EQ(input_error([&] {

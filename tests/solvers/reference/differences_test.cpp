@@ -57,7 +57,7 @@ void expect_fourth_order(const char* base, const std::string& changes, int64_t c
 /// The solver accepts an answer, and its estimate bounds that answer's error.
 void expect_honest(const char* base, const std::string& changes) {
   const Problem problem = problem_of(base, changes);
-  const auto [solution, estimate] = solved(problem, DifferenceSolver(problem).default_settings());
+  const auto [solution, estimate, listed, elements] = solved(problem, DifferenceSolver(problem).default_settings());
   EXPECT_LE(estimate, 1e-5) << changes;
   EXPECT_LT(error_of(problem, solution), estimate) << changes;
 }
@@ -222,7 +222,7 @@ domain.t = [0, 0.1]
 equations.pde = "u_t - u_xx"
 initial.u = 1
 boundary = [{ sides = ["x_min", "x_max"], residual = "u" }])toml");
-  const auto [solution, estimate] = solved(problem, {});
+  const auto [solution, estimate, listed, elements] = solved(problem, {});
   const std::vector<Tensor> axes = grid_coordinates(problem);
   const Tensor k = at::arange(1, 40, 2, at::kDouble).view({-1, 1, 1}) * M_PI;
   const Tensor series =
@@ -250,7 +250,7 @@ initial.u = "-sin(pi*x)"
 boundary = [{ sides = ["x_min", "x_max"], residual = "u" }]
 score = { stress = "u^2/2 - 0.03*u_x" }
 reference.grid = [6, 50])toml");
-  const auto [solution, estimate] = solved(problem, {});
+  const auto [solution, estimate, listed, elements] = solved(problem, {});
   const auto spectral =
       SpectralSolver::fourier(problem).solve({.tolerance = 1e-8}, ignore_progress);
   EXPECT_LT(relative_distance(solution, spectral.solution), estimate);

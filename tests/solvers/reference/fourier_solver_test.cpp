@@ -25,7 +25,7 @@ class Fourier : public testing::Test {
  protected:
   static void expect_exact(const char* base, const std::string& changes, int64_t modes = 32) {
     const Problem problem = problem_of(base, changes);
-    const auto [solution, estimate] =
+    const auto [solution, estimate, listed, elements] =
         SpectralSolver::fourier(problem).solve({.size = modes, .tolerance = 1e-6}, ignore_progress);
     EXPECT_LE(estimate, 1e-6) << changes;
     EXPECT_LT(error_of(problem, solution), std::max(2 * estimate, 1e-11)) << changes;

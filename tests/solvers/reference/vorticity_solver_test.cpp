@@ -42,7 +42,7 @@ equations.mom_v = "v_t + u*v_x + v*v_y + 0.3*v + p_y - nu*(v_xx + v_yy) - g"
 
 void expect_exact(const std::string& changes) {
   const Problem problem = problem_of(vortex, changes);
-  const auto [solution, estimate] =
+  const auto [solution, estimate, listed, elements] =
       SpectralSolver::vorticity(problem).solve({.size = 32, .tolerance = 1e-6}, ignore_progress);
   EXPECT_LE(estimate, 1e-6) << changes;
   EXPECT_LT(error_of(problem, solution), std::max(2 * estimate, 1e-11)) << changes;
