@@ -23,6 +23,14 @@ residua_find(PkgConfig)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3)
 pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc)
 
+# MKL has FFTW's interface too, and in Python it is loaded first. So that the command gives the same
+# bits, it comes first here as well.
+find_library(RESIDUA_MKL mkl_rt PATHS ${FFTW_LIBRARY_DIRS} NO_DEFAULT_PATH)
+if(RESIDUA_MKL)
+  set_property(TARGET PkgConfig::FFTW PROPERTY INTERFACE_LINK_LIBRARIES
+                                               "${RESIDUA_MKL}" ${FFTW_LINK_LIBRARIES})
+endif()
+
 # SymEngine's headers call FLINT and GMP inline, but its target names neither.
 set_property(TARGET symengine APPEND PROPERTY INTERFACE_LINK_LIBRARIES
                                               ${SYMENGINE_FLINT_LIBRARIES} ${SYMENGINE_GMP_LIBRARIES})

@@ -4,6 +4,7 @@
 
 #include "equation/domain.hpp"
 #include "equation/program.hpp"
+#include "jobs/prediction/element_fields.hpp"
 #include "jobs/prediction/grid_interpolant.hpp"
 
 namespace residua {
@@ -63,7 +64,10 @@ std::optional<ContinuousSolution> ContinuousSolution::of_reference(const Value& 
 std::optional<ContinuousSolution> ContinuousSolution::between_points(const Value& settings,
                                                                      const GridSolution& solution) {
   ContinuousSolution continuous(settings);
-  // ELEMENTS
+  if (!solution.elements.empty()) {
+    continuous.take_fields(element_fields(continuous.problem_, solution));
+    return continuous;
+  }
   if (solution.is_scattered || continuous.problem_.geometry) return std::nullopt;
   continuous.take_fields(grid_interpolant(continuous.problem_, solution));
   continuous.is_interpolated_ = true;

@@ -204,7 +204,7 @@ class SteepnessSearch {
     return outputs;
   }
 
-  double range() const { return seen_.width(); }
+  double range() const { return std::max(seen_.width(), 0.0); }
 
   Patch examined(CoordinateBox box) {
     const std::vector<Bounds> bounds = program_(box);

@@ -400,8 +400,10 @@ Tensor Locus::admit(Tensor& points) const {
     return geometry ? is_own & geometry->contains(geometry->coordinates_of(points)) : is_own;
   }
   const bool is_plane = axes_named(interface_->level).size() == 1;
+  // The box is flat where a mesh's interface happens to be a plane.
+  const Tensor lengths = lengths_of(axes_).maximum(1e-4 * lengths_of(domain_));
   Tensor has_arrived =
-      is_plane ? at::ones({points.size(0)}, at::kBool) : level_->project(points, lengths_of(axes_));
+      is_plane ? at::ones({points.size(0)}, at::kBool) : level_->project(points, lengths);
   if (geometry) {
     const Tensor own = geometry->coordinates_of(points);
     has_arrived &= interface_->seam ? geometry->contains(own) : geometry->encloses(own);

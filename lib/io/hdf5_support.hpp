@@ -2,6 +2,7 @@
 // What the code that calls HDF5 shares. Only lib/io and lib/study include it, which keeps HighFive
 // out of the rest of the build.
 
+#include <H5FDlog.h>
 #include <highfive/highfive.hpp>
 
 #include <cerrno>
@@ -16,7 +17,12 @@ namespace residua {
 /// printing of errors, which reach the user as exceptions instead.
 inline HighFive::FileAccessProps hdf5_access() {
   struct NoLocking {
-    void apply(hid_t list) const { H5Pset_file_locking(list, false, true); }
+    void apply(hid_t list) const {
+      // HDF5 refuses to share a file with an h5py in this process, which locks. Another driver
+      // opens it apart, and this one is the usual driver as long as it logs nothing.
+      H5Pset_fapl_log(list, nullptr, 0, 0);
+      H5Pset_file_locking(list, false, true);
+    }
   };
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   HighFive::FileAccessProps access;

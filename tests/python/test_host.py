@@ -67,7 +67,10 @@ def test_beside_mpi4py_and_h5py_it_changes_nothing(launcher, script, tmp_path):
 
 def test_a_file_that_h5py_has_open_can_be_read():
     with h5py.File(DATA / "burgers.h5") as file:
-        assert residua.rank(DATA / "burgers.h5").names == list(file["candidates"])
+        ranking = residua.rank(DATA / "burgers.h5")
+        assert ranking.names == list(file["candidates"])
+    with h5py.File(DATA / "burgers.h5") as file:  # The ranking still holds it.
+        assert len(ranking.scores) == len(file["inputs/initial"])
 
 
 def test_other_threads_run_and_ctrl_c_stops_the_work(monkeypatch):

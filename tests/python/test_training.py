@@ -146,7 +146,7 @@ PERIODIC = {
     "equations": {"first": "u_t + u_x", "second": "v_t + u*v"},
     "initial": {"u": "300 + sin(pi*x)", "v": 1e-3},
     "transform": {"v": "1e-3*exp(t*net)"},
-    "windows": {"count": 3},
+    "train": {"windows": 3},
     "model": {"kind": "piratenet", "width": 8},
 }
 

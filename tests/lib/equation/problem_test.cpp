@@ -133,7 +133,7 @@ TEST(Problem, RefusesWhatItCannotMean) {
       {"fields = ['u', 'u_x']", "reads as a derivative"},
       {"fields = ['u_x', 'u']", "reads as a derivative"},
       {"fields = ['u', 'a/b']", "cannot be a name"},
-      {"domain.X = [0, 1]", "did you mean `x`?"},
+      {"domain.xx = [0, 1]", "did you mean `x`?"},
       {"domain.x = [1, 0]", "no interval"},
       {"domain.x = [0, inf]", "no finite"},
       {"domain.x = 1", "two bounds"},

@@ -8,8 +8,7 @@ namespace residua {
 /// A finite-element solution at any points of its domain, with derivatives up to second order in
 /// space. Between the times of its grid it is interpolated. Needs no Runtime.
 ///
-/// Throws InputError for a solution without elements. So does the result, for a higher derivative,
-/// or where those times are too far apart.
-FieldValues fields_between_points(const Problem& problem, const GridSolution& solution);
+/// The result throws InputError for a higher derivative, or where those times are too far apart.
+FieldValues element_fields(const Problem& problem, const GridSolution& solution);
 
 }  // namespace residua

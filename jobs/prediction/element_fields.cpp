@@ -1,4 +1,4 @@
-#include "jobs/reference/reference_fields.hpp"
+#include "jobs/prediction/element_fields.hpp"
 
 #include <format>
 #include <mutex>
@@ -85,12 +85,7 @@ class ElementFields {
 
 }  // namespace
 
-FieldValues fields_between_points(const Problem& problem, const GridSolution& solution) {
-  if (solution.elements.empty()) {
-    throw InputError({.cause = "this reference is known only at its own points",
-                      .remedy = "solve with --set reference.solver=elements, whose solutions are "
-                                "known everywhere"});
-  }
+FieldValues element_fields(const Problem& problem, const GridSolution& solution) {
   const auto fields =
       std::make_shared<ElementFields>(problem, elements::ElementSolution::from(solution.elements));
   return [fields](const Derivative& derivative, const Tensor& points) {
