@@ -90,7 +90,7 @@ def test_a_given_value_is_corrected_unless_it_is_fixed(residua):
     assert told["duration"] == pytest.approx(1.5, rel=1e-3)
     assert with_status(told, "fitted", "corrected") == {"duration"}
     message = residua.refusal("library", "burgers", *APPLY, *given, "--model", "a=data.npz:truth")
-    assert "--set duration: is 1.6, but in calibration.toml it is 1." in message
+    assert "--set duration: is 1.6, but in the calibration it is 1." in message
 
     fixed = ["--fix", "duration", "--fix", "length", "--fix", "inputs", "--fix", "solution"]
     told = calibrate(residua, "burgers", *given, *fixed, **data)

@@ -121,6 +121,7 @@ def test_kolmogorov_flow_starts_by_its_recipe_and_gains_the_expected_energy(resi
 def test_a_small_obstacle_is_not_taken_for_an_empty_cavity(residua):
     drag = "where((x - 0.5)^2 + (y - 0.5)^2 < 1e-4, 1e4, 0)*u"
     flags = settings(f"equations.mom_u=u*u_x + v*u_y + p_x - (u_xx + u_yy)/Re + {drag}")
-    assert "constant coefficients" in residua.refusal(
-        "reference", "cavity", "--out", "r.h5", *flags
-    )
+    command = ["reference", "cavity", "--out", "r.h5", *flags]
+    assert "constant coefficients" in residua.refusal(*command, "--set", "reference.solver=cavity")
+    coarse = settings("reference.tolerance=1e-2", "reference.grid=[9,9]")
+    assert "source elements" in residua(*command, *coarse).stderr

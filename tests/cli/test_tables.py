@@ -84,4 +84,6 @@ def test_a_library_holds_its_tables(residua: Program, tmp_path: Path) -> None:
     residua("library", "rod.toml", *(f"--model=m{k}=m{k}.npy" for k in (1, 2, 3)), "--out", "library.h5")
     (tmp_path / "k.npz").unlink()
     residua(*RANK)
-    assert rel_l2(read(tmp_path / "ranking.h5")["proxy"], truth) < 1e-3
+    ranking = read(tmp_path / "ranking.h5")
+    error = np.sqrt(np.mean((ranking["proxy"] - truth) ** 2))
+    assert error < 2 * ranking["proxy_error"][0] < 0.005
