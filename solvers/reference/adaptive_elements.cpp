@@ -60,7 +60,7 @@ ElementMesh adapted(ElementMesh mesh, const Tensor& indicators) {
   for (int pass = 0; pass < (d == 2 ? 4 : 2) && is_marked.any().item<bool>(); ++pass) {
     const Refinement next = refined(mesh, is_marked);
     mesh = next.mesh;
-    targets = next.kept.take(targets.index({next.parents}));
+    targets = targets.index({next.parents});
     excess = excess.take(next.parents) / 16;
     is_marked = (excess > 16) & (mesh.cells == targets).any(1) & can_shrink();
   }

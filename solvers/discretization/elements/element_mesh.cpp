@@ -1,7 +1,6 @@
 #include "solvers/discretization/elements/element_mesh.hpp"
 
 #include <petscdmplex.h>
-#include <petscdmplextransform.h>
 
 #include <algorithm>
 #include <bit>
@@ -54,12 +53,6 @@ Tensor points_in(DM plex, const ElementMesh& mesh) {
   return points;
 }
 
-void collect_vertices(DM plex, PetscInt point, std::set<PetscInt>& found) {
-  const std::span<const PetscInt> cone = cone_of(plex, point);
-  if (cone.empty()) found.insert(point);
-  for (const PetscInt part : cone) collect_vertices(plex, part, found);
-}
-
 /// A part of a cell: its vertices, and where they lie in that cell.
 struct ChildCell {
   int64_t parent = 0;
@@ -104,24 +97,62 @@ ElementMesh mesh_of(const ElementMesh& parent, const std::vector<ChildCell>& chi
   return mesh;
 }
 
-/// Cutting in one order of the edges gives the same facets on both of their sides.
-void add_pieces(const ChildCell& cell, const std::map<VertexSet, std::pair<int64_t, double>>& cuts,
-                std::vector<ChildCell>& pieces) {
+/// By edge: its new vertex, and the share of the way at which that lies.
+using NumberedCuts = std::map<VertexSet, std::pair<int64_t, double>>;
+
+/// Cutting in the order of the new vertices gives the same facets on both of their sides. A plane
+/// triangle with all edges cut becomes four like it.
+void add_pieces(const ChildCell& cell, const NumberedCuts& cuts, std::vector<ChildCell>& pieces) {
+  std::map<int64_t, VertexSet> edges;  // By their new vertex.
+  ChildCell middle{.parent = cell.parent};
   for (const auto& [from, start] : cell.corners) {
     for (const auto& [to, end] : cell.corners) {
       const auto cut = from < to ? cuts.find({from, to}) : cuts.end();
       if (cut == cuts.end()) continue;
       const auto [vertex, share] = cut->second;
-      for (const int64_t dropped : {from, to}) {
-        ChildCell piece = cell;
-        piece.corners.erase(dropped);
-        for (int k = 0; k < 4; ++k) piece.corners[vertex][k] = std::lerp(start[k], end[k], share);
-        add_pieces(piece, cuts, pieces);
-      }
-      return;
+      edges[vertex] = cut->first;
+      for (int k = 0; k < 4; ++k) middle.corners[vertex][k] = std::lerp(start[k], end[k], share);
     }
   }
-  pieces.push_back(cell);
+  if (edges.empty()) return pieces.push_back(cell);
+  if (cell.corners.size() == 3 && edges.size() == 3) {
+    pieces.push_back(middle);
+    for (const auto& corner : cell.corners) {
+      ChildCell& piece = pieces.emplace_back(middle);
+      std::erase_if(piece.corners, [&](const auto& other) {
+        return std::ranges::count(edges.at(other.first), corner.first) == 0;
+      });
+      piece.corners.insert(corner);
+    }
+    return;
+  }
+  for (const int64_t dropped : edges.begin()->second) {
+    ChildCell piece = cell;
+    piece.corners.erase(dropped);
+    piece.corners.insert(*middle.corners.begin());
+    add_pieces(piece, cuts, pieces);
+  }
+}
+
+Refinement cut_into_pieces(const ElementMesh& mesh, const NumberedCuts& cuts) {
+  std::vector<ChildCell> pieces;
+  for (int64_t c = 0; c < mesh.size(); ++c) {
+    ChildCell whole{.parent = c};
+    for (int k = 0; const int64_t vertex : mesh.vertices_of(c, mesh.whole_cell())) {
+      whole.corners[vertex][k++] = 1;
+    }
+    add_pieces(whole, cuts, pieces);
+  }
+  return {mesh_of(mesh, pieces), parents_of(pieces)};
+}
+
+/// The edges among some corners.
+std::vector<int64_t> edges_within(CornerSet corners) {
+  std::vector<int64_t> edges;
+  for (CornerSet some = 3; some <= corners; ++some) {
+    if (std::popcount(some) == 2 && (some & corners) == some) edges.push_back(some);
+  }
+  return edges;
 }
 
 }  // namespace
@@ -190,54 +221,45 @@ Tensor plex_points(const ElementMesh& mesh) {
 
 Refinement refined(const ElementMesh& mesh,
                    const std::vector<std::pair<int64_t, CornerSet>>& marks) {
-  const PetscLock lock;
-  const Plex coarse = plex_of(mesh);
-  const Tensor all_points = points_in(coarse.get(), mesh);
-  const auto points = all_points.accessor<int64_t, 2>();
-  Owned<DMLabel, DMLabelDestroy> active;
-  check(DMLabelCreate(PETSC_COMM_SELF, "adapt", active.put()));
-  for (const auto& [cell, corners] : marks) {
-    check(DMLabelSetValue(active.get(), points[cell][corners], DM_ADAPT_REFINE));
+  const Tensor points = plex_points(mesh);
+  const auto count = points.max().item<int64_t>() + 1;
+  const Tensor ends = at::zeros({count, 2}, at::kLong);
+  for (const int64_t edge : edges_within(mesh.whole_cell())) {
+    const auto bits = static_cast<CornerSet>(edge);
+    const std::vector<int64_t> corners{std::countr_zero(bits), std::bit_width(bits) - 1};
+    ends.index_copy_(0, points.select(1, edge), mesh.cells.index_select(1, at::tensor(corners)));
   }
-  Owned<DMPlexTransform, DMPlexTransformDestroy> transform;
-  Plex fine;
-  check(DMPlexTransformCreate(PETSC_COMM_SELF, transform.put()));
-  check(DMPlexTransformSetDM(transform.get(), coarse.get()));
-  check(DMPlexTransformSetType(transform.get(), DMPLEXREFINESBR));
-  check(DMPlexTransformSetActive(transform.get(), active.get()));
-  check(DMPlexTransformSetUp(transform.get()));
-  check(DMPlexTransformApply(transform.get(), coarse.get(), fine.put()));
+  const Tensor vertices = mesh.vertices() / at::tensor(mesh.units, at::kDouble);
+  const Tensor lengths = vertices.index({ends}).diff(1, 1).square().sum({1, 2});
+  const Tensor longest_first = lengths.argsort(/*stable=*/true, 0, /*descending=*/true);
 
-  const auto source_of = [&](PetscInt point) {
-    PetscInt source = 0;
-    check(
-        DMPlexTransformGetSourcePoint(transform.get(), point, nullptr, nullptr, &source, nullptr));
-    return source;
-  };
-  PetscInt first_cell = 0;
-  PetscInt end_cell = 0;
-  PetscInt first_vertex = 0;
-  check(DMPlexGetHeightStratum(fine.get(), 0, &first_cell, &end_cell));
-  check(DMPlexGetDepthStratum(fine.get(), 0, &first_vertex, nullptr));
-  std::vector<int64_t> kept(mesh.cells.max().item<int64_t>() + 1);
-  std::vector<ChildCell> children;
-  for (PetscInt c = first_cell; c < end_cell; ++c) {
-    ChildCell& child = children.emplace_back(source_of(c));
-    std::set<PetscInt> vertices;
-    collect_vertices(fine.get(), c, vertices);
-    // A vertex is an old one, or the middle of an edge.
-    for (const PetscInt vertex : vertices) {
-      const PetscInt source = source_of(vertex);
-      CornerSet ends = 1;
-      while (ends < mesh.whole_cell() && points[child.parent][ends] != source) ++ends;
-      for (int k = 0; k < 4; ++k) {
-        child.corners[vertex - first_vertex][k] = (ends >> k & 1) ? 1.0 / std::popcount(ends) : 0;
-      }
-      if (std::has_single_bit(ends)) kept[source - mesh.size()] = vertex - first_vertex;
+  const Tensor is_cut = at::zeros({count}, at::kBool);
+  const auto point_of = points.accessor<int64_t, 2>();
+  for (const auto& [cell, corners] : marks) {
+    for (const int64_t edge : edges_within(corners)) {
+      is_cut.data_ptr<bool>()[point_of[cell][edge]] = true;
     }
   }
-  std::ranges::stable_sort(children, {}, &ChildCell::parent);
-  return {mesh_of(mesh, children), parents_of(children), at::tensor(kept, at::kLong)};
+  // A triangle that has any edge cut has its longest one cut too.
+  std::vector<Tensor> by_corners;
+  for (CornerSet corners = 7; corners <= mesh.whole_cell(); ++corners) {
+    if (std::popcount(corners) != 3) continue;
+    by_corners.push_back(points.index_select(1, at::tensor(edges_within(corners))));
+  }
+  const Tensor triangles = at::cat(by_corners);
+  const Tensor longest = longest_first.take(longest_first.argsort().take(triangles).amin(1));
+  for (Tensor lacking; !lacking.defined() || lacking.numel() > 0;) {
+    lacking = longest.masked_select(is_cut.take(triangles).any(1) & ~is_cut.take(longest));
+    is_cut.index_fill_(0, lacking, true);
+  }
+
+  const Tensor cut_ends = ends.index({longest_first.masked_select(is_cut.take(longest_first))});
+  const auto end_of = cut_ends.accessor<int64_t, 2>();
+  NumberedCuts cuts;
+  for (int64_t k = 0; k < cut_ends.size(0); ++k) {
+    cuts[{end_of[k][0], end_of[k][1]}] = {vertices.size(0) + k, 0.5};
+  }
+  return cut_into_pieces(mesh, cuts);
 }
 
 Refinement refined(const ElementMesh& mesh, const Tensor& is_marked) {
@@ -250,18 +272,10 @@ Refinement refined(const ElementMesh& mesh, const Tensor& is_marked) {
 }
 
 ElementMesh with_edges_cut(const ElementMesh& mesh, const std::map<VertexSet, double>& cuts) {
-  std::map<VertexSet, std::pair<int64_t, double>> numbered;
+  NumberedCuts numbered;
   auto last = mesh.cells.max().item<int64_t>();
   for (const auto& [edge, share] : cuts) numbered[edge] = {++last, share};
-  std::vector<ChildCell> pieces;
-  for (int64_t c = 0; c < mesh.size(); ++c) {
-    ChildCell whole{.parent = c};
-    for (int k = 0; const int64_t vertex : mesh.vertices_of(c, mesh.whole_cell())) {
-      whole.corners[vertex][k++] = 1;
-    }
-    add_pieces(whole, numbered, pieces);
-  }
-  return mesh_of(mesh, pieces);
+  return cut_into_pieces(mesh, numbered).mesh;
 }
 
 void bend(ElementMesh& mesh, const std::set<VertexSet>& entities, const Projection& project) {

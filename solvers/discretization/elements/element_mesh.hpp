@@ -1,5 +1,5 @@
 #pragma once
-// Curved simplices, and their refinement by DMPlex. A child's shape is that of its part of the
+// Curved simplices, and their refinement. A child's shape is that of its part of the
 // parent, so refining neither moves a boundary nor spoils the order of convergence. Every rank
 // holds the whole mesh. Calls that use DMPlex need a live Runtime.
 
@@ -61,11 +61,11 @@ Tensor plex_points(const ElementMesh& mesh);
 struct Refinement {
   ElementMesh mesh;
   Tensor parents;  ///< Of its cells, in rising order.
-  Tensor kept;     ///< The new index of each old vertex.
 };
 
 /// Halves all edges of the marked cells or edges, and as many others as keep the mesh conforming,
-/// by Plaza and Carey's skeleton-based refinement.
+/// by Plaza and Carey's skeleton-based refinement. Old vertices keep their numbers. DMPlex has this
+/// method too, but takes minutes for a few thousand tetrahedra.
 Refinement refined(const ElementMesh& mesh,
                    const std::vector<std::pair<int64_t, CornerSet>>& marks);
 /// Shape: [cells], bool.

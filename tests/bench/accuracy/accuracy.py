@@ -23,6 +23,7 @@ import estimates
 import h5py
 import intervals
 from held_out.cases import CASES as HELD_OUT
+from pinnacle.cases import CASES as PINNACLE
 from tuned.cases import CASES as TUNED
 
 HALVES = {"tuned": TUNED, "held-out": HELD_OUT}
@@ -59,11 +60,12 @@ def train(program, case, settings, arm, budget, seed):
     summary = json.loads(process.stdout)
     errors = dict(summary["rel_l2_by_score"])
     if not errors or None in errors.values():
-        return {"failure": f"not scored: {process.stderr[-400:].strip()}"}
+        estimate = f"{summary.get('verdict')}, with an estimate of {summary.get('estimated_error')}"
+        return {"failure": f"not scored, and {estimate}: {process.stderr[-400:].strip()}"}
     for name, truth in case.parameters.items():
         errors[name] = abs(summary["parameters"][name] / truth - 1)
     run = {"errors": errors, "steps": summary["steps"], "seconds": summary["seconds"]}
-    if is_timed:
+    if arm != "default":
         return run
     run |= {"scores": summary["rel_l2_by_score"], "estimate": min(1.0, summary["estimated_error"])}
     return run | {name: summary[name] for name in ("verdict", "estimate_seconds")}
@@ -176,6 +178,7 @@ def main():
     add = parser.add_argument
     add("problems", nargs="*", metavar="PROBLEM", help="only these; name them before the flags")
     add("--half", choices=HALVES, help="only this half")
+    add("--pinnacle", action="store_true", help="PINNacle's 22 cases instead")
     add("--seconds", nargs="+", type=float, default=[3.0, 10.0], help="budgets (default: 3 10)")
     add("--seeds", nargs="+", type=int, default=[0], help="the table has their median (default: 0)")
     add(
@@ -194,6 +197,8 @@ def main():
         options.arms = ["default"] if options.steps else list(ARMS)
 
     halves = {half: cases for half, cases in HALVES.items() if options.half in (None, half)}
+    if options.pinnacle:
+        halves = {"PINNacle": PINNACLE}
     if unknown := set(options.problems) - {c.name for cases in halves.values() for c in cases}:
         parser.error(f"no problem {', '.join(sorted(unknown))} in {' or '.join(halves)}")
     if min(options.steps or options.seconds) <= 0 or (options.coverage or 1) < 0:

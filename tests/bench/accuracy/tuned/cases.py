@@ -40,4 +40,7 @@ CASES = [
     Case(HERE / "poisson-5d.toml"),
     Case("boundary-layers"),
     Case("plate"),
+    Case("annulus"),
+    Case("four-holes"),
+    Case("cylinder"),
 ]
