@@ -119,7 +119,8 @@ AxisNames parse_axes(const std::string& text, const std::string& flag) {
   std::istringstream words(text);
   for (std::string word; std::getline(words, word, ',');) {
     const std::string axis = axis_meant_by(word);
-    if (axis.empty()) throw refuse("`" + word + "` is none of case, time, x, y, z, point and field");
+    if (axis.empty())
+      throw refuse("`" + word + "` is none of case, time, x, y, z, point and field");
     if (std::ranges::count(axes, axis) > 0) throw refuse("names the " + axis + " axis twice");
     axes.push_back(axis);
   }

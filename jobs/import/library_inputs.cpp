@@ -80,7 +80,8 @@ StoredArray as_one_case(const StoredArray& vector) {
 bool list_points(const std::optional<StoredArray>& x, const std::optional<StoredArray>& y) {
   if (!x || !y || x->shape != y->shape || x->shape.empty() || x->shape.size() > 2) return false;
   const auto turns_back = [](const StoredArray& array) {
-    const Tensor steps = (array.shape.size() == 1 ? array.read_whole() : array.read_slice(0, 0)).diff();
+    const Tensor steps =
+        (array.shape.size() == 1 ? array.read_whole() : array.read_slice(0, 0)).diff();
     return (steps > 0).any().item<bool>() && (steps < 0).any().item<bool>();
   };
   return turns_back(*x) || turns_back(*y);
@@ -501,9 +502,11 @@ InputError LibraryInputs::missing(const std::string& input) const {
 InputError LibraryInputs::missing_coordinate(const std::string& axis) const {
   return InputError(
       {.file = path(),
-       .cause = std::format("lacks `{}`, the coordinate of the points that the models lie on", axis),
+       .cause =
+           std::format("lacks `{}`, the coordinate of the points that the models lie on", axis),
        .remedy = std::format("store it in the file of --inputs, as [point] or [case, point]; name "
-                             "another array with --input {}=ARRAY", axis)});
+                             "another array with --input {}=ARRAY",
+                             axis)});
 }
 
 std::unique_ptr<PhysicsFamily> LibraryInputs::make_family(const Settings& attributes,

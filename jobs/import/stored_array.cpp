@@ -17,7 +17,11 @@ StoredArray stored_packed(const PackedArray& array, const Path& path, const std:
   const auto read_slice = [array](int64_t axis, int64_t index) {
     return widened(array.shape().empty() ? array.read() : array.read_slice(axis, index));
   };
-  return {.file = path, .place = place, .shape = array.shape(), .read_slice = read_slice, .read_whole = [array] { return widened(array.read()); }};
+  return {.file = path,
+          .place = place,
+          .shape = array.shape(),
+          .read_slice = read_slice,
+          .read_whole = [array] { return widened(array.read()); }};
 }
 
 StoredArray stored_npy(const SharedBytes& bytes, const Path& path, const std::string& place) {

@@ -35,8 +35,9 @@ std::string axis_meant_by(const std::string& name);
 /// dimension scales, settle another. Sizes never decide.
 class CaseArray {
  public:
-  /// `axes` starts with "case", and has one name for each of the dataset's axes; a scalar, or a vector
-  /// of points, lacks it and stands for every case. Throws InputError if the labels fit no order, or several.
+  /// `axes` starts with "case", and has one name for each of the dataset's axes; a scalar, or a
+  /// vector of points, lacks it and stands for every case. Throws InputError if the labels fit no
+  /// order, or several.
   CaseArray(const ArrayStore& store, std::string dataset, AxisNames axes);
 
   const std::string& dataset() const { return dataset_; }

@@ -272,7 +272,8 @@ void Library::read_input_layout(const PhysicsKind& kind) {
       if (array.shape() == needed) continue;
       found = array.describe_stored();
     }
-    const bool is_on_task_grid = !has_time() && !layout.shape.empty() && !may_vary && !layout.is_coordinate;
+    const bool is_on_task_grid =
+        !has_time() && !layout.shape.empty() && !may_vary && !layout.is_coordinate;
     throw store_->error(
         dataset,
         std::format(

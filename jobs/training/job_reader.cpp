@@ -53,7 +53,8 @@ Value with_recipe(const Value& settings, Value recipe) {
 
 Value resolved_beside(const Settings& root, const Value& other) {
   Value recipe = root.resolved();
-  // A curriculum reads the problem again, and so the grid in [reference], but not the solver's keys.
+  // A curriculum reads the problem again, and so the grid in [reference], but not the solver's
+  // keys.
   const Settings reference = root.table("reference");
   for (const std::string& key : reference.keys()) reference.raw(key);
   for (const std::string_view name : problem_tables) root.raw(name);

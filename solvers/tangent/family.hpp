@@ -91,7 +91,8 @@ class PhysicsFamily {
   virtual int64_t working_values() const { return 0; }
 };
 
-/// An axis of a prediction (time, x, y, z, point or field), and the fewest entries that it may have.
+/// An axis of a prediction (time, x, y, z, point or field), and the fewest entries that it may
+/// have.
 struct ArrayAxis {
   std::string_view name;
   int64_t least = 1;

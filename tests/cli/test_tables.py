@@ -81,7 +81,9 @@ def test_a_library_holds_its_tables(residua: Program, tmp_path: Path) -> None:
     truth = temperature(x)[None]
     for k in (1, 2, 3):
         np.save(tmp_path / f"m{k}.npy", truth + 0.01 * k * np.sin(k * np.pi * x))
-    residua("library", "rod.toml", *(f"--model=m{k}=m{k}.npy" for k in (1, 2, 3)), "--out", "library.h5")
+    residua(
+        "library", "rod.toml", *(f"--model=m{k}=m{k}.npy" for k in (1, 2, 3)), "--out", "library.h5"
+    )
     (tmp_path / "k.npz").unlink()
     residua(*RANK)
     ranking = read(tmp_path / "ranking.h5")

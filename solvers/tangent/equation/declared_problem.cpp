@@ -205,7 +205,8 @@ std::vector<InputLayout> DeclaredProblem::input_layouts(const std::vector<Deriva
   if (written_.has_time()) layouts.push_back({.name = "initial", .shape = frame, .optional = true});
   for (const Derivative& component : components_) {
     if (std::ranges::count(stored, component) > 0) continue;
-    layouts.push_back({.name = initial_name(written_, component), .shape = space, .optional = true});
+    layouts.push_back(
+        {.name = initial_name(written_, component), .shape = space, .optional = true});
   }
   for (const std::string& name : coefficients_) {
     layouts.push_back({.name = name, .optional = true, .field_shape = space});

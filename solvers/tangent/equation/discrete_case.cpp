@@ -46,13 +46,15 @@ InputError not_covered(const NotCovered& gap) {
   return cannot_rank(
       gap.what(),
       "restate it within what is covered: one equation per field; on a periodic box, equations "
-      "that give each highest time derivative explicitly; otherwise at most two axes of space, with as "
+      "that give each highest time derivative explicitly; otherwise at most two axes of space, "
+      "with as "
       "many conditions on each field as its order needs");
 }
 
 bool suits_fourier(const DeclaredProblem& declared) {
   Problem problem = declared.as_written();
-  for (const Derivative& component : declared.components()) set_initial_value(problem, component, 0);
+  for (const Derivative& component : declared.components())
+    set_initial_value(problem, component, 0);
   try {
     periodic_evolution(problem);
     return true;

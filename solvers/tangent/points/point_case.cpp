@@ -143,9 +143,10 @@ PointCase::Solved PointCase::advance(elements::AdaptiveElements& solver, double 
   const Tensor state = state_of(level->solution);
   const Tensor error = task(state - state_of(level->coarser));
   if (level->imbalance > std::clamp(30 * norm(error) / norm(task(state)), 0.01, 0.1)) {
-    throw undetermined(std::format("sources and given fluxes fail to cancel by {:.2g} of their size",
-                                   level->imbalance),
-                       control.label);
+    throw undetermined(
+        std::format("sources and given fluxes fail to cancel by {:.2g} of their size",
+                    level->imbalance),
+        control.label);
   }
   return {state, error, solver.unknowns()};
 }

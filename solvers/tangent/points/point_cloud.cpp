@@ -24,10 +24,10 @@ void require_inside(const Geometry& geometry, const Tensor& points) {
   for (std::size_t a = 0; const double x : read_back(points[outside[0]])) {
     place.push_back(std::format("{} = {:g}", geometry.frame().names[a++], x));
   }
-  throw cannot_rank(std::format("{} of the {} points lie outside the domain, such as point {} at {}",
-                                outside.numel(), points.size(0), outside[0].item<int64_t>(),
-                                join(place)),
-                    "leave those points out, or correct the coordinates' units or [domain]");
+  throw cannot_rank(
+      std::format("{} of the {} points lie outside the domain, such as point {} at {}",
+                  outside.numel(), points.size(0), outside[0].item<int64_t>(), join(place)),
+      "leave those points out, or correct the coordinates' units or [domain]");
 }
 
 InputError too_flat(const std::domain_error& error) {

@@ -39,8 +39,8 @@ class PointProxies final : public ProxySolver {
       PointCase& posed = cases_[c];
       ProxyStatus& status = found.status.emplace_back();
       try {
-        const PointCase::Solved solved =
-            posed.solve_next(request.wanted[r] / std::max(posed.norm(values[r]), request.wanted[r]));
+        const PointCase::Solved solved = posed.solve_next(
+            request.wanted[r] / std::max(posed.norm(values[r]), request.wanted[r]));
         if (!states_[c].defined()) input_errors_[c] = posed.input_error();
         states_[c] = solved.state;
         values[r].copy_(posed.task(solved.state));
@@ -149,8 +149,7 @@ bool is_on_points(const Settings& attributes, const DeclaredProblem& declared) {
   if (!attributes.has("models_on")) return !suits_grid;
   const bool is_asked = attributes.choice("models_on", "", {"grid", "points"}) == "points";
   if (!is_asked && !suits_grid) {
-    throw attributes.error("models_on",
-                           "no grid follows a shape, or a condition on part of a side",
+    throw attributes.error("models_on", "no grid follows a shape, or a condition on part of a side",
                            "store the predictions at points of the domain, as [case, point]");
   }
   if (is_asked && space_axes(declared.as_written()).size() < 2) {

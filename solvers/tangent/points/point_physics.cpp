@@ -71,7 +71,8 @@ class PointPhysics final : public Physics {
   /// Shapes: [frames, n, stored] -> [frames n].
   Tensor derivative_of(const Derivative& d, const Tensor& fields) const {
     const std::vector<Derivative>& stored = case_.layout().stored;
-    Tensor values = fields.select(2, std::ranges::find(stored, Derivative{d.field}) - stored.begin());
+    Tensor values =
+        fields.select(2, std::ranges::find(stored, Derivative{d.field}) - stored.begin());
     const int first = case_.layout().time ? 1 : 0;
     for (int axis = 0; axis < std::ssize(case_.problem().axes); ++axis) {
       for (int k = 0; k < d.orders.at(axis); ++k) {

@@ -86,7 +86,8 @@ equations.mom_u = "rho*(u*u_x + v*u_y) + 2*u + p_x - (u_xx + u_yy) - f"
 equations.mom_v = "g + (v_xx + v_yy) - p_y - 2*v - rho*(diff(u*v, x) + diff(v^2, y))"
 score.s = "v_x - u_y + u_xx")toml",
                                                          inertia));
-    const auto [solution, estimate, listed, elements] = solve(problem, {.size = 64, .tolerance = 1});
+    const auto [solution, estimate, listed, elements] =
+        solve(problem, {.size = 64, .tolerance = 1});
     const Expression& u = problem.exact[2];
     const Expression score = problem.exact[1].along(0) - u.along(1) + u.along({2, 0});
     EXPECT_LT(error_off_corners(problem, solution), std::min(estimate, 1e-4)) << inertia;
@@ -99,7 +100,8 @@ score.s = "v_x - u_y + u_xx")toml",
 }
 
 TEST(Cavity, AFluidBetweenStillWallsRests) {
-  const auto [solution, estimate, listed, elements] = solve(problem_of(wake, "define = { U = 0, V = 0 }"), {32});
+  const auto [solution, estimate, listed, elements] =
+      solve(problem_of(wake, "define = { U = 0, V = 0 }"), {32});
   EXPECT_EQ(at::stack(solution.fields).count_nonzero().item<int64_t>(), 0);
   EXPECT_EQ(estimate, 0);
 }

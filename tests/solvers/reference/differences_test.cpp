@@ -57,7 +57,8 @@ void expect_fourth_order(const char* base, const std::string& changes, int64_t c
 /// The solver accepts an answer, and its estimate bounds that answer's error.
 void expect_honest(const char* base, const std::string& changes) {
   const Problem problem = problem_of(base, changes);
-  const auto [solution, estimate, listed, elements] = solved(problem, DifferenceSolver(problem).default_settings());
+  const auto [solution, estimate, listed, elements] =
+      solved(problem, DifferenceSolver(problem).default_settings());
   EXPECT_LE(estimate, 1e-5) << changes;
   EXPECT_LT(error_of(problem, solution), estimate) << changes;
 }
