@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import Collection, LineCollection
 from matplotlib.colors import LogNorm, Normalize
 
 from .layout import Panel, Row, side_by_side
@@ -58,7 +59,8 @@ class Colours:
 
     def draw(self, axes: Axes, field: Field) -> None:
         (across, x), (up, y) = field.coordinates.items()
-        style = {"norm": self.norm, "cmap": self.name, "rasterized": True}
+        shown: Collection
+        style: dict[str, Any] = {"norm": self.norm, "cmap": self.name, "rasterized": True}
         if field.is_scattered:
             shown = axes.scatter(x, y, dot_size(field), field.values, linewidths=0, **style)
         else:

@@ -6,6 +6,7 @@ from itertools import product
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from .style import Array, label
 
@@ -66,7 +67,7 @@ class Field:
         """The slice at one value of an axis, without that axis."""
         distances = np.abs(self.coordinates[axis] - value)
         others = {name: points for name, points in self.coordinates.items() if name != axis}
-        kept: tuple[slice | int | Array, ...]
+        kept: tuple[slice | int | NDArray[np.bool_], ...]
         if self.is_scattered:
             kept = (distances <= 1e-6 * np.ptp(self.coordinates[axis]) + 1e-7 * abs(value),)
             others = {name: points[kept] for name, points in others.items()}

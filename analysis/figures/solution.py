@@ -95,7 +95,7 @@ def _residual_panels(frames: list[Field]) -> list[Panel]:
 def _lies_in_planes(field: Field, held: list[str]) -> bool:
     """Whether scattered points make a few frames, none of them empty."""
     counts = [len(np.unique(field.coordinates[axis])) for axis in held]
-    return np.prod(counts) <= MOST_FRAMES and all(f.values.size for f in field.frames(held))
+    return int(np.prod(counts)) <= MOST_FRAMES and all(f.values.size for f in field.frames(held))
 
 
 def _against_each_axis(field: Field) -> list[Panel]:

@@ -31,7 +31,7 @@ py::object from_value(const Value& value) {
   if (value.is<double>()) return py::float_(value.number());
   if (value.is<std::string>()) return py::str(value.as<std::string>());
   if (value.is<Value::Array>()) return py::cast(value.as<Value::Array>());
-  const py::dict table;
+  py::dict table;
   for (const auto& [key, item] : value.as<Value::Table>()) table[py::str(key)] = from_value(item);
   return table;
 }

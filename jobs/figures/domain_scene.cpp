@@ -75,6 +75,7 @@ class DomainPainter {
     const int64_t count = simplices.size(0);
     if (!family.where || count == 0) return at::ones({count}, at::kBool);
     std::vector<double> middle;
+    middle.reserve(problem_.axes.size());
     for (const Axis& axis : problem_.axes) middle.push_back(position_along(axis, 0.5));
     const Tensor points =
         at::tensor(middle)

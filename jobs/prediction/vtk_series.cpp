@@ -47,6 +47,7 @@ std::vector<VectorColumns> vectors_among(const std::vector<std::string>& names,
   for (const std::size_t axis : space) letters += problem.axes[axis].name;
   const auto columns_for = [&](const std::string& stem, const std::string& endings) {
     std::vector<int64_t> columns;
+    columns.reserve(space.size());
     for (std::size_t k = 0; k < space.size(); ++k) {
       columns.push_back(std::ranges::find(names, stem + endings[k]) - names.begin());
     }

@@ -68,7 +68,7 @@ void require_same_method_and_model(const StartingRun& run, const Value& settings
                  "add --optimizer " + describe(run.settings.at("train.optimizer")));
   }
   std::vector<std::string> keys = Settings(run.settings).table("model").keys();
-  for (std::string& key : keys) key = "model." + key;
+  for (std::string& key : keys) key.insert(0, "model.");
   if (settings.find("model.kind") && !run.settings.find("model.kind")) {
     throw refuse("it chose its own network", "remove [model]");
   }

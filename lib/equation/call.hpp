@@ -31,8 +31,10 @@ class Call : public sym::FunctionWrapper {
 
   const Callee& callee() const { return callee_; }
 
+  // NOLINTBEGIN(bugprone-reserved-identifier): the names are SymEngine's.
   sym::hash_t __hash__() const override;
   bool __eq__(const sym::Basic& other) const override;
+  // NOLINTEND(bugprone-reserved-identifier)
   int compare(const sym::Basic& other) const override;
   Symbolic create(const sym::vec_basic& arguments) const override;
   sym::RCP<const sym::Number> eval(long bits) const override;

@@ -16,10 +16,8 @@ constexpr std::size_t most_corners = 12;
 constexpr std::size_t most_holes = 8;
 /// A solution that goes as a higher power of the distance is smooth enough.
 constexpr double highest_exponent = 0.9;
-
-double knob(const char* name, double fallback) {
-  return std::getenv(name) ? std::atof(std::getenv(name)) : fallback;
-}
+/// Points gather at a corner down to this share of the domain.
+constexpr double corner_share = 1e-4;
 
 /// A point of the boundary near which solutions of Laplace's equation go as r^exponent.
 struct Singularity {
@@ -144,16 +142,9 @@ std::vector<Expression> wedge_inputs(const Singularity& singularity, const Geome
       (power(x - ax, 2) + power(y - ay, 2)) / (power(x - bx, 2) + power(y - by, 2));
   const Expression angle = function_of("atan2", {(y - ay) * (ax - bx) - (x - ax) * (ay - by),
                                                  (x - ax) * (x - bx) + (y - ay) * (y - by)});
-  std::vector<Expression> inputs;
-  std::vector<double> exponents{singularity.exponent};
-  if (knob("K_SECOND", 0) != 0) exponents.push_back(knob("K_SECOND", 0));
-  if (knob("K_FIRST", 0) != 0) exponents[0] = knob("K_FIRST", 0);
-  for (const double exponent : exponents) {
-    const Expression size = power(squared, exponent / 2);
-    inputs.push_back(2 * size * function_of("cos", {exponent * angle}) - 1);
-    inputs.push_back(2 * size * function_of("sin", {exponent * angle}));
-  }
-  return inputs;
+  const Expression size = power(squared, singularity.exponent / 2);
+  return {2 * size * function_of("cos", {singularity.exponent * angle}) - 1,
+          2 * size * function_of("sin", {singularity.exponent * angle})};
 }
 
 /// The fields of a source and of dipoles at a hole's centre.
@@ -168,8 +159,7 @@ std::vector<Expression> hole_inputs(const Hole& hole, const Frame& frame) {
       frame.dimension() == 2
           ? function_of("log", {squared}) / std::log(frame.extent() / hole.radius) - 1
           : 2 * power(squared, -0.5) - 1};
-  if (knob("K_HOLE", 2) < 2) return inputs;
-  const double p = knob("K_HOLE", 2) == 3 ? -0.5 : -0.5 * frame.dimension();
+  const double p = -0.5 * frame.dimension();
   for (const Expression& offset : offsets) inputs.push_back(offset * power(squared, p));
   return inputs;
 }
@@ -188,18 +178,16 @@ BoundaryFeatures boundary_features(const Problem& problem) {
   std::vector<Hole> holes = geometry->holes();
   std::ranges::stable_sort(holes, {}, &Hole::radius);
   holes.resize(std::min(holes.size(), most_holes));
-  if (knob("K_HOLE", 2) == 0) holes.clear();
   for (const Hole& hole : holes) add(hole_inputs(hole, frame));
   if (frame.dimension() == 3) return features;
   for (const Singularity& singularity : singularities_of(problem, *geometry)) {
-    if (knob("K_WEDGE", 1) != 0) add(wedge_inputs(singularity, *geometry));
+    add(wedge_inputs(singularity, *geometry));
     ThinLayer layer;
     for (int k = 0; k < 2; ++k) {
       layer.push_back((Expression::coordinate(frame.axes[k]) - singularity.corner.at[k]) /
-                      (knob("K_EPS", 1e-4) * frame.extent()));
+                      (corner_share * frame.extent()));
     }
-    if (knob("K_LAYER", 0) != 0) add(layer_inputs(layer, problem));
-    if (knob("K_GATHER", 1) != 0) features.layers.push_back(layer);
+    features.layers.push_back(layer);
   }
   return features;
 }

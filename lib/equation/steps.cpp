@@ -215,7 +215,7 @@ class BranchWriter {
     const auto below = [&](double k, const Expression& p, const Expression& q) {
       return is_positive ? where_less(a, k * b, p, q) : where_less(ratio, k, p, q);
     };
-    const Expression whole = staircase(std::llround(first), std::llround(last), below,
+    Expression whole = staircase(std::llround(first), std::llround(last), below,
                                        [](double k) { return Expression(k); });
     if (call.callee().kind == Callee::Kind::quotient) return whole;
     if (may_rest) return a - b * whole;

@@ -77,6 +77,7 @@ GmshSession::GmshSession() : before_(std::make_unique<ProcessState>()) {
   set("General.AbortOnError", 1);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the library.
 GmshSession::~GmshSession() {
   int ignored = 0;
   reinterpret_cast<decltype(gmshClear)*>(symbol("gmshClear"))(&ignored);

@@ -92,6 +92,7 @@ template <int most>
 struct AnyShape {
   static constexpr int room = most;
 
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a pass owns the shape.
   static constexpr const JetShape& of(const JetShape& shape) { return shape; }
 };
 

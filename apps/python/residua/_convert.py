@@ -27,7 +27,7 @@ def tensor(values: Any, name: str) -> torch.Tensor:
     if isinstance(values, list | tuple) and values and isinstance(values[0], torch.Tensor):
         values = [tensor(each, name).double().numpy() for each in values]
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "biuf":
-        values = values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan)
+        values = np.ma.filled(values.astype(np.result_type(values.dtype, np.float32)), np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:

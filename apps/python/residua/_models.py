@@ -29,7 +29,8 @@ def bound_inputs(
     parameters = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
     named = [p.name for p in parameters if p.name in inputs]
     left = [key for key in dict.fromkeys([*arrays, *inputs]) if key not in named]
-    positional, keywords = [], []
+    positional: list[str] = []
+    keywords: list[str] = []
     follows_default = False
     for parameter in parameters:
         if parameter.kind == parameter.VAR_POSITIONAL:

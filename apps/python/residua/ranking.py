@@ -171,9 +171,10 @@ def rank(
         found = {str(k): predictions(model, k, inputs, batch) for k, model in models.items()}
         source = request_for(physics, inputs, found, axes, initial_frame, attributes)
         source.final_frame = final_frame
-        if calibration is not None:
-            is_fitted = isinstance(calibration, Calibration)
-            source.use_calibration(vars(calibration)["_native"] if is_fitted else calibration)
+        if isinstance(calibration, Calibration):
+            source.use_calibration(calibration._native)
+        elif calibration is not None:
+            source.use_calibration(calibration)
     flags = {"refine": refine, "certify": certify, "baselines": baselines, "objectives": objectives}
     known = None if truth is None else tensor(truth, "truth")
     ranked = _native.rank(

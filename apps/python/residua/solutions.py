@@ -17,6 +17,8 @@ from .errors import refusal
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ._native import Continuous
+
 
 def _held(at: Mapping[str, Array]) -> list[str]:
     """As `--at` takes them."""
@@ -31,7 +33,7 @@ class Solution(ABC):
     _name: str
 
     @cached_property
-    def _continuous(self) -> "_native.Continuous":
+    def _continuous(self) -> "Continuous":
         return self._native.continuous()
 
     @property
@@ -191,7 +193,7 @@ def _observations(
     for index, given in enumerate([data] if hasattr(data, "keys") else data):
         if not hasattr(given, "keys"):
             raise refusal("`data` is not a table", 'give columns by name, as {"t": t, "u": u}')
-        entry = dict(given)  # type: ignore[arg-type]
+        entry = dict(given)
         if "file" not in entry:
             name, file = entry.pop("name", None), f"data[{index}]"
             tables[file] = list(broadcast(entry)[1].items())

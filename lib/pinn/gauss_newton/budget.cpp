@@ -1,15 +1,11 @@
 #include "pinn/gauss_newton/budget.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+
 namespace residua {
-inline double knob(const char* n, double d) {
-  const char* v = std::getenv(n);
-  return v ? std::atof(v) : d;
-}
 namespace {
 
-const double rows_per_parameter = knob("RPP", 2);
+constexpr int64_t rows_per_parameter = 2;
 /// A step then holds 0.5 GB.
 constexpr int64_t most_parameters = 4500;
 

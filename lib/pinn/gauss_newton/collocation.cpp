@@ -97,9 +97,7 @@ int64_t Collocation::points_for(const Group& group, int64_t rows) const {
   double all_faces = 0;
   for (const Family& other : problem_.families) all_faces += faces(other);
   const bool has_conditions = problem_.axes.size() > 1 && all_faces > 0;
-  const double conditions = !has_conditions             ? 0
-                            : problem_.axes.size() == 2 ? knob("CS", 0.2)
-                                                        : knob("CS", 0.25);
+  const double conditions = !has_conditions ? 0 : problem_.axes.size() == 2 ? 0.2 : 0.25;
   // Half of the equations' rows go to the regions by their sizes, and half in equal parts.
   const auto regions = std::ranges::count_if(groups_, [&](const Group& other) {
     return problem_.families[other.first].role == Role::equation;

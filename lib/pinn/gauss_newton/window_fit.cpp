@@ -9,7 +9,7 @@ namespace residua {
 namespace {
 
 /// A condition's part of the trace of C'C, over that of all equations.
-const double condition_trace = knob("CT", 3);
+constexpr double condition_trace = 3;
 /// The most that a family of observations may add to the loss, over what the other families do.
 constexpr double data_loss_share = 0.01;
 

@@ -31,8 +31,8 @@ Tensor first_layer_gains(const Network& network, const Problem& part, const Stru
   std::vector<double> gains;
   for (std::size_t a = 0; a < wavenumbers.size(); ++a) {
     const InputAxis& input = network.axes()[a];
-    const double gain = std::max(knob("GAIN", 2) / std::sqrt(embedded_width(network.axes())),
-                                 knob("WG", 0.8) * wavenumbers[a] / input.scale);
+    const double gain = std::max(2 / std::sqrt(embedded_width(network.axes())),
+                                 0.8 * wavenumbers[a] / input.scale);
     gains.insert(gains.end(), input.periodic ? 2 : 1, gain);
   }
   gains.resize(network.width(0), 1);
@@ -105,7 +105,6 @@ std::vector<NetworkFamily> NetworkFamily::candidates(const Problem& problem,
                                                      const std::optional<Network>& model) {
   const auto structure = structure_of(problem, is_initial_value_problem(problem));
   std::vector<NetworkFamily> families{{problem, model, 3, structure}};
-  if (knob("DEPTH", 0) > 0) return {{problem, model, (int64_t)knob("DEPTH", 0), structure}};
   if (!model && problem.axes.size() > 1) families.emplace_back(problem, model, 6, structure);
   return families;
 }
@@ -116,9 +115,9 @@ int64_t NetworkFamily::output_count() const {
 
 int64_t NetworkFamily::first_width() const {
   const double hidden_weights = axes_.size() == 1   ? 130
-                                : axes_.size() == 2 ? knob("HW", 400)
-                                                    : knob("HW", 600);
-  const int64_t width = std::llround(std::sqrt(hidden_weights / std::max<int64_t>(1, depth_ - 1)));
+                                : axes_.size() == 2 ? 400
+                                                    : 600;
+  const int64_t width = std::llround(std::sqrt(hidden_weights / (depth_ - 1)));
   // Outputs of different regions can share units.
   const int64_t outputs = (fields_ + output_count()) / 2;
   return std::max(width, outputs + 4) + std::llround(1.6 * std::sqrt(structure_->inputs.count));

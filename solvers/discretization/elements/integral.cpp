@@ -28,7 +28,7 @@ std::pair<Tensor, Tensor> gauss_rule(int dimension, int degree) {
 /// The nodes of cells, in the order that they have once a given corner changes place with the
 /// first.
 Tensor turned(const NodeSet& nodes, const Tensor& cells, const Tensor& corners) {
-  const Tensor chosen = nodes.cells.index_select(0, cells);
+  Tensor chosen = nodes.cells.index_select(0, cells);
   if (!corners.defined()) return chosen;
   std::vector<int64_t> orders;
   for (int k = 0; k <= nodes.basis.dimension(); ++k) {
