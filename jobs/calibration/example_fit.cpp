@@ -65,7 +65,8 @@ Tensor proxies_for(ProxySolver& solver, const Tensor& truth, const Tensor& root_
       const double work = std::pow(status.refinement, space_axes) * truth[c].numel() * status.steps;
       if (work > costly_work && distance > hopeless_misfit * size) continue;
       const double wanted = size * allowed(distance / size);
-      if (row_norms(found.errors[row] * root_weights[c]).sum().item<double>() <= wanted) continue;
+      const auto directed = row_norms(found.errors[row] * root_weights[c]).sum().item<double>();
+      if (directed + status.undirected_error <= wanted) continue;
       next.cases.push_back(c);
       next.wanted.push_back(wanted);
     }

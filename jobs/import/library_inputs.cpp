@@ -565,7 +565,20 @@ CaseStream LibraryInputs::uncalibrated_cases() const {
   return stored;
 }
 
+void LibraryInputs::require_even_times(int64_t frames) const {
+  for (const std::string& name : file_.names()) {
+    if (frames < 3 || axis_meant_by(Path(name).filename()) != "time") continue;
+    const StoredArray times = file_.choose(name);
+    if (times.shape != std::vector{frames}) continue;
+    const Tensor steps = times.read_whole().diff();
+    if (((steps - steps.mean()).abs() <= 0.05 * steps.mean().abs()).all().item<bool>()) continue;
+    throw times.error("these times are uneven, but the models' frames must be equally far apart",
+                      "keep only such frames, or the last one with --final-frame");
+  }
+}
+
 Value LibraryInputs::checked_attributes(int64_t frames) const {
+  require_even_times(frames);
   const Settings attributes(attributes_);
   const std::unique_ptr<PhysicsFamily> family = make_family(attributes, frames);
   for (const char* key : {"discrepancy", "refinement"}) {

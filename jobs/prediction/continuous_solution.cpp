@@ -128,7 +128,8 @@ ContinuousSolution continuous_reference(const Value& settings, const GridSolutio
   throw InputError(
       {.file = file,
        .cause = "the reference has values at its own points alone, and none between them",
-       .remedy = "use a run, or a reference from [exact] or a solver"});
+       .remedy = "use a run, or a reference from [exact] or a solver; on a shape, solve for one "
+                 "value of each range"});
 }
 
 }  // namespace residua

@@ -119,6 +119,27 @@ void add_uncovered(const Problem& problem, const Side& side, const Tensor& point
       "add a [[boundary]] there; for a side that nothing crosses, write dn(u) as its residual"));
 }
 
+/// A sentence for each two conditions on the same value or slope that hold on the same piece.
+std::vector<std::string> overlaps(const Problem& problem) {
+  std::vector<std::string> found;
+  for (const Family& family : problem.families) {
+    if (!family.where || family.residual.derivatives().size() != 1) continue;
+    for (const Family& other : problem.families) {
+      if (other.role != Role::boundary || (other.where && &other >= &family) ||
+          other.residual.derivatives() != family.residual.derivatives()) {
+        continue;
+      }
+      const Tensor points = probe_points(family, problem);
+      const Tensor shared = points.index({holds_at(other, problem, points)});
+      if (shared.size(0) < points.size(0) / 100) continue;
+      found.push_back(std::format(
+          "`{}` and `{}` both hold at {}\n  fix: give them `where`s that exclude each other",
+          other.name, family.name, extent_of(shared, problem)));
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Tensor lacks_condition(const Problem& problem, const Tensor& points) {
@@ -134,7 +155,7 @@ Tensor lacks_condition(const Problem& problem, const Tensor& points) {
 }
 
 std::vector<std::string> uncovered_pieces(const Problem& stated) {
-  std::vector<std::string> found;
+  std::vector<std::string> found = overlaps(stated);
   std::vector<Side> sides = sides_of(stated);
   if (!stated.geometry) {
     for (const Side& side : sides) {

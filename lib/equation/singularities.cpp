@@ -17,7 +17,7 @@ constexpr std::size_t most_holes = 8;
 /// A solution that goes as a higher power of the distance is smooth enough.
 constexpr double highest_exponent = 0.9;
 /// Points gather at a corner down to this share of the domain.
-constexpr double corner_share = 1e-4;
+constexpr double finest_gathering = 1e-4;
 
 /// A point of the boundary near which solutions of Laplace's equation go as r^exponent.
 struct Singularity {
@@ -185,7 +185,7 @@ BoundaryFeatures boundary_features(const Problem& problem) {
     ThinLayer layer;
     for (int k = 0; k < 2; ++k) {
       layer.push_back((Expression::coordinate(frame.axes[k]) - singularity.corner.at[k]) /
-                      (corner_share * frame.extent()));
+                      (finest_gathering * frame.extent()));
     }
     features.layers.push_back(layer);
   }

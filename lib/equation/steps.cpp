@@ -216,7 +216,7 @@ class BranchWriter {
       return is_positive ? where_less(a, k * b, p, q) : where_less(ratio, k, p, q);
     };
     Expression whole = staircase(std::llround(first), std::llround(last), below,
-                                       [](double k) { return Expression(k); });
+                                 [](double k) { return Expression(k); });
     if (call.callee().kind == Callee::Kind::quotient) return whole;
     if (may_rest) return a - b * whole;
     return staircase(std::llround(first), std::llround(last), below,

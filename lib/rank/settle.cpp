@@ -76,7 +76,8 @@ void OrderSettler::settle() {
   // Until there is a proxy, the distances between the models stand for their errors.
   const Tensor cases = at::arange(tasks_.size(0), models_.medoid().options());
   const Tensor medoids = tasks_.index({cases, models_.medoid()});
-  const Tensor size = (medoids.square() * weights_.squeeze(1)).sum(1).sqrt();
+  medoid_size_ = (medoids.square() * weights_.squeeze(1)).sum(1).sqrt();
+  const Tensor& size = medoid_size_;
   const Tensor first = (models_.typical() / 30).clamp(1e-4 * size, 1e-2 * size);
   improve(at::where(size > 0, first, models_.typical() / 30).clamp_min(1 / largest_value));
   for (int round = 1; round < most_rounds; ++round) {
@@ -158,7 +159,7 @@ OrderSettler::Margins OrderSettler::margins(const Tensor& distances,
       doubt.add_(differences(along).abs_(), 2 * margin);
   };
   const Tensor unknown = across_margin * input_errors_.norms.sum(1) +
-                         (discrepancy_margin * discrepancy_.value_or(0) + 1e-14) * size_;
+                         discrepancy_margin * discrepancy_norm() + 1e-14 * size_;
   Margins found{
       .gap = differences(scores_).abs_(),
       .reducible =
@@ -173,7 +174,7 @@ OrderSettler::Margins OrderSettler::margins(const Tensor& distances,
 Tensor OrderSettler::needed_errors() const {
   const int64_t models = scores_.size(1);
   const Tensor error = own_error();
-  const Tensor lasting = input_errors_.norms.sum(1) + discrepancy_.value_or(0) * size_;
+  const Tensor lasting = input_errors_.norms.sum(1) + discrepancy_norm();
   // NaN, which marks what is not usable, comes last and fails every comparison.
   const auto [sorted, order] = scores_.sort(/*stable=*/std::optional(true), 1);
   const Tensor runner_up =
@@ -204,7 +205,7 @@ SettledOrder OrderSettler::order() const {
   fixed.add_(reducible).add_(rounding.unsqueeze(1)).add_(rounding.unsqueeze(2));
   const Tensor own = own_error();
   const Tensor lasting = input_errors_.norms.square().sum(1) + alternatives_.norms.square().sum(1) +
-                         (discrepancy_.value_or(0) * size_).square();
+                         discrepancy_norm().square();
   const Tensor median = std::get<0>(scores_.nanmedian(1));
   return {.proxy = proxy_.view(task_shape_).cpu().clone(),
           .scores = scores_.cpu().clone(),

@@ -67,6 +67,9 @@ class OrderSettler {
   void take(const Proxies& found, const std::vector<int64_t>& asked);
   /// The estimate of the error that more work would reduce. Shape: [B].
   Tensor own_error() const { return errors_.norms.sum(1) + undirected_; }
+  /// A discrepancy is a share of the data's norm, which a wrong equation's proxy may fall far short
+  /// of. Shape: [B].
+  Tensor discrepancy_norm() const { return discrepancy_.value_or(0) * size_.maximum(medoid_size_); }
   Margins margins(const Tensor& distances, const Differences& differences) const;
   /// The size of `errors` that each case still needs, or infinity. Shape: [B].
   Tensor needed_errors() const;
@@ -79,8 +82,9 @@ class OrderSettler {
   Tensor tasks_;    // [B, N, n]
   ModelDistances models_;
 
-  Tensor proxy_;       // [B, n]
-  Tensor size_;        // |q|
+  Tensor proxy_;  // [B, n]
+  Tensor size_;   // |q|
+  Tensor medoid_size_;
   Tensor scores_;      // [B, N]
   Tensor undirected_;  // [B]
   Tensor next_work_;   // [B]

@@ -133,3 +133,47 @@ def test_runs_on_a_shape_are_ranked(residua, tmp_path):
     with h5py.File(tmp_path / "ranking.h5") as ranking:
         scores = dict(zip(ranking["candidate_names"].asstr(), ranking["scores"][0], strict=True))
     assert scores["long"] < scores["short"] / 10
+
+
+def test_trajectories_at_points_are_ranked_unless_their_times_are_uneven(residua, tmp_path):
+    (tmp_path / "heat.toml").write_text("""
+        fields = ["u"]
+        domain = { t = [0, 0.1], x = [0, 1], y = [0, 1] }
+        equations.heat = "u_t - u_xx - u_yy"
+        initial.u = "sin(pi*x)*sin(pi*y)"
+        boundary = [{ sides = ["x_min", "x_max", "y_min", "y_max"], residual = "u" }]
+    """)
+    x, y = np.random.default_rng(0).random((2, 300))
+    t = np.linspace(0, 0.1, 4)
+    for name, rate in {"right": 2 * np.pi**2, "slow": 19}.items():
+        frames = np.exp(-rate * t)[:, None] * np.sin(np.pi * x) * np.sin(np.pi * y)
+        np.save(tmp_path / f"{name}.npy", frames[None])
+    models = ["--model=right=right.npy", "--model=slow=slow.npy"]
+    command = ["library", "heat.toml", "--inputs", "inputs.npz", *models, "--out", "library.h5"]
+    np.savez(tmp_path / "inputs.npz", x=x, y=y, t=10 * t**2)
+    assert "uneven" in residua.refusal(*command)
+    np.savez(tmp_path / "inputs.npz", x=x, y=y, t=t)
+    residua(*command)
+    residua("rank", "library.h5", "--out", "ranking.h5")
+    with h5py.File(tmp_path / "ranking.h5") as ranking:
+        right, slow = ranking["scores"][0]
+    assert right < slow / 100
+
+
+def test_a_table_need_only_cover_the_shape(residua, tmp_path):
+    (tmp_path / "disk.toml").write_text(
+        DISK.replace("parameters.load = 4", 'tables.load.file = "q.npz"')
+    )
+    radius, angle = np.meshgrid(np.linspace(0.1, 1.01, 8), np.linspace(0, 2 * np.pi, 60)[1:])
+    x, y = (radius * np.cos(angle)).ravel(), (radius * np.sin(angle)).ravel()
+    np.savez(tmp_path / "q.npz", x=x, y=y, load=4 + x)
+    residua("check", "disk.toml")
+    np.savez(tmp_path / "q.npz", x=x / 2, y=y, load=4 + x)
+    assert "does not cover" in residua.refusal("check", "disk.toml")
+
+
+def test_check_warns_of_conditions_that_overlap(residua, tmp_path):
+    patch = '{ sides = ["plate"], where = "x > 0.5", residual = "u - 1" }'
+    (tmp_path / "twice.toml").write_text(DISK.replace('"u" }', f'"u" }}, {patch}'))
+    done = residua("check", "twice.toml")
+    assert "both hold at x from 0.5 to 1" in done.stdout + done.stderr

@@ -78,3 +78,12 @@ def test_faults_reach_the_caller_and_leave_the_model_alone():
     with pytest.raises(ZeroDivisionError):
         optimizer.step()
     assert torch.equal(weights(model), before)
+
+
+def test_what_it_would_ignore_is_refused():
+    model, optimizer, _ = make()
+    with pytest.raises(residua.InputError, match="weight_decay"):
+        residua.torch.Oracle([{"params": model.parameters(), "weight_decay": 1}], lambda: X)
+    model[0].requires_grad_(False)
+    with pytest.raises(residua.InputError, match="frozen"):
+        optimizer.step()

@@ -109,3 +109,12 @@ def test_a_problem_in_memory_is_calibrated_and_ranked(tmp_path):
     )
     assert first.order == ["near", "far"] and first.decided[:, 0, 1].all()
     assert np.array_equal(first.scores, second.scores)
+
+
+def test_a_discrepancy_counts_even_where_the_proxy_vanishes():
+    wall = np.sin(np.linspace(0, np.pi, 17))
+    models = {name: size * np.outer(wall, wall)[None] for name, size in {"a": 1, "b": 1.1}.items()}
+    inputs = {"diffusion": np.ones((1, 17, 17)), "forcing": 1e-3}
+    with pytest.warns(residua.ResiduaWarning):
+        ranking = residua.rank("darcy", inputs=inputs, models=models, discrepancy=1.0)
+    assert not ranking.decided.any()

@@ -171,6 +171,8 @@ def test_the_plain_module_matches_predict_and_its_derivatives(problem, options, 
         {"slope": f"{field}_{axis}"}, **dict(zip(module.axes, points.T, strict=True))
     )
     values = module(points)
+    with pytest.raises(RuntimeError, match="multiply up"):
+        module(torch.cat([points, points], 1))
     torch.testing.assert_close(
         values.T, torch.stack([expected[name] for name in module.fields]), rtol=1e-11, atol=1e-13
     )

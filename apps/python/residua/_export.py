@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 
-def module_of(steps: Sequence[tuple[str, list[Any]]]) -> torch.nn.Module:
+def module_of(steps: Sequence[tuple[str, list[Any]]], axes: int) -> torch.nn.Module:
     weights, graph = torch.nn.Module(), torch.fx.Graph()
     nodes: list[torch.fx.Node] = []
 
@@ -18,7 +18,8 @@ def module_of(steps: Sequence[tuple[str, list[Any]]]) -> torch.nn.Module:
     for function, given in steps:
         arguments = tuple(resolved(each) for each in given)
         if function == "input":
-            nodes.append(graph.placeholder("points"))
+            # This fails unless there is one column for each axis.
+            nodes.append(graph.call_method("unflatten", (graph.placeholder("points"), -1, (axes,))))
         elif function == "parameter":
             name = f"weight_{len(weights._parameters)}"
             weights.register_parameter(name, torch.nn.Parameter(arguments[0]))

@@ -146,7 +146,7 @@ class Run(Solution):
         Its attributes `axes` and `fields` name those columns. It needs only PyTorch, also after
         `torch.save` or `torch.export`. Outside a shape it extrapolates.
         """
-        module = _export.module_of(self._trained.graph())
+        module = _export.module_of(self._trained.graph(), len(self.axes))
         vars(module).update(axes=self.axes, fields=self._continuous.fields)
         return module
 

@@ -81,12 +81,18 @@ class Oracle(torch.optim.Optimizer):
         draw = _drawing(constraints, tensors[0].device)
         self._native = _native.Oracle(tensors, draw, plain(settings), seed)
         self._base = base
+        self._trained = [tensor.requires_grad for tensor in tensors]
         self.corrected = False
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         """Only the first is taken, since ORACLE corrects one step of all parameters."""
         if self.param_groups:
             raise refusal("ORACLE takes one group of parameters", "pass them all in one list")
+        if others := sorted(param_group.keys() - {"params", "param_names", "lr", "initial_lr"}):
+            raise refusal(
+                f"ORACLE reads only `lr` from a group, not {', '.join(others)}",
+                "give the base optimizer's constants in `base_options`",
+            )
         super().add_param_group(param_group)
 
     @overload
@@ -95,6 +101,10 @@ class Oracle(torch.optim.Optimizer):
     def step(self, closure: Callable[[], float]) -> float: ...
     def step(self, closure: Callable[[], float] | None = None) -> float | None:
         """Steps along the gradients that `backward()` left, and corrects that step."""
+        if self._trained != [tensor.requires_grad for tensor in self.param_groups[0]["params"]]:
+            raise refusal(
+                "parameters were frozen or unfrozen since this Oracle was made", "make a new one"
+            )
         with torch.enable_grad():
             loss = closure() if closure else None
         with torch.no_grad():

@@ -8,9 +8,11 @@
 
 #include "equation/call.hpp"
 #include "equation/interfaces.hpp"
+#include "equation/place.hpp"
 #include "equation/printer.hpp"
 #include "equation/probe.hpp"
 #include "equation/tables/table.hpp"
+#include "geometry/geometry.hpp"
 
 namespace residua {
 namespace {
@@ -43,8 +45,16 @@ class WithinReach : public CoordinateFunction {
 /// Points within a family's place, and along the edges of that. Shape: [any, axes].
 Tensor points_for(const Family& family, const Problem& problem) {
   if (family.role == Role::data) return family.observed_at;
-  std::vector<Tensor> parts{probe_points(problem.axes, family.sides)};
+  std::vector<Tensor> parts{probe_points(problem, family.sides)};
+  const Geometry* geometry = problem.geometry.get();
+  const bool is_in_shape = geometry && !Place(problem, family.sides).is_on_parts();
+  if (is_in_shape) {
+    const Tensor edge = geometry->points_on({}, parts.front().size(0), RandomStream(0));
+    const Tensor own = at::tensor(geometry->frame().axes).to(at::kLong);
+    parts.push_back(parts.front().index_copy(1, own, geometry->moved_inside(edge)));
+  }
   for (int a = 0; a < std::ssize(problem.axes); ++a) {
+    if (geometry && std::ranges::count(geometry->frame().axes, a) > 0) continue;
     const Axis& axis = problem.axes[a];
     const Tensor x = parts.front().select(1, a);
     const Tensor is_free = (x > axis.min) & (x < axis.max);

@@ -31,8 +31,8 @@ Tensor first_layer_gains(const Network& network, const Problem& part, const Stru
   std::vector<double> gains;
   for (std::size_t a = 0; a < wavenumbers.size(); ++a) {
     const InputAxis& input = network.axes()[a];
-    const double gain = std::max(2 / std::sqrt(embedded_width(network.axes())),
-                                 0.8 * wavenumbers[a] / input.scale);
+    const double gain =
+        std::max(2 / std::sqrt(embedded_width(network.axes())), 0.8 * wavenumbers[a] / input.scale);
     gains.insert(gains.end(), input.periodic ? 2 : 1, gain);
   }
   gains.resize(network.width(0), 1);
@@ -114,9 +114,7 @@ int64_t NetworkFamily::output_count() const {
 }
 
 int64_t NetworkFamily::first_width() const {
-  const double hidden_weights = axes_.size() == 1   ? 130
-                                : axes_.size() == 2 ? 400
-                                                    : 600;
+  const double hidden_weights = axes_.size() == 1 ? 130 : axes_.size() == 2 ? 400 : 600;
   const int64_t width = std::llround(std::sqrt(hidden_weights / (depth_ - 1)));
   // Outputs of different regions can share units.
   const int64_t outputs = (fields_ + output_count()) / 2;

@@ -151,7 +151,8 @@ ElementMesh geometry_mesh(const Geometry& geometry, int64_t cells) {
     request.edges_per_turn += request.edges_per_turn / 2;
     request.size *= 0.8;
   }
-  throw NotCovered("the mesh has a curved cell that folds over");
+  throw NotCovered(
+      "the mesh has a curved cell that folds over, as it does where shapes only touch");
 }
 
 /// Two degrees that both step over narrow data would agree on a wrong solution.

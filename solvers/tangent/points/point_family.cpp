@@ -18,6 +18,7 @@ class PointProxies final : public ProxySolver {
 
   Tensor tasks(const Tensor& predictions) const override {
     std::vector<Tensor> each;
+    each.reserve(cases_.size());
     for (int64_t c = 0; const PointCase& posed : cases_) {
       each.push_back(posed.task(predictions[c++].to(at::kDouble)));
     }

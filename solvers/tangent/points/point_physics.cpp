@@ -68,6 +68,11 @@ class PointPhysics final : public Physics {
  private:
   bool is_final_only() const { return case_.layout().time && case_.layout().time->is_final_only(); }
 
+  Tensor rate_of(const Tensor& frames) const {
+    const std::optional<at::Scalar> spacing = case_.layout().time->spacing();
+    return at::gradient(frames, spacing, /*dim=*/std::optional<int64_t>(0), /*edge_order=*/1)[0];
+  }
+
   /// Shapes: [frames, n, stored] -> [frames n].
   Tensor derivative_of(const Derivative& d, const Tensor& fields) const {
     const std::vector<Derivative>& stored = case_.layout().stored;
@@ -76,8 +81,7 @@ class PointPhysics final : public Physics {
     const int first = case_.layout().time ? 1 : 0;
     for (int axis = 0; axis < std::ssize(case_.problem().axes); ++axis) {
       for (int k = 0; k < d.orders.at(axis); ++k) {
-        values = axis < first ? at::gradient(values, case_.times()[1] - case_.times()[0], 0).front()
-                              : case_.cloud().slope(values, axis - first);
+        values = axis < first ? rate_of(values) : case_.cloud().slope(values, axis - first);
       }
     }
     return values.flatten();

@@ -78,7 +78,8 @@ class SteadyCase {
     return share * norm(u) > 4 * tolerance ? solve(equation, u, tolerance) : u;
   }
 
-  /// Half the change under the other face average. It is of first order, so a coarse grid shows it.
+  /// The change under the other face average, since either may be the one that suits the data. It
+  /// is of first order, so a coarse grid shows it.
   Tensor error_of_jumps(const Tensor& task) const {
     const int level = levels_of(grid(), 48, 0).first;
     SteadyEquation equation = coarsened(level);
@@ -86,7 +87,7 @@ class SteadyCase {
     const Tensor own = level == 0 ? task : solve(equation, task, tolerance);
     const bool is_harmonic = equation.average == FaceAverage::harmonic;
     equation.average = is_harmonic ? FaceAverage::arithmetic : FaceAverage::harmonic;
-    return (solve(equation, task, tolerance) - own) * std::ldexp(0.5, level);
+    return (solve(equation, task, tolerance) - own) * std::ldexp(1.0, level);
   }
 
   /// Undefined where it cannot matter beside what is wanted.
