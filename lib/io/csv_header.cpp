@@ -207,6 +207,8 @@ class HeaderMatch {
 std::string naming_remedy(const ColumnRequest& request) {
   std::string remedy = "head the columns with the names " + join(request.axes);
   if (request.fields.empty()) return remedy;
+  if (request.axes.empty())
+    return "head the columns with their names, such as " + join(request.fields);
   return remedy + (request.allows_gaps ? ", and any of " : ", ") + join(request.fields);
 }
 

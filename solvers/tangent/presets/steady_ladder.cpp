@@ -78,7 +78,7 @@ class SteadyCase {
     return share * norm(u) > 4 * tolerance ? solve(equation, u, tolerance) : u;
   }
 
-  /// The change under the other face average, since either may be the one that suits the data. It
+  /// Most of the change under the other face average, since either may suit the data better. It
   /// is of first order, so a coarse grid shows it.
   Tensor error_of_jumps(const Tensor& task) const {
     const int level = levels_of(grid(), 48, 0).first;
@@ -87,7 +87,7 @@ class SteadyCase {
     const Tensor own = level == 0 ? task : solve(equation, task, tolerance);
     const bool is_harmonic = equation.average == FaceAverage::harmonic;
     equation.average = is_harmonic ? FaceAverage::arithmetic : FaceAverage::harmonic;
-    return (solve(equation, task, tolerance) - own) * std::ldexp(1.0, level);
+    return (solve(equation, task, tolerance) - own) * std::ldexp(0.7, level);
   }
 
   /// Undefined where it cannot matter beside what is wanted.
