@@ -43,7 +43,9 @@ def compare_rankings(physics, copies):
             {name: np.concatenate([values] * copies) for name, values in file[group].items()}
             for group in ("inputs", "candidates")
         )
-        attributes = {key: file.attrs[key] for key in file.attrs if key != "format_version"}
+        attributes = {
+            key: file.attrs[key] for key in file.attrs.keys() - {"format_version", "description"}
+        }
     np.savez("inputs.npz", **inputs)
     np.savez("models.npz", **models)
     del attributes["physics"]

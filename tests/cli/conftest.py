@@ -11,7 +11,12 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("RESIDUA_BIN", ROOT / "build" / "bin"))
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-ONE_MACHINE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm", "OMP_NUM_THREADS": "1"}
+ONE_MACHINE = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,sm",
+    "OMP_NUM_THREADS": "1",
+    "UCX_MEM_MMAP_HOOK_MODE": "none",  # The hooks take half of the program's start-up.
+}
 CACHES = tempfile.TemporaryDirectory(prefix="residua caches ")
 
 

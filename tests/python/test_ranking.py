@@ -118,3 +118,27 @@ def test_a_discrepancy_counts_even_where_the_proxy_vanishes():
     with pytest.warns(residua.ResiduaWarning):
         ranking = residua.rank("darcy", inputs=inputs, models=models, discrepancy=1.0)
     assert not ranking.decided.any()
+
+
+def test_calibration_resolves_fronts_that_coarse_grids_miss():
+    random, x = np.random.default_rng(0), np.arange(1024) / 1024
+    initial = 0.6 * sum(
+        random.normal(size=(12, 1))
+        * np.sin(2 * np.pi * k * x + random.uniform(0, 6, (12, 1)))
+        / k**2
+        for k in range(1, 5)
+    )
+    # Strang's splitting of Allen-Cahn, with both parts exact.
+    u, step = initial, 2e-3
+    decay, growth = np.exp(-1e-4 * (2 * np.pi * np.arange(513)) ** 2 * step / 2), np.exp(5 * step)
+    for _ in range(500):
+        u = np.fft.irfft(decay * np.fft.rfft(u))
+        u = np.fft.irfft(decay * np.fft.rfft(growth * u / np.sqrt(1 + (growth**2 - 1) * u**2)))
+    problem = {
+        "fields": ["u"],
+        "domain": {"t": [0, 1], "x": [0, 1], "periodic": ["x"]},
+        "parameters": {"d": 1e-4, "r": 5},
+        "equations": {"pde": "u_t - d*u_xx + r*u^3 - r*u"},
+    }
+    truth = np.stack([initial, u], 1)[..., ::4]
+    assert residua.calibrate(problem, inputs={"initial": truth[:, 0]}, truth=truth).misfit < 1e-4
