@@ -49,7 +49,7 @@ TrainingResult scored(const TrainingJob& job) {
 
 constexpr const char* adam = R"toml(
   model = { width = 8, depth = 1 }
-  train = { optimizer = "adam", steps = 400, batch = 16, lr = 0.03 }
+  train = { optimizer = "adam", steps = 1000, batch = 32, lr = 0.03 }
 )toml";
 
 TEST(Ranges, AreAxesAfterTheDomainsAndWideOnesAreLogarithmic) {

@@ -221,7 +221,9 @@ TEST(Pinnacle, AllItsCasesParse) {
   int count = 0;
   for (const Path& file : std::filesystem::directory_iterator("tests/bench/accuracy/pinnacle")) {
     if (file.extension() != ".toml") continue;
-    const Settings root(read_settings_file(file, "desk"));
+    Value settings = read_settings_file(file, "desk");
+    settings.erase("reference");  // Its solvers read that.
+    const Settings root(settings);
     EXPECT_EQ(input_error([&] {
                 read_problem(root);
                 root.refuse_unread();
