@@ -19,6 +19,7 @@ dependencies:
   - openmpi=5.0.11
   - fftw=3.3
   - gmsh=4.15
+  - qhull=2020.2
   - symengine=0.14
   # Files and text
   - hdf5=2.2.0=mpi_openmpi*
