@@ -177,3 +177,22 @@ def test_check_warns_of_conditions_that_overlap(residua, tmp_path):
     (tmp_path / "twice.toml").write_text(DISK.replace('"u" }', f'"u" }}, {patch}'))
     done = residua("check", "twice.toml")
     assert "both hold at x from 0.5 to 1" in done.stdout + done.stderr
+
+
+def test_a_line_with_a_condition_on_part_of_a_side_is_refused_for_ranking(residua, tmp_path):
+    (tmp_path / "rod.toml").write_text("""
+        fields = ["u"]
+        domain = { t = [0, 1], x = [0, 1] }
+        equations.heat = "u_t - u_xx"
+        initial.u = 0
+        boundary = [{ sides = ["x_min"], residual = "u" },
+                    { sides = ["x_max"], where = "t < 0.5", residual = "u - t" },
+                    { sides = ["x_max"], where = "t >= 0.5", residual = "u_x" }]
+    """)
+    np.save(tmp_path / "a.npy", np.zeros((1, 5, 33)))
+    residua("train", "rod.toml", "--steps", 1, "--out", "run.h5")
+    for file in ("a.npy", "run.h5"):
+        models = [f"--model={name}={file}" for name in "ab"]
+        assert "two or three axes" in residua.refusal(
+            "library", "rod.toml", *models, "--out", "l.h5"
+        )

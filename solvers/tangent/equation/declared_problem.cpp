@@ -5,6 +5,7 @@
 
 #include "equation/axes.hpp"
 #include "equation/conditions.hpp"
+#include "equation/domain.hpp"
 #include "equation/printer.hpp"
 #include "equation/steps.hpp"
 #include "io/toml.hpp"
@@ -121,6 +122,11 @@ DeclaredProblem::DeclaredProblem(Value posed)
 
 void DeclaredProblem::require_rankable() const {
   const Settings root(posed_);
+  if (!is_plain_box(written_) && !geometry_of(written_)) {
+    throw root.error("boundary",
+                     "a condition with a `where` can be ranked only in two or three axes of space",
+                     "leave out `where`, and put where(a < b, p, q) in the residual");
+  }
   if (const auto ranges = parameter_axes(written_); !ranges.empty()) {
     const std::string& name = ranges.front().name;
     throw root.table("parameters")
