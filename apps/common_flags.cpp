@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iostream>
 #include <thread>
 
 #include "core/device.hpp"
@@ -29,7 +30,15 @@ at::Device take_share(const CommandLine& line, int local_rank, int local_size, d
   const int threads = std::getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : share;
   prepare_process(static_cast<int>(line.integer("threads", threads, {.min = 1, .max = 1024})));
   const at::Device device = choose_device(chosen_device(line), local_rank);
-  if (!device.is_cpu()) require_sound_device(device);
+  if (device.is_cpu()) {
+    if (!line.has("device") && local_rank == 0 && integer_variable("SLURM_GPUS_ON_NODE") > 0) {
+      std::cerr << "warning: this job holds a GPU that the program cannot use, so it computes on "
+                   "the CPU\n  fix: build it with RESIDUA_CUDA=1, or ask for no GPU\n";
+    }
+    return device;
+  }
+  static const StrictGpuArithmetic strict;
+  require_sound_device(device);
   return device;
 }
 

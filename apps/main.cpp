@@ -1,6 +1,8 @@
 #include <c10/util/Exception.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <format>
 #include <iostream>
@@ -31,6 +33,13 @@ bool asks_for_help(const std::string& word) { return word == "--help" || word ==
 bool is_follower() {
   const char* rank = std::getenv("PMIX_RANK");
   return rank && std::string_view(rank) != "0";
+}
+
+/// Open MPI holds back a line that is not yet whole, and may then pass it on to the other stream.
+void write_whole_lines_if_launched() {
+  if (!std::getenv("PMIX_RANK") || ::isatty(STDERR_FILENO)) return;
+  std::setvbuf(stderr, nullptr, _IOLBF, BUFSIZ);
+  std::cerr << std::nounitbuf;
 }
 
 int run(const std::vector<std::string>& words) {
@@ -77,6 +86,7 @@ int fail(const char* message, int exit_code) {
 
 int main(int argc, char** argv) {
   residua::keep_hdf5_running();
+  residua::write_whole_lines_if_launched();
   try {
     return residua::run({argv + 1, argv + argc});
   } catch (const residua::FailureOnRankZero&) {

@@ -10,9 +10,11 @@
 #include "apps/progress_display.hpp"
 #include "apps/study_display.hpp"
 #include "core/device.hpp"
+#include "core/memory.hpp"
 #include "io/json.hpp"
 #include "io/output_folder.hpp"
 #include "io/toml.hpp"
+#include "jobs/slurm/resources.hpp"
 #include "jobs/slurm/submission.hpp"
 #include "jobs/study/execute.hpp"
 #include "jobs/study/study.hpp"
@@ -31,8 +33,10 @@ std::vector<Flag> run_flags() {
 /// Each stands for the site file's key of its name, with _ for - and plural if it is repeatable.
 std::vector<Flag> site_flags() {
   return {
+      {.name = "cluster", .value = "NAME", .help = "the cluster, where there are several"},
       {.name = "account", .value = "NAME", .help = "the account to charge"},
       {.name = "partition", .value = "NAME", .help = "the partition"},
+      {.name = "cpu-partition", .value = "NAME", .help = "another one for jobs without GPUs"},
       {.name = "analysis-partition", .value = "NAME", .help = "another one for the analysis"},
       {.name = "time", .value = "TIME", .help = "each job's limit: minutes, or [DAYS-]HH:MM:SS"},
       {.name = "nodes", .value = "N", .help = "nodes of each job (default 1)"},
@@ -40,11 +44,20 @@ std::vector<Flag> site_flags() {
       {.name = "cpus-per-task", .value = "N", .help = "CPUs of each rank (default: --threads)"},
       {.name = "gpus", .value = "GPUS", .help = "GPUs on each node, as in 2 or a100:2"},
       {.name = "memory", .value = "SIZE", .help = "memory on each node, as in 16G"},
+      {.name = "gpu-memory", .value = "SIZE", .help = "memory of one GPU, to check that tasks fit"},
+      {.name = "core-speed",
+       .value = "X",
+       .help = "a core's speed, in the estimates' cores (default 1)"},
+      {.name = "gpu-speed", .value = "X", .help = "a GPU's speed, in those cores (default 50)"},
       {.name = "launcher", .value = "COMMAND", .help = "mpirun, srun, none, or your own"},
       {.name = "module", .value = "NAME", .help = "load it; repeatable", .repeatable = true},
       {.name = "directive",
        .value = "OPTION",
        .help = "for sbatch, as in --directive=--qos=long; repeatable",
+       .repeatable = true},
+      {.name = "gpu-directive",
+       .value = "OPTION",
+       .help = "the same, for the jobs that hold GPUs",
        .repeatable = true},
       {.name = "array-cap", .value = "N", .help = "most jobs in a stage's array (default 100)"},
       {.name = "throttle", .value = "N", .help = "most jobs of an array that run at once"},
@@ -62,9 +75,18 @@ Site chosen_site(const CommandLine& line) {
     std::ranges::replace(key, '-', '_');
     Value value = flag.repeatable ? Value::array_of(line.texts(flag.name)) : line.text(flag.name);
     if (flag.value == "N") value = line.integer(flag.name, 0);
+    if (flag.value == "X") value = parse_assignment("x=" + line.text(flag.name)).at("x");
     table[key] = value.written_at({.file = "--" + flag.name});
   }
-  return read_site(table, line.integer("threads", 1, {.min = 1, .max = 1024}));
+  Site site = read_site(table, line.integer("threads", 1, {.min = 1, .max = 1024}));
+  site.threads = std::min(site.cpus_per_task, line.integer("threads", site.cpus_per_task));
+  if (site.uses_gpus && chosen_device(line) == "cpu") {
+    throw InputError({.place = "--device",
+                      .cause = "the jobs would ask for GPUs, and leave them idle",
+                      .remedy = "leave it out, or ask for no GPU, as with --gpus 0"});
+  }
+  site.uses_gpus |= chosen_device(line) == "cuda";  // A partition may give them unasked.
+  return site;
 }
 
 std::vector<std::string> run_words(const CommandLine& line, const Site& site) {
@@ -72,6 +94,7 @@ std::vector<std::string> run_words(const CommandLine& line, const Site& site) {
       line.operand(), "--out=" + line.text("out"),
       std::format("--threads={}", line.integer("threads", site.cpus_per_task))};
   for (const Flag& flag : run_flags()) {
+    if (flag.name == device_flag.name && site.uses_gpus) continue;
     for (const std::string& value : line.texts(flag.name)) {
       words.push_back("--" + flag.name + (flag.value.empty() ? "" : "=" + value));
     }
@@ -108,23 +131,6 @@ FolderState state_of(const Plan& plan, const StudyFolder& folder, const SlurmCli
   return state;
 }
 
-/// A task without checkpoints that outlasts its job would start over at every requeue.
-void warn_of_long_task(const Plan& plan, const std::vector<TaskNode>& graph, const Site& site) {
-  if (site.time_limit() == 0) return;
-  const Task* longest = nullptr;
-  for (TaskIndex i = 0; i < graph.size(); ++i) {
-    const Task& task = plan.tasks()[i];
-    if (graph[i].is_finished || task.keeps_checkpoints) continue;
-    if (!longest || task.cost > longest->cost) longest = &task;
-  }
-  const auto usable = static_cast<double>(site.time_limit() - site.signal_lead);
-  if (!longest || longest->cost <= usable) return;
-  std::cerr << std::format(
-      "warning: a job works for {}, but this task keeps no checkpoints and takes roughly {} on one "
-      "core: {}\n  fix: give more `time`, or it may never finish\n",
-      describe_duration(usable), describe_duration(longest->cost), longest->label);
-}
-
 /// The size of one job. Times are in seconds, from the tasks' rough costs.
 struct JobSize {
   int64_t tasks = 0;
@@ -149,6 +155,7 @@ Value outcome_of(const Submission& submission, const Plan& plan, int64_t finishe
   for (const Submission::Job& job : submission.jobs()) {
     const JobRecord& record = submission.record().jobs()[jobs.size()];
     const JobSize size = size_of(job, plan);
+    const StageMemory memory = memory_of(job.shards, plan, job.site);
     total.tasks += size.tasks;
     total.work += size.work;
     jobs.emplace_back(Value::Table{{"stage", record.stem},
@@ -158,6 +165,9 @@ Value outcome_of(const Submission& submission, const Plan& plan, int64_t finishe
                                    {"tasks", size.tasks},
                                    {"core_seconds", size.work},
                                    {"longest_seconds", size.longest_shard},
+                                   {"holds_gpus", job.site.uses_gpus},
+                                   {"node_bytes", memory.node},
+                                   {"gpu_bytes", memory.gpu},
                                    {"path", submission.record().script(record).string()},
                                    {"script", job.script.text}});
   }
@@ -174,7 +184,8 @@ Value outcome_of(const Submission& submission, const Plan& plan, int64_t finishe
 
 std::string job_table(const Value::Array& jobs) {
   Table table{.title = "Jobs, each after those above it",
-              .header = {"job", "id", "shards", "tasks", "work on one core", "longest shard"}};
+              .header = {"job", "id", "shards", "tasks", "work on one core", "longest shard",
+                         "memory", "GPU"}};
   for (const Value& job : jobs) {
     auto& row = table.rows.emplace_back(table.header.size());
     row[0] = Entry(job.at("stage"));
@@ -184,11 +195,14 @@ std::string job_table(const Value::Array& jobs) {
     row[3] = job.at("tasks").as<int64_t>();
     row[4] = describe_duration(job.at("core_seconds").number());
     row[5] = describe_duration(job.at("longest_seconds").number());
+    row[6] = describe_bytes(job.at("node_bytes").number());
+    row[7] =
+        job.at("holds_gpus").as<bool>() ? describe_bytes(job.at("gpu_bytes").number()) : "none";
   }
   return jobs.empty() ? "" : to_text(table);
 }
 
-std::string as_text(const Value& outcome, const CommandLine& line) {
+std::string as_text(const Value& outcome, const CommandLine& line, const Site& site) {
   const auto& jobs = outcome.at("jobs").as<Value::Array>();
   const auto figure = [&](const char* key) { return describe(outcome.at(key)); };
   std::string text;
@@ -211,7 +225,8 @@ std::string as_text(const Value& outcome, const CommandLine& line) {
                         is_queued ? "status" : "analyze", out);
   } else if (!ids.empty()) {
     text += std::format("logs: {}\nfollow with `residua status {}`, or cancel with `scancel{}`\n",
-                        Path(describe(jobs.front().at("path"))).parent_path().string(), out, ids);
+                        Path(describe(jobs.front().at("path"))).parent_path().string(), out,
+                        (site.cluster.empty() ? "" : " -M " + shell_word(site.cluster)) + ids);
   }
   return text;
 }
@@ -224,6 +239,11 @@ void forget_crashes(const Plan& plan, const StudyFolder& folder) {
   for (TaskIndex i = 0; i < plan.tasks().size(); ++i) {
     if (crash_candidates.contains(plan.id(i))) attempts.forget_crashes(plan.id(i));
   }
+}
+
+void require_runnable(const Submission& submission, const Plan& plan) {
+  for (const Submission::Job& job : submission.jobs()) require_build_for(job.site);
+  for (const Submission::Job& job : submission.jobs()) require_fit(job.shards, plan, job.site);
 }
 
 /// Returns what went wrong once jobs may have been queued, or nothing.
@@ -242,13 +262,12 @@ std::string send(Submission& submission, const SlurmClient& slurm) {
 }
 
 int submit(const CommandLine& line) {
-  const SlurmClient slurm;
   const bool is_dry_run = line.has("dry-run");
   const StudyFolder folder(line.text("out"));
   require_output_folder(folder.root());
   Site site = chosen_site(line);
-  // The jobs read these two, and would refuse them only after their wait in the queue.
-  chosen_device(line);
+  const SlurmClient slurm(site.cluster);
+  // The jobs read it, and would refuse it only after their wait in the queue.
   line.integer(checkpoint_flag.name, 0, {.min = 0});
 
   const Runtime runtime(line.petsc_options());
@@ -263,7 +282,6 @@ int submit(const CommandLine& line) {
     site.array_cap = std::min(site.array_cap, slurm.largest_array().value_or(site.array_cap));
   }
   const FolderState state = state_of(plan, folder, slurm, is_dry_run);
-  warn_of_long_task(plan, state.graph, site);
   Submission submission(plan, state.graph, state.earlier,
                         {.study = study.name,
                          .root = folder.root(),
@@ -271,12 +289,15 @@ int submit(const CommandLine& line) {
                          .run_words = run_words(line, site)});
   std::string failure;
   if (!is_dry_run) {
+    require_runnable(submission, plan);
     for (const StudyRecord& part : plan.studies()) folder.store(part);
     if (line.has("retry")) forget_crashes(plan, folder);
     failure = send(submission, slurm);
   }
   const Value outcome = outcome_of(submission, plan, state.finished());
-  std::cout << (line.has("json") ? to_json(outcome) + "\n" : as_text(outcome, line)) << std::flush;
+  std::cout << (line.has("json") ? to_json(outcome) + "\n" : as_text(outcome, line, site))
+            << std::flush;
+  if (is_dry_run) require_runnable(submission, plan);
   if (!failure.empty()) throw SlurmFailure(failure);
   return 0;
 }

@@ -126,7 +126,7 @@ enter_environment() {
 }
 
 default_jobs() {
-  cores=$(nproc 2>/dev/null || echo 2)
+  cores=$(env -u OMP_NUM_THREADS nproc 2>/dev/null || echo 2)
   fit=$(awk '/^MemTotal/ { print int($2 / 2000000) }' /proc/meminfo 2>/dev/null || echo "$cores")
   [ "$fit" -ge 1 ] || fit=1
   echo $((fit < cores ? fit : cores))

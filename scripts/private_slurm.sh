@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# private_slurm.sh COMMAND...: runs a command beside a one-node SLURM of its own.
+# private_slurm.sh COMMAND...: runs a command beside a SLURM of its own. Its usual partitions have
+# one node, and the partition `pair` has two more, each with its own slurmd.
 #
 # The daemons run as the calling user, in a network namespace that has loopback alone, and keep
 # their files in a scratch folder. They also share a process namespace with the command, so nothing
@@ -39,8 +40,8 @@ prepare_network() {
 }
 
 write_configuration() {
-  local host user
-  host=$(uname -n) && host=${host%%.*} user=$(id -un)
+  local user
+  user=$(id -un)
   echo CgroupPlugin=cgroup/v1 >"$scratch/cgroup.conf"
   cat >"$SLURM_CONF" <<TEXT
 ClusterName=private
@@ -49,10 +50,10 @@ SlurmUser=$user
 SlurmdUser=$user
 AuthInfo=socket=$scratch/munge.socket
 StateSaveLocation=$scratch/state
-SlurmdSpoolDir=$scratch/spool
-TmpFS=$scratch/tmp
+SlurmdSpoolDir=$scratch/spool/%n
+TmpFS=$scratch/tmp/%n
 SlurmctldPidFile=$scratch/slurmctld.pid
-SlurmdPidFile=$scratch/slurmd.pid
+SlurmdPidFile=$scratch/slurmd-%n.pid
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
@@ -66,13 +67,16 @@ MinJobAge=3600
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 NodeName=$host NodeAddr=127.0.0.1 CPUs=8
-PartitionName=normal Nodes=ALL Default=YES PriorityTier=1
-PartitionName=urgent Nodes=ALL PriorityTier=2
+NodeName=left NodeHostname=left NodeAddr=127.0.0.1 Port=17001 CPUs=2
+NodeName=right NodeHostname=right NodeAddr=127.0.0.1 Port=17002 CPUs=2
+PartitionName=normal Nodes=$host Default=YES PriorityTier=1
+PartitionName=urgent Nodes=$host PriorityTier=2
+PartitionName=pair Nodes=left,right
 TEXT
 }
 
 start() {
-  "$@" >"$scratch/$1.log" 2>&1 &
+  "$@" >>"$scratch/$1.log" 2>&1 &
   daemons+=($!)
 }
 
@@ -87,7 +91,7 @@ await() {
   done
 }
 
-node_is_idle() { [[ $(sinfo --noheader --partition=normal --format=%T 2>/dev/null) == idle ]]; }
+nodes_are_idle() { [[ $(sinfo --noheader --partition=normal,pair --format=%T 2>/dev/null) == idle ]]; }
 
 stop() {
   local code=$?
@@ -100,6 +104,7 @@ stop() {
 serve() {
   # Sockets need a short path, and SLURM's configuration one without spaces.
   scratch=$(mktemp -d /tmp/residua-slurm.XXXXXX)
+  host=$(uname -n) && host=${host%%.*}
   daemons=()
   trap stop EXIT
   trap 'exit 130' INT TERM HUP
@@ -114,8 +119,11 @@ serve() {
   await test -S "$scratch/munge.socket"
   start slurmctld -D
   await test -f "$scratch/state/clustername"
-  start slurmd -D
-  await node_is_idle
+  for node in "$host" left right; do
+    mkdir "$scratch/spool/$node" "$scratch/tmp/$node"
+    start slurmd -D -N "$node"
+  done
+  await nodes_are_idle
   "$@" &
   wait $!
 }

@@ -4,7 +4,9 @@
 #include <map>
 
 #include "analysis/ranking/corrections.hpp"
+#include "analysis/ranking/flips.hpp"
 #include "analysis/ranking/margins.hpp"
+#include "analysis/ranking/reference_check.hpp"
 #include "analysis/ranking/sample.hpp"
 #include "io/result_file.hpp"
 
@@ -167,8 +169,12 @@ Section accuracy_section(const StudyResults& study) {
                   add_table("libraries", "Non-tie pairs by library" + inputs, "library"));
   }
   section.tables.push_back(margin_table(pooled, methods));
+  section.tables.push_back(flip_table(pooled, methods));
   if (asks_for(study, "baselines")) section.tables.push_back(baselines_table(study, has_shifts));
   for (Table& table : correction_tables(study)) section.tables.push_back(std::move(table));
+  if (Table check = reference_check_table(study); !check.rows.empty()) {
+    section.tables.push_back(std::move(check));
+  }
 
   Table& counts = section.tables.emplace_back(counts_table("stratum"));
   for (const auto& [name, sample] : strata)

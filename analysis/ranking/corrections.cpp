@@ -12,7 +12,17 @@ namespace {
 /// One library's cases that have a proxy, each a row of the columns below.
 using CorrectedCases = std::vector<Tensor>;
 
-enum Column : int8_t { proxy_loss, best_loss, error_cut, inside_cut, alpha, best_model, columns };
+enum Column : int8_t {
+  proxy_loss,
+  best_loss,
+  error_cut,
+  inside_cut,
+  alpha,
+  best_model,
+  trajectory_cut,
+  trajectory_lead,
+  columns
+};
 
 Tensor read_cases(const Observation& batch) {
   const Hdf5Reader errors = open_result(batch.files.at("errors"), "proxy-errors");
@@ -20,12 +30,18 @@ Tensor read_cases(const Observation& batch) {
     return errors.read(field + "/inside").hypot(errors.read(field + "/perpendicular"));
   };
   const Tensor proxy = norm_of("proxy");
+  const auto over_all_frames = [&](const std::string& whose) {
+    const std::string name = "trajectory/" + whose;
+    return errors.has_dataset(name) ? errors.read(name) : at::full_like(proxy, NAN);
+  };
   const Tensor losses = open_result(batch.files.at("truth"), "true-losses").read("fine");
   const Tensor rows =
       at::stack({proxy.square(), losses.nan_to_num(INFINITY).amin(1), norm_of("anchor") / proxy,
                  errors.read("anchor/inside") / errors.read("proxy/inside"),
                  open_result(batch.files.at("ranking"), "ranking").read("correction/alpha"),
-                 losses.nan_to_num(INFINITY).argmin(1).to(at::kDouble)},
+                 losses.nan_to_num(INFINITY).argmin(1).to(at::kDouble),
+                 over_all_frames("anchor") / over_all_frames("proxy"),
+                 over_all_frames("best") / over_all_frames("proxy")},
                 1);
   return rows.index({proxy.isnan().logical_not()});
 }
@@ -71,6 +87,11 @@ std::vector<Table> correction_tables(const StudyResults& study) {
           "over the proxy's. The D-error lies in the span of the models' "
           "differences, and alone can change a decision. The best fixed model's top-1 is that "
           "of always choosing the one that, in hindsight, wins most often."}};
+  Table whole{.name = "trajectories",
+              .title = "The same over all frames",
+              .header = {"library", "cases", "error cut", "best model over proxy", "proxy is best"},
+              .notes = {"Medians of ratios of errors: the anchor's over the proxy's, and the best "
+                        "model's over the proxy's."}};
   Table steps{.name = "backtracking",
               .title = "How much of the correction was admissible",
               .header = {"library", "cases", "full step", "shortened", "uncorrected"},
@@ -87,12 +108,19 @@ std::vector<Table> correction_tables(const StudyResults& study) {
                            count_of(table[proxy_loss] <= table[best_loss]),
                            median_of(table[error_cut]), median_of(table[inside_cut]),
                            commonest_share(table[best_model])});
+    if (count_of(table[trajectory_cut].isnan()) < cases) {
+      whole.rows.push_back({name, counted, median_of(table[trajectory_cut]),
+                            median_of(table[trajectory_lead]),
+                            count_of(table[trajectory_lead] >= 1)});
+    }
     const int64_t full = count_of(table[alpha] == 1);
     const int64_t none = count_of(table[alpha] == 0);
     steps.rows.push_back({name, counted, full, cases - full - none, none});
   }
-  if (backtracks) return {errors, steps};
-  return {errors};
+  std::vector<Table> tables{errors};
+  if (!whole.rows.empty()) tables.push_back(whole);
+  if (backtracks) tables.push_back(steps);
+  return tables;
 }
 
 }  // namespace residua

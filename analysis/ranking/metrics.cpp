@@ -39,6 +39,9 @@ CaseMetrics measure_all(const Tensor& scores, const Tensor& fine, const Tensor& 
       const std::optional<int> strict = losses.true_label(i, j, 0);
       add_pair(metrics.pairs, tolerant, s[i] - s[j]);
       add_pair(metrics.strict_pairs, strict, s[i] - s[j]);
+      const bool agrees =
+          !std::isnan(s[i] - s[j]) && tolerant == label(s[i] - s[j], loss_tolerance);
+      metrics.three_way_pairs.add({.sum = agrees ? 1.0 : 0.0, .count = 1});
       if (!tolerant) ++metrics.indeterminate_pairs;
       if (!strict && (i == best || j == best)) metrics.indeterminate_winner = true;
     }
@@ -91,7 +94,7 @@ CaseMetrics measure_cases(const Tensor& scores, const Tensor& losses, const Tens
     sums.indeterminate_winner |= each.indeterminate_winner;
     for (const auto ratio :
          {&CaseMetrics::pairs, &CaseMetrics::strict_pairs, &CaseMetrics::tolerant_top1,
-          &CaseMetrics::exact_top1, &CaseMetrics::regret}) {
+          &CaseMetrics::exact_top1, &CaseMetrics::regret, &CaseMetrics::three_way_pairs}) {
       (sums.*ratio).add(each.*ratio);
     }
   }

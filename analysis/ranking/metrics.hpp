@@ -36,6 +36,8 @@ struct CaseMetrics {
   Ratio tolerant_top1{};  ///< L_s <= min L + tau.
   Ratio exact_top1{};     ///< s is the lowest index with the least loss.
   Ratio regret{};  ///< (L_s - min L) / max(max L - min L, 1e-8); 1 where nothing is selected.
+  /// Among all pairs, where S_i - S_j has their label, with the same tau for its own ties.
+  Ratio three_way_pairs{};
   int64_t indeterminate_pairs = 0;  ///< With tau.
   bool indeterminate_winner = false;
 };

@@ -55,7 +55,8 @@ inline constexpr std::array ranking_metrics = {
     RankingMetric{"strict pairs", &CaseMetrics::strict_pairs, Digits::percent},
     RankingMetric{"tolerant top-1", &CaseMetrics::tolerant_top1, Digits::percent},
     RankingMetric{"exact top-1", &CaseMetrics::exact_top1, Digits::percent},
-    RankingMetric{"normalised regret", &CaseMetrics::regret, Digits::general}};
+    RankingMetric{"normalised regret", &CaseMetrics::regret, Digits::general},
+    RankingMetric{"three-way pairs", &CaseMetrics::three_way_pairs, Digits::percent}};
 
 /// What became of the planned cases, as the first method saw them.
 struct CaseCounts {

@@ -52,7 +52,8 @@ double error_after(const ObservedRun& run, double seconds) {
 /// come.
 bool has_stages(const ObservedRun* run) { return !run->series("window").empty(); }
 
-/// The ratio of errors at the time when the quicker run of each pair ends.
+/// The ratio of errors at the time when the quicker run of each pair ends. Times that a run has not
+/// reached count as predicting zero.
 SeedGrid common_time_ratios(const Configurations& configurations) {
   SeedGrid grid;
   for (const auto& [arm, baseline] : configurations) {
@@ -60,8 +61,7 @@ SeedGrid common_time_ratios(const Configurations& configurations) {
     for (std::size_t s = 0; s < arm.size(); ++s) {
       const std::vector<double> first = arm[s]->series("seconds");
       const std::vector<double> second = baseline[s]->series("seconds");
-      if (first.empty() || second.empty() || has_stages(arm[s]) || has_stages(baseline[s]))
-        continue;
+      if (first.empty() || second.empty()) continue;
       const double common = std::min(first.back(), second.back());
       ratios[s] = error_after(*arm[s], common) / error_after(*baseline[s], common);
     }
@@ -129,7 +129,7 @@ Table win_table(const ArmComparison& comparison, const AxisNames& by) {
 }
 
 Table equal_time_table(const ArmComparison& comparison, const AxisNames& by) {
-  const Table table{
+  Table table{
       .name = "equal_time",
       .title = "Rel-L2 " + comparison.over() + " at equal time: geometric mean [95% interval]",
       .header = {"equal steps", "common time", "stretched baseline", "time over stretched"},
@@ -137,21 +137,34 @@ Table equal_time_table(const ArmComparison& comparison, const AxisNames& by) {
                 "other's schedule short. `stretched baseline` compares final errors, after a "
                 "baseline whose whole schedule was stretched to the arm's time. The last column is "
                 "the ratio of their actual times, which should be near 1."}};
+  const bool has_staged = std::ranges::any_of(
+      comparison.runs().all(), [](const ObservedRun& run) { return has_stages(&run); });
+  if (has_staged) {
+    table.header.insert(table.header.begin() + 2, "common time, without stages");
+    table.notes.emplace_back(
+        "At the common time a slower run in windows or stages has not reached the last ones, and "
+        "what it has not reached counts as predicting zero. So that reading is also given without "
+        "such runs.");
+  }
   return by_group(table, comparison, by, [&](const Configurations& group) {
     Configurations stretched = group;
     for (RunPairs& pairs : stretched) {
       pairs.baseline = companions(comparison.runs(), pairs.arm, "stretched");
     }
-    const SeedGrid ratios = common_time_ratios(group);
-    Entry common =
-        with_shortfall(mean_entry(mean_of(ratios), ratios, Digits::general), runs_in(group));
-    if (const auto unread = std::ranges::count_if(runs_in(group), has_stages); unread > 0) {
-      common.remark += std::format("{}without {} runs in windows or stages",
-                                   common.remark.empty() ? "" : ", ", unread);
-    }
-    return std::vector<Entry>{ratio_entry(group, "rel_l2"), common,
-                              ratio_entry(stretched, "rel_l2"),
-                              ratio_entry(stretched, "timing/seconds")};
+    const auto at_common_time = [](const Configurations& read) {
+      if (read.empty()) return Entry(undefined, Digits::general);
+      const SeedGrid ratios = common_time_ratios(read);
+      return with_shortfall(mean_entry(mean_of(ratios), ratios, Digits::general), runs_in(read));
+    };
+    std::vector<Entry> row{ratio_entry(group, "rel_l2"), at_common_time(group),
+                           ratio_entry(stretched, "rel_l2"),
+                           ratio_entry(stretched, "timing/seconds")};
+    Configurations unstaged = group;
+    std::erase_if(unstaged, [](const RunPairs& pairs) {
+      return std::ranges::any_of(runs_in({pairs}), has_stages);
+    });
+    if (has_staged) row.insert(row.begin() + 2, at_common_time(unstaged));
+    return row;
   });
 }
 

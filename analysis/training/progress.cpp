@@ -59,9 +59,13 @@ Table mechanism_table(const TrainingRuns& runs, const AxisNames& shown) {
   Table table{.name = "mechanisms",
               .title = "The authority bound and the audit, over all seeds",
               .header = joined(shown, {"steps per run", "accepted per run", "accepted at the bound",
-                                       "audit rejections per run", "runs"}),
+                                       "audit rejections per run", "audit's resolution",
+                                       "audits resolved", "runs"}),
               .notes = {"Steps are those on which the method ran. `accepted at the bound` is the "
-                        "share of accepted corrections that the authority bound cut."},
+                        "share of accepted corrections that the authority bound cut.",
+                        "The audit's resolution is the rise of energy that passes it with a chance "
+                        "of 5% at most, by Hoeffding's bound, over the change that it measured: "
+                        "the median. Below 1, an audit is resolved."},
               .label_columns = shown.size()};
   for (const Point& point : runs.points(shown)) {
     const SeedRuns cell = runs.at(shown, point);
@@ -71,9 +75,16 @@ Table mechanism_table(const TrainingRuns& runs, const AxisNames& shown) {
     };
     auto& row = table.rows.emplace_back(labels(point));
     const double at_bound = gate_total(cell, "at_bound") / gate_total(cell, "accepted");
+    std::vector<double> audits;
+    for (const ObservedRun* run : cell) {
+      std::ranges::copy(run->series("audit_resolution"), std::back_inserter(audits));
+    }
+    const Tensor resolutions = at::tensor(audits);
     for (const Entry& entry :
          {per_run("attempted"), per_run("accepted"), Entry(at_bound, Digits::percent),
-          per_run("audit_rejected"), Entry(count_done(cell))}) {
+          per_run("audit_rejected"), Entry(resolutions.median().item<double>(), Digits::general),
+          Entry((resolutions < 1).to(at::kDouble).mean().item<double>(), Digits::percent),
+          Entry(count_done(cell))}) {
       row.push_back(with_shortfall(entry, cell));
     }
   }

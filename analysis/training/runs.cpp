@@ -43,6 +43,7 @@ ObservedRun read_run(const Observation& observation) {
        {"step", "window", "rel_l2", "denominator_max_over_min", "denominator_p95_over_p05"}) {
     read_series(name, "history/" + name);
   }
+  read_series("audit_resolution", "gates/audit_resolution");
   read_series("seconds", "timing/history_seconds");
   return run;
 }

@@ -29,7 +29,8 @@ struct ObservedRun {
   /// A run's `training_figures`, `fork` and `reference_error`, or a comparison's `points_won` and
   /// `slices_won`.
   std::map<std::string, double> figures{};
-  /// An entry for each milestone, by the names under `history/`, and `seconds`.
+  /// An entry for each milestone, by the names under `history/`, and `seconds`; and one for each
+  /// audit in `audit_resolution`.
   std::map<std::string, std::vector<double>> history{};
   /// Its device and threads, if it is a finished run.
   std::string hardware{};

@@ -8,6 +8,7 @@
 #include "analysis/training/benefit.hpp"
 #include "analysis/training/curves.hpp"
 #include "analysis/training/progress.hpp"
+#include "analysis/training/tuning.hpp"
 #include "core/error.hpp"
 #include "core/settings.hpp"
 
@@ -230,8 +231,10 @@ Value row_of(const ObservedRun& run, const std::string& role) {
 }  // namespace
 
 Section training_section(const StudyResults& study) {
-  const TrainingRuns runs(study);
   const Settings report(study.report);
+  const TrainingRuns planned(study);
+  const StudyResults tuned = report.has("tuned") ? after_tuning(study) : StudyResults();
+  const TrainingRuns runs = report.has("tuned") ? TrainingRuns(tuned) : planned;
   const Names rows = report.texts("rows", {});
   const Names columns = report.texts("columns", {});
   const Names shown = joined(rows, columns);
@@ -262,10 +265,13 @@ Section training_section(const StudyResults& study) {
       section.tables.push_back(std::move(table));
     }
   }
+  if (Table trials = tuning_table(study, planned, shown); !trials.rows.empty()) {
+    section.tables.push_back(std::move(trials));
+  }
   section.tables.push_back(
       curve_table(runs, shown, has_baseline ? comparison.arm_axes() : columns));
-  for (const ObservedRun& run : runs.all()) section.runs.push_back(row_of(run, "run"));
-  for (const ObservedRun* run : runs.companions("stretched")) {
+  for (const ObservedRun& run : planned.all()) section.runs.push_back(row_of(run, "run"));
+  for (const ObservedRun* run : planned.companions("stretched")) {
     section.runs.push_back(row_of(*run, "stretched"));
   }
   return section;

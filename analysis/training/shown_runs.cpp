@@ -4,6 +4,7 @@
 #include <format>
 
 #include "analysis/training/pairs.hpp"
+#include "analysis/training/tuning.hpp"
 
 namespace residua {
 namespace {
@@ -41,8 +42,9 @@ ShownRuns shown_together(const Observations& runs) {
 std::vector<ShownRuns> runs_to_show(const StudyResults& study) {
   std::vector<Observations> groups;
   std::map<Path, std::size_t> by_reference;
+  const std::vector<bool> is_chosen = chosen_trials(study);
   for (const Observation& run : study.observations) {
-    if (run.reference.empty()) continue;
+    if (run.reference.empty() || !is_chosen[&run - study.observations.data()]) continue;
     if (run.coordinate("seed") != study.observations.front().coordinate("seed")) continue;
     const auto [entry, is_new] = by_reference.try_emplace(run.reference.stem(), groups.size());
     if (is_new) groups.emplace_back();

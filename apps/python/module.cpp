@@ -1,4 +1,5 @@
 #include "apps/python/binding.hpp"
+#include "core/device.hpp"
 #include "core/memory.hpp"
 #include "core/settings.hpp"
 #include "io/result_file.hpp"
@@ -67,6 +68,10 @@ PYBIND11_MODULE(_native, module) {
   module.def("keep_shipped_files_in", keep_shipped_files_in);
   module.def("kind_of", [](const Path& path) {
     return Settings(open_result(path, "").attributes()).text("kind", "");
+  });
+  module.def("call_strictly", [](const pybind11::function& call) {
+    const StrictGpuArithmetic strict;
+    return call();
   });
   python::bind_solutions(module);
   python::bind_rankings(module);

@@ -84,6 +84,7 @@ void Worker::show(std::optional<ProgressDisplay>& display, std::string& label) {
 void Worker::wait_for(const std::function<void()>& work) {
   std::future<void> done = std::async(std::launch::async, [&] {
     at::init_num_threads();
+    const StrictGpuArithmetic strict;
     work();
   });
   std::optional<ProgressDisplay> display;
@@ -117,6 +118,7 @@ at::Device device_named(const std::string& name) {
   const bool has_index = name.starts_with("cuda:");
   const at::Device device =
       has_index ? choose_device("cuda", at::Device(name).index()) : choose_device(name);
+  const StrictGpuArithmetic strict;
   if (!device.is_cpu()) require_sound_device(device);
   return device;
 }

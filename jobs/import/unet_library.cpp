@@ -48,7 +48,13 @@ LibraryModel unet_model(const PdebenchFile& data, const NamedUnet& unet, at::Dev
   const UnetSizes needed{.dimensions = data.dimensions(),
                          .inputs = pdebench_history * data.fields(),
                          .outputs = data.fields()};
-  const Unet network = load_unet(unet, needed, device);
+  std::shared_ptr<const Stepper> network;
+  if (unet.substitute) {
+    network =
+        std::make_shared<OperatorStepper>(unet.substitute, pdebench_history, unet.weights, device);
+  } else {
+    network = std::make_shared<Unet>(load_unet(unet, needed, device));
+  }
   require_poolable(data);
   const int64_t steps = data.frames() - pdebench_history;
   const auto predict = [&data, network, steps](const InputBatch& batch) {
@@ -56,8 +62,8 @@ LibraryModel unet_model(const PdebenchFile& data, const NamedUnet& unet, at::Dev
     for (int64_t sample = batch.range.first; sample < batch.range.end(); ++sample) {
       histories.push_back(data.read(sample).slice(0, 0, pdebench_history).clone());
     }
-    const Tensor history = at::stack(histories).to(network.options());
-    const Tensor frames = at::cat({history.slice(1, -1), network.rollout(history, steps)}, 1);
+    const Tensor history = at::stack(histories).to(network->options());
+    const Tensor frames = at::cat({history.slice(1, -1), network->rollout(history, steps)}, 1);
     return data.to_library_order(frames.cpu());
   };
   return {.name = unet.name,

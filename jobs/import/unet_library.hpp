@@ -16,6 +16,8 @@ struct NamedUnet {
   std::optional<double> validation_loss{};
   /// The file that an error names.
   Path source{};
+  /// The network of these weights, if that is no U-Net.
+  std::shared_ptr<const OperatorNetwork> substitute{};
 };
 
 /// Throws InputError, naming its file, unless the weights are a U-Net's with the dimensions, inputs

@@ -28,6 +28,7 @@ Benchmark::Benchmark(const Settings& study)
       training_count(study.table("inputs").integer("training", 2048, case_count_range)),
       validation_count(study.table("inputs").integer("validation", 256, case_count_range)),
       per_stratum(study.table("inputs").integer("per_stratum", 80, case_count_range)),
+      checked_count(study.table("reference").integer("checked", 0, {.min = 0, .max = 1e6})),
       reference(study.table("reference"), generator->attributes(), generator->prediction_shape()),
       refinements(reference.refinements()) {
   const Value resolved = study.resolved();

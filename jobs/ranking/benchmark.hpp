@@ -37,6 +37,8 @@ struct Benchmark {
   int64_t training_count;
   int64_t validation_count;
   int64_t per_stratum;
+  /// How many of each shifted stratum's references a second method checks.
+  int64_t checked_count;
   CaseReference reference;
   /// `reference.refinements()`.
   std::vector<int64_t> refinements;

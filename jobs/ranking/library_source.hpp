@@ -57,6 +57,16 @@ class LibrarySource {
   /// "ranking-reference": `coarse` and `fine` [C, task], which are equal where the data have one
   /// resolution; and `with_states`, the finer one's whole `states` [C, state] too.
   virtual TaskIndex plan_reference(CaseRange range, bool with_states, Plan& plan) const = 0;
+
+  /// The first of these cases, which begin a stratum, as a second method solves them: `tasks`
+  /// [fewer, task]. Nothing if the source has no such method, or checks no input.
+  virtual std::optional<TaskIndex> plan_second_reference(CaseRange /*range*/,
+                                                         Plan& /*plan*/) const {
+    return std::nullopt;
+  }
+
+  /// Whether a state has frames, of which the task is only the last.
+  bool has_trajectories() const { return attributes().find("duration") != nullptr; }
 };
 
 using LibrarySources = std::vector<std::shared_ptr<const LibrarySource>>;

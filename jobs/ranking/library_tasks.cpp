@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "jobs/ranking/second_reference.hpp"
 #include "jobs/study/task_checkpoints.hpp"
 #include "jobs/study/writing_task.hpp"
 #include "rank/scores.hpp"
@@ -150,7 +151,8 @@ Task bare_library_task(const Benchmark& benchmark, int64_t seed, std::vector<Tas
   return {.kind = "library",
           .settings = settings,
           .needs = std::move(runs),
-          .label = std::format("{}, library of seed {}", name_of(benchmark), seed)};
+          .label = std::format("{}, library of seed {}", name_of(benchmark), seed),
+          .uses_gpu = true};
 }
 
 void write_references(const Benchmark& benchmark, CaseRange range, bool with_states,
@@ -194,14 +196,16 @@ Task run_task(const SharedBenchmark& benchmark, int64_t seed, int64_t run, TaskI
   settings["seed"] = seed;
   settings["run"] = run;
   const RandomStream random = RandomStream(seed).child("operator").child(run);
+  const double weight_bytes = training_bytes_per_weight * benchmark->network->weight_count();
   return writing_task({.kind = "operator-run",
                        .settings = settings,
                        .needs = {examples},
                        .label = std::format("{}, seed {}, run {}", name_of(*benchmark), seed, run),
                        .cost = benchmark->network->seconds_per_example() *
                                benchmark->training_count * benchmark->recipe.epochs.back(),
-                       .memory = examples_memory(*benchmark) +
-                                 training_bytes_per_weight * benchmark->network->weight_count(),
+                       .memory = examples_memory(*benchmark) + weight_bytes,
+                       .gpu_memory = weight_bytes,
+                       .uses_gpu = true,
                        .keeps_checkpoints = true},
                       [benchmark, random](const TaskContext& context, ResultWriter& out) {
                         write_run(*benchmark, random, context, out);
@@ -244,6 +248,30 @@ Task reference_task(const SharedBenchmark& benchmark, CaseRange range, bool with
       [=](const TaskContext& context, ResultWriter& out) {
         write_references(*benchmark, range, with_states, context, out);
       });
+}
+
+Task second_reference_task(const SharedBenchmark& benchmark, CaseRange range) {
+  Value settings = benchmark->case_settings;
+  settings["stratum"] = std::string(benchmark->stratum_of(range.first).name);
+  settings["cases"] = range.count;
+  const auto write = [=](const TaskContext& context, ResultWriter& out) {
+    const std::vector<int64_t> shape = benchmark->family->task_shape();
+    std::vector<Tensor> tasks;
+    for (int64_t row = 0; row < range.count; ++row) {
+      const CaseInputs inputs = benchmark->evaluation_case(range.first + row);
+      tasks.push_back(
+          second_reference(benchmark->generator->attributes(), inputs, shape[0]).reshape(shape));
+      context.progress(static_cast<double>(row + 1) / static_cast<double>(range.count), "");
+    }
+    out.write("tasks", at::stack(tasks));
+  };
+  return writing_task(
+      {.kind = "second-reference",
+       .settings = settings,
+       .label = std::format("{}, a second method, cases {} to {}", describe(settings.at("physics")),
+                            range.first, range.end() - 1),
+       .cost = 0.5 * static_cast<double>(range.count)},
+      write);
 }
 
 }  // namespace residua

@@ -26,4 +26,7 @@ Task library_task(const SharedBenchmark& benchmark, int64_t seed, std::vector<Ta
 /// `with_states` the finer one's `states` [C, state].
 Task reference_task(const SharedBenchmark& benchmark, CaseRange range, bool with_states = false);
 
+/// Solves the first cases of a stratum by `second_reference`. Writes `tasks` [C, task].
+Task second_reference_task(const SharedBenchmark& benchmark, CaseRange range);
+
 }  // namespace residua

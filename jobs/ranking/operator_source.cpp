@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "jobs/ranking/library_tasks.hpp"
+#include "jobs/ranking/second_reference.hpp"
 
 namespace residua {
 namespace {
@@ -44,6 +45,12 @@ class OperatorSource final : public LibrarySource {
 
   TaskIndex plan_reference(CaseRange range, bool with_states, Plan& plan) const override {
     return plan.add(reference_task(benchmark_, range, with_states));
+  }
+
+  std::optional<TaskIndex> plan_second_reference(CaseRange range, Plan& plan) const override {
+    range.count = std::min(range.count, benchmark_->checked_count);
+    if (range.count == 0 || !has_second_reference(attributes())) return std::nullopt;
+    return plan.add(second_reference_task(benchmark_, range));
   }
 
  private:

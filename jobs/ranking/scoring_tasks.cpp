@@ -5,6 +5,7 @@
 #include "jobs/ranking/ranking_file.hpp"
 #include "jobs/study/plan.hpp"
 #include "jobs/study/writing_task.hpp"
+#include "rank/controls.hpp"
 #include "rank/scores.hpp"
 #include "rank/subspace.hpp"
 
@@ -19,6 +20,7 @@ Task bare_ranking_task(const PlannedLibrary& library, CaseRange range, const Ran
                         (options.certify ? models : 0);
   Task task = task_on(library, range, "ranking", solves);
   task.settings.merge(settings_of(options));
+  task.uses_gpu = !options.anchor;
   return task;
 }
 
@@ -55,9 +57,38 @@ void write_losses(const LibraryFile& library, CaseRange range, const Hdf5Reader&
   }
 }
 
+void write_check(const LibraryFile& library, int64_t first, const Hdf5Reader& reference,
+                 const Tensor& second, ResultWriter& out) {
+  std::vector<Tensor> losses;
+  std::vector<Tensor> distances;
+  for (int64_t row = 0; row < second.size(0); ++row) {
+    const LibraryCase read = library.read(first + row);
+    const std::unique_ptr<Physics> physics = library.family().pose(read.inputs);
+    const auto from_second = [&](const Tensor& tasks) {
+      return squared_distances(second[row], tasks, physics->weights());
+    };
+    const Tensor fine = reference.read_rows("fine", row, 1);
+    losses.push_back(from_second(tasks_of(*physics, lifted_states(*physics, read))));
+    distances.push_back((from_second(fine) / from_second(at::zeros_like(fine))).sqrt());
+  }
+  out.write("losses", at::stack(losses));
+  out.write("distances", at::cat(distances));
+}
+
+/// Those of the anchor, the corrected anchor and the best model. Shapes: [N, state], state -> [3].
+Tensor whole_errors(const Physics& physics, const Tensor& states, const Anchor& anchor,
+                    const Tensor& truth) {
+  const CorrectedAnchor corrected = correct_anchor(physics, states, anchor);
+  const Tensor ours = at::stack({corrected.anchor, corrected.state()});
+  return at::cat({trajectory_distances(physics, truth, ours),
+                  trajectory_distances(physics, truth, states).amin(0, /*keepdim=*/true)});
+}
+
 void write_proxy_errors(const LibraryFile& library, CaseRange range, const Anchor& anchor,
                         const Hdf5Reader& ranking, const Hdf5Reader& reference, ResultWriter& out) {
   const Tensor errors = at::full({4, range.count}, NAN, at::kDouble);
+  const bool has_states = reference.has_dataset("states");
+  const Tensor whole = at::full({3, range.count}, NAN, at::kDouble);
   for (int64_t row = 0; row < range.count; ++row) {
     const Tensor proxy = ranking.read_rows("proxy", row, 1)[0];
     if (proxy.isnan().any().item<bool>()) continue;
@@ -70,6 +101,12 @@ void write_proxy_errors(const LibraryFile& library, CaseRange range, const Ancho
     const auto after = subspace.split(truth - proxy);
     errors.select(1, row).copy_(at::tensor(
         {before.inside, before.perpendicular, after.inside, after.perpendicular}, at::kDouble));
+    if (!has_states) continue;
+    whole.select(1, row).copy_(
+        whole_errors(*physics, states, anchor, reference.read_rows("states", row, 1)[0]));
+  }
+  for (int64_t i = 0; const std::string name : {"anchor", "proxy", "best"}) {
+    if (has_states) out.write("trajectory/" + name, whole[i++]);
   }
   for (int64_t i = 0; const char* name : {"anchor/inside", "anchor/perpendicular", "proxy/inside",
                                           "proxy/perpendicular"}) {
@@ -130,9 +167,20 @@ Task truth_task(const PlannedLibrary& library, CaseRange range, TaskIndex refere
   });
 }
 
+Task check_task(const PlannedLibrary& library, CaseRange range, TaskIndex reference,
+                TaskIndex second) {
+  Task task = task_on(library, range, "reference-check", 0.1);
+  task.needs.insert(task.needs.end(), {reference, second});
+  return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
+    write_check(LibraryFile(context.needs[0]), range.first,
+                open_result(context.needs[1], "ranking-reference"),
+                open_result(context.needs[2], "second-reference").read("tasks"), out);
+  });
+}
+
 Task proxy_errors_task(const PlannedLibrary& library, CaseRange range, const Anchor& anchor,
                        TaskIndex ranking, TaskIndex reference) {
-  Task task = task_on(library, range, "proxy-errors", 1);
+  Task task = task_on(library, range, "proxy-errors", 4);
   task.needs.insert(task.needs.end(), {ranking, reference});
   return writing_task(task, [=](const TaskContext& context, ResultWriter& out) {
     write_proxy_errors(LibraryFile(context.needs[0]), range, anchor,

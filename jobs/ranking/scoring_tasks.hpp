@@ -28,9 +28,15 @@ Task ranking_task(const std::string& name, const LibraryFile& library, CaseRange
 /// Writes every candidate's loss against each reference: `coarse` and `fine` [C, N].
 Task truth_task(const PlannedLibrary& library, CaseRange range, TaskIndex reference);
 
+/// On the first cases, which `second` has solved too, writes every candidate's `losses` against
+/// that solution [C, N], and its relative `distances` from the finer reference [C].
+Task check_task(const PlannedLibrary& library, CaseRange range, TaskIndex reference,
+                TaskIndex second);
+
 /// Writes the norms of the anchor's and the proxy's errors against the finer reference, `inside`
 /// the comparison subspace and `perpendicular` to it, under `anchor/` and `proxy/`. Shapes: [C],
-/// NaN where the case failed.
+/// NaN where the case failed. If the reference holds whole states, `trajectory/` has the errors
+/// over all frames of the `anchor`, the `proxy` and the `best` model.
 Task proxy_errors_task(const PlannedLibrary& library, CaseRange range, const Anchor& anchor,
                        TaskIndex ranking, TaskIndex reference);
 

@@ -54,10 +54,10 @@ std::string log_pattern(const SubmissionRecord& record, const JobRecord& job) {
 }
 
 /// The analysis is one process, with no GPU.
-Site for_analysis(Site site) {
+Site for_analysis(const Site& whole) {
+  Site site = whole.without_gpus();
   if (!site.analysis_partition.empty()) site.partition = site.analysis_partition;
   site.nodes = site.tasks_per_node = site.cpus_per_task = 1;
-  site.gpus.clear();
   return site;
 }
 
@@ -67,6 +67,7 @@ Words options_of(const SubmissionRecord& record, const JobRecord& job, const Sit
     if (!value.empty()) options.push_back(std::format("--{}={}", name, value));
   };
   add("job-name", job.name);
+  add("clusters", site.cluster);
   add("account", site.account);
   add("partition", site.partition);
   add("time", site.time);
@@ -115,13 +116,15 @@ std::string analysis_body(const SubmissionRecord& record, const Site& site) {
 
 }  // namespace
 
-JobScript script_of(const SubmissionRecord& record, const JobRecord& job, const Site& site,
+JobScript script_of(const SubmissionRecord& record, const JobRecord& job, const Site& given,
                     const Words& run_words) {
   const bool is_stage = job.shards > 0;
-  JobScript script{.options = options_of(record, job, is_stage ? site : for_analysis(site)),
-                   .text = "#!/bin/bash\n"};
+  const Site site = is_stage ? given : for_analysis(given);
+  JobScript script{.options = options_of(record, job, site), .text = "#!/bin/bash\n"};
   for (const std::string& option : script.options) script.text += directive(option);
-  for (const std::string& line : site.directives) script.text += "#SBATCH " + line + "\n";
+  for (const Words& lines : {site.directives, site.gpu_directives}) {
+    for (const std::string& line : lines) script.text += "#SBATCH " + line + "\n";
+  }
   script.text +=
       "\n" + (is_stage ? stage_body(record, job, site, run_words) : analysis_body(record, site));
   return script;

@@ -17,7 +17,7 @@ struct JobScript {
 
 /// The script of one of a record's jobs. A stage calls `residua run` with `run_words`, from the
 /// present working folder. Throws InputError for a folder that SLURM cannot name.
-JobScript script_of(const SubmissionRecord& record, const JobRecord& job, const Site& site,
+JobScript script_of(const SubmissionRecord& record, const JobRecord& job, const Site& given,
                     const std::vector<std::string>& run_words);
 
 /// A word of bash, on one line, that stands for exactly `text`.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
+#include <cstdlib>
 #include <format>
 #include <iomanip>
 #include <regex>
@@ -12,42 +14,16 @@
 #include <string_view>
 
 #include "core/settings.hpp"
+#include "jobs/slurm/directives.hpp"
 #include "jobs/subprocess.hpp"
 
 namespace residua {
 namespace {
 
+constexpr const char* size_form = R"((\d+)(([KMGT])B?)?)";
+constexpr const char* size_remedy = R"(write a whole number and its unit, as in "16G" or "1500M")";
 constexpr Range count{.min = 1, .max = 1e6};
 constexpr Range count_or_none{.min = 0, .max = 1e6};
-
-/// An option of sbatch that `submit` gives itself, which a directive could only contradict.
-struct OwnOption {
-  std::string_view name;
-  std::string_view letter;
-  std::string_view remedy;
-};
-
-constexpr auto own_options = std::to_array<OwnOption>({
-    {"--array", "-a", "set `array_cap` or `throttle`"},
-    {"--clusters", "-M", "export SLURM_CLUSTERS, which squeue follows too"},
-    {"--cpus-per-task", "-c", "set `cpus_per_task`"},
-    {"--dependency", "-d", "remove it: the stages depend on each other"},
-    {"--job-name", "-J", "remove it: queued jobs are recognised by their names"},
-    {"--no-requeue", "", "set `max_requeues` to 0"},
-    {"--nodes", "-N", "set `nodes`"},
-    {"--ntasks", "-n", "set `nodes` and `tasks_per_node`"},
-    {"--ntasks-per-node", "", "set `tasks_per_node`"},
-    {"--output", "-o", "remove it: logs go to the study's folder"},
-    {"--signal", "", "set `signal_lead`"},
-    {"--time", "-t", "set `time`"},
-    {"--wrap", "", "use `setup` or `launcher`"},
-});
-
-void require_one_line(const Settings& site, std::string_view key, const std::string& text) {
-  if (std::ranges::any_of(text, [](unsigned char c) { return std::iscntrl(c) && c != '\t'; })) {
-    throw site.error(key, "holds a line break or another control character", "remove it");
-  }
-}
 
 /// A text, which may be written as a whole number, and is empty or matches `form`.
 std::string read_word(const Settings& site, std::string_view key, const char* form = ".*",
@@ -122,53 +98,51 @@ std::vector<std::string> read_launcher(const Settings& settings, const Site& sit
   return {};
 }
 
-/// Splits a directive where sbatch does: at blanks that are neither quoted nor escaped, and up to a
-/// comment. The words keep their quotes, so a quoted value never looks like an option.
-std::vector<std::string> sbatch_words(const std::string& directive) {
-  std::vector<std::string> words(1);
-  char quote = '\0';
-  bool is_escaped = false;
-  for (const char c : directive) {
-    const bool is_bare = quote == '\0' && !is_escaped;
-    if (is_bare && c == '#') break;
-    if (is_bare && (c == ' ' || c == '\t')) {
-      words.emplace_back();
-      continue;
-    }
-    words.back() += c;
-    if (is_bare && (c == '"' || c == '\'')) {
-      quote = c;
-    } else if (!is_escaped && c == quote) {
-      quote = '\0';
-    }
-    is_escaped = !is_escaped && c == '\\';
-  }
-  return words;
+/// SLURM's sizes, which are in units of 1024, and by default in megabytes. 0 for any other text.
+double bytes_in(const std::string& size) {
+  std::smatch match;
+  if (!std::regex_match(size, match, std::regex(size_form, std::regex::icase))) return 0;
+  const char unit = match[3].matched ? static_cast<char>(std::toupper(match.str(3)[0])) : 'M';
+  return std::stod(match[1]) * std::pow(1024, 1 + std::string_view("KMGT").find(unit));
 }
 
-void refuse_own_option(const Settings& settings, const std::string& word) {
-  if (!word.starts_with('-')) return;
-  const std::string name = word.substr(0, word.find('='));
-  for (const OwnOption& own : own_options) {
-    if (name == own.name || name.substr(0, 2) == own.letter) {
-      throw settings.error("directives", std::format("{} is not for a directive", own.name),
-                           std::string(own.remedy));
+/// The site's, or else that which SLURM's commands would take from the environment.
+std::string read_cluster(const Settings& settings) {
+  std::string cluster = read_word(settings, "cluster");
+  const char* source = nullptr;
+  for (const char* name : {"SBATCH_CLUSTERS", "SLURM_CLUSTERS"}) {
+    if (const char* value = std::getenv(name); value && cluster.empty()) {
+      cluster = value;
+      source = name;
     }
   }
+  if (cluster.find(',') == std::string::npos && cluster != "all") return cluster;
+  const std::string cause = std::format(
+      "`{}` lets each job go to another cluster, where the job numbers that it waits for mean "
+      "other "
+      "jobs",
+      cluster);
+  const std::string remedy = "name one cluster, as `cluster` or with --cluster";
+  if (!source) throw settings.error("cluster", cause, remedy);
+  throw InputError({.place = source, .cause = cause, .remedy = remedy});
 }
 
-std::vector<std::string> read_directives(const Settings& settings) {
-  std::vector<std::string> directives = settings.texts("directives", {});
-  for (std::string& directive : directives) {
-    require_one_line(settings, "directives", directive);
-    directive = std::regex_replace(directive, std::regex(R"(^\s*(#SBATCH\s+)?)"), "");
-    if (!directive.starts_with('-')) {
-      throw settings.error("directives", "\"" + directive + "\" is no option of sbatch",
-                           "begin it with its dashes, as in \"--qos=long\"");
-    }
-    for (const std::string& word : sbatch_words(directive)) refuse_own_option(settings, word);
+/// After `gpus` and `directives`.
+void read_gpu_requests(const Settings& settings, Site& site) {
+  std::vector<std::string> requests = take_gpu_options(site.directives);
+  for (const std::string& variable : environment_variables()) {
+    const std::string option = gpu_option_of(variable);
+    if (option.empty()) continue;
+    require_one_line(settings, "directives", option);
+    requests.push_back(option);
   }
-  return directives;
+  site.gpu_directives = read_directives(settings, "gpu_directives");
+  std::vector<std::string> own = site.gpu_directives;
+  const bool is_refused = site.gpus.ends_with(":0") || site.gpus == "0";
+  site.uses_gpus =
+      !is_refused && (!site.gpus.empty() || !requests.empty() || !take_gpu_options(own).empty());
+  if (is_refused) site.gpus.clear();
+  std::ranges::copy(requests, std::back_inserter(site.gpu_directives));
 }
 
 std::vector<std::string> read_modules(const Settings& settings) {
@@ -183,26 +157,53 @@ std::vector<std::string> read_modules(const Settings& settings) {
 
 int64_t Site::time_limit() const { return seconds_in(time); }
 
+double Site::memory_limit() const {
+  if (!memory.empty()) return bytes_in(memory);
+  const double per_cpu = bytes_in(option_value(directives, "--mem-per-cpu"));
+  return std::max(bytes_in(option_value(directives, "--mem")),
+                  per_cpu * static_cast<double>(tasks_per_node * cpus_per_task));
+}
+
+std::optional<int64_t> Site::gpus_per_node() const {
+  if (gpus.empty()) return std::nullopt;
+  return std::max(1LL, std::atoll(gpus.substr(gpus.rfind(':') + 1).c_str()));
+}
+
+Site Site::without_gpus() const {
+  Site site = *this;
+  if (uses_gpus && !analysis_partition.empty()) site.partition = analysis_partition;
+  if (!cpu_partition.empty()) site.partition = cpu_partition;
+  site.uses_gpus = false;
+  site.gpus.clear();
+  site.gpu_directives.clear();
+  return site;
+}
+
 Site read_site(const Value& table, int64_t threads) {
   const Settings settings(table);
   Site site;
+  site.cluster = read_cluster(settings);
   site.account = read_word(settings, "account");
   site.partition = read_word(settings, "partition");
+  site.cpu_partition = read_word(settings, "cpu_partition");
   site.analysis_partition = read_word(settings, "analysis_partition");
   site.time = read_word(settings, "time", R"((\d{1,6}-)?\d{1,6}(:\d{1,6}){0,2})",
                         R"(write minutes, "HH:MM:SS" or "DAYS-HH:MM:SS")");
-  site.memory = read_word(settings, "memory", R"(\d+([KMGT]B?)?)",
-                          R"(write a whole number and its unit, as in "16G" or "1500M")");
+  site.memory = read_word(settings, "memory", size_form, size_remedy);
+  site.gpu_memory = bytes_in(read_word(settings, "gpu_memory", size_form, size_remedy));
   site.gpus = read_word(settings, "gpus", R"(([\w.-]+:)?\d+)",
                         R"(write the number on each node, as in 2 or "a100:2")");
-  if (site.gpus == "0") site.gpus.clear();
   site.nodes = settings.integer("nodes", site.nodes, count);
   site.tasks_per_node = settings.integer("tasks_per_node", site.tasks_per_node, count);
   site.cpus_per_task = settings.integer("cpus_per_task", threads, {.min = 1, .max = 1024});
+  site.threads = site.cpus_per_task;
   site.launcher = read_launcher(settings, site);
   site.modules = read_modules(settings);
   site.setup = settings.texts("setup", {});
-  site.directives = read_directives(settings);
+  site.directives = read_directives(settings, "directives");
+  read_gpu_requests(settings, site);
+  site.core_speed = settings.number("core_speed", site.core_speed, positive);
+  site.gpu_speed = settings.number("gpu_speed", site.gpu_speed, positive);
   site.array_cap = settings.integer("array_cap", site.array_cap, count);
   site.throttle = settings.integer("throttle", site.throttle, count_or_none);
   site.signal_lead = read_signal_lead(settings, site);

@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "jobs/slurm/directives.hpp"
 #include "jobs/subprocess.hpp"
 
 namespace residua {
@@ -25,22 +26,28 @@ constexpr auto final_states = std::to_array<std::string_view>(
     {"BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING", "DEADLINE", "FAILED", "NODE_FAIL",
      "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"});
 
-/// Variables that would hide jobs from squeue, or make an array of the analysis.
-bool is_misleading(std::string_view variable) {
-  return variable.starts_with("SQUEUE_") || variable.starts_with("SBATCH_ARRAY_INX=");
+/// Variables that would hide jobs from squeue or make an array of the analysis, and those that the
+/// site has taken over: the cluster, and GPUs, which only some jobs are to hold.
+bool is_misleading(const std::string& variable) {
+  const auto begins = [&](std::string_view start) { return variable.starts_with(start); };
+  return std::ranges::any_of(
+             std::array{"SQUEUE_", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS=", "SLURM_CLUSTERS="},
+             begins) ||
+         !gpu_option_of(variable).empty();
 }
 
 /// sbatch would hand these on, and a new job would take our memory, cores and rank for its own.
 bool describes_this_job(std::string_view variable) {
   const auto begins = [&](std::string_view start) { return variable.starts_with(start); };
-  const auto of_cluster = {"SLURM_CONF", "SLURM_CLUSTERS=", "SLURM_JWT=", "PMIX_MCA_"};
+  const auto of_cluster = {"SLURM_CONF", "SLURM_JWT=", "PMIX_MCA_"};
   return std::ranges::any_of(std::array{"SLURM_", "PMI_", "PMIX_"}, begins) &&
          std::ranges::none_of(of_cluster, begins);
 }
 
 }  // namespace
 
-SlurmClient::SlurmClient() {
+SlurmClient::SlurmClient(const std::string& cluster) {
+  if (!cluster.empty()) environment_.push_back("SLURM_CLUSTERS=" + cluster);
   const bool is_in_job = std::getenv("SLURM_JOB_ID") != nullptr;
   for (std::string& variable : environment_variables()) {
     if (is_misleading(variable) || (is_in_job && describes_this_job(variable))) continue;

@@ -28,8 +28,9 @@ struct QueuedJob {
 class SlurmClient {
  public:
   /// Jobs inherit the environment as it is now. So make the client before MPI starts, which adds
-  /// settings for a lone process that would break a job's ranks.
-  SlurmClient();
+  /// settings for a lone process that would break a job's ranks. All calls go to `cluster`, or to
+  /// the local one if that is empty.
+  explicit SlurmClient(const std::string& cluster = "");
 
   /// Throws SlurmFailure unless sbatch is on PATH.
   static void require_sbatch();

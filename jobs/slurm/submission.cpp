@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "jobs/slurm/resources.hpp"
+
 namespace residua {
 namespace {
 
@@ -106,6 +108,10 @@ Submission::Submission(const Plan& plan, std::vector<TaskNode> graph,
     for (const JobRecord* job : jobs) awaited_.try_emplace(job->name, job->id);
   }
 
+  for (TaskIndex i = 0; i < graph.size(); ++i) {
+    graph[i].cost = seconds_on(request_.site, plan.tasks()[i]);
+    graph[i].needs_gpu = request_.site.uses_gpus && plan.tasks()[i].uses_gpu;
+  }
   const ShardLimits limits{.shards = static_cast<std::size_t>(request_.site.array_cap),
                            .ranks = static_cast<std::size_t>(request_.site.ranks())};
   std::set<std::string> after;
@@ -121,8 +127,14 @@ std::string Submission::add_job(std::string stem, const std::set<std::string>& a
                                 ShardStage shards) {
   const JobRecord& job = record_.add(
       {.stem = std::move(stem), .shards = shards.size(), .after = {after.begin(), after.end()}});
-  jobs_.push_back({.shards = std::move(shards),
-                   .script = script_of(record_, job, request_.site, request_.run_words)});
+  const bool holds_gpus = request_.site.uses_gpus && !shards.empty() &&
+                          plan_.tasks()[shards.front().tasks.front()].uses_gpu;
+  std::vector<std::string> words = request_.run_words;
+  // A job that was given no GPU must fail, and not compute without it.
+  if (request_.site.uses_gpus) words.emplace_back(holds_gpus ? "--device=cuda" : "--device=cpu");
+  const Site site = holds_gpus ? request_.site : request_.site.without_gpus();
+  jobs_.push_back(
+      {.shards = std::move(shards), .site = site, .script = script_of(record_, job, site, words)});
   return job.name;
 }
 

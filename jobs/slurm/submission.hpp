@@ -32,11 +32,12 @@ class Submission {
     std::string study{};
     Path root{};
     Site site{};
-    /// What follows `residua run` in each shard.
+    /// What follows `residua run` in each shard, but for the device if the site uses GPUs.
     std::vector<std::string> run_words{};
   };
   struct Job {
-    ShardStage shards{};  ///< None for the analysis.
+    ShardStage shards{};  ///< None for the analysis. Their durations are on the site.
+    Site site{};          ///< Without GPUs, unless its tasks use them.
     JobScript script{};
   };
 

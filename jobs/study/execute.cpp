@@ -5,6 +5,7 @@
 #include <format>
 #include <stdexcept>
 
+#include "core/device.hpp"
 #include "core/memory.hpp"
 #include "core/stop.hpp"
 #include "io/disk.hpp"
@@ -84,6 +85,7 @@ std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder
   } catch (const IsolationEnded&) {
     throw;
   } catch (const std::exception& failure) {
+    crash_if_unusable(device, failure);  // Or this process would fail every task that is left.
     record(folder, id, failure);
     if (is_out_of_space(failure)) throw;
     throw std::runtime_error(cause_of(failure));

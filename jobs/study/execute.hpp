@@ -19,7 +19,8 @@ void require_memory_for(const Plan& plan, const std::vector<TaskNode>& graph);
 
 /// Does one task and leaves its result in the folder, or else its failure, which it throws too.
 /// Returns why the task diverged, or nothing if it did not. Stopped and IsolationEnded pass
-/// through, and a failure for want of space stays a std::system_error.
+/// through, and a failure for want of space stays a std::system_error. One that leaves the device
+/// unusable ends the process.
 std::string execute(const Plan& plan, TaskIndex index, const StudyFolder& folder, at::Device device,
                     const Progress& progress, double checkpoint_seconds = usual_checkpoint_seconds);
 

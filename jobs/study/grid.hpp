@@ -17,7 +17,7 @@ struct Grid {
   Value common{};
   Value flags{};
   /// `rows` and `columns`, which together hold every axis that varies, and `baseline`; and where
-  /// they are given, `by` and `extra`.
+  /// they are given, `by`, `extra` and `tuned`.
   Value report{};
   std::vector<CellRule> rules{};
   /// Whether each arm gets a baseline run that is stretched to its time.

@@ -67,6 +67,21 @@ Names read_groups(const Grid& grid, const Settings& report, const Value::Table& 
   return by;
 }
 
+/// The axis whose values are trials, of which the report takes the best. Empty if there is none.
+std::string read_tuned_axis(const Grid& grid, const Settings& report, const Value::Table& baseline,
+                            const Names& by) {
+  const std::string name = report.text("tuned", "");
+  if (name.empty()) return name;
+  find_axis(grid, name, report, "tuned");
+  if (name == "problem" || std::ranges::count(by, name) > 0 ||
+      std::ranges::count(baseline, name, &Value::Table::value_type::first) > 0) {
+    throw report.error(
+        "tuned", "`" + name + "` tells apart what is compared, so it is no trial",
+        "name an axis that is not the problem, and is in neither `baseline` nor `by`");
+  }
+  return name;
+}
+
 Names read_extra_tables(const Settings& report) {
   Names extra = report.texts("extra", {});
   for (const std::string& name : extra) {
@@ -85,14 +100,16 @@ Value read_grid_report(const Grid& grid, const Value& given, const Names& narrow
   Names columns = report.texts("columns", {});
   const Names by = read_groups(grid, report, baseline);
   const Names extra = read_extra_tables(report);
+  const std::string tuned = read_tuned_axis(grid, report, baseline, by);
   report.refuse_unread();
 
-  std::set<std::string> placed;
+  std::set<std::string> placed{tuned};
   for (const auto& [key, names] : {std::pair{"rows", rows}, std::pair{"columns", columns}}) {
     for (const std::string& name : names) {
       find_axis(grid, name, report, key);
       if (!placed.insert(name).second) {
-        throw report.error(key, "`" + name + "` is placed twice", "make it a row or a column");
+        throw report.error(key, "`" + name + "` is placed twice",
+                           "make it a row, a column or the tuned axis");
       }
     }
   }
@@ -110,6 +127,7 @@ Value read_grid_report(const Grid& grid, const Value& given, const Names& narrow
                                {"baseline", baseline}};
   if (!by.empty()) checked["by"] = Value::array_of(by);
   if (!extra.empty()) checked["extra"] = Value::array_of(extra);
+  if (!tuned.empty()) checked["tuned"] = tuned;
   return checked;
 }
 

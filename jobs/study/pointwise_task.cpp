@@ -91,7 +91,8 @@ TaskIndex add_pointwise_task(const PlannedRun& arm, const PlannedRun& baseline, 
                                 .settings = Value::Table{},
                                 .needs = {reference.front(), arm.task, baseline.task},
                                 .label = arm.label + ": where it beats the baseline",
-                                .cost = 0.1},
+                                .cost = 0.1,
+                                .uses_gpu = true},
                                write));
 }
 

@@ -15,18 +15,22 @@ using Level = std::vector<std::size_t>;
 /// How much longer a stage may become in order to save another, with its wait in the queue.
 constexpr double merging_allowance = 1.5;
 
-/// The unfinished tasks, each one level before the earliest of its dependants.
+/// The unfinished tasks, each one level before the earliest of its dependants. If some need GPUs,
+/// those take the odd levels, and the others the even ones.
 std::vector<Level> levels_of(const std::vector<TaskNode>& tasks) {
   std::vector<std::size_t> height(tasks.size());
+  const bool has_gpus = std::ranges::any_of(tasks, &TaskNode::needs_gpu);
   std::vector<Level> levels;
   for (std::size_t i = tasks.size(); i-- > 0;) {
     if (tasks[i].is_finished) continue;
+    if (has_gpus && (height[i] % 2 == 1) != tasks[i].needs_gpu) ++height[i];
     for (const std::size_t need : tasks[i].needs) {
       height[need] = std::max(height[need], height[i] + 1);
     }
     levels.resize(std::max(levels.size(), height[i] + 1));
     levels[height[i]].push_back(i);
   }
+  std::erase(levels, Level());
   std::ranges::reverse(levels);
   for (Level& level : levels) std::ranges::reverse(level);
   return levels;
@@ -122,6 +126,7 @@ std::size_t levels_to_merge(const std::vector<TaskNode>& tasks, std::span<const 
   GrowingStage merged(tasks, limits);
   double apart = 0;
   for (std::size_t count = 0; count < levels.size(); ++count) {
+    if (tasks[levels[count].front()].needs_gpu != tasks[levels[0].front()].needs_gpu) return count;
     GrowingStage alone(tasks, limits);
     alone.add(levels[count]);
     merged.add(levels[count]);

@@ -23,7 +23,7 @@ struct ShardLimits {
 };
 
 /// Splits the unfinished tasks into stages of shards. Each lies in one shard, and all that it needs
-/// is finished, in that shard, or in an earlier stage.
+/// is finished, in that shard, or in an earlier stage. All of a stage need a GPU, or none.
 ///
 /// Tasks are put in levels, each task as late as it can go. A stage takes level after level while
 /// that lasts at most half as long again as a stage per level would. Within a stage, the groups of

@@ -53,6 +53,10 @@ struct Task {
   double cost = 1;
   /// Rough bytes on a CPU, where its settings can make them many.
   double memory = 0;
+  /// The part of those that a GPU would hold instead.
+  double gpu_memory = 0;
+  /// Whether it computes on the device that it is given.
+  bool uses_gpu = false;
   std::function<void(const TaskContext&)> run{};
   /// The one of `needs` that holds a timing, which differs from run to run. This task's result is
   /// valid only with the timing that it was made from.

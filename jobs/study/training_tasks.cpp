@@ -15,7 +15,7 @@ namespace residua {
 namespace {
 
 constexpr int reference_revision = 1;
-constexpr int training_revision = 2;
+constexpr int training_revision = 3;
 constexpr int calibration_revision = 1;
 
 /// Trains as a task whose first need, if `is_scored`, is its reference.
@@ -66,7 +66,8 @@ Task calibration_task(const PlannedRun& arm, const PlannedRun& baseline) {
                        .settings = Value::Table{},
                        .needs = {arm.task, baseline.task},
                        .label = arm.label + ": its time in baseline steps",
-                       .cost = 0.01},
+                       .cost = 0.01,
+                       .uses_gpu = true},  // So brief that it stays with the runs.
                       calibrate);
 }
 
@@ -103,6 +104,8 @@ Task training_task(const TrainingJob& job, const JobMaker& make, std::string lab
           .label = std::move(label),
           .cost = job.cost(0),
           .memory = training_memory(job),
+          .gpu_memory = training_memory(job) - reference_memory(job),
+          .uses_gpu = true,
           .run = [make, is_scored = !reference.empty()](
                      const TaskContext& context) { train_as_task(make(), is_scored, context); },
           .keeps_checkpoints = true};

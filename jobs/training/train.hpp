@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/progress.hpp"
+#include "core/team.hpp"
 #include "jobs/training/training_job.hpp"
 #include "jobs/training/training_result.hpp"
 
@@ -22,6 +23,9 @@ struct TrainingOptions {
   std::function<void(const TrainingSnapshot&)> save_checkpoint{};
   /// The time between those calls, in place of the job's own.
   std::optional<double> checkpoint_seconds{};
+  /// Those that share the run's points, each with a call of `train`. They need the same job, start,
+  /// threads and hardware. They go by the first one's clock, and stop if any is asked to.
+  Team team{};
 };
 
 /// Trains until the run is finished or diverges. Throws Stopped if `should_stop` says so.

@@ -118,7 +118,10 @@ TrainingJob::TrainingJob(Value given, const Settings& root, DataTables tables,
     root.refuse_unread();
     settings_ = root.resolved();
   }
-  if (!is_gauss_newton) return;
+  if (!is_gauss_newton) {
+    costs_ = step_costs(problem_, *recipe_, settings_);
+    return;
+  }
 
   // An optimizer's settings have been checked, but are no part of this run.
   const Settings own(given_);
@@ -244,25 +247,16 @@ double TrainingJob::cost(int64_t from_step) const {
     const double whole = steps() > 0 ? std::min(work_cap, 0.03 * steps()) : work_cap / 10;
     return gauss_newton_->seconds.value_or(whole);
   }
-  // Three matrix products per layer over about four channels, at 50 GFLOP/s, plus overheads.
-  const double per_point = 6.0 * 4 * recipe_->network.layout().size() / 50e9;
-  const double native_step = 5e-4 + per_point * recipe_->batch.interior;
-  // A step with ORACLE's solve costs several native ones; other methods cost about as much as one.
-  const int64_t after_fork = std::max<int64_t>(0, steps() - std::max(from_step, fork_step()));
-  const int64_t solves = settings_.find("oracle") ? after_fork : 0;
-  const double seconds = native_step * (steps() - from_step + 4 * solves);
-  if (!settings_.find("polish")) return seconds;
-
-  // The polish passes its rows through the network many times, and multiplies every pair of them.
-  const double rows = settings_.at("polish.rows").number();
-  const double per_pair = 1e-9 * std::sqrt(recipe_->network.layout().size());
-  int64_t polished = 0;
-  for (int64_t w = 0; w < schedule().windows.trained; ++w) {
+  // The method takes the steps after the fork, which may come again in every window.
+  const int64_t windows = recipe_->warm_start ? schedule().windows.trained : 1;
+  int64_t with_method = 0;
+  for (int64_t w = 0; w < windows; ++w) {
     const int64_t first = schedule().first_step(w, recipe_->steps) + std::min(fork_step(), steps());
-    const int64_t end = std::min(steps(), schedule().first_step(w + 1, recipe_->steps));
-    polished += std::max<int64_t>(0, end - std::max(first, from_step));
+    const int64_t end = w + 1 < windows ? schedule().first_step(w + 1, recipe_->steps) : steps();
+    with_method += std::max<int64_t>(0, std::min(end, steps()) - std::max(first, from_step));
   }
-  return seconds + polished * rows * (8 * per_point + rows * per_pair);
+  const double scoring = reference_.available() ? costs_.score / score_every_ : 0;
+  return (costs_.native + scoring) * (steps() - from_step) + costs_.method * with_method;
 }
 
 std::string TrainingJob::summary() const {

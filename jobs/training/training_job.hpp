@@ -6,6 +6,7 @@
 
 #include "jobs/reference/reference_job.hpp"
 #include "jobs/training/data_files.hpp"
+#include "jobs/training/training_cost.hpp"
 #include "pinn/gauss_newton/recipe.hpp"
 #include "pinn/recipe.hpp"
 
@@ -96,6 +97,7 @@ class TrainingJob {
   std::vector<int64_t> headline_;
   double checkpoint_seconds_ = 0;
   Value settings_;
+  StepCosts costs_;
   std::shared_ptr<const StartingRun> start_;
 };
 

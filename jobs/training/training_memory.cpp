@@ -4,9 +4,7 @@
 #include <format>
 
 #include "core/memory.hpp"
-#include "equation/axes.hpp"
 #include "pinn/gauss_newton/budget.hpp"
-#include "pinn/sampling.hpp"
 
 namespace residua {
 namespace {
@@ -19,28 +17,9 @@ struct MemoryUse {
   std::string keys;
 };
 
-double grid_size(const std::vector<int64_t>& extents) {
-  double points = 1;
-  for (const int64_t extent : extents) points *= static_cast<double>(extent);
-  return points;
-}
-
-/// The nodes of every condition's sides.
-double condition_nodes(const Problem& problem, int64_t least) {
-  std::vector<int64_t> grid = problem.grid;
-  for (int64_t& nodes : grid) nodes = std::max(nodes, least);
-  double nodes = 0;
-  for (const Family& family : problem.families) {
-    for (const Side& side : family.sides) {
-      nodes += is_beyond_grids(problem) ? scattered_side_nodes : grid_size(grid) / grid[side.axis];
-    }
-  }
-  return nodes;
-}
-
 MemoryUse reference_use(const TrainingJob& job) {
   const Problem& problem = job.problem();
-  const double scored = job.reference().available() ? grid_size(problem.grid) : 0;
+  const double scored = job.reference().available() ? reference_nodes(problem) : 0;
   return {(8.0 * (std::ssize(problem.axes) + 1) + 24.0 * std::ssize(problem.scores)) * scored,
           std::format("a reference of {:.3g} points", scored), "reference.grid"};
 }
@@ -67,7 +46,10 @@ std::vector<MemoryUse> memory_uses(const TrainingJob& job) {
   const auto parameters = static_cast<double>(recipe.network.layout().size());
   const double vectors = 22 + 4.0 * (recipe.schedule.windows.trained - 1);
   const auto batch = static_cast<double>(recipe.batch.interior);
-  const double nodes = condition_nodes(problem, recipe.batch.min_nodes);
+  double nodes = 0;
+  for (const Family& family : problem.families) {
+    nodes += condition_nodes(problem, family, recipe.batch.min_nodes);
+  }
   std::vector<MemoryUse> uses{
       {vectors * number * parameters, std::format("a network of {:.3g} parameters", parameters),
        "model.width or model.depth"},
@@ -98,6 +80,8 @@ double training_memory(const TrainingJob& job) {
   for (const MemoryUse& use : memory_uses(job)) bytes += use.bytes;
   return bytes;
 }
+
+double reference_memory(const TrainingJob& job) { return reference_use(job).bytes; }
 
 void require_memory_for(const TrainingJob& job) {
   const MemoryUse most = std::ranges::max(memory_uses(job), {}, &MemoryUse::bytes);

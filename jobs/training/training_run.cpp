@@ -18,6 +18,7 @@ TrainingRun::TrainingRun(const TrainingJob& job, const TrainingOptions& options)
 }
 
 TrainingResult TrainingRun::run() {
+  const Team::Use sharing(options_.team);
   if (const std::optional<TrainingSnapshot>& start = options_.start) {
     restore(start->state, start->is_checkpoint);
     history_ = start->history;
@@ -45,15 +46,18 @@ void TrainingRun::take_steps() {
   Stopwatch since_checkpoint;
   while (!is_finished() && !has_diverged()) {
     const Stopwatch clock;
-    const StepOutcome outcome = step([&] { return seconds_ + clock.seconds(); });
-    seconds_ += clock.seconds();
+    const auto seconds = [&] {
+      return summed(options_.team.rank() == 0 ? seconds_ + clock.seconds() : 0);
+    };
+    const StepOutcome outcome = step(seconds);
+    seconds_ = seconds();
     const bool is_over = is_finished() || has_diverged();
     if (outcome.is_milestone || is_over) measure();
 
     // A checkpoint stalls a busy GPU, so it waits up to a second for a step that left it idle.
     const bool is_due = since_checkpoint.seconds() >= period + (outcome.has_waited ? 0 : 1);
     if (!is_over) {
-      const bool stops = options_.should_stop();
+      const bool stops = summed(options_.should_stop() ? 1 : 0) > 0;
       if (options_.save_checkpoint && (is_due || stops)) {
         options_.save_checkpoint(
             {.state = state(), .history = history_, .seconds = seconds_, .is_checkpoint = true});
@@ -64,6 +68,24 @@ void TrainingRun::take_steps() {
     options_.progress(first < 1 ? (progress() - first) / (1 - first) : 1,
                       whole_remark((steps_done() - first_step) / since_start.seconds()));
   }
+}
+
+double TrainingRun::summed(double number) const {
+  if (options_.team.size() == 1) return number;
+  const Tensor sum = at::scalar_tensor(number, at::kDouble);
+  options_.team.sum(sum);
+  return sum.item<double>();
+}
+
+void TrainingRun::require_agreement() const {
+  const Team& team = options_.team;
+  if (team.size() == 1) return;
+  const Tensor own = windows().back().theta.to(at::kCPU, at::kDouble).nan_to_num(0, 0, 0).sum();
+  const Tensor all = team.joined(own.view(1), team.size());
+  if (all.equal(all[0].expand_as(all))) return;
+  throw std::runtime_error(
+      "the ranks' networks have drifted apart, so their hardware rounds differently\n"
+      "  fix: run on nodes and GPUs of one kind; the same command carries on from the checkpoint");
 }
 
 void TrainingRun::measure_unseen() {
@@ -106,6 +128,7 @@ std::string TrainingRun::whole_remark(double steps_per_second) const {
 }
 
 void TrainingRun::measure() {
+  require_agreement();
   history_.add("step", at::scalar_tensor(steps_done(), at::kLong));
   for (const auto& [name, value] : learned()) history_.add("parameters/" + name, value);
   std::optional<RunErrors> errors;

@@ -66,6 +66,10 @@ class TrainingRun {
 
  private:
   void take_steps();
+  /// Over the team.
+  double summed(double number) const;
+  /// Throws on every member unless all hold the same network.
+  void require_agreement() const;
   /// Adds a milestone to the history.
   void measure();
   /// Measures the finished run on points that training has not seen.

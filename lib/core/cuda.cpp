@@ -5,10 +5,8 @@
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDAGuard.h>
 
-#include <cstdlib>
 #include <map>
 #include <memory>
-#include <string_view>
 #endif
 
 namespace residua {
@@ -36,14 +34,15 @@ class Recorder {
   explicit Recorder(at::DeviceIndex gpu) : side_(c10::cuda::getStreamFromPool(false, gpu)) {}
 
   /// The default stream cannot be recorded, and cuBLAS must have run once on the one that is.
-  void repeat(int64_t times, const std::function<void()>& body) {
+  std::function<void()> record(GraphLife life, const std::function<void()>& body) {
+    const bool is_brief = life == GraphLife::brief;
     const c10::cuda::CUDAStream main = c10::cuda::getCurrentCUDAStream(side_.device_index());
-    auto graph = std::make_unique<at::cuda::CUDAGraph>();
+    auto graph = std::make_shared<at::cuda::CUDAGraph>();
     wait(side_, main);
     {
       const c10::cuda::CUDAStreamGuard guard(side_);
       body();
-      graph->capture_begin(last_ ? last_->pool() : at::cuda::MempoolId_t{0, 0},
+      graph->capture_begin(is_brief && last_ ? last_->pool() : at::cuda::MempoolId_t{0, 0},
                            cudaStreamCaptureModeThreadLocal);
       try {
         body();
@@ -54,14 +53,14 @@ class Recorder {
       graph->capture_end();
     }
     wait(main, side_);
-    for (int64_t done = 1; done < times; ++done) graph->replay();
-    last_ = std::move(graph);
+    if (is_brief) last_ = graph;
+    return [graph] { graph->replay(); };
   }
 
  private:
   c10::cuda::CUDAStream side_;
-  /// Kept so that the next graph can use its memory.
-  std::unique_ptr<at::cuda::CUDAGraph> last_;
+  /// Kept so that the next brief graph can use its memory.
+  std::shared_ptr<at::cuda::CUDAGraph> last_;
 };
 
 Recorder& recorder_of(at::Device device) {
@@ -71,11 +70,6 @@ Recorder& recorder_of(at::Device device) {
   return recorders.try_emplace(gpu, gpu).first->second;
 }
 
-bool uses_graphs() {
-  const char* choice = std::getenv("RESIDUA_CUDA_GRAPHS");
-  return !choice || std::string_view(choice) != "0";
-}
-
 }  // namespace
 
 bool is_built_with_cuda() { return true; }
@@ -83,20 +77,18 @@ bool is_built_with_cuda() { return true; }
 void* current_cuda_stream(at::Device device) {
   return c10::cuda::getCurrentCUDAStream(device.index()).stream();
 }
+
+GraphRecorder cuda_graph_recorder() {
+  return [](at::Device device, GraphLife life, const std::function<void()>& body) {
+    return recorder_of(device).record(life, body);
+  };
+}
 #else
 bool is_built_with_cuda() { return false; }
 
 void* current_cuda_stream(at::Device /*device*/) { return nullptr; }
-#endif
 
-void repeat([[maybe_unused]] at::Device device, int64_t times, const std::function<void()>& body) {
-#ifdef RESIDUA_CUDA
-  // Recording costs about as much as a few calls.
-  if (device.is_cuda() && times >= 8 && uses_graphs()) {
-    return recorder_of(device).repeat(times, body);
-  }
+GraphRecorder cuda_graph_recorder() { return nullptr; }
 #endif
-  for (int64_t done = 0; done < times; ++done) body();
-}
 
 }  // namespace residua

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string_view>
 
 #include "core/tensor.hpp"
@@ -9,6 +10,24 @@ namespace residua {
 /// The device for "auto", "cpu" or "cuda". Processes on one machine take its GPUs in turn, by
 /// `local_rank`. Throws InputError for another name, or for "cuda" without a GPU.
 at::Device choose_device(std::string_view name, int local_rank = 0);
+
+/// Whether a device still computes. After most of CUDA's errors a process's GPU never does again.
+bool is_usable(at::Device device);
+
+/// If a failure has left the device unusable, reports it and ends the process as a crash does, so
+/// that its job starts again from the last checkpoint.
+void crash_if_unusable(at::Device device, const std::exception& failure);
+
+/// While alive, a GPU computes float32 with all its digits, and not as TF32, which cuDNN does by
+/// default. It also takes only algorithms that repeat bit for bit. These modes are the process's,
+/// and are restored when the last such object ends.
+class StrictGpuArithmetic {
+ public:
+  StrictGpuArithmetic();
+  StrictGpuArithmetic(const StrictGpuArithmetic&) = delete;
+  StrictGpuArithmetic& operator=(const StrictGpuArithmetic&) = delete;
+  ~StrictGpuArithmetic();
+};
 
 /// Sets the threads of this process's tensor operations, and makes the allocator keep the memory
 /// that one step frees for the next. Call it once, before computing.

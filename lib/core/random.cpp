@@ -1,6 +1,7 @@
 #include "core/random.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -12,10 +13,26 @@ namespace {
 // Stafford's finaliser. Changing them changes every stored study's results.
 constexpr std::uint64_t golden_step = 0x9e3779b97f4a7c15;
 
+constexpr std::array<std::uint64_t, 2> multipliers{0xbf58476d1ce4e5b9, 0x94d049bb133111eb};
+
 std::uint64_t mix(std::uint64_t z) {
-  z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9;
-  z = (z ^ (z >> 27U)) * 0x94d049bb133111eb;
+  z = (z ^ (z >> 30U)) * multipliers[0];
+  z = (z ^ (z >> 27U)) * multipliers[1];
   return z ^ (z >> 31U);
+}
+
+/// An unsigned shift. LibTorch computes on signed integers only, whose sums and products have the
+/// same bits.
+Tensor shifted_right(const Tensor& z, int bits) {
+  return z.bitwise_right_shift(bits).bitwise_and_((int64_t{1} << (64 - bits)) - 1);
+}
+
+/// `uniform` from the counters z, which it overwrites.
+Tensor uniform_from(const Tensor& z) {
+  z.bitwise_xor_(shifted_right(z, 30)).mul_(static_cast<int64_t>(multipliers[0]));
+  z.bitwise_xor_(shifted_right(z, 27)).mul_(static_cast<int64_t>(multipliers[1]));
+  z.bitwise_xor_(shifted_right(z, 31));
+  return shifted_right(z, 11).to(at::kDouble).mul_(0x1p-53);
 }
 
 template <class Scalar, class Draw>
@@ -60,6 +77,20 @@ Tensor RandomStream::uniform(at::IntArrayRef shape) {
 
 Tensor RandomStream::normal(at::IntArrayRef shape) {
   return filled<double>(shape, [this] { return normal(); });
+}
+
+Tensor RandomStream::normal(at::IntArrayRef shape, const at::TensorOptions& options) {
+  if (options.device().is_cpu()) return normal(shape).to(options);
+  const int64_t count = c10::multiply_integers(shape);
+  const Tensor offsets =
+      at::arange(count, options.dtype(at::kLong)).mul_(static_cast<int64_t>(2 * golden_step));
+  const auto uniforms = [&](std::uint64_t place) {
+    return uniform_from(offsets + static_cast<int64_t>(key_ + golden_step * (drawn_ + place)));
+  };
+  const Tensor radii = (1 - uniforms(1)).log_().mul_(-2).sqrt_();
+  radii.mul_(uniforms(2).mul_(2 * std::numbers::pi).cos_());
+  drawn_ += 2 * count;
+  return radii.view(shape).to(options);
 }
 
 Tensor RandomStream::below(int64_t count, at::IntArrayRef shape) {

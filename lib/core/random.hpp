@@ -33,6 +33,8 @@ class RandomStream {
   Tensor uniform(at::IntArrayRef shape);
   Tensor normal(at::IntArrayRef shape);
   Tensor below(int64_t count, at::IntArrayRef shape);
+  /// The same normal draws, to rounding, computed on the device and given the type of `options`.
+  Tensor normal(at::IntArrayRef shape, const at::TensorOptions& options);
   /// A uniform permutation of 0, ..., count - 1. Shape: [count], int64.
   Tensor permutation(int64_t count);
 

@@ -10,6 +10,7 @@ namespace residua {
 namespace {
 
 thread_local int64_t read_backs = 0;
+thread_local int64_t uploads = 0;
 
 }  // namespace
 
@@ -42,7 +43,10 @@ std::vector<double> read_back(const Tensor& tensor) {
 
 int64_t read_back_count() { return read_backs; }
 
+int64_t upload_count() { return uploads; }
+
 Tensor upload(const Tensor& host, const at::TensorOptions& options) {
+  ++uploads;
   const Tensor typed = host.to(options.dtype());
   // A copy from pageable memory would wait for the work already queued.
   return (options.device().is_cuda() ? typed.pin_memory() : typed)

@@ -34,4 +34,7 @@ int64_t read_back_count();
 /// A host tensor in the type and on the device of `options`, without waiting for the device.
 Tensor upload(const Tensor& host, const at::TensorOptions& options);
 
+/// How often this thread has called `upload`.
+int64_t upload_count();
+
 }  // namespace residua

@@ -2,6 +2,10 @@
 
 #include <c10/util/Exception.h>
 
+#include <cmath>
+#include <format>
+#include <iostream>
+
 #include "core/error.hpp"
 #include "core/stop.hpp"
 
@@ -72,6 +76,21 @@ void settle(const Ranks& ranks, const std::exception_ptr& failure) {
 
 void together(const Ranks& ranks, const std::function<void()>& step) {
   settle(ranks, failure_of(step));
+}
+
+void together_or_abort(const Ranks& ranks, const std::function<void()>& step) {
+  constexpr double patience = 20;
+  const std::exception_ptr failure = failure_of(step);
+  // Rank zero may still be writing the checkpoint of a stop.
+  if (!ranks.all_arrive_within(failure && !is_stop(failure) ? patience : INFINITY)) {
+    try {
+      std::rethrow_exception(failure);
+    } catch (const std::exception& error) {
+      std::cerr << std::format("error: rank {}: {}\n", ranks.rank(), error.what());
+    }
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+  settle(ranks, failure);
 }
 
 void gather_in_order(const Ranks& ranks, const std::vector<std::string>& items,

@@ -22,6 +22,11 @@ class FailureOnRankZero : public std::exception {
 /// thing thrown is Stopped, every rank throws that. Collective.
 void together(const Ranks& ranks, const std::function<void()>& step);
 
+/// The same for a step that holds collective calls of its own. Ranks that fail must all do so at
+/// the same point. One that fails alone would leave the others waiting, so it reports its failure
+/// and ends the program.
+void together_or_abort(const Ranks& ranks, const std::function<void()>& step);
+
 /// Hands `take`, on rank zero, every rank's items: its own first, then those of rank one, and so
 /// on, holding one foreign item at a time. It fails as `together` does. Collective.
 void gather_in_order(const Ranks& ranks, const std::vector<std::string>& items,

@@ -77,6 +77,13 @@ std::int64_t Ranks::least(std::int64_t number) const {
   return number;
 }
 
+bool Ranks::all_arrive_within(double seconds) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(comm_, &request);
+  return sleep_until([&](int* is_over) { MPI_Test(&request, is_over, MPI_STATUS_IGNORE); },
+                     seconds);
+}
+
 std::string Ranks::broadcast(std::string bytes) const {
   bytes.resize(-least(rank_ == 0 ? -std::ssize(bytes) : 0));
   MPI_Request request = MPI_REQUEST_NULL;

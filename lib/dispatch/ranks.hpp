@@ -36,6 +36,8 @@ class Ranks {
 
   /// The least of every rank's number. Collective.
   std::int64_t least(std::int64_t number) const;
+  /// Whether every rank makes this call in that time. If not, the program must end.
+  bool all_arrive_within(double seconds) const;
   /// Rank zero's bytes. Collective.
   std::string broadcast(std::string bytes) const;
 

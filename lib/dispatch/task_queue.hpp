@@ -15,6 +15,8 @@ struct TaskNode {
   bool is_finished = false;
   /// Whether it may have crashed the program, and so must have no other task beside it.
   bool runs_alone = false;
+  /// Whether its job must hold a GPU.
+  bool needs_gpu = false;
 };
 
 /// Which task to start next. Among those whose needs are met, it is the one that heads the longest

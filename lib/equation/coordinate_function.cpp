@@ -8,7 +8,7 @@ Tensor CoordinateFunction::values_on(const std::vector<Tensor>& coordinates,
   const Tensor given = at::stack(coordinates).detach().to(at::kCPU, at::kDouble);
   const Tensor points = at::zeros({given.size(1), max_axes}, at::kDouble);
   for (int64_t k = 0; k < std::ssize(own); ++k) points.select(1, own[k]).copy_(given[k]);
-  return values(points, orders).to(coordinates.front().options());
+  return upload(values(points, orders), coordinates.front().options());
 }
 
 }  // namespace residua

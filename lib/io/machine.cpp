@@ -88,6 +88,14 @@ std::optional<bool> ProcessId::is_alive() const {
   return state->letter == 'T' ? std::nullopt : std::optional(true);
 }
 
+std::string processor_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+  }
+  return "";
+}
+
 bool has_process(int64_t pid) {
   return pid > 0 && (::kill(static_cast<pid_t>(pid), /*no signal*/ 0) == 0 || errno == EPERM);
 }

@@ -30,6 +30,9 @@ struct ProcessId {
   bool operator==(const ProcessId&) const = default;
 };
 
+/// As "AMD EPYC 7763 64-Core Processor", or empty.
+std::string processor_name();
+
 /// Whether this machine has a process of that number.
 bool has_process(int64_t pid);
 

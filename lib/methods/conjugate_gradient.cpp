@@ -1,6 +1,6 @@
 #include "methods/conjugate_gradient.hpp"
 
-#include "core/cuda.hpp"
+#include "core/graph.hpp"
 
 namespace residua {
 

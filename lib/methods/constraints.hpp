@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "core/factored_metric.hpp"
 #include "core/random.hpp"
@@ -51,6 +52,8 @@ class Support {
   virtual std::unique_ptr<Linearisation> linearise_precisely(const Tensor& theta) const {
     return linearise(theta);
   }
+  /// How many consecutive rows each family has, or nothing if they are all of one.
+  virtual std::vector<int64_t> family_rows() const { return {}; }
 };
 
 /// All the residuals that training should drive to zero.

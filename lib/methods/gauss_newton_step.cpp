@@ -1,5 +1,7 @@
 #include "methods/gauss_newton_step.hpp"
 
+#include "core/team.hpp"
+
 namespace residua {
 namespace {
 
@@ -14,6 +16,13 @@ Tensor damped(const Tensor& matrix, const Tensor& lambda, double rounding) {
 Tensor ExplicitLinearisation::columns(const Tensor& chosen) const {
   if (chosen.size(0) == jacobian_.size(1)) return jacobian_;
   return jacobian_.index_select(1, chosen.to(jacobian_.device()));
+}
+
+Tensor ExplicitLinearisation::gram() const {
+  const auto [first, count] = current_team().share_of(jacobian_.size(1));
+  const Tensor gram = lower_gram(jacobian_.narrow(1, first, count));
+  current_team().sum_lower(gram);
+  return gram;
 }
 
 std::optional<Tensor> ExplicitLinearisation::normal_matrix_if_smaller() const {

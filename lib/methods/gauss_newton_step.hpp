@@ -18,7 +18,8 @@ class ExplicitLinearisation final : public Linearisation {
   Tensor apply(const Tensor& v) const override { return matrix_times(jacobian_, v); }
   Tensor apply_transposed(const Tensor& q) const override { return matrix_times(jacobian_.t(), q); }
   Tensor columns(const Tensor& chosen) const override;
-  Tensor gram() const override { return lower_gram(jacobian_); }
+  /// The current team shares the columns.
+  Tensor gram() const override;
   std::optional<Tensor> normal_matrix_if_smaller() const override;
 
  private:

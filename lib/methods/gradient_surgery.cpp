@@ -78,6 +78,13 @@ MethodMaker surgery(const Rule& rule) {
   return [rule](at::Device /*device*/) { return std::make_unique<GradientSurgery>(rule); };
 }
 
+/// Goes only `strength` of the way from the plain sum to the rule's combination.
+Rule weakened(const Rule& rule, double strength) {
+  return [=](const Tensor& gram, const RandomStream& random) {
+    return strength * rule(gram, random) + (1 - strength);
+  };
+}
+
 }  // namespace
 
 Tensor pcgrad(const Tensor& gram, RandomStream random) {
@@ -114,7 +121,9 @@ Tensor config(const Tensor& gram) {
   return square > 1e-12 ? gram.mv(e).sum() * e / square : at::zeros_like(e);
 }
 
-MethodMaker read_pcgrad(const Settings& /*constants*/) { return surgery(pcgrad); }
+MethodMaker read_pcgrad(const Settings& constants) {
+  return surgery(weakened(pcgrad, read_strength(constants)));
+}
 
 MethodMaker read_cagrad(const Settings& constants) {
   const double c = constants.number("c", 0.4, below_one);
@@ -122,8 +131,9 @@ MethodMaker read_cagrad(const Settings& constants) {
       [c](const Tensor& gram, const RandomStream& /*random*/) { return cagrad(gram, c); });
 }
 
-MethodMaker read_config(const Settings& /*constants*/) {
-  return surgery([](const Tensor& gram, const RandomStream& /*random*/) { return config(gram); });
+MethodMaker read_config(const Settings& constants) {
+  const Rule rule = [](const Tensor& gram, const RandomStream& /*random*/) { return config(gram); };
+  return surgery(weakened(rule, read_strength(constants)));
 }
 
 }  // namespace residua

@@ -27,6 +27,12 @@ Step optimizer_step(const Tensor& theta, const Evaluation& evaluation, const Ste
           .losses = evaluation.losses};
 }
 
+double read_strength(const Settings& constants) {
+  const double strength = constants.number("strength", 1, {.min = 0, .max = 1});
+  if (strength == 1) constants.leave_out("strength");
+  return strength;
+}
+
 MethodMaker read_native(const Settings& /*constants*/) {
   return [](at::Device /*device*/) { return std::make_unique<Native>(); };
 }

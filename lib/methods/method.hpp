@@ -69,6 +69,9 @@ NativeStep native_step(const Tensor& theta, const StepContext& context);
 /// The optimizer's step on any gradient.
 Step optimizer_step(const Tensor& theta, const Evaluation& evaluation, const StepContext& context);
 
+/// `strength`: the share of a baseline's change that is made, where 0 leaves the native step.
+double read_strength(const Settings& constants);
+
 /// A method with its constants chosen, ready to be made for a device.
 using MethodMaker = std::function<std::unique_ptr<Method>(at::Device)>;
 

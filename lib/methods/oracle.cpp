@@ -1,5 +1,6 @@
 #include "methods/oracle.hpp"
 
+#include <cmath>
 #include <format>
 
 #include "methods/conjugate_gradient.hpp"
@@ -70,6 +71,17 @@ Alignment align(const Linearisation& rows, const Metric& metric, const Tensor& l
   return {.d = -metric(ct_z), .ct_z = ct_z};
 }
 
+Tensor audit_resolution(const Tensor& changes, const std::vector<int64_t>& family_rows) {
+  constexpr double delta = 0.05;
+  Tensor sum = at::zeros({}, changes.options());
+  for (const Tensor& family :
+       family_rows.empty() ? std::vector{changes} : changes.split_with_sizes(family_rows)) {
+    // A row's part is its change over m_k, so R_k = m_k (max - min).
+    sum += family.size(0) * (family.max() - family.min()).square();
+  }
+  return (std::log(1 / delta) / 2 * sum).sqrt();
+}
+
 Oracle::Oracle(const OracleConstants& constants, at::Device device)
     : constants_(constants),
       beta_(at::full({}, constants.beta.start, at::device(device).dtype(at::kDouble))),
@@ -119,15 +131,16 @@ OracleOutcome Oracle::correct(const Tensor& theta, const Proposal& proposal,
   damping_ = adapt(damping_, constants_.damping, rho, aligned);
 
   // 8. audit: Phi(theta + d) <= Phi(theta) on independent rows
-  const Tensor audited = passes_audit(theta, corrected, constraints, random.child("audit"));
+  const auto [audited, resolution] = audit(theta, corrected, constraints, random.child("audit"));
 
   const std::vector<double> late =
-      read_back(at::stack({aligned, validated, audited, authority < cancelling}));
+      read_back(at::stack({aligned, validated, audited, authority < cancelling, resolution}));
   if (late[0] == 0) return {theta, Line::align};
   if (late[1] == 0) return {theta, Line::validate};
-  if (late[2] == 0) return {theta, Line::audit};
+  const auto resolved = std::isnan(late[4]) ? std::nullopt : std::optional(late[4]);
+  if (late[2] == 0) return {theta, Line::audit, false, resolved};
   // 9. commit
-  return {corrected, Line::commit, late[3] != 0};
+  return {corrected, Line::commit, late[3] != 0, resolved};
 }
 
 Alignment Oracle::direction(const Linearisation& rows, const Tensor& c,
@@ -142,13 +155,18 @@ Alignment Oracle::direction(const Linearisation& rows, const Tensor& c,
                is_euclidean ? FactoredMetric() : proposal.factored);
 }
 
-Tensor Oracle::passes_audit(const Tensor& theta, const Tensor& corrected,
+Oracle::Audit Oracle::audit(const Tensor& theta, const Tensor& corrected,
                             const Constraints& constraints, const RandomStream& random) const {
-  if (constants_.ablation == Ablation::no_audit)
-    return at::ones({}, theta.options().dtype(at::kBool));
-  const auto audit = constraints.draw(constants_.audit_rows, random);
-  const Tensor after = energy(audit->residual(corrected));
-  return after.isfinite() & (after <= energy(audit->residual(theta)));
+  if (constants_.ablation == Ablation::no_audit) {
+    return {.is_passed = at::ones_like(beta_, at::kBool), .resolution = at::full_like(beta_, NAN)};
+  }
+  const auto rows = constraints.draw(constants_.audit_rows, random);
+  const Tensor after = rows->residual(corrected).to(at::kDouble);
+  const Tensor before = rows->residual(theta).to(at::kDouble);
+  const Tensor reached = energy(after);
+  const Tensor changes = (after.square() - before.square()) / 2;
+  return {.is_passed = reached.isfinite() & (reached <= energy(before)),
+          .resolution = audit_resolution(changes, rows->family_rows()) / changes.sum().abs()};
 }
 
 State Oracle::state() const {

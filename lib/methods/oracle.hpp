@@ -48,6 +48,9 @@ struct OracleOutcome {
   Line ended_at;
   /// Whether a committed correction was cut to the authority bound.
   bool at_bound = false;
+  /// If line 8 was reached, the audit's resolution over the change of energy that it measured.
+  /// Above 1, its rows cannot vouch for the sign of that change.
+  std::optional<double> audit_resolution{};
 };
 
 /// Whether s = -B u holds, and the optimizer vouches for B: a boolean on the device.
@@ -65,6 +68,12 @@ struct Alignment {
 Alignment align(const Linearisation& rows, const Metric& metric, const Tensor& lambda,
                 int64_t steps, const std::optional<FactoredMetric>& factored = {});
 
+/// The paper's u = sqrt(log(1 / delta) / 2 sum_k R_k^2 / m_k), at delta = 0.05: by Hoeffding's
+/// inequality, a rise of the energy by u passes the audit with probability delta at most. The width
+/// R_k of a family's changes is taken from its rows, and so is too small if anything. `changes` are
+/// each row's part of the change. Shapes: [m] -> [].
+Tensor audit_resolution(const Tensor& changes, const std::vector<int64_t>& family_rows);
+
 /// ORACLE: where an optimizer's step raises the constraints' energy, a bounded Gauss-Newton
 /// correction in that optimizer's own geometry. It never touches the optimizer.
 class Oracle {
@@ -81,9 +90,14 @@ class Oracle {
  private:
   /// Line 5.
   Alignment direction(const Linearisation& rows, const Tensor& c, const Proposal& proposal) const;
-  /// Line 8: a boolean on the device.
-  Tensor passes_audit(const Tensor& theta, const Tensor& corrected, const Constraints& constraints,
-                      const RandomStream& random) const;
+  /// On the device.
+  struct Audit {
+    Tensor is_passed;
+    Tensor resolution;  ///< As in OracleOutcome.
+  };
+  /// Line 8.
+  Audit audit(const Tensor& theta, const Tensor& corrected, const Constraints& constraints,
+              const RandomStream& random) const;
 
   OracleConstants constants_;
   Tensor beta_;

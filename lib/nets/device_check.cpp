@@ -3,7 +3,7 @@
 #include <format>
 #include <stdexcept>
 
-#include "core/cuda.hpp"
+#include "core/graph.hpp"
 #include "nets/jet_pass.hpp"
 #include "nets/stacked_jacobian.hpp"
 
@@ -34,6 +34,16 @@ std::vector<JetShape> shapes() {
   return all;
 }
 
+/// With enough channels that cuDNN would take TF32 for it, if that were allowed.
+void add_convolution(const Tensor& image, const Tensor& kernel, std::vector<Tensor>& results) {
+  const Tensor output = at::conv2d(image, kernel, /*bias=*/{}, /*stride=*/1, /*padding=*/1);
+  const auto [by_image, by_kernel, by_bias] = at::convolution_backward(
+      output, image, kernel, /*bias_sizes=*/std::nullopt, /*stride=*/{1, 1}, /*padding=*/{1, 1},
+      /*dilation=*/{1, 1}, /*transposed=*/false, /*output_padding=*/{0, 0}, /*groups=*/1,
+      {true, true, false});
+  results.insert(results.end(), {output, by_image, by_kernel});
+}
+
 std::vector<Tensor> results_on(const at::TensorOptions& options) {
   const Network network = every_kind_of_node();
   RandomStream random(0);
@@ -59,6 +69,19 @@ std::vector<Tensor> results_on(const at::TensorOptions& options) {
     v.add_(w / w.norm());
   });
   results.push_back(v);
+  Replayed replayed;
+  for (int call = 0; call < 3; ++call) {
+    const Replayed::Tensors found =
+        replayed({normal({points, 2})}, [&](const Replayed::Tensors& inputs) {
+          const JetPass pass(weights, shapes().at(1), inputs.front());
+          const Tensor gradient = at::zeros_like(start);
+          pass.add_gradient(pass.output().clone(), gradient);
+          return Replayed::Tensors{gradient};
+        });
+    results.push_back(found.front());
+  }
+  const Tensor image = normal({2, 32, 16, 16});
+  add_convolution(image, normal({32, 32, 3, 3}), results);
   return results;
 }
 

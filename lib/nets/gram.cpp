@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/team.hpp"
+
 namespace residua {
 namespace {
 
@@ -9,6 +11,14 @@ namespace {
 int64_t tile_side(const Tensor& like) { return like.is_cpu() ? 192 : 4096; }
 
 constexpr int64_t most_columns = 1024;
+
+/// Whether this member of the team computes that row of tiles. Rows grow longer, so they are dealt
+/// out forwards and backwards in turn.
+bool owns_tile_row(int64_t row) {
+  const Team& team = current_team();
+  const int64_t place = row % (2 * team.size());
+  return std::min(place, 2 * team.size() - 1 - place) == team.rank();
+}
 
 /// Adds X X' to the lower triangle, for columns X that arrive a few at a time.
 class ColumnSum {
@@ -26,6 +36,7 @@ class ColumnSum {
     if (waiting_.empty()) return;
     const Tensor x = at::cat(waiting_, 1);
     for (int64_t first = 0; first < x.size(0); first += tile_side(x)) {
+      if (!owns_tile_row(first / tile_side(x))) continue;
       const int64_t end = first + tile_side(x);
       gram_.slice(0, first, end)
           .slice(1, 0, end)
@@ -98,6 +109,7 @@ void add_factored(const std::vector<LayerFactors>& layers, const Tensor& gram) {
   Tensor dd = at::empty({0}, gram.options());
   Tensor sum = at::empty({0}, gram.options());
   for (const Tile& left : tiles) {
+    if (!owns_tile_row(&left - tiles.data())) continue;
     for (const Tile& right : tiles) {
       if (right.first > left.first) break;
       const std::array shape = {left.a.front().size(0), right.a.front().size(0)};
@@ -214,6 +226,7 @@ Tensor gram_matrix(const Weights& weights, const std::vector<FactoredJacobian>& 
   }
   columns.flush();
   if (!factored.empty()) add_factored(factored, gram);
+  current_team().sum_lower(gram);
   return metric.scale == 1 ? gram : gram.mul_(metric.scale);
 }
 

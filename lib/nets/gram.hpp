@@ -17,7 +17,8 @@ enum class GramForm {
 
 /// The lower triangle of J J', where J stacks the blocks' rows and is taken by theta, and not by
 /// the weights. Entries above the diagonal mean nothing. Beside the result and a copy of the
-/// factors, memory is bounded whatever the number of parameters. Shape: [rows, rows].
+/// factors, memory is bounded whatever the number of parameters. The current team shares the
+/// tiles. Shape: [rows, rows].
 Tensor gram_matrix(const Weights& weights, const std::vector<FactoredJacobian>& blocks,
                    GramForm form = GramForm::cheaper);
 

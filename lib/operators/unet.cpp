@@ -1,7 +1,5 @@
 #include "operators/unet.hpp"
 
-#include <c10/core/GradMode.h>
-
 #include <algorithm>
 #include <cmath>
 #include <format>
@@ -138,8 +136,6 @@ Unet::Unet(const State& tensors, at::Device device) : sizes_(sizes_of(tensors)) 
   }
 }
 
-at::TensorOptions Unet::options() const { return weights_.begin()->second.options(); }
-
 Tensor Unet::block(const std::string& name, Tensor h, Mode mode) const {
   for (const int half : {1, 2}) {
     h = convolve(h, weights_.at(std::format("{}conv{}.weight", name, half)), {}, {.padding = 1});
@@ -181,23 +177,6 @@ Tensor Unet::forward(const Tensor& channels) const { return run(channels, Mode::
 
 Tensor Unet::forward_training(const Tensor& channels) { return run(channels, Mode::training); }
 
-Tensor Unet::rollout(const Tensor& history, int64_t steps) const {
-  const c10::NoGradGuard no_grad;
-  Tensor window = frames_as_channels(history.to(options()));
-  std::vector<Tensor> frames;
-  for (int64_t step = 0; step < steps; ++step) {
-    frames.push_back(forward(window));
-    window = slide_window(window, frames.back());
-  }
-  return at::stack(frames, 1).movedim(2, -1).contiguous();
-}
-
-State Unet::state() const {
-  State state = snapshot(weights_);
-  for (const auto& [name, statistic] : statistics_) state.put(name, statistic);
-  return state;
-}
-
 int64_t unet_weight_count(const UnetSizes& sizes) {
   int64_t count = 0;
   for (const auto& [name, slot] : slots_of(sizes)) count += c10::multiply_integers(slot.shape);
@@ -217,12 +196,13 @@ State initial_unet(const UnetSizes& sizes, const RandomStream& random, at::Scala
   return tensors;
 }
 
-Tensor frames_as_channels(const Tensor& frames) {
-  return frames.movedim(-1, 2).contiguous().flatten(1, 2);
-}
-
-Tensor slide_window(const Tensor& window, const Tensor& frame) {
-  return at::cat({window.slice(1, frame.size(1)), frame}, 1);
+double unet_activations_per_cell(const UnetSizes& sizes) {
+  // At each level: the inputs and outputs of four batch norms, a join, and a pooling's results.
+  constexpr double per_channel = 10.75;
+  // Channels double from level to level, while the cells halve along each axis.
+  const double over_levels = sizes.dimensions == 1 ? levels + 0.5 : 1.9;
+  return per_channel * over_levels * static_cast<double>(sizes.width) +
+         static_cast<double>(sizes.inputs + 2 * sizes.outputs);
 }
 
 }  // namespace residua

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/state.hpp"
-#include "operators/network.hpp"
+#include "operators/stepper.hpp"
 
 namespace residua {
 
@@ -21,7 +20,7 @@ inline constexpr int64_t unet_grid_multiple = 16;
 /// followed by a max-pool, lead to the bottleneck. Four stages of (transposed convolution, join the
 /// skip, block) lead back, and a pointwise convolution gives the output. Tensors have the names and
 /// shapes of PDEBench's state dictionaries, such as `encoder1.enc1conv1.weight`.
-class Unet {
+class Unet final : public Stepper {
  public:
   /// Copies the tensors to `device`, and takes its sizes from them. It computes in float64 if they
   /// are stored so, and otherwise in float32. Throws InputError, with a place but no file, for a
@@ -29,28 +28,15 @@ class Unet {
   Unet(const State& tensors, at::Device device);
 
   const UnetSizes& sizes() const { return sizes_; }
-  /// The type and device in which it computes.
-  at::TensorOptions options() const;
+  int64_t history() const override { return sizes_.inputs / sizes_.outputs; }
 
   /// Evaluation mode: batch norm uses its running statistics. Throws InputError if the grid cannot
   /// be pooled. Shapes: [batch, inputs, grid] -> [batch, outputs, grid].
-  Tensor forward(const Tensor& channels) const;
+  Tensor forward(const Tensor& channels) const override;
 
   /// Training mode: batch norm uses the batch's statistics, and moves its running ones a tenth of
   /// the way towards them. Shapes: as `forward`.
-  Tensor forward_training(const Tensor& channels);
-
-  /// Evaluation mode, without gradients: predicts the next frame from the last ones, `steps` times.
-  /// The result has the type and device of `options()`.
-  /// Shapes: [batch, frames, grid, fields] -> [batch, steps, grid, fields].
-  Tensor rollout(const Tensor& history, int64_t steps) const;
-
-  /// All but the running statistics. They share their memory with the network.
-  const OperatorWeights& weights() const { return weights_; }
-  /// The running statistics.
-  const OperatorWeights& statistics() const { return statistics_; }
-  /// A snapshot of both, from which the constructor makes the same network.
-  State state() const;
+  Tensor forward_training(const Tensor& channels) override;
 
  private:
   enum class Mode { evaluation, training };
@@ -59,8 +45,6 @@ class Unet {
   Tensor run(const Tensor& channels, Mode mode) const;
 
   UnetSizes sizes_;
-  OperatorWeights weights_;
-  OperatorWeights statistics_;
 };
 
 /// The entries of all its tensors.
@@ -69,12 +53,7 @@ int64_t unet_weight_count(const UnetSizes& sizes);
 /// An untrained network's tensors, distributed as PyTorch's layers start.
 State initial_unet(const UnetSizes& sizes, const RandomStream& random, at::ScalarType precision);
 
-/// Frames as a network's input, with channel = frame x fields + field.
-/// Shapes: [batch, frames, grid, fields] -> [batch, frames x fields, grid].
-Tensor frames_as_channels(const Tensor& frames);
-
-/// The input of the next step: `window` without its oldest frame, and with `frame` as its newest.
-/// Shapes: [batch, frames x fields, grid], [batch, fields, grid] -> as `window`.
-Tensor slide_window(const Tensor& window, const Tensor& frame);
+/// The numbers that one step's gradient needs kept, for each cell of each sample.
+double unet_activations_per_cell(const UnetSizes& sizes);
 
 }  // namespace residua

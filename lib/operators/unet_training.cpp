@@ -15,10 +15,8 @@ namespace {
 /// sum_k MSE(step(window_k), frame_k) over the graded steps. `seen` are the frames as the network
 /// is given them.
 template <class Step>
-Tensor summed_errors(const Step& step, const UnetSizes& sizes, const Tensor& frames,
-                     const Tensor& seen, const RolloutStrategy& strategy,
-                     const UnetRecipe& recipe) {
-  const int64_t history = sizes.inputs / sizes.outputs;
+Tensor summed_errors(const Step& step, int64_t history, const Tensor& frames, const Tensor& seen,
+                     const RolloutStrategy& strategy, const UnetRecipe& recipe) {
   const int64_t end = frames.size(1);
   const int64_t first_graded = end - recipe.graded_steps(strategy, end - history);
   const auto frame = [](const Tensor& all, int64_t k) {
@@ -37,11 +35,20 @@ Tensor summed_errors(const Step& step, const UnetSizes& sizes, const Tensor& fra
 }
 
 /// Shapes: [batch] -> [batch, frames, grid, fields].
-Tensor read_batch(const Trajectories& trajectories, const Tensor& rows, const Unet& network) {
+Tensor read_batch(const Trajectories& trajectories, const Tensor& rows, const Stepper& network) {
   std::vector<Tensor> batch;
   batch.reserve(rows.size(0));
   for (const Tensor& row : rows.unbind()) batch.push_back(trajectories.read(row.item<int64_t>()));
   return upload(at::stack(batch), network.options());
+}
+
+State initial_tensors(const UnetProblem& problem, const RandomStream& random) {
+  if (!problem.substitute) return initial_unet(problem.sizes, random, problem.recipe.precision);
+  State tensors;
+  for (const auto& [name, weight] : problem.substitute->initial_weights(random)) {
+    tensors.put(name, weight.to(problem.recipe.precision));
+  }
+  return tensors;
 }
 
 /// A network in training, with all that it needs to carry on after any batch.
@@ -50,11 +57,10 @@ class UnetRun {
   UnetRun(const UnetProblem& problem, const RandomStream& random, at::Device device)
       : problem_(problem),
         random_(random),
-        network_(initial_unet(problem.sizes, random.child("weights"), problem.recipe.precision),
-                 device),
-        optimizer_(network_.weights(), problem.recipe.weight_decay, WeightDecay::coupled),
-        total_(at::zeros({}, network_.options())) {
-    for (const auto& [name, weight] : network_.weights()) weight.requires_grad_();
+        network_(problem.network(initial_tensors(problem, random.child("weights")), device)),
+        optimizer_(network_->weights(), problem.recipe.weight_decay, WeightDecay::coupled),
+        total_(at::zeros({}, network_->options())) {
+    for (const auto& [name, weight] : network_->weights()) weight.requires_grad_();
   }
 
   bool is_finished() const { return epoch() > problem_.recipe.epochs; }
@@ -72,7 +78,7 @@ class UnetRun {
     const Tensor order = random_.child("order").child(epoch()).permutation(problem_.training.count);
     const Tensor rows = order.slice(0, seen_, seen_ + recipe.batch);
     const Tensor loss =
-        training_loss(network_, read_batch(problem_.training, rows, network_), problem_.strategy,
+        training_loss(*network_, read_batch(problem_.training, rows, *network_), problem_.strategy,
                       recipe, random_.child("noise").child(epoch()).child(seen_));
     loss.backward();
     optimizer_.step(std::ldexp(recipe.rate, -static_cast<int>((epoch() - 1) / recipe.halve_every)));
@@ -84,7 +90,7 @@ class UnetRun {
   State state() const {
     State state;
     state.put("optimizer", optimizer_.state());
-    state.put("statistics", snapshot(network_.statistics()));
+    state.put("statistics", snapshot(network_->statistics()));
     state.put("seen", seen_);
     state.put("total", total_);
     state.put("best", fit_.tensors);
@@ -96,7 +102,7 @@ class UnetRun {
 
   void restore(const State& state) {
     optimizer_.restore(state.part("optimizer"));
-    for (const auto& [name, statistic] : network_.statistics()) {
+    for (const auto& [name, statistic] : network_->statistics()) {
       statistic.copy_(state.at("statistics/" + name));
     }
     seen_ = state.count("seen");
@@ -113,11 +119,11 @@ class UnetRun {
 
   void close_epoch() {
     const double loss =
-        validation_loss(network_, problem_.validation, problem_.strategy, problem_.recipe);
+        validation_loss(*network_, problem_.validation, problem_.strategy, problem_.recipe);
     const double best =
         fit_.best_epoch > 0 ? fit_.validation_losses[fit_.best_epoch - 1] : HUGE_VAL;
     if (loss < best) fit_.best_epoch = epoch();
-    if (loss < best || fit_.best_epoch == 0) fit_.tensors = network_.state();
+    if (loss < best || fit_.best_epoch == 0) fit_.tensors = network_->state();
     fit_.validation_losses.push_back(loss);
     fit_.losses.push_back(read_back(total_ / seen_).front());
     total_.zero_();
@@ -126,7 +132,7 @@ class UnetRun {
 
   const UnetProblem& problem_;
   RandomStream random_;
-  Unet network_;
+  std::unique_ptr<Stepper> network_;
   AdamW optimizer_;
   int64_t seen_ = 0;  // Trajectories of this epoch so far.
   Tensor total_;      // The sum of their losses.
@@ -147,21 +153,26 @@ UnetRecipe::UnetRecipe(const Settings& settings)
                     ? at::kFloat
                     : at::kDouble) {}
 
+std::unique_ptr<Stepper> UnetProblem::network(const State& tensors, at::Device device) const {
+  if (!substitute) return std::make_unique<Unet>(tensors, device);
+  return std::make_unique<OperatorStepper>(substitute, sizes.inputs / sizes.outputs, tensors,
+                                           device);
+}
+
 int64_t UnetRecipe::graded_steps(const RolloutStrategy& strategy, int64_t steps) const {
   return strategy.pushes_forward ? std::min(pushforward_steps, steps) : steps;
 }
 
-Tensor training_loss(Unet& network, const Tensor& frames, const RolloutStrategy& strategy,
+Tensor training_loss(Stepper& network, const Tensor& frames, const RolloutStrategy& strategy,
                      const UnetRecipe& recipe, RandomStream noise) {
-  const Tensor seen =
-      strategy.sees_truth
-          ? frames + recipe.noise * upload(noise.normal(frames.sizes()), frames.options())
-          : frames;
+  const Tensor seen = strategy.sees_truth
+                          ? frames + recipe.noise * noise.normal(frames.sizes(), frames.options())
+                          : frames;
   return summed_errors([&](const Tensor& window) { return network.forward_training(window); },
-                       network.sizes(), frames, seen, strategy, recipe);
+                       network.history(), frames, seen, strategy, recipe);
 }
 
-double validation_loss(const Unet& network, const Trajectories& trajectories,
+double validation_loss(const Stepper& network, const Trajectories& trajectories,
                        const RolloutStrategy& strategy, const UnetRecipe& recipe) {
   const c10::NoGradGuard no_grad;
   Tensor total = at::zeros({}, network.options());
@@ -169,7 +180,7 @@ double validation_loss(const Unet& network, const Trajectories& trajectories,
     const Tensor frames = read_batch(trajectories, rows, network);
     total +=
         rows.size(0) * summed_errors([&](const Tensor& window) { return network.forward(window); },
-                                     network.sizes(), frames, frames, strategy, recipe);
+                                     network.history(), frames, frames, strategy, recipe);
   }
   return read_back(total / trajectories.count).front();
 }

@@ -57,17 +57,22 @@ struct UnetProblem {
   UnetRecipe recipe;
   Trajectories training;
   Trajectories validation;
+  /// If given, this is trained as an OperatorStepper in the U-Net's place.
+  std::shared_ptr<const OperatorNetwork> substitute{};
+
+  /// The network that has these tensors.
+  std::unique_ptr<Stepper> network(const State& tensors, at::Device device) const;
 };
 
 /// The sum over the graded steps of each step's mean squared error, in training mode, and
 /// differentiable in the network's weights. The first frames are the history, and every later one
 /// is a step's target. Each frame takes one draw of noise. Shapes: [batch, frames, grid, fields] ->
 /// [].
-Tensor training_loss(Unet& network, const Tensor& frames, const RolloutStrategy& strategy,
+Tensor training_loss(Stepper& network, const Tensor& frames, const RolloutStrategy& strategy,
                      const UnetRecipe& recipe, RandomStream noise);
 
 /// The same loss in evaluation mode and without noise, averaged over the trajectories.
-double validation_loss(const Unet& network, const Trajectories& trajectories,
+double validation_loss(const Stepper& network, const Trajectories& trajectories,
                        const RolloutStrategy& strategy, const UnetRecipe& recipe);
 
 struct UnetFit {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/graph.hpp"
 #include "optim/kron_preconditioner.hpp"
 #include "optim/optimizer.hpp"
 
@@ -54,8 +55,7 @@ class Kron final : public Optimizer {
     if (++since_refit_ >= 1 / frequency) refit(direction);
 
     // s = -eta clip(Q1'Q1 mh Q2'Q2)
-    const Tensor p = precondition(blocks_, direction);
-    const Tensor shrink = shrink_factors(p);
+    const auto [p, shrink] = preconditioned(direction);
     const Tensor shrunk = p * shrink;
     const bool clamps = constants_.clip == Clip::elementwise;
     Proposal proposal{.step = (clamps ? shrunk.clamp(-1, 1) : shrunk) * -rate,
@@ -108,7 +108,7 @@ class Kron final : public Optimizer {
     since_refit_ = 0;
     RandomStream random = random_.child(k_);
     const bool rebalances = random.uniform() < 0.01;
-    const Tensor noise = upload(random.normal(m_.sizes()), m_.options());
+    const Tensor noise = random.normal(m_.sizes(), m_.options());
     for (KronPreconditioner& block : blocks_) {
       if (rebalances) block.rebalance();
       // A little noise, the root of float32's epsilon, keeps the factors bounded at low rank.
@@ -116,6 +116,24 @@ class Kron final : public Optimizer {
       const Tensor z = block.slot.of(noise).flatten();
       block.refit(mh + 3.4527e-4 * mh.abs().mean() * z, z, constants_.refit_rate);
     }
+  }
+
+  /// p and its `shrink_factors`, as one graph.
+  std::pair<Tensor, Tensor> preconditioned(const Tensor& direction) {
+    Replayed::Tensors inputs{direction};
+    for (const KronPreconditioner& block : blocks_) {
+      inputs.insert(inputs.end(), block.factors.begin(), block.factors.end());
+    }
+    const Replayed::Tensors results = graph_(inputs, [this](const Replayed::Tensors& given) {
+      std::vector<KronPreconditioner> blocks = blocks_;
+      auto next = given.begin();
+      for (KronPreconditioner& block : blocks) {
+        for (Tensor& factor : block.factors) factor = *++next;
+      }
+      const Tensor p = precondition(blocks, given.front());
+      return Replayed::Tensors{p, shrink_factors(p)};
+    });
+    return {results[0], results[1]};
   }
 
   /// The factor by which the clip scales each entry of p. Shapes: [P] -> [P].
@@ -134,6 +152,7 @@ class Kron final : public Optimizer {
   int64_t since_refit_ = 0;
   Tensor m_;
   std::vector<KronPreconditioner> blocks_;
+  Replayed graph_;
 };
 
 }  // namespace

@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cmath>
+#include <map>
 
+#include "core/graph.hpp"
 #include "optim/moments.hpp"
 #include "optim/optimizer.hpp"
 
@@ -60,6 +62,7 @@ class Soap final : public Optimizer {
       for (const int64_t axis : {0, 1}) {
         const int64_t n = slot.shape[axis];
         if (n == 1 || n > largest_rotated_side) continue;
+        by_size_[n].push_back(sides_.size());
         sides_.push_back({slot, axis, at::zeros({n, n}, site.options), at::eye(n, site.options)});
       }
     }
@@ -74,15 +77,16 @@ class Soap final : public Optimizer {
       return {.step = at::zeros_like(m_), .direction = at::zeros_like(m_)};
     }
 
-    // m <- b1 m + (1 - b1) G,  v <- b2 v + (1 - b2) (EL' G ER)^2
+    // m <- b1 m + (1 - b1) G
     m_ = m_.lerp(gradient, 1 - b1);
-    const Tensor rotated = rotate(sides_, gradient);
-    v_.mul_(b2).addcmul_(rotated, rotated, 1 - b2);
+    const Replayed::Tensors results =
+        update_graph_(with_bases({gradient, m_}), [this](const Replayed::Tensors& given) {
+          return update(sides_with(given), given[0], given[1]);
+        });
     // s = -h EL [(EL' m ER) / (sqrt(v) + eps)] ER'
     const double h = rate * std::sqrt(1 - std::pow(b2, k)) / (1 - std::pow(b1, k));
-    const Tensor denominator = v_.sqrt().add_(eps);
-    Proposal proposal{.step = rotate_back(sides_, rotate(sides_, m_).div_(denominator)).mul_(-h),
-                      .direction = m_};
+    const Tensor& denominator = results[1];
+    Proposal proposal{.step = results[0].mul_(-h), .direction = m_};
     if (rate > 0) {
       // The metric copies the bases of this step, from before any refresh.
       proposal.metric = [sides = sides_, scale = h / denominator](const Tensor& v) {
@@ -91,8 +95,7 @@ class Soap final : public Optimizer {
       proposal.valid = is_valid_denominator(denominator);
     }
 
-    accumulate_covariances(gradient);
-    if (k % refresh_period_ == 0) refresh_bases();
+    if (k % refresh_period_ == 0 && !sides_.empty()) refresh_bases();
     return proposal;
   }
 
@@ -113,6 +116,7 @@ class Soap final : public Optimizer {
       tensor = at::empty(tensor.sizes(), tensor.options());
       state.copy_to(name, tensor);
     };
+    update_graph_ = refresh_graph_ = {};
     calls_ = state.count("calls");
     replace("m", m_);
     replace("v", v_);
@@ -123,6 +127,30 @@ class Soap final : public Optimizer {
   }
 
  private:
+  /// A graph's inputs end with the bases, since a refresh moves them.
+  Replayed::Tensors with_bases(Replayed::Tensors inputs) const {
+    for (const Side& side : sides_) inputs.push_back(side.basis);
+    return inputs;
+  }
+
+  std::vector<Side> sides_with(const Replayed::Tensors& inputs) const {
+    std::vector<Side> sides = sides_;
+    auto basis = inputs.end() - std::ssize(sides);
+    for (Side& side : sides) side.basis = *basis++;
+    return sides;
+  }
+
+  /// Advances v and the covariances. Returns the step over -h, and its denominator.
+  Replayed::Tensors update(const std::vector<Side>& sides, const Tensor& gradient,
+                           const Tensor& m) {
+    // v <- b2 v + (1 - b2) (EL' G ER)^2
+    const Tensor rotated = rotate(sides, gradient);
+    v_.mul_(constants_.b2).addcmul_(rotated, rotated, 1 - constants_.b2);
+    accumulate_covariances(gradient);
+    const Tensor denominator = v_.sqrt().add_(constants_.eps);
+    return {rotate_back(sides, rotate(sides, m).div_(denominator)), denominator};
+  }
+
   /// L <- b2 L + (1 - b2) G G', and likewise R.
   void accumulate_covariances(const Tensor& gradient) {
     for (Side& side : sides_) side.covariance.lerp_(side.gram(gradient), 1 - constants_.b2);
@@ -139,16 +167,37 @@ class Soap final : public Optimizer {
     }
   }
 
-  /// One step of subspace iteration. The second moment is permuted with the basis, never rotated.
+  /// L EL with its columns in order of their eigenvalues, stacked for each size. The second moment
+  /// is permuted with them, never rotated.
+  Replayed::Tensors ordered_images(const std::vector<Side>& sides) {
+    Replayed::Tensors stacks;
+    for (const auto& [size, members] : by_size_) {
+      std::vector<Tensor> images;
+      for (const std::size_t member : members) {
+        const Side& side = sides[member];
+        const Tensor image = side.covariance.mm(side.basis);
+        const Tensor eigenvalues = (side.basis * image).sum(0);
+        const Tensor order = eigenvalues.argsort(/*stable=*/true, /*dim=*/0, /*descending=*/true);
+        const Tensor v = side.slot.of(v_);
+        v.copy_(v.index_select(side.axis, order));
+        images.push_back(image.index_select(1, order));
+      }
+      stacks.push_back(at::stack(images));
+    }
+    return stacks;
+  }
+
+  /// One step of subspace iteration, with one batched QR for the sides of each size.
   void refresh_bases() {
-    for (Side& side : sides_) {
-      const Tensor image = side.covariance.mm(side.basis);
-      const Tensor eigenvalues = (side.basis * image).sum(0);
-      const Tensor order = eigenvalues.argsort(/*stable=*/true, /*dim=*/0, /*descending=*/true);
-      const Tensor v = side.slot.of(v_);
-      v.copy_(v.index_select(side.axis, order));
-      // Row-major, as a restored basis is: the layout decides how BLAS rounds.
-      side.basis = std::get<0>(at::linalg_qr(image.index_select(1, order))).contiguous();
+    const Replayed::Tensors stacks = refresh_graph_(
+        with_bases({}),
+        [this](const Replayed::Tensors& given) { return ordered_images(sides_with(given)); });
+    for (auto stack = stacks.begin(); const auto& [size, members] : by_size_) {
+      const Tensor bases = std::get<0>(at::linalg_qr(*stack++));
+      for (int64_t k = 0; k < std::ssize(members); ++k) {
+        // Row-major and apart, as a restored basis is: the layout decides how BLAS rounds.
+        sides_[members[k]].basis = bases[k].clone(at::MemoryFormat::Contiguous);
+      }
     }
   }
 
@@ -158,6 +207,10 @@ class Soap final : public Optimizer {
   Tensor m_;
   Tensor v_;  ///< In rotated coordinates.
   std::vector<Side> sides_;
+  /// The places of the sides of each size.
+  std::map<int64_t, std::vector<std::size_t>> by_size_;
+  Replayed update_graph_;
+  Replayed refresh_graph_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/team.hpp"
 #include "pinn/sampling.hpp"
 
 namespace residua {
@@ -118,10 +119,13 @@ const Tensor& PinnObjective::points(int64_t family) const {
   throw std::out_of_range("family " + std::to_string(family) + " is not in the objective");
 }
 
-Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, const Tensor& w,
-                                 const std::vector<Tensor>& multipliers, const Tensor& sum) const {
-  const int64_t n = group.batch.at.size(0);
-  const int64_t block = block_points(weights, group.readout.shape(), n);
+Tensor PinnObjective::accumulate(const Group& group, const Points& batch, const Weights& weights,
+                                 const Tensor& w, const std::vector<Tensor>& multipliers,
+                                 const Tensor& sum) const {
+  const Team& team = current_team();
+  const int64_t n = batch.at.size(0);
+  const int64_t block =
+      block_points(weights, group.readout.shape(), (n + team.size() - 1) / team.size());
   const int64_t lanes = lanes_for(weights.flat());
   std::optional<CausalSweep> causal;
   if (!group.nodes && rule_.causal) causal.emplace(*rule_.causal, group.count, n, options_);
@@ -129,30 +133,42 @@ Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, con
   Tensor lambda;  // [count, n]
   if (group.nodes && !multipliers.empty()) {
     lambda = at::stack(at::TensorList(multipliers).slice(group.first, group.count));
-    if (group.batch.chosen.defined()) lambda = lambda.index_select(1, group.batch.chosen);
+    if (batch.chosen.defined()) lambda = lambda.index_select(1, batch.chosen);
   }
 
   const Tensor twice_w = (2 * w.narrow(0, group.first, group.count)).to(options_).unsqueeze(1);
   Tensor losses = at::zeros({group.count}, w.options());
   LaneSums sums(sum, lanes);
-  for (int64_t first = 0; first < n; first += lanes * block) {
-    // Each lane takes one block forwards, and then the same block backwards.
-    const int64_t end = first + lanes * block;
-    std::vector<Tensor> parts = group.batch.at.slice(0, first, end).split(block);
+  const int64_t round = team.size() * lanes * block;
+  for (int64_t start = 0; start < n; start += round) {
+    // Each lane of each member takes one block forwards, and then the same block backwards.
+    const int64_t in_round = std::min(round, n - start);
+    const Team::Share own = team.share_of(in_round);
+    const auto own_of = [&](const Tensor& x, int dim) {
+      return x.narrow(dim, start + own.first, own.count);
+    };
+    const auto causal_factors = [&](const Tensor& squares) {
+      return causal->next(team.joined(squares, in_round)).narrow(0, own.first, own.count);
+    };
+    if (own.count == 0) {
+      if (causal) causal_factors(at::zeros({group.count, 0}, options_));
+      continue;
+    }
+    std::vector<Tensor> parts = own_of(batch.at, 0).split(block);
     std::vector<std::optional<Readout::Trace>> traces(parts.size());
     for_blocks(std::ssize(parts), lanes, [&](int64_t k, int64_t /*lane*/) {
       parts[k] = traces[k].emplace(group.readout.trace(weights, parts[k])).values;
     });
     Tensor r = at::cat(parts, 1);
-    if (group.batch.handed.defined()) r = r - group.batch.handed.slice(1, first, end);
+    if (batch.handed.defined()) r = r - own_of(batch.handed, 1);
     const Tensor squares = r * r;
-    Tensor shares = group.batch.shares.slice(0, first, end);
-    if (causal) shares = shares * causal->next(squares);
+    Tensor shares = own_of(batch.shares, 0);
+    if (causal) shares = shares * causal_factors(squares);
     // L_k = sum_i share_i r_ki^2, so the gradient is that of sum_ki (2 w_k share_i r_ki) r_ki.
     losses += (squares * shares).sum(1, /*keepdim=*/false, at::kDouble);
     if (!sum.defined()) continue;
     const Tensor mix = twice_w * shares * r;
-    if (lambda.defined()) mix.addcmul_(shares, lambda.slice(1, first, end));
+    if (lambda.defined()) mix.addcmul_(shares, own_of(lambda, 1));
     parts = mix.split(block, 1);
     for_blocks(std::ssize(parts), lanes, [&](int64_t k, int64_t lane) {
       group.readout.add_gradient(*traces[k], parts[k], sums.of(lane));
@@ -162,24 +178,49 @@ Tensor PinnObjective::accumulate(const Group& group, const Weights& weights, con
   return losses;
 }
 
-Evaluation PinnObjective::evaluate(const Tensor& theta, const Tensor& weights,
-                                   const std::vector<Tensor>& multipliers) const {
-  const Weights network(network_, theta);
-  const Tensor sum = at::zeros_like(theta);
+Replayed::Tensors PinnObjective::evaluate_share(const Replayed::Tensors& inputs,
+                                                const std::vector<Tensor>& multipliers) const {
+  auto next = inputs.begin();
+  const Weights network(network_, *next++);
+  const Tensor& weights = *next++;
+  const Tensor sum = at::zeros_like(inputs.front());
   const Tensor losses = at::zeros_like(weights);
   for (const Group& group : groups_) {
+    Points batch = group.batch;
+    for (Tensor* part : {&batch.at, &batch.shares, &batch.handed}) {
+      if (part->defined()) *part = *next++;
+    }
     losses.narrow(0, group.first, group.count)
-        .copy_(accumulate(group, network, weights, multipliers, sum));
+        .copy_(accumulate(group, batch, network, weights, multipliers, sum));
   }
-  return {.losses = losses, .gradient = network.pull(sum)};
+  return {losses, network.pull(sum)};
+}
+
+Evaluation PinnObjective::evaluate(const Tensor& theta, const Tensor& weights,
+                                   const std::vector<Tensor>& multipliers) const {
+  Replayed::Tensors inputs{theta, weights};
+  for (const Group& group : groups_) {
+    for (const Tensor& part : {group.batch.at, group.batch.shares, group.batch.handed}) {
+      if (part.defined()) inputs.push_back(part);
+    }
+  }
+  const Team& team = current_team();
+  const auto share = [&](const Replayed::Tensors& x) { return evaluate_share(x, multipliers); };
+  // Causal factors pass between the members in mid-pass.
+  const bool is_one_graph = multipliers.empty() && (team.size() == 1 || !rule_.causal);
+  const Replayed::Tensors results = is_one_graph ? graph_(inputs, share) : share(inputs);
+  for (const Tensor& result : results) team.sum(result);
+  return {.losses = results[0], .gradient = results[1]};
 }
 
 Tensor PinnObjective::losses(const Tensor& theta, const Tensor& weights) const {
   const Weights network(network_, theta);
   Tensor losses = at::zeros_like(weights);
   for (const Group& group : groups_) {
-    losses.narrow(0, group.first, group.count).copy_(accumulate(group, network, weights, {}, {}));
+    losses.narrow(0, group.first, group.count)
+        .copy_(accumulate(group, group.batch, network, weights, {}, {}));
   }
+  current_team().sum(losses);
   return losses;
 }
 
@@ -191,10 +232,13 @@ FamilyEvaluation PinnObjective::by_family(const Tensor& theta) const {
   const Tensor gradients = at::zeros({count, theta.size(0)}, options_);
   for (const Group& group : groups_) {
     for (int64_t k = group.first; k < group.first + group.count; ++k) {
-      losses[k].copy_(accumulate(group, network, alone[k], {}, gradients[k])[k - group.first]);
+      losses[k].copy_(
+          accumulate(group, group.batch, network, alone[k], {}, gradients[k])[k - group.first]);
       gradients[k].copy_(network.pull(gradients[k]));
     }
   }
+  current_team().sum(losses);
+  current_team().sum(gradients);
   return {.losses = losses, .gradients = gradients};
 }
 

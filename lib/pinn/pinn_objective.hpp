@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/graph.hpp"
 #include "equation/problem.hpp"
 #include "methods/objective.hpp"
 #include "nets/network.hpp"
@@ -35,7 +36,7 @@ struct BatchRule {
 };
 
 /// The families' mean squared residuals on the batch last drawn. A family outside the objective has
-/// a loss and a gradient of zero.
+/// a loss and a gradient of zero. The current team shares the points.
 class PinnObjective final : public Objective {
  public:
   /// The problem, which is `as_trained`, and the network must outlive this object.
@@ -75,15 +76,22 @@ class PinnObjective final : public Objective {
   };
 
   Points nodes_of(const Family& family) const;
-  /// Adds a group's part of `evaluate`'s gradient to `sum`, if defined, and returns its losses.
-  Tensor accumulate(const Group& group, const Weights& weights, const Tensor& w,
-                    const std::vector<Tensor>& multipliers, const Tensor& sum) const;
+  /// Adds a group's part of `evaluate`'s gradient to `sum`, if defined, and returns its losses:
+  /// both for this member's share of the batch.
+  Tensor accumulate(const Group& group, const Points& batch, const Weights& weights,
+                    const Tensor& w, const std::vector<Tensor>& multipliers,
+                    const Tensor& sum) const;
+  /// This member's losses and gradient. `inputs` are theta, the weights, and each batch's `at`,
+  /// `shares` and any `handed`.
+  Replayed::Tensors evaluate_share(const Replayed::Tensors& inputs,
+                                   const std::vector<Tensor>& multipliers) const;
 
   const Problem& problem_;
   const Network& network_;
   BatchRule rule_;
   at::TensorOptions options_;
   std::vector<Group> groups_;
+  mutable Replayed graph_;
 };
 
 }  // namespace residua

@@ -4,11 +4,18 @@
 #include "nets/gram.hpp"
 #include "nets/stacked_jacobian.hpp"
 #include "pinn/jacobian_columns.hpp"
+#include "pinn/shared_support.hpp"
 
 namespace residua {
 namespace {
 
 int64_t count_of(const Rows& rows) { return rows.readout->size() * rows.points.size(0); }
+
+int64_t count_of(const std::vector<Rows>& parts) {
+  int64_t count = 0;
+  for (const Rows& rows : parts) count += count_of(rows);
+  return count;
+}
 
 class FactoredLinearisation final : public Linearisation {
  public:
@@ -126,8 +133,9 @@ std::unique_ptr<Linearisation> formed(const std::vector<Rows>& parts, const Weig
 
 class PinnSupport final : public Support {
  public:
-  PinnSupport(const Network& network, std::vector<Rows> parts)
-      : network_(network), parts_(std::move(parts)) {}
+  /// `m` also counts the rows that other members of a team have.
+  PinnSupport(const Network& network, std::vector<Rows> parts, int64_t m)
+      : network_(network), parts_(std::move(parts)), m_(m) {}
 
   Tensor residual(const Tensor& theta) const override {
     const Weights weights(network_, theta);
@@ -144,23 +152,38 @@ class PinnSupport final : public Support {
 
   std::unique_ptr<Linearisation> linearise_precisely(const Tensor& theta) const override {
     std::vector<Rows> precise = parts_;
-    int64_t count = 0;
     for (Rows& rows : precise) {
       for (Tensor* tensor : {&rows.points, &rows.root_weight, &rows.handed}) {
         if (tensor->defined()) *tensor = tensor->to(at::kDouble);
       }
-      count += count_of(rows);
     }
     const Weights weights(network_, theta.to(at::kDouble));
-    return theta.size(0) < 4 * count ? formed(precise, weights) : factored(precise, weights);
+    return theta.size(0) < 4 * m_ ? formed(precise, weights) : factored(precise, weights);
+  }
+
+  std::vector<int64_t> family_rows() const override {
+    std::vector<int64_t> counts;
+    for (const Rows& rows : parts_) {
+      counts.insert(counts.end(), rows.readout->size(), rows.points.size(0));
+    }
+    return counts;
   }
 
  private:
   const Network& network_;
   std::vector<Rows> parts_;
+  int64_t m_;
 };
 
 }  // namespace
+
+Tensor Rows::misfits(const Weights& weights) const {
+  const Team& team = current_team();
+  const int64_t n = points.size(0);
+  if (n < team.size()) return less_handed(readout->values(weights, points));
+  const auto [first, count] = team.share_of(n);
+  return less_handed(team.joined(readout->values(weights, points.narrow(0, first, count)), n));
+}
 
 Rows Rows::among(const Tensor& chosen, Tensor new_root_weight) const {
   return {.readout = readout,
@@ -170,7 +193,32 @@ Rows Rows::among(const Tensor& chosen, Tensor new_root_weight) const {
 }
 
 std::unique_ptr<Support> support_of(const Network& network, std::vector<Rows> parts) {
-  return std::make_unique<PinnSupport>(network, std::move(parts));
+  const Team& team = current_team();
+  const int64_t m = count_of(parts);
+  const auto has_work_for_all = [&](const Rows& rows) {
+    return rows.points.size(0) >= team.size();
+  };
+  if (team.size() == 1 || std::ranges::none_of(parts, has_work_for_all)) {
+    return std::make_unique<PinnSupport>(network, std::move(parts), m);
+  }
+  std::vector<Rows> own;
+  std::vector<Tensor> places;
+  int64_t end = 0;
+  for (const Rows& rows : parts) {
+    const std::array shape{rows.readout->size(), rows.points.size(0)};
+    const int64_t begin = std::exchange(end, end + count_of(rows));
+    const auto [first, count] = team.share_of(shape[1]);
+    if (count == 0) continue;
+    own.push_back(
+        {.readout = rows.readout,
+         .points = rows.points.narrow(0, first, count),
+         .root_weight = rows.root_weight.expand(shape).narrow(1, first, count),
+         .handed = rows.handed.defined() ? rows.handed.narrow(1, first, count) : rows.handed});
+    places.push_back(at::arange(begin, end).view(shape).narrow(1, first, count).flatten());
+  }
+  const Tensor all = upload(at::cat(places), own.front().points.options().dtype(at::kLong));
+  return shared_support(team, std::make_unique<PinnSupport>(network, std::move(parts), m), m,
+                        std::make_unique<PinnSupport>(network, std::move(own), m), all);
 }
 
 }  // namespace residua

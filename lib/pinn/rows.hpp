@@ -15,10 +15,8 @@ struct Rows {
   Tensor root_weight;  ///< What a row is multiplied by. It broadcasts to [E, n].
   Tensor handed{};     ///< A handover's or observed values, to subtract. Shape: [E, n].
 
-  /// Before they are weighted. Shape: [E, n].
-  Tensor misfits(const Weights& weights) const {
-    return less_handed(readout->values(weights, points));
-  }
+  /// Before they are weighted. The current team shares the points. Shape: [E, n].
+  Tensor misfits(const Weights& weights) const;
   /// The same, from the readout's values.
   Tensor less_handed(const Tensor& values) const {
     return handed.defined() ? values - handed : values;
@@ -28,7 +26,7 @@ struct Rows {
 };
 
 /// The support of these rows, in order, and within each expression after expression. The network
-/// and the readouts must outlive it.
+/// and the readouts must outlive it. The current team shares the points.
 std::unique_ptr<Support> support_of(const Network& network, std::vector<Rows> parts);
 
 }  // namespace residua

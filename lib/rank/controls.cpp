@@ -14,4 +14,9 @@ Tensor control_proxies(const TaskStep& own, std::span<const double> alphas,
   return at::stack(proxies);
 }
 
+Tensor trajectory_distances(const Physics& physics, const Tensor& truth, const Tensor& states) {
+  const Tensor squares = (states - truth).square_().mul_(physics.frame_weights());
+  return squares.flatten(2).sum(2).mean(1).sqrt();
+}
+
 }  // namespace residua

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "core/tensor.hpp"
+#include "rank/physics.hpp"
 
 namespace residua {
 
@@ -18,5 +18,9 @@ struct TaskStep {
 /// C w + `foreign_step`, which is another input's C delta. Shape: [alphas + 2, task].
 Tensor control_proxies(const TaskStep& own, std::span<const double> alphas,
                        const Tensor& foreign_step);
+
+/// The root of the mean over the frames of each trajectory's squared distance from `truth`.
+/// Shapes: state, [N, state] -> [N].
+Tensor trajectory_distances(const Physics& physics, const Tensor& truth, const Tensor& states);
 
 }  // namespace residua

@@ -12,7 +12,8 @@ Screen screen_between(const GridResult& coarse, const GridResult& fine, const Te
   };
   return {.distances = norms(coarse.tasks - coarse.proxy),
           .candidate_drift = norms(fine.tasks - coarse.tasks),
-          .proxy_drift = norms((fine.proxy - coarse.proxy).unsqueeze(0)).item<double>()};
+          .proxy_drift = norms((fine.proxy - coarse.proxy).unsqueeze(0)).item<double>(),
+          .error_drift = norms((fine.proxy - coarse.proxy) - (fine.tasks - coarse.tasks))};
 }
 
 Tensor covered_pairs(const Screen& screen) {

@@ -22,6 +22,7 @@ struct Screen {
   Tensor distances;        ///< sqrt(S_i,coarse). Shape: [N].
   Tensor candidate_drift;  ///< |y_i,fine - y_i,coarse|. Shape: [N].
   double proxy_drift = 0;  ///< |q_fine - q_coarse|.
+  Tensor error_drift{};    ///< The drift of q - y_i, which eps_i bounds. Shape: [N].
 };
 
 /// Both results lie on the fine grid, whose quadrature is `weights`.

@@ -37,7 +37,7 @@ def test_every_cell_is_done_and_shared_tasks_run_once(smoke):
     assert outcomes["q3"]["computed"] == 24 + 2 * 32
     assert outcomes["q5"]["computed"] == 2 * len(ABLATIONS)
     done = {name: study["done"] for name, study in analysed.items()}
-    assert done == {"q1": 64, "q2": 48, "q3-benefit": 72, "q3-equal-time": 96, "q4": 18, "q5": 12}
+    assert done == {"q1": 64, "q2": 48, "q3-benefit": 72, "q3-equal-time": 96, "q4": 54, "q5": 12}
 
 
 def test_each_study_shows_what_it_is_for(smoke):
@@ -50,19 +50,22 @@ def test_each_study_shows_what_it_is_for(smoke):
     assert column(equal_time, "equal_time", "train.optimizer") == OPTIMIZERS
     for reading in ("common time", "stretched baseline"):
         assert all(ratio > 0 for ratio in column(equal_time, "equal_time", reading))
-    # Kuramoto-Sivashinsky, Gray-Scott and the cavity.
-    left_out = set(column(equal_time, "equal_time", "common time remark"))
-    assert left_out == {"without 6 runs in windows or stages"}
+    # Kuramoto-Sivashinsky, Gray-Scott and the cavity are in one reading, and not in the other.
+    for row in equal_time["tables"]["equal_time"]:
+        assert 0 < row["common time, without stages"] != row["common time"]
+    assert all(row["common time"] > 0 for row in equal_time["tables"]["equal_time_each"])
 
     methods = column(q4, "milestones", "train.method")[::2]
     assert methods == ["native", *BASELINES, "projection", "oracle"]
     # All arms of a problem are one run up to the fork, and part after it.
     assert len(set(column(q4, "milestones", "step 10"))) == 2
     assert len(set(column(q4, "milestones", "step 20"))) > 12
+    assert column(q4, "tuning", "train.method")[::2] == [*BASELINES, "projection"]
     assert column(q5, "mechanisms", "train.method")[::2] == [*ABLATIONS, "oracle"]
     for row in q5["tables"]["mechanisms"]:
         assert row["train.method"] != "unbounded" or not row["accepted at the bound"]
         assert row["train.method"] != "no-audit" or row["audit rejections per run"] == 0
+        assert (row["train.method"] == "no-audit") == (row["audit's resolution"] is None)
     assert all(
         row["max/min at end"] > row["p95/p05 at end"] > 1 for row in q5["tables"]["anisotropy"]
     )

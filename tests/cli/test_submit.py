@@ -38,6 +38,7 @@ else:
 """
 
 AWKWARD = "a b'c\"d $(touch x) `touch y` %a #e;&*\n#SBATCH f\r\né"
+HAS_CUDA = os.environ.get("RESIDUA_CUDA") == "1"
 SUBMIT = ("submit", "pairs.toml", "--out", "out")
 
 
@@ -86,19 +87,47 @@ def counts(outcome):
 
 def test_a_dry_run_shows_scripts_and_flags_win_over_the_site(residua, slurm, tmp_path):
     (tmp_path / "site.toml").write_text(
-        'account = "my lab"\npartition = "cpu"\ngpus = 2\ntasks_per_node = 2\nthrottle = 5\n'
+        'account = "my lab"\npartition = "cpu"\ntasks_per_node = 2\nthrottle = 5\n'
         'launcher = "srun"\nmodules = ["gcc/13"]\n'
     )
     flags = ("--site", "site.toml", "--partition", "007", "--directive=--qos=long", "--dry-run")
-    text = residua(*SUBMIT, *flags, "--device", "cuda", "--cpus-per-task", 3).stdout
+    text = residua(*SUBMIT, *flags, "--device", "cpu", "--cpus-per-task", 3).stdout
     stage, analysis = text.split("==> analysis.sh <==")
     for line in ('--account="my lab"', "--partition=007", "--qos=long"):
         assert f"#SBATCH {line}\n" in stage and f"#SBATCH {line}\n" in analysis
-    assert "--gres=gpu:2\n" in stage and "--gres" not in analysis
-    for part in ("%5\n", "module load gcc/13", "srun --mpi=pmix", "--threads=3", "--device=cuda"):
+    for part in ("%5\n", "module load gcc/13", "srun --mpi=pmix", "--threads=3", "--device=cpu"):
         assert part in stage
     assert "7 tasks: 0 finished, 0 queued, 7 to compute, roughly" in text
     assert not (tmp_path / "out").exists() and not slurm.jobs()
+
+
+def test_only_training_holds_gpus_and_a_build_without_cuda_is_refused(residua, slurm, monkeypatch):
+    site = ("--site", ROOT / "jobs" / "slurm" / "site.toml", "--directive=--gpu-bind=closest")
+    done = residua(*SUBMIT, *site, "--dry-run", "--json", code=0 if HAS_CUDA else 2)
+    reference, training, analysis = (job["script"] for job in json.loads(done.stdout)["jobs"])
+    for part in ("--gres=gpu:2", "--partition=gpu", "--gpu-bind=closest", "--device=cuda"):
+        assert part in training and part not in reference and part not in analysis
+    assert "--partition=cpu" in reference and "--partition=cpu" in analysis
+    assert "leave them idle" in residua.refusal(*SUBMIT, *site, "--device", "cpu")
+    if HAS_CUDA:
+        return
+    for request in (site, ("--device", "cuda"), ("--directive=-G 1",)):
+        assert "RESIDUA_CUDA" in residua.refusal(*SUBMIT, *request)
+    monkeypatch.setenv("SBATCH_GRES", "gpu:1")
+    assert "RESIDUA_CUDA" in residua.refusal(*SUBMIT)
+    assert not slurm.jobs() and not (residua.folder / "out").exists()
+    residua(*SUBMIT, "--gpus", 0)
+    assert "SBATCH_GRES" not in slurm.jobs()[0]["environment"]
+
+
+def test_a_submission_goes_to_one_cluster(residua, slurm, monkeypatch):
+    monkeypatch.setenv("SLURM_CLUSTERS", "north,south")
+    assert "SLURM_CLUSTERS" in residua.refusal(*SUBMIT) and not slurm.jobs()
+    assert "name one cluster" in residua.refusal(*SUBMIT, "--cluster", "all")
+    monkeypatch.setenv("SBATCH_CLUSTERS", "south")  # Which squeue would not follow.
+    assert "scancel -M south 100" in residua(*SUBMIT).stdout
+    for job in slurm.jobs():
+        assert job["clusters"] == job["environment"]["SLURM_CLUSTERS"] == "south"
 
 
 def test_a_bad_study_submits_nothing(residua, slurm, tmp_path):
@@ -158,10 +187,16 @@ def test_retry_forgets_the_crashes_of_this_study_once(residua, slurm, tmp_path):
     assert list(own.parent.iterdir()) == [own.with_stem("other")]
 
 
-def test_a_task_that_cannot_finish_in_one_job_is_warned_of(residua, slurm):
-    words = ("submit", "rank-two-field", "--scale", "paper", "--out", "out", "--dry-run")
-    assert "keeps no checkpoints" in residua(*words, "--time", 1).stderr
-    assert "warning" not in residua(*words, "--time", "12:00:00").stderr  # Training takes longer.
+def test_a_plan_that_cannot_fit_the_site_is_refused(residua, slurm):
+    words = ("submit", "rank-two-field", "--scale", "paper", "--out", "out")
+    assert "keeps no checkpoints" in residua.refusal(*words, "--time", 1)
+    words += ("--time", "12:00:00")
+    assert "`max_requeues` to at least" in residua.refusal(*words)
+    words += ("--cpus-per-task", 32)
+    message = residua.refusal(*words, "--tasks-per-node", 2, "--memory", "32G")
+    assert "lower `tasks_per_node`" in message and "Unet" in message and not slurm.jobs()
+    jobs = residua.json(*words, "--memory", "32G")["jobs"]
+    assert 18e9 < max(job["node_bytes"] for job in jobs) < 26e9 and slurm.jobs()
 
 
 def test_awkward_names_stay_text_and_a_changed_study_is_noticed(residua, slurm, tmp_path):

@@ -255,6 +255,29 @@ def test_a_cancelled_job_stays_cancelled_and_srun_carries_on(undisturbed):
     assert hashes("ranks").items() < undisturbed.items()
 
 
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_a_study_spans_two_nodes_and_stops_on_both(undisturbed, launcher, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+    out = f"nodes by {launcher}"
+    submit = ("submit", "pairs.toml", "--out", out, *OFTEN, "--set", "seeds=[0,1]")
+    residua(*submit, "--partition", "pair", "--nodes", 2, "--launcher", launcher, "--array-cap", 1)
+    with in_mid_run(out) as job:
+        environments = [Path(f"/proc/{rank}/environ").read_text() for rank in ranks()]
+        nodes = [text.split("SLURMD_NODENAME=")[1].split("\0")[0] for text in environments]
+        assert sorted(nodes) == ["left", "right"]
+        warn(job)
+    assert drain()[job] == "COMPLETED" and restarts(job) == 1
+    assert hashes(out).items() < undisturbed.items() and len(hashes(out)) == 7
+
+
+def test_one_run_spans_two_nodes(monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+    train = ("train", "decay.toml", "--steps", 20, "--precision", "float64")
+    done = call("srun", "--mpi=pmix", "--partition=pair", "--nodes=2", "residua", *train, "--json")
+    assert "2 ranks shared the points" in done.stderr
+    assert json.loads(done.stdout)["rel_l2"] == pytest.approx(residua(*train)["rel_l2"], rel=1e-9)
+
+
 def test_a_failure_blocks_only_its_dependants_and_strands_no_job():
     submit = ("submit", "failing.toml", "--out", "failing", "--scale", "smoke")
     jobs = residua(*submit)["jobs"]

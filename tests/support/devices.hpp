@@ -14,6 +14,7 @@ class OnGpu : public testing::Test {
     if (gpu.is_cpu()) GTEST_SKIP() << "no GPU is visible, or LibTorch was built without CUDA";
   }
 
+  StrictGpuArithmetic strict;
   at::Device gpu = choose_device("auto");
 };
 

@@ -41,11 +41,10 @@ class ControlResults {
     path_.add(physics, batch, open_role(batch, "controls").read("scores").unbind(2));
 
     const Hdf5Reader errors = open_role(batch, "errors");
-    for (const char* part : error_parts) {
-      const Tensor norms = errors.read(part);
-      for (int64_t k = 0; k < norms.size(1); ++k) {
-        errors_[{physics, corrections_.at(k), part}].push_back(norms.select(1, k));
-      }
+    add_errors(physics, "whole", errors.read("whole"));
+    add_errors(physics, "inside", errors.read("inside"));
+    if (batch.files.contains("trajectories")) {
+      add_errors(physics, "trajectory", open_role(batch, "trajectories").read("errors"));
     }
   }
 
@@ -65,9 +64,10 @@ class ControlResults {
          .notes = {"Reversed is alpha = -1, and shuffled takes the delta of the stratum's next "
                    "input. Same winner counts agreement with the uncorrected anchor. The errors "
                    "are the proxy's medians against the finer reference; the D-error lies in the "
-                   "span of the models' differences."}},
+                   "span of the models' differences, and the trajectory error is the RMS over all "
+                   "frames."}},
         "correction", {&CaseMetrics::strict_pairs, &CaseMetrics::exact_top1});
-    table.header.insert(table.header.end(), {"error", "D-error"});
+    table.header.insert(table.header.end(), {"error", "D-error", "trajectory error"});
     for (std::vector<Entry>& row : table.rows) {
       for (const char* part : error_parts) {
         const auto found = errors_.find({row[0].text, row[1].text, part});
@@ -81,7 +81,14 @@ class ControlResults {
   Table cases() const { return rivals_.cases(); }
 
  private:
-  static constexpr std::array error_parts = {"whole", "inside"};
+  static constexpr std::array error_parts = {"whole", "inside", "trajectory"};
+
+  /// Shape: [C, corrections].
+  void add_errors(const std::string& physics, const char* part, const Tensor& norms) {
+    for (int64_t k = 0; k < norms.size(1); ++k) {
+      errors_[{physics, corrections_.at(k), part}].push_back(norms.select(1, k));
+    }
+  }
 
   static std::vector<std::string> correction_names(const StudyResults& study) {
     std::vector<std::string> names;

@@ -23,6 +23,11 @@ std::vector<double> mean_losses(const PanelLibrary& library, std::span<const dou
   return means;
 }
 
+/// Shapes: [strata x inputs, N] -> [size, N].
+Tensor first_inputs(const Tensor& scores, int64_t strata, int64_t size) {
+  return scores.unflatten(0, {strata, -1}).slice(1, 0, size / strata).flatten(0, 1);
+}
+
 struct RuleSums {
   Ratio regret{};
   Ratio within_tolerance{};
@@ -52,8 +57,22 @@ void add_library(const PanelLibrary& library, std::span<const double> counts,
 }  // namespace
 
 int64_t choose_from_panel(const Tensor& scores, int64_t strata, int64_t size) {
-  const Tensor panel = scores.unflatten(0, {strata, -1}).slice(1, 0, size / strata).flatten(0, 1);
+  const Tensor panel = first_inputs(scores, strata, size);
   return panel.isnan().all().item<bool>() ? no_winner : standings(panel).front().candidate;
+}
+
+PanelBound bound_of_panel(const Tensor& scores, int64_t strata, int64_t size) {
+  constexpr double delta = 0.05;
+  Tensor panel = first_inputs(scores, strata, size);
+  panel = panel.index({panel.isfinite().any(1)});
+  panel = panel.index_select(1, panel.isfinite().all(0).nonzero().flatten());
+  const auto inputs = static_cast<double>(panel.size(0));
+  const auto models = static_cast<double>(panel.size(1));
+  if (inputs == 0 || models < 2) return {.radius = undefined, .lead = undefined};
+  const Tensor means = std::get<0>(panel.mean(0).sort());
+  return {
+      .radius = panel.max().item<double>() * std::sqrt(std::log(2 * models / delta) / (2 * inputs)),
+      .lead = (means[1] - means[0]).item<double>()};
 }
 
 std::vector<PanelFigures> judge_panels(const std::vector<const PanelLibrary*>& libraries,

@@ -12,6 +12,19 @@ namespace residua {
 /// strata, as `standings` orders them; `no_winner` if none is scored. Shape: [strata x inputs, N].
 int64_t choose_from_panel(const Tensor& scores, int64_t strata, int64_t size);
 
+/// The paper's finite-sample bound. For B independent inputs and N scores within [0, M],
+/// Hoeffding's inequality puts every mean score within M sqrt(log(2 N / delta) / (2 B)) of its
+/// population's, with probability 1 - delta = 95%. A lead of twice that radius therefore stands.
+struct PanelBound {
+  /// With M the panel's largest score, which can only understate it.
+  double radius;
+  double lead;  ///< The second least mean score, minus the least.
+};
+
+/// On the scored inputs of the same part of a panel; NaN without two models that all of those
+/// score.
+PanelBound bound_of_panel(const Tensor& scores, int64_t strata, int64_t size);
+
 /// One library's choices and losses. A cluster is a panel or an input, whichever libraries share
 /// it.
 struct PanelLibrary {

@@ -44,6 +44,8 @@ struct Deployed {
   CaseCounts inputs{};
   std::vector<Tensor> fine{};
   std::vector<Tensor> coarse{};
+  /// By size, each panel's lead over twice its radius.
+  std::map<int64_t, std::vector<double>> leads{};
 
   void add_panel(const Observation& batch, const Value::Array& sizes, Clusters& clusters) {
     panels.batches.add(batch.state);
@@ -58,6 +60,9 @@ struct Deployed {
         panel.choices.push_back(
             choose_from_panel(file.read(dataset), count_at(batch, "strata"), size.as<int64_t>()));
       }
+      const auto [radius, lead] =
+          bound_of_panel(file.read("scores"), count_at(batch, "strata"), size.as<int64_t>());
+      leads[size.as<int64_t>()].push_back(lead / (2 * radius));
     }
     data.panels.push_back(std::move(panel));
   }
@@ -134,6 +139,35 @@ std::vector<Table> choice_tables(const DeployedByName& libraries, const Clusters
   return {regret, tolerant};
 }
 
+Table bound_table(const DeployedByName& libraries) {
+  std::map<std::pair<std::string, int64_t>, std::vector<Tensor>> groups;
+  for (const auto& [name, library] : libraries) {
+    for (const auto& [size, leads] : library.leads) {
+      groups[{library.physics, size}].push_back(at::tensor(leads));
+    }
+  }
+  Table table{.name = "bound",
+              .title = "Hoeffding's bound on the choice from B inputs, at 95%",
+              .header = {"physics", "B", "panels", "assured", "lead over twice the radius",
+                         "inputs needed"},
+              .notes = {"A choice is assured if its mean score leads by twice the radius. The last "
+                        "columns are medians. The bound concerns scores and not losses, takes the "
+                        "inputs as independent, and their range from the panel."},
+              .label_columns = 2};
+  for (const auto& [group, parts] : groups) {
+    const Tensor leads = at::cat(parts);
+    const double median = median_among(parts);
+    table.rows.push_back(
+        {group.first,
+         group.second,
+         leads.size(0),
+         (leads > 1).sum().item<int64_t>(),
+         {median, Digits::general},
+         {static_cast<double>(group.second) / (median * median), Digits::scientific}});
+  }
+  return table;
+}
+
 Table panel_counts(const DeployedByName& libraries) {
   Table table{.name = "cases",
               .title = "Panels and deployment inputs behind these figures",
@@ -165,6 +199,7 @@ Section panels_section(const StudyResults& study) {
     }
   }
   Section section{.tables = choice_tables(libraries, clusters, sizes)};
+  section.tables.push_back(bound_table(libraries));
   section.tables.push_back(panel_counts(libraries));
   return section;
 }

@@ -1,6 +1,7 @@
 #include <array>
 #include <format>
 
+#include "analysis/ranking/experiments/locality.hpp"
 #include "analysis/ranking/experiments/method_groups.hpp"
 #include "analysis/ranking/experiments/sections.hpp"
 #include "rank/screen.hpp"
@@ -133,7 +134,7 @@ Section resolution_section(const StudyResults& study) {
     accuracy.rows.push_back({physics, share(right_if_covered), share(right_if_uncovered),
                              share(finer_right_if_uncovered)});
   }
-  return {.tables = {coverage, accuracy, drift, scores.cases()}};
+  return {.tables = {coverage, accuracy, drift, locality_table(study), scores.cases()}};
 }
 
 }  // namespace residua

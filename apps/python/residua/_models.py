@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 
+from . import _native
 from ._convert import Array, tensor
 from .errors import refusal
 
@@ -98,7 +100,10 @@ def predictions(model: Model, name: str, inputs: Mapping[str, Any], batch: int) 
         for first in range(0, cases, batch):
             rows = range(first, min(first + batch, cases))
             given = {key: batch_for(model, inputs[key], key, rows) for key in positional + keywords}
-            found = model(*(given[key] for key in positional), **{k: given[k] for k in keywords})
+            # On a GPU, convolutions would otherwise have fewer digits than other models' layers.
+            found = _native.call_strictly(
+                partial(model, *(given[k] for k in positional), **{k: given[k] for k in keywords})
+            )
             part = tensor(found, f"the result of {name}")
             if part.ndim == 0 or len(part) != len(rows):
                 cause = f"`{name}` gave the shape {list(part.shape)} for {len(rows)} cases"

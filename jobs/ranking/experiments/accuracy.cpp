@@ -1,5 +1,7 @@
 #include "jobs/ranking/experiments/accuracy.hpp"
 
+#include <algorithm>
+
 #include "jobs/ranking/scoring_tasks.hpp"
 
 namespace residua {
@@ -26,9 +28,19 @@ class Accuracy final : public Experiment {
           {"ranking", ranking},
           {"truth", plan.add(truth_task(subject.library, batch.range, reference))}};
       if (has_proxy_errors_) {
-        results.emplace_back(
-            "errors", plan.add(proxy_errors_task(subject.library, batch.range, subject.anchor,
-                                                 ranking, reference)));
+        const bool has_frames = subject.source->has_trajectories();
+        const TaskIndex whole = subject.source->plan_reference(batch.range, has_frames, plan);
+        results.emplace_back("errors", plan.add(proxy_errors_task(subject.library, batch.range,
+                                                                  subject.anchor, ranking, whole)));
+      }
+      const auto begins_with_it = [&](const CaseBatch& stratum) {
+        return stratum.is_shifted && stratum.range.first == batch.range.first;
+      };
+      if (std::ranges::any_of(subject.library.strata, begins_with_it)) {
+        if (const auto second = subject.source->plan_second_reference(batch.range, plan)) {
+          results.emplace_back(
+              "check", plan.add(check_task(subject.library, batch.range, reference, *second)));
+        }
       }
       plan.report(subject.cell_of(batch), results);
     }

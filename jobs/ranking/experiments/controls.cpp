@@ -98,6 +98,32 @@ Task errors_task(const PlannedLibrary& library, const ControlProxies& proxies,
                    prepare);
 }
 
+/// Writes the `errors` of the same corrections over whole trajectories, for which it solves again.
+/// Shape: [C, proxy_count].
+Task trajectory_errors_task(const PlannedLibrary& library, const ControlProxies& proxies,
+                            TaskIndex reference) {
+  Task task = task_on(library, proxies.batch, "control-trajectories", 8);
+  task.settings["anchor"] = std::string(proxies.anchor.name);
+  task.needs.push_back(reference);
+  const auto prepare = [proxies](const CaseFiles& files) -> CaseWork {
+    return [anchor = proxies.anchor, family = &files.library.family(),
+            partner = files.library.read(proxies.partner_of(files.index)),
+            truth = files.read(0, "states")](const LibraryCase& read, Recorder& out) {
+      const PosedCase posed(*family, read);
+      const PosedCase other(*family, partner);
+      const CorrectedAnchor own = correct_anchor(*posed.physics, posed.states, anchor);
+      Tensor foreign = at::full_like(own.anchor, NAN);
+      try {
+        foreign = correct_anchor(*other.physics, other.states, anchor).step.delta;
+      } catch (const SolveFailure&) {  // NOLINT(bugprone-empty-catch): its own row says why.
+      }
+      const Tensor states = control_proxies({own.anchor, own.step.delta}, alphas, foreign);
+      out.field("errors", trajectory_distances(*posed.physics, truth, states));
+    };
+  };
+  return case_task(task, proxies.batch, {{"errors", {proxy_count}}}, prepare);
+}
+
 /// The processor time that this thread spends in a call. Other tasks' work does not add to it.
 double thread_seconds(const std::function<void()>& work) {
   const auto now = [] {
@@ -196,11 +222,17 @@ class Controls final : public Experiment {
           .batch = range, .stratum = stratum.range, .anchor = subject.anchor};
       const std::vector both = {rankings[k], rankings[(k + 1) % batches.size()]};
       const TaskIndex reference = subject.source->plan_reference(range, false, plan);
-      plan.report(subject.cell_of(batches[k]),
-                  {{"ranking", rankings[k]},
-                   {"controls", plan.add(scores_task(subject.library, proxies, both))},
-                   {"truth", plan_truth(subject, range, plan)},
-                   {"errors", plan.add(errors_task(subject.library, proxies, both, reference))}});
+      std::vector<std::pair<std::string, TaskIndex>> results = {
+          {"ranking", rankings[k]},
+          {"controls", plan.add(scores_task(subject.library, proxies, both))},
+          {"truth", plan_truth(subject, range, plan)},
+          {"errors", plan.add(errors_task(subject.library, proxies, both, reference))}};
+      if (subject.source->has_trajectories()) {
+        const TaskIndex whole = subject.source->plan_reference(range, true, plan);
+        results.emplace_back("trajectories",
+                             plan.add(trajectory_errors_task(subject.library, proxies, whole)));
+      }
+      plan.report(subject.cell_of(batches[k]), results);
     }
   }
 

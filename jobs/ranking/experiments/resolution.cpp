@@ -65,6 +65,7 @@ void screen_case(const PosedCase& coarse, const Tensor& coarse_proxy, const Pose
   out.per_model("fine_scores", response.scores);
   out.per_model("distances", screen.distances);
   out.per_model("candidate_drift", screen.candidate_drift);
+  out.per_model("error_drift", screen.error_drift);
   out.number("proxy_drift", screen.proxy_drift);
 }
 
@@ -72,6 +73,7 @@ void screen_case(const PosedCase& coarse, const Tensor& coarse_proxy, const Pose
 Task screen_task(const StudyLibrary& subject, CaseRange range, int64_t factor, TaskIndex ranking) {
   Task task = task_on(subject.library, range, "resolution-screen",
                       2 * static_cast<double>(factor * factor));
+  task.revision = 2;
   task.settings["refinement"] = factor;
   task.needs.push_back(ranking);
   const auto prepare = [factor, anchor = subject.anchor](const CaseFiles& files) -> CaseWork {
@@ -81,10 +83,13 @@ Task screen_task(const StudyLibrary& subject, CaseRange range, int64_t factor, T
     };
   };
   const std::vector<int64_t> row = {subject.library.models};
-  return case_task(
-      task, range,
-      {{"fine_scores", row}, {"distances", row}, {"candidate_drift", row}, {"proxy_drift", {}}},
-      prepare);
+  return case_task(task, range,
+                   {{"fine_scores", row},
+                    {"distances", row},
+                    {"candidate_drift", row},
+                    {"error_drift", row},
+                    {"proxy_drift", {}}},
+                   prepare);
 }
 
 class Resolution final : public Experiment {

@@ -129,6 +129,8 @@ class RolloutSource final : public LibrarySource {
       for (const RolloutStrategy& strategy : rollout_strategies) {
         unets.push_back(plan_unet_run(study_->training, strategy, seed_, samples(), plan));
       }
+      if (study_->training.fno)
+        unets.push_back(plan_fno_run(study_->training, seed_, samples(), plan));
     }
     const SampleLayout& layout = samples().layout();
     return {.name = name,
@@ -165,9 +167,10 @@ class RolloutSource final : public LibrarySource {
                          join(files));
     }
     return std::format(
-        "networks trained by residua, not PDEBench's: {} U-Nets of width {}, each the best of {} "
+        "networks trained by residua, not PDEBench's: {} U-Nets of width {}{}, each the best of {} "
         "epochs on {} further samples, validated on {}",
-        rollout_strategies.size(), study_->training.sizes.width, study_->training.recipe.epochs,
+        rollout_strategies.size(), study_->training.sizes.width,
+        study_->training.fno ? " and an FNO" : "", study_->training.recipe.epochs,
         samples().count(SampleSplit::training), samples().count(SampleSplit::validation));
   }
 

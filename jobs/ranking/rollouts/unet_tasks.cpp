@@ -5,6 +5,7 @@
 #include "io/torch_file.hpp"
 #include "jobs/study/task_checkpoints.hpp"
 #include "jobs/study/writing_task.hpp"
+#include "operators/fno.hpp"
 
 namespace residua {
 namespace {
@@ -23,15 +24,36 @@ double forward_seconds(const UnetSizes& sizes, const SampleLayout& layout, int64
          1.5e-3 / static_cast<double>(batch);
 }
 
-double run_seconds(const UnetTraining& training, const RolloutStrategy& strategy,
-                   const SampleSource& samples) {
-  const UnetRecipe& recipe = training.recipe;
+/// The forward steps of a whole run, where a graded step counts three times.
+double passes_of(const UnetRecipe& recipe, const RolloutStrategy& strategy,
+                 const SampleSource& samples) {
   const int64_t steps = samples.layout().steps();
-  const int64_t passes =
+  const int64_t in_an_epoch =
       samples.count(SampleSplit::training) * (steps + 2 * recipe.graded_steps(strategy, steps)) +
       samples.count(SampleSplit::validation) * steps;
-  return forward_seconds(training.sizes, samples.layout(), recipe.batch) *
-         static_cast<double>(passes) * static_cast<double>(recipe.epochs);
+  return static_cast<double>(in_an_epoch) * static_cast<double>(recipe.epochs);
+}
+
+/// A run's task, with all that does not depend on its network. Every graded step of a batch keeps
+/// its activations until the gradient is taken.
+Task bare_run_task(const UnetRecipe& recipe, const RolloutStrategy& strategy,
+                   const SampleSource& samples, double activations_per_cell, double weights) {
+  const SampleLayout& layout = samples.layout();
+  const auto cells = static_cast<double>(c10::multiply_integers(layout.cells));
+  const auto frame_bytes = [&](double numbers_per_cell) {
+    return static_cast<double>(c10::elementSize(recipe.precision)) * cells * numbers_per_cell;
+  };
+  const auto graded = static_cast<double>(recipe.graded_steps(strategy, layout.steps()));
+  const double sample = frame_bytes(static_cast<double>(layout.frames * layout.fields));
+  const auto count = static_cast<double>(samples.count(SampleSplit::training));
+  const double batch = std::min(static_cast<double>(recipe.batch), count);
+  const double on_device = training_bytes_per_weight * weights +
+                           batch * (2 * sample + graded * frame_bytes(activations_per_cell));
+  return {.kind = run_kind,
+          .memory = on_device + 2 * batch * sample + std::min(count * sample, 1e9),
+          .gpu_memory = on_device,
+          .uses_gpu = true,
+          .keeps_checkpoints = true};
 }
 
 void write_run(const UnetProblem& problem, int64_t steps, const RandomStream& random,
@@ -45,18 +67,19 @@ void write_run(const UnetProblem& problem, int64_t steps, const RandomStream& ra
   out.write("loss", at::tensor(fit.losses, at::kDouble));
   out.write("validation_losses", at::tensor(fit.validation_losses, at::kDouble));
   const RolloutStrategy whole_rollouts{};
-  const double summed = validation_loss(Unet(fit.tensors, context.device), problem.validation,
-                                        whole_rollouts, problem.recipe);
+  const double summed = validation_loss(*problem.network(fit.tensors, context.device),
+                                        problem.validation, whole_rollouts, problem.recipe);
   out.write("validation_loss", summed / static_cast<double>(steps));
   if (fit.best_epoch == 0) mark_diverged(out, "no epoch has a finite validation loss");
 }
 
-NamedUnet read_run(const std::string& name, const Path& path) {
+NamedUnet read_run(const PlannedUnet& planned, const Path& path) {
   const Hdf5Reader run = open_result(path, run_kind);
-  return {.name = name,
+  return {.name = planned.name,
           .weights = run.read_state("weights"),
           .validation_loss = run.read("validation_loss").item<double>(),
-          .source = path};
+          .source = path,
+          .substitute = planned.substitute};
 }
 
 void write_frames(const PdebenchFile& file, CaseRange samples, bool with_states,
@@ -76,6 +99,37 @@ void write_frames(const PdebenchFile& file, CaseRange samples, bool with_states,
   }
 }
 
+/// Completes a `bare_run_task`, and adds it as the task of `run`.
+PlannedUnet add_run(Task task, PlannedUnet run, const UnetTraining& training,
+                    const RolloutStrategy& strategy, int64_t seed, const SampleSource& samples,
+                    Plan& plan) {
+  task.label = std::format("{}, {}, seed {}", physics_of(samples), run.name, seed);
+  task.settings.merge(Value::Table{{"strategy", std::string(strategy.name)}, {"seed", seed}});
+  if (!strategy.sees_truth) task.settings.erase("train.noise");
+  if (!strategy.pushes_forward) task.settings.erase("train.pushforward_steps");
+  const SampleSet taught = samples.plan(SampleSplit::training, plan);
+  const SampleSet checked = samples.plan(SampleSplit::validation, plan);
+  taught.feed(task, "training");
+  checked.feed(task, "validation");
+
+  const int64_t steps = samples.layout().steps();
+  const auto write = [=](const TaskContext& context, ResultWriter& out) {
+    SampleReader problems(taught, context.needs);
+    SampleReader checks(checked, std::span(context.needs).subspan(taught.parts.size()));
+    write_run({.sizes = training.sizes,
+               .strategy = strategy,
+               .recipe = training.recipe,
+               .training = problems.trajectories(),
+               .validation = checks.trajectories(),
+               .substitute = run.substitute},
+              steps, RandomStream(seed).child("unet").child(strategy.name), context, out);
+    problems.require_unchanged();
+    checks.require_unchanged();
+  };
+  run.run = plan.add(writing_task(task, write));
+  return run;
+}
+
 }  // namespace
 
 UnetTraining::UnetTraining(const Settings& study, const SampleLayout& layout)
@@ -87,6 +141,10 @@ UnetTraining::UnetTraining(const Settings& study, const SampleLayout& layout)
   study.table("operator").choice("kind", "unet", {"unet"});
   settings = Value::Table{{"operator", study.table("operator").resolved()},
                           {"train", study.table("train").resolved()}};
+  if (!study.has("fno")) return;
+  fno = read_fno(study.table("fno"),
+                 {.grid = layout.cells, .inputs = sizes.inputs, .outputs = sizes.outputs});
+  fno_settings = study.table("fno").resolved();
 }
 
 std::string UnetTraining::name_of(const RolloutStrategy& strategy) const {
@@ -104,35 +162,30 @@ NamedUnet read_unet_checkpoint(const PlannedUnet& unet) {
 
 PlannedUnet plan_unet_run(const UnetTraining& training, const RolloutStrategy& strategy,
                           int64_t seed, const SampleSource& samples, Plan& plan) {
-  const std::string name = training.name_of(strategy);
-  Task task{.kind = run_kind,
-            .settings = training.settings,
-            .label = std::format("{}, {}, seed {}", physics_of(samples), name, seed),
-            .cost = run_seconds(training, strategy, samples),
-            .memory = training_bytes_per_weight * unet_weight_count(training.sizes),
-            .keeps_checkpoints = true};
-  task.settings.merge(Value::Table{{"strategy", std::string(strategy.name)}, {"seed", seed}});
-  if (!strategy.sees_truth) task.settings.erase("train.noise");
-  if (!strategy.pushes_forward) task.settings.erase("train.pushforward_steps");
-  const SampleSet taught = samples.plan(SampleSplit::training, plan);
-  const SampleSet checked = samples.plan(SampleSplit::validation, plan);
-  taught.feed(task, "training");
-  checked.feed(task, "validation");
+  Task task =
+      bare_run_task(training.recipe, strategy, samples, unet_activations_per_cell(training.sizes),
+                    static_cast<double>(unet_weight_count(training.sizes)));
+  task.settings = training.settings;
+  task.cost = forward_seconds(training.sizes, samples.layout(), training.recipe.batch) *
+              passes_of(training.recipe, strategy, samples);
+  return add_run(std::move(task), {.name = training.name_of(strategy)}, training, strategy, seed,
+                 samples, plan);
+}
 
-  const int64_t steps = samples.layout().steps();
-  const auto write = [=](const TaskContext& context, ResultWriter& out) {
-    SampleReader problems(taught, context.needs);
-    SampleReader checks(checked, std::span(context.needs).subspan(taught.parts.size()));
-    write_run({.sizes = training.sizes,
-               .strategy = strategy,
-               .recipe = training.recipe,
-               .training = problems.trajectories(),
-               .validation = checks.trajectories()},
-              steps, RandomStream(seed).child("unet").child(strategy.name), context, out);
-    problems.require_unchanged();
-    checks.require_unchanged();
-  };
-  return {.name = name, .run = plan.add(writing_task(task, write))};
+PlannedUnet plan_fno_run(const UnetTraining& training, int64_t seed, const SampleSource& samples,
+                         Plan& plan) {
+  const RolloutStrategy& strategy = rollout_strategies[1];
+  const auto size = [&](const char* key) { return training.fno_settings.at(key).number(); };
+  const double activations = 2 * ((size("depth") + 1) * size("width") + size("head_width")) +
+                             static_cast<double>(2 * training.sizes.inputs);
+  Task task =
+      bare_run_task(training.recipe, strategy, samples, activations, training.fno->weight_count());
+  task.settings =
+      Value::Table{{"fno", training.fno_settings}, {"train", training.settings.at("train")}};
+  task.cost =
+      training.fno->seconds_per_example() / 3 * passes_of(training.recipe, strategy, samples);
+  return add_run(std::move(task), {.name = "FNO", .substitute = training.fno}, training, strategy,
+                 seed, samples, plan);
 }
 
 TaskIndex plan_rollouts(const std::string& name, const std::vector<PlannedUnet>& unets,
@@ -143,7 +196,8 @@ TaskIndex plan_rollouts(const std::string& name, const std::vector<PlannedUnet>&
             .settings = Value::Table{{"physics", physics_of(samples)},
                                      {"unets", Value::array_of(names_of(unets))}},
             .label = name + ", library",
-            .cost = forward_seconds(sizes, samples.layout(), 1) * static_cast<double>(passes)};
+            .cost = forward_seconds(sizes, samples.layout(), 1) * static_cast<double>(passes),
+            .uses_gpu = true};
   set.feed(task, "evaluation");
   for (const PlannedUnet& unet : unets) {
     if (unet.run) {
@@ -157,7 +211,7 @@ TaskIndex plan_rollouts(const std::string& name, const std::vector<PlannedUnet>&
     networks.reserve(unets.size());
     std::size_t need = set.parts.size();
     for (const PlannedUnet& unet : unets) {
-      networks.push_back(unet.run ? read_run(unet.name, context.needs.at(need++))
+      networks.push_back(unet.run ? read_run(unet, context.needs.at(need++))
                                   : read_unet_checkpoint(unet));
     }
     SampleReader reader(set, context.needs);

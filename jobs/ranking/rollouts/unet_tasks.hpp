@@ -14,6 +14,9 @@ struct UnetTraining {
   UnetRecipe recipe;
   /// Those keys, resolved.
   Value settings;
+  /// An FNO that is trained like them, if the study has an `[fno]`, and that table resolved.
+  std::shared_ptr<const OperatorNetwork> fno{};
+  Value fno_settings{};
 
   /// As PDEBench's files end: "Unet-1-step", "Unet-AR", "Unet-PF-20".
   std::string name_of(const RolloutStrategy& strategy) const;
@@ -24,6 +27,8 @@ struct PlannedUnet {
   std::string name{};
   std::optional<TaskIndex> run{};
   Path checkpoint{};
+  /// As in NamedUnet.
+  std::shared_ptr<const OperatorNetwork> substitute{};
 };
 
 /// Throws InputError.
@@ -34,6 +39,10 @@ NamedUnet read_unet_checkpoint(const PlannedUnet& unet);
 /// the mean squared error of whole rollouts.
 PlannedUnet plan_unet_run(const UnetTraining& training, const RolloutStrategy& strategy,
                           int64_t seed, const SampleSource& samples, Plan& plan);
+
+/// The same for `training.fno`, through its own rollouts, as in PDEBench.
+PlannedUnet plan_fno_run(const UnetTraining& training, int64_t seed, const SampleSource& samples,
+                         Plan& plan);
 
 /// The networks' rollouts on the evaluation samples. `name` is for people.
 TaskIndex plan_rollouts(const std::string& name, const std::vector<PlannedUnet>& unets,

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/ranking/flips.hpp"
+#include "analysis/statistics/detection.hpp"
 #include "io/hdf5_reader.hpp"
 #include "tests/support/testing.hpp"
 
@@ -98,6 +100,37 @@ TEST(RankingMetrics, GiveTheKnownCountsOfTheTestLibrary) {
   };
   EXPECT_THAT(counts("mean/scores"), ElementsAre(168, 168, 6));
   EXPECT_THAT(counts("raw_residual_energy"), ElementsAre(110, 168, 4));
+}
+
+TEST(Metrics, ThreeWayPairsCountTiesOnBothSides) {
+  const Tensor losses = at::tensor({1.0, 1.0 + 1e-7, 2.0}, at::kDouble);
+  const auto right = [&](const std::vector<double>& scores) {
+    return measure_case(at::tensor(scores), losses, losses).three_way_pairs.sum;
+  };
+  EXPECT_EQ(right({5.0 + 1e-7, 5.0, 6.0}), 3);
+  EXPECT_EQ(right({5.0, 5.1, 6.0}), 2);
+  EXPECT_EQ(right({5.0, 5.0, 5.0}), 1);
+  EXPECT_EQ(right({NAN, NAN, NAN}), 0);
+}
+
+TEST(Flips, CountOnlyReversalsInTheTruthsDirection) {
+  const auto two_models = [](const std::vector<double>& gaps) {
+    return at::constant_pad_nd(at::tensor(gaps).unsqueeze(1), {0, 1});
+  };
+  const FlipCounts counts =
+      count_flips(two_models({1, -1, 1, -1, -1, NAN, 1}), two_models({1, -1, -1, 1, -1, 1, 1}));
+  EXPECT_EQ(counts.scored, 3);
+  EXPECT_EQ(counts.truly, 4);
+  EXPECT_EQ(counts.both, 1);
+}
+
+TEST(Detection, HasTheAreasOfAWorkedExample) {
+  // The events lie first, and level with one other: (3 + 1.5) / 6, and (1 + 2 / 4) / 2.
+  const Detection found = detection_of(at::tensor({9.0, 7.0, 5.0, 5.0, 1.0}, at::kDouble),
+                                       at::tensor({1, 0, 1, 0, 0}) == 1);
+  EXPECT_DOUBLE_EQ(found.roc_area, 0.75);
+  EXPECT_DOUBLE_EQ(found.average_precision, 0.75);
+  EXPECT_TRUE(std::isnan(detection_of(at::ones({2}, at::kDouble), at::zeros({2}) == 1).roc_area));
 }
 
 }  // namespace

@@ -78,5 +78,29 @@ TEST(Site, FaultsAreNamed) {
   EXPECT_THAT(refusal("directives = ['--array 1-2']"), HasSubstr("array_cap"));
 }
 
+TEST(Site, GpusAreAskedForInAnyOfSlurmsWaysAndOnlyForTheJobsThatUseThem) {
+  for (const std::string option : {"--gres=gpu:a100:2", "--gres tmp:5G,gpu", "-G 2", "-G2",
+                                   "--gpus=1", "--gpus-per-task=1", "--mem-per-gpu=8G"}) {
+    const Site site = site_of("directives = ['--qos=gpu " + option + " --gres=tmp:5G']");
+    EXPECT_TRUE(site.uses_gpus) << option;
+    EXPECT_THAT(site.gpu_directives, ElementsAre(option));
+    EXPECT_THAT(site.without_gpus().directives, ElementsAre("--qos=gpu --gres=tmp:5G"));
+    EXPECT_TRUE(site.without_gpus().gpu_directives.empty());
+  }
+  EXPECT_FALSE(site_of("gpu_directives = ['--constraint=a100']").uses_gpus);
+  EXPECT_FALSE(site_of("gpus = 0\ndirectives = ['--gpu-bind=closest']").uses_gpus);
+  EXPECT_EQ(site_of("gpus = 1\nanalysis_partition = 'small'").without_gpus().partition, "small");
+  EXPECT_EQ(site_of("partition = 'p'\nanalysis_partition = 'small'").without_gpus().partition, "p");
+}
+
+TEST(Site, MemoryIsCountedAsSlurmCountsIt) {
+  EXPECT_EQ(site_of("").memory_limit(), 0);
+  EXPECT_EQ(site_of("memory = 1500").memory_limit(), 1500 * 0x1p20);
+  EXPECT_EQ(site_of("memory = '2gb'").memory_limit(), 0x1p31);
+  EXPECT_EQ(site_of("tasks_per_node = 2\ncpus_per_task = 3\ndirectives = ['--mem-per-cpu 1G']")
+                .memory_limit(),
+            6 * 0x1p30);
+}
+
 }  // namespace
 }  // namespace residua

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "tests/support/testing.hpp"
 
@@ -109,6 +110,26 @@ TEST(Shards, ALongChainIsOneShard) {
   std::vector<TaskNode> tasks(100'000);
   for (std::size_t i = 1; i < tasks.size(); ++i) tasks[i].needs = {i - 1};
   EXPECT_THAT(shard_counts(split_into_shards(tasks, {.shards = 1000})), ElementsAre(1));
+}
+
+TEST(Shards, AStageNeedsGpusForAllOfItsTasksOrForNone) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 50; ++trial) {
+    std::vector<TaskNode> tasks(40);
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      tasks[i].needs_gpu = random() % 2 == 0;
+      if (i > 0 && random() % 4 > 0) tasks[i].needs = {random() % i};
+    }
+    const std::vector<ShardStage> stages = split_into_shards(tasks, {.shards = 3, .ranks = 2});
+    expect_sound(tasks, stages);
+    for (const ShardStage& stage : stages) {
+      std::set<bool> kinds;
+      for (const Shard& shard : stage) {
+        for (const std::size_t task : shard.tasks) kinds.insert(tasks[task].needs_gpu);
+      }
+      EXPECT_EQ(kinds.size(), 1U);
+    }
+  }
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "io/result_file.hpp"
 #include "jobs/study/study_status.hpp"
 #include "jobs/study/task_checkpoints.hpp"
+#include "tests/support/simulated_device.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -49,6 +50,22 @@ TEST_F(StudyOnDisk, ATaskLeavesIsolationOnceItHasSavedProgress) {
   EXPECT_EQ(folder.status(plan.id(0)).state, TaskState::pending);
   EXPECT_EQ(worker.perform(0, ignore_progress), "");
   EXPECT_EQ(worker.perform(0, ignore_progress), Worker::found_finished);
+}
+
+TEST_F(StudyOnDisk, OnlyAFailureThatBreaksTheDeviceEndsTheProcess) {
+  const SimulatedDevice simulated;
+  for (const bool breaks : {false, true}) {
+    plan.add({.kind = "k", .settings = breaks, .run = [&, breaks](const TaskContext& context) {
+                if (breaks) simulated.break_down();
+                at::ones({2}, context.device).view({3});
+              }});
+  }
+  Worker worker(plan, folder, simulated.device(), {.run = "r"});
+  EXPECT_THROW(worker.perform(0, ignore_progress), std::runtime_error);
+  EXPECT_EQ(folder.status(plan.id(0)).state, TaskState::failed);
+  EXPECT_EXIT(worker.perform(1, ignore_progress), testing::KilledBySignal(SIGABRT),
+              "is unusable after this failure.*illegal memory access");
+  EXPECT_NE(folder.status(plan.id(1)).state, TaskState::failed);
 }
 
 TEST_F(StudyOnDisk, StatusTellsEveryStateAndTheTimeLeft) {

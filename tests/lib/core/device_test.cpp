@@ -17,5 +17,21 @@ TEST(FlushDenormals, HoldsOnlyWhileAlive) {
   EXPECT_GT(denormal(), 0);
 }
 
+TEST(StrictGpuArithmetic, TurnsOffTf32UntilTheLastOneEnds) {
+  const auto modes = [] {
+    const at::Context& context = at::globalContext();
+    return std::pair(context.float32Precision(at::Float32Backend::CUDA, at::Float32Op::CONV),
+                     context.deterministicCuDNN());
+  };
+  const auto usual = std::pair(at::Float32Precision::TF32, false);
+  EXPECT_EQ(modes(), usual);
+  auto first = std::make_unique<StrictGpuArithmetic>();
+  auto second = std::make_unique<StrictGpuArithmetic>();
+  first.reset();
+  EXPECT_EQ(modes(), std::pair(at::Float32Precision::IEEE, true));
+  second.reset();
+  EXPECT_EQ(modes(), usual);
+}
+
 }  // namespace
 }  // namespace residua

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "tests/support/devices.hpp"
+#include "tests/support/simulated_device.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -36,6 +38,25 @@ TEST(RandomStream, DrawsHaveTheirDistributionsMoments) {
   EXPECT_NEAR(normal.pow(4).mean().item<double>(), 3, 0.13);
   EXPECT_TRUE(std::get<0>(stream.permutation(50).sort()).equal(at::arange(50)));
 }
+
+void expect_the_hosts_noise_on(at::Device device) {
+  RandomStream host = RandomStream(7).child("noise");
+  RandomStream other = host;
+  for (const int64_t count : {1000, 3}) {
+    const Tensor drawn = other.normal({count, 2}, at::device(device).dtype(at::kDouble));
+    EXPECT_EQ(drawn.device().type(), device.type());
+    EXPECT_LT(relative_error(drawn.cpu(), host.normal({count, 2})), 1e-13);
+  }
+  EXPECT_EQ(other.bits(), host.bits());
+}
+
+TEST(RandomStream, DrawsTheSameNoiseOnADeviceWithoutAnUpload) {
+  const int64_t uploads = upload_count();
+  expect_the_hosts_noise_on(SimulatedDevice().device());
+  EXPECT_EQ(upload_count(), uploads);
+}
+
+TEST_F(OnGpu, NoiseIsTheHosts) { expect_the_hosts_noise_on(gpu); }
 
 }  // namespace
 }  // namespace residua

@@ -261,5 +261,18 @@ TEST(OracleMethod, AClosedGateLeavesParametersAndOptimizerAsNativeDoes) {
   }
 }
 
+TEST(Audit, ARiseByItsResolutionRarelyPasses) {
+  // Two families, whose rows change the energy by amounts that are uniform over widths 2 and 6.
+  constexpr int64_t draws = 2000;
+  RandomStream random(5);
+  const Tensor changes = at::cat(
+      {(2 * random.uniform({draws, 96}) - 1) / 96, (6 * random.uniform({draws, 32}) - 3) / 32}, 1);
+  const double exact = std::sqrt(std::log(20) / 2 * (4.0 / 96 + 36.0 / 32));
+  const auto found = audit_resolution(changes[0], {96, 32}).item<double>();
+  EXPECT_LT(found, exact);
+  EXPECT_GT(found, 0.85 * exact);
+  EXPECT_LT((changes.sum(1) + found <= 0).sum().item<int64_t>(), draws / 20);
+}
+
 }  // namespace
 }  // namespace residua::oracle_test

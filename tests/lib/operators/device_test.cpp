@@ -37,8 +37,9 @@ Training operator_training(const char* kind, const char* physics) {
   };
 }
 
-/// A U-Net's losses in an epoch on four trajectories.
-Tensor unet_training(at::Device device, int64_t batch) {
+/// A U-Net's or an FNO's losses in an epoch on four trajectories.
+Tensor stepper_training(at::Device device, int64_t batch,
+                        std::shared_ptr<const OperatorNetwork> fno) {
   const Trajectories noise{
       .count = 4, .read = [](int64_t index) { return RandomStream(index).normal({4, 32, 1}); }};
   const Settings recipe(Value::Table{{"epochs", 1}, {"batch", batch}, {"precision", "float64"}});
@@ -46,15 +47,21 @@ Tensor unet_training(at::Device device, int64_t batch) {
                                 .strategy = rollout_strategies[0],
                                 .recipe = UnetRecipe(recipe),
                                 .training = noise,
-                                .validation = noise},
+                                .validation = noise,
+                                .substitute = std::move(fno)},
                                RandomStream(0), device, ignore_progress);
   return at::tensor({fit.losses.back(), fit.validation_losses.back()}, at::kDouble);
 }
 
 std::vector<Training> trainings() {
-  return {operator_training("fno", "burgers"), operator_training("cno", "sine_gordon"),
+  const std::shared_ptr fno = read_operator(Settings(Value::Table{{"width", 4}}),
+                                            {.grid = {32}, .inputs = 2, .outputs = 1});
+  return {operator_training("fno", "burgers"),
+          operator_training("cno", "sine_gordon"),
           operator_training("fno", "reaction_diffusion"),
-          operator_training("cno", "reaction_diffusion"), unet_training};
+          operator_training("cno", "reaction_diffusion"),
+          [](at::Device device, int64_t batch) { return stepper_training(device, batch, nullptr); },
+          [fno](at::Device device, int64_t batch) { return stepper_training(device, batch, fno); }};
 }
 
 TEST(OperatorsOnADevice, MatchTheCpuAndWaitNoMoreForMoreBatches) {

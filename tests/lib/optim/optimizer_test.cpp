@@ -116,5 +116,15 @@ TEST_P(Optimizers, CarryOnBitForBitFromTheirState) {
 
 INSTANTIATE_TEST_SUITE_P(All, Optimizers, testing::Values("sgd", "adam", "soap", "kron"));
 
+TEST(Sgd, AClipShortensOnlyLongGradientsAndStaysInItsMetric) {
+  const auto sgd = read_sgd(Settings(Value::Table{{"clip", 2}}))({});
+  const Tensor gradient = at::tensor({3.0, 4.0}, at::kDouble);
+  const Proposal cut = sgd->propose(gradient, 0.1);
+  EXPECT_LT(relative_error(cut.step, -0.04 * gradient), 1e-15);
+  EXPECT_LT(relative_error(cut.metric(cut.direction), -cut.step), 1e-15);
+  EXPECT_LT(relative_error(sgd->propose(gradient / 5, 0.1).step, -0.02 * gradient), 1e-15);
+  EXPECT_TRUE(sgd->propose(0 * gradient, 0.1).step.equal(0 * gradient));
+}
+
 }  // namespace
 }  // namespace residua

@@ -1,11 +1,14 @@
 // Training on other hardware than one thread of a CPU gives the same parameters.
 
+#include <format>
+
 #include "core/workspace.hpp"
 #include "methods/oracle.hpp"
 #include "pinn/trainer.hpp"
 #include "tests/lib/pinn/coupled_problem.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/simulated_device.hpp"
+#include "tests/support/teams.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua::device_test {
@@ -72,6 +75,44 @@ INSTANTIATE_TEST_SUITE_P(Device, Arm,
                                          "adam relobralo", "adam pcgrad", "adam cagrad",
                                          "adam config"));
 
+/// The parameters with graphs and without, which must be the same bits. It returns the launches of
+/// a late step with each, where the device counts them.
+std::array<int64_t, 2> compare_graphs(const std::string& arm, at::Device device,
+                                      const std::function<int64_t()>& take_launches) {
+  const CoupledProblem coupled = posed(arm, {"oracle.cg_steps=8", "train.lr=0.003", "sgd.clip=1",
+                                             "train.warmup=20", "train.fork=8"});
+  std::array<Tensor, 2> parameters;
+  std::array<int64_t, 2> launches{};
+  for (const int uses_graphs : {0, 1}) {
+    setenv("RESIDUA_CUDA_GRAPHS", uses_graphs == 1 ? "1" : "0", 1);
+    Trainer trainer(coupled.problem, coupled.recipe, device);
+    for (int step = 0; step < 11; ++step) {
+      take_launches();
+      trainer.step();
+      if (step == 5) launches[uses_graphs] = take_launches();
+      if (step == 6) trainer.restore(trainer.state());
+    }
+    parameters[uses_graphs] = trainer.parameters().cpu();
+  }
+  unsetenv("RESIDUA_CUDA_GRAPHS");
+  EXPECT_LT(relative_error(parameters[1], parameters[0]), 1e-12) << arm;
+  return launches;
+}
+
+const std::vector<std::string> recorded_arms{"sgd oracle", "adam oracle", "soap oracle",
+                                             "kron oracle"};
+
+TEST(Graphs, ReplayedStepsGiveWhatLaunchedOnesGive) {
+  const SimulatedDevice simulated;
+  for (const std::string& arm : recorded_arms) {
+    const auto [launched, replayed] =
+        compare_graphs(arm, simulated.device(), [&] { return simulated.take_launches(); });
+    RecordProperty(arm.substr(0, arm.find(' ')), std::format("{} {}", launched, replayed));
+    // Kron refits its factors in every early step, which is not recorded.
+    EXPECT_LT(replayed, arm.starts_with("kron") ? launched - 500 : launched / 10) << arm;
+  }
+}
+
 TEST(SimulatedDevice, CatchesAStrayHostTensorAndAWait) {
   const SimulatedDevice simulated;
   const Tensor x = at::ones({3}, simulated.device());
@@ -90,13 +131,47 @@ TEST_F(OnGpu, TrainingMatchesTheCpu) {
   }
 }
 
-TEST_F(OnGpu, RecordedCgStepsGiveWhatLaunchedOnesGive) {
-  for (const char* arm : {"sgd oracle", "adam oracle", "soap oracle", "kron oracle"}) {
-    const CoupledProblem coupled = posed(arm, {"oracle.cg_steps=16", "train.lr=0.003"});
-    setenv("RESIDUA_CUDA_GRAPHS", "0", 1);
-    const Tensor launched = trained_on(coupled, gpu);
-    unsetenv("RESIDUA_CUDA_GRAPHS");
-    EXPECT_LT(relative_error(trained_on(coupled, gpu), launched), 1e-6) << arm;
+TEST_F(OnGpu, ReplayedStepsGiveWhatLaunchedOnesGive) {
+  for (const std::string& arm : recorded_arms) compare_graphs(arm, gpu, [] { return 0; });
+}
+
+TEST(Teams, ChangeNothingButRoundingAndAgreeBitForBit) {
+  for (const char* arm : {"adam oracle", "kron oracle", "adam polish", "adam projection",
+                          "adam augmented-lagrangian", "adam pcgrad"}) {
+    // Seven members leave some without a condition's point, and shares end inside causal chunks.
+    const CoupledProblem coupled = posed(arm, {"train.batch=200"});
+    const Tensor alone = trained_on(coupled, at::kCPU);
+    for (const int members : {2, 7}) {
+      const std::vector<Tensor> shared =
+          in_a_team(members, [&] { return trained_on(coupled, at::kCPU); });
+      EXPECT_LT(relative_error(shared.front(), alone), 1e-6) << arm;
+      for (const Tensor& other : shared) EXPECT_TRUE(other.equal(shared.front())) << arm;
+    }
+  }
+}
+
+TEST(Oracle, OnEveryThirdStepCorrectsAThirdAndResumes) {
+  const CoupledProblem coupled = posed("adam oracle", {"oracle.every=3"});
+  Trainer whole(coupled.problem, coupled.recipe, at::kCPU);
+  Trainer resumed(coupled.problem, coupled.recipe, at::kCPU);
+  for (int step = 0; step < 5; ++step) whole.step();
+  resumed.restore(whole.state());
+  for (int step = 5; step < 13; ++step) {
+    whole.step();
+    resumed.step();
+  }
+  EXPECT_EQ(whole.method().record().count("gates/attempted"), 4);  // Steps 3, 6, 9 and 12.
+  EXPECT_TRUE(whole.state() == resumed.state());
+}
+
+TEST(Baselines, OfNoStrengthTakeNativeSteps) {
+  const Tensor native = trained_on(posed("adam native"), at::kCPU);
+  for (const std::string method : {"pcgrad", "config", "projection"}) {
+    const auto with = [&](const char* strength) {
+      return trained_on(posed("adam " + method, {method + ".strength=" + strength}), at::kCPU);
+    };
+    EXPECT_LT(relative_error(with("0"), native), 1e-9) << method;
+    EXPECT_GT(relative_error(with("0.5"), native), 1e-4) << method;
   }
 }
 

@@ -44,5 +44,21 @@ TEST(PanelRegret, ResamplesDeploymentInputsToo) {
   EXPECT_THAT((std::vector{regret.value, regret.low, regret.high}), ElementsAre(0, 0, 1));
 }
 
+TEST(PanelBound, HoldsTheMeansOfBoundedScores) {
+  const Tensor population = at::tensor({0.4, 0.5, 0.9}, at::kDouble);
+  RandomStream random(1);
+  int outside = 0;
+  for (int panel = 0; panel < 200; ++panel) {
+    const Tensor scores = (random.uniform({48, 3}) < population).to(at::kDouble);
+    const PanelBound bound = bound_of_panel(scores, 1, 48);
+    EXPECT_DOUBLE_EQ(bound.radius, std::sqrt(std::log(120) / 96));
+    outside += (scores.mean(0) - population).abs().max().item<double>() > bound.radius;
+  }
+  EXPECT_LE(outside, 10);
+  const Tensor steady = population.expand({6, 3}).clone();
+  steady[0].fill_(NAN);
+  EXPECT_NEAR(bound_of_panel(steady, 3, 6).lead, 0.1, 1e-15);
+}
+
 }  // namespace
 }  // namespace residua

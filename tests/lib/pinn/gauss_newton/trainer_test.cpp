@@ -6,6 +6,7 @@
 #include "pinn/gauss_newton/instability.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/simulated_device.hpp"
+#include "tests/support/teams.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua::gauss_newton_test {
@@ -193,6 +194,13 @@ TEST(GaussNewtonTrainer, StaysOnItsDeviceAndWaitsForItAtMostTwiceAStep) {
 TEST_F(OnGpu, GaussNewtonMatchesTheCpu) {
   const Posed posed(heat + "train.steps = 8");
   EXPECT_LT(relative_error(trained_fields(posed, gpu), trained_fields(posed, at::kCPU)), 1e-6);
+}
+
+TEST(GaussNewtonTrainer, TeamsChangeNothingButRoundingAndAgreeBitForBit) {
+  const Posed posed(heat + "train.steps = 8");
+  const std::vector<Tensor> shared = in_a_team(3, [&] { return trained_fields(posed, at::kCPU); });
+  EXPECT_LT(relative_error(shared.front(), trained_fields(posed, at::kCPU)), 1e-6);
+  for (const Tensor& other : shared) EXPECT_TRUE(other.equal(shared.front()));
 }
 
 TEST(GaussNewtonTrainer, ThreadsChangeNothingButRoundingAndRepeatBitForBit) {
