@@ -2,7 +2,7 @@
 # private_slurm.sh COMMAND...: runs a command beside a SLURM of its own. Its usual partitions have
 # one node, and the partition `pair` has two more, each with its own slurmd.
 #
-# The daemons run as the calling user, in a network namespace that has loopback alone, and keep
+# The daemons run as the calling user, in a network namespace that leads nowhere, and keep
 # their files in a scratch folder. They also share a process namespace with the command, so nothing
 # outlives this script, even if it is killed.
 set -euo pipefail
@@ -36,6 +36,10 @@ prepare_network() {
   shift
   ip link set lo up
   ip address add 127.0.0.2/8 dev lo # Address lookup fails while 127.0.0.1 is the only one.
+  # Open MPI's daemons do not talk over loopback. Both ends of this link stay in the namespace.
+  ip link add near type veth peer name far
+  ip address add 192.0.2.1/24 dev near
+  ip link set near up && ip link set far up
   exec setpriv "${giving_up[@]}" "$self" --serve "$@"
 }
 

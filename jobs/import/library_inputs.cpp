@@ -565,22 +565,32 @@ CaseStream LibraryInputs::uncalibrated_cases() const {
   return stored;
 }
 
-void LibraryInputs::require_even_times(int64_t frames) const {
+void LibraryInputs::require_declared_times(const PhysicsFamily& family, int64_t frames) const {
+  const std::vector<AxisCoordinates> axes = family.coordinates();
+  const auto time = std::ranges::find(axes, "time", &AxisCoordinates::axis);
   for (const std::string& name : file_.names()) {
-    if (frames < 3 || axis_meant_by(Path(name).filename()) != "time") continue;
-    const StoredArray times = file_.choose(name);
-    if (times.shape != std::vector{frames}) continue;
-    const Tensor steps = times.read_whole().diff();
-    if (((steps - steps.mean()).abs() <= 0.05 * steps.mean().abs()).all().item<bool>()) continue;
-    throw times.error("these times are uneven, but the models' frames must be equally far apart",
-                      "keep only such frames, or the last one with --final-frame");
+    if (frames < 3 || time == axes.end() || axis_meant_by(Path(name).filename()) != "time")
+      continue;
+    const StoredArray stored = file_.choose(name);
+    // The frames may have been saved without the initial one.
+    if (stored.shape != std::vector{frames} && stored.shape != std::vector{frames - 1}) continue;
+    const Tensor times = stored.read_whole().to(at::kDouble);
+    AxisCoordinates declared = *time;
+    declared.values = declared.values.slice(0, -times.size(0));
+    // A calibration chooses its own duration, and tries it on solutions.
+    if (is_calibrated_ || is_for_calibration_ || is_an_index(name, times, declared.values)) {
+      declared.values = at::linspace(times[0], times[-1], times.size(0), at::kDouble);
+    }
+    if (const auto fault = disagreement(times, declared)) {
+      throw stored.error(fault->cause, fault->remedy);
+    }
   }
 }
 
 Value LibraryInputs::checked_attributes(int64_t frames) const {
-  require_even_times(frames);
   const Settings attributes(attributes_);
   const std::unique_ptr<PhysicsFamily> family = make_family(attributes, frames);
+  require_declared_times(*family, frames);
   for (const char* key : {"discrepancy", "refinement"}) {
     // An existing library's calibration still holds, but another file may mean something else.
     const bool is_meant = given_.find(key) || (!is_calibrated_ && file_.attributes.find("physics"));

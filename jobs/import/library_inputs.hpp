@@ -80,7 +80,7 @@ class LibraryInputs {
   CaseInputs read_stored(int64_t index) const;
   CaseInputs converted(CaseInputs inputs, const std::string& place) const;
   CaseInputs read(int64_t index) const;
-  void require_even_times(int64_t frames) const;
+  void require_declared_times(const PhysicsFamily& family, int64_t frames) const;
   void require_well_posed(const PhysicsFamily& family) const;
 
   std::unique_ptr<PdebenchFile> pdebench_;

@@ -40,19 +40,13 @@ std::set<std::string> datasets_for(const std::string& axis, const Hdf5Reader& fi
   return found;
 }
 
-/// Whether a vector of the right length is text, or numbers the frames or the solver's steps.
+/// Whether a vector of the right length is text, or `is_an_index`.
 bool is_no_measure(const Hdf5Reader& file, const std::string& dataset, const Tensor& declared) {
-  Tensor given;
   try {
-    given = file.read(dataset).flatten();
+    return is_an_index(dataset, file.read(dataset).flatten(), declared);
   } catch (const InputError&) {
     return true;
   }
-  const Tensor steps = given.diff();
-  if (!given.equal(given.round()) || !(steps == steps[0]).all().item<bool>()) return false;
-  const auto step = steps[0].item<double>();
-  if (std::abs(step - (declared[1] - declared[0]).item<double>()) < 0.01) return false;
-  return step == 1 || names_a_count(dataset);
 }
 
 std::string describe_points(const Tensor& points) {
@@ -71,22 +65,36 @@ double allowance(const Tensor& given, const Tensor& declared) {
 void require_agreement(const Hdf5Reader& file, const std::string& dataset,
                        const AxisCoordinates& declared) {
   const Tensor given = file.read(dataset).flatten().narrow(0, 0, declared.values.size(0));
-  Tensor offsets = given - declared.values;
-  if (declared.any_origin) offsets = offsets - offsets[0];
-  const Tensor strays = (offsets.abs() <= allowance(given, declared.values)).logical_not();
-  if (!strays.any().item<bool>()) return;
-  throw file.error(
-      dataset,
-      std::format(
-          "these coordinates run {}, but the declared {} axis runs {}; they part at entry {}",
-          describe_points(given), declared.axis, describe_points(declared.values),
-          strays.nonzero()[0].item<int64_t>()),
-      declared.remedy +
-          "; the points must be equally spaced, and rising. If these are no coordinates, rename "
-          "the dataset");
+  if (const auto fault = disagreement(given, declared)) {
+    throw file.error(dataset, fault->cause, fault->remedy);
+  }
 }
 
 }  // namespace
+
+bool is_an_index(const std::string& name, const Tensor& given, const Tensor& declared) {
+  const Tensor steps = given.diff();
+  if (!given.equal(given.round()) || !(steps == steps[0]).all().item<bool>()) return false;
+  const auto step = steps[0].item<double>();
+  if (std::abs(step - (declared[1] - declared[0]).item<double>()) < 0.01) return false;
+  return step == 1 || names_a_count(name);
+}
+
+std::optional<Fault> disagreement(const Tensor& given, const AxisCoordinates& declared) {
+  Tensor offsets = given - declared.values;
+  if (declared.any_origin) offsets = offsets - offsets[0];
+  const Tensor strays = (offsets.abs() <= allowance(given, declared.values)).logical_not();
+  if (!strays.any().item<bool>()) return std::nullopt;
+  return Fault{
+      .cause = std::format(
+          "these coordinates run {}, but the declared {} axis runs {}; they part at entry {}",
+          describe_points(given), declared.axis, describe_points(declared.values),
+          strays.nonzero()[0].item<int64_t>()),
+      .remedy =
+          declared.remedy +
+          "; the points must be equally spaced, and rising. If these are no coordinates, rename "
+          "the dataset"};
+}
 
 CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<CaseArray>& arrays,
                                   const std::vector<AxisCoordinates>& declared) {

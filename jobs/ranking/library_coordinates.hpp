@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,12 @@ struct CoordinateCheck {
   /// an index.
   std::vector<std::string> passed_over{};
 };
+
+/// Whether a vector numbers the frames or a solver's steps, and so measures nothing. Shapes: [n].
+bool is_an_index(const std::string& name, const Tensor& given, const Tensor& declared);
+
+/// How a vector, in float64, departs from the declared points, if it does.
+std::optional<Fault> disagreement(const Tensor& given, const AxisCoordinates& declared);
 
 /// Compares the coordinates that a library gives with the grid that it declares. They are the
 /// vectors named after an axis at the root or under /coordinates, /coords, /grid or /inputs, and

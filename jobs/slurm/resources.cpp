@@ -11,8 +11,8 @@
 namespace residua {
 namespace {
 
-/// The program and its libraries, in each rank.
-constexpr double program_bytes = 4e8;
+/// In each rank: the program, its libraries, and the estimate of a run's error.
+constexpr double program_bytes = 7e8;
 /// What each thread but the first adds to a network's speed.
 constexpr double thread_gain = 0.8;
 

@@ -15,7 +15,7 @@ constexpr double seconds_per_operation = 1 / 60e9;
 /// A pointwise pass over one number.
 constexpr double seconds_per_entry = 1.2e-9;
 /// Calling the small operations of one layer, once.
-constexpr double seconds_per_call = 2e-5;
+constexpr double seconds_per_call = 1e-5;
 
 /// Those of a jet that holds the families' derivatives. One equation's highest share a channel.
 double jet_channels(std::span<const Family> families) {
@@ -111,7 +111,7 @@ StepCosts step_costs(const Problem& problem, const Recipe& recipe, const Value& 
 
   const auto equations = std::ranges::count(problem.families, Role::equation, &Family::role);
   const double channels = 0.75 * jet_channels(std::span(problem.families).first(equations)) + 0.25;
-  const double calls = net.calls * static_cast<double>(problem.families.size()) / 3;
+  const double calls = net.calls * static_cast<double>(problem.families.size()) / 8;
   const auto passes = [&](double count, double rows) {
     return count * (rows * channels * net.forward + calls);
   };

@@ -7,14 +7,26 @@
 #include <cstdlib>
 #include <optional>
 
+#include "core/team.hpp"
+
 namespace residua {
 namespace {
 
 /// CBLAS's constants.
-enum Blas { row_major = 101, as_it_is = 111, transposed = 112, lower = 122, non_unit = 131 };
+enum Blas {
+  row_major = 101,
+  as_it_is = 111,
+  transposed = 112,
+  lower = 122,
+  non_unit = 131,
+  right = 142
+};
 
 struct OpenBlas {
   void (*syrk)(Blas, Blas, Blas, int, int, double, const double*, int, double, double*, int);
+  void (*gemm)(Blas, Blas, Blas, int, int, int, double, const double*, int, const double*, int,
+               double, double*, int);
+  void (*trsm)(Blas, Blas, Blas, Blas, Blas, int, int, double, const double*, int, double*, int);
   void (*gemv)(Blas, Blas, int, int, double, const double*, int, const double*, int, double,
                double*, int);
   void (*trsv)(Blas, Blas, Blas, Blas, int, const double*, int, double*, int);
@@ -38,7 +50,8 @@ std::optional<OpenBlas> load_openblas() {
     function = reinterpret_cast<Function*>(dlsym(library, name));
     return function != nullptr;
   };
-  const bool is_whole = find(blas.syrk, "cblas_dsyrk") && find(blas.gemv, "cblas_dgemv") &&
+  const bool is_whole = find(blas.syrk, "cblas_dsyrk") && find(blas.gemm, "cblas_dgemm") &&
+                        find(blas.trsm, "cblas_dtrsm") && find(blas.gemv, "cblas_dgemv") &&
                         find(blas.trsv, "cblas_dtrsv") && find(blas.potrf, "dpotrf_");
   return is_whole ? std::optional(blas) : std::nullopt;
 }
@@ -61,6 +74,41 @@ struct Stored {
   explicit Stored(const Tensor& x)
       : rows(x.stride(1) == 1 ? x : x.t()), use(x.stride(1) == 1 ? as_it_is : transposed) {}
 };
+
+/// Overwrites the lower triangle of the n x n matrix at `a` with L. Returns whether there is one.
+bool factor_alone(double* a, int n, int stride) {
+  int info = 0;
+  openblas()->potrf("U", &n, a, &stride, &info);  // LAPACK goes by columns.
+  return info == 0;
+}
+
+/// The same, a band of columns J at a time. Nearly all the work is in step 1, whose rows the team
+/// shares.
+bool factor_together(const Tensor& a, const Team& team) {
+  constexpr int band = 96;
+  const int n = a.size(0);
+  const auto entry = [&](int64_t row, int column) {
+    return a.data_ptr<double>() + row * n + column;
+  };
+  for (int j = 0; j < n; j += band) {
+    const int width = std::min(band, n - j);
+    // 1. A[j:, J] <- A[j:, J] - L[j:, :j] L[J, :j]'
+    const auto [first, count] = team.share_of(n - j);
+    openblas()->gemm(row_major, as_it_is, transposed, count, width, j, -1, entry(j + first, 0), n,
+                     entry(j, 0), n, 1, entry(j + first, j), n);
+    const Tensor panel = a.slice(0, j).narrow(1, j, width);
+    const Tensor joined =
+        at::constant_pad_nd(panel.narrow(0, first, count), {0, 0, first, n - j - first - count});
+    team.sum(joined);
+    panel.copy_(joined);
+    // 2. L[J, J] L[J, J]' = A[J, J],  L[below, J] = A[below, J] L[J, J]^-T
+    if (!factor_alone(entry(j, j), width, n)) return false;
+    if (j + width == n) break;
+    openblas()->trsm(row_major, right, lower, transposed, non_unit, n - j - width, width, 1,
+                     entry(j, j), n, entry(j + width, j), n);
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -98,9 +146,12 @@ Cholesky::Cholesky(Tensor a) {
   }
   lower_ = a.is_contiguous() ? std::move(a) : a.contiguous();
   const int n = lower_.size(0);
-  int info = 0;
-  openblas()->potrf("U", &n, lower_.data_ptr<double>(), &n, &info);  // LAPACK goes by columns.
-  has_failed_ = at::scalar_tensor(info != 0, at::kBool);
+  constexpr int smallest_shared = 800;
+  const Team& team = current_team();
+  const bool is_definite = team.size() > 1 && n >= smallest_shared
+                               ? factor_together(lower_, team)
+                               : factor_alone(lower_.data_ptr<double>(), n, n);
+  has_failed_ = at::scalar_tensor(!is_definite, at::kBool);
 }
 
 Tensor Cholesky::solve(const Tensor& y) const {

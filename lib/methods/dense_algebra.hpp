@@ -18,7 +18,8 @@ Tensor matrix_times(const Tensor& x, const Tensor& v);
 /// A = L L', for a symmetric A.
 class Cholesky {
  public:
-  /// It reads A's lower triangle, and may overwrite A.
+  /// It reads A's lower triangle, and may overwrite A. The current team shares a large one on a
+  /// CPU.
   explicit Cholesky(Tensor a);
 
   /// A^-1 y, or NaN if A is not positive definite. Shapes: [n] -> [n].

@@ -69,7 +69,9 @@ def compare(name, work, subject, tolerance, device, folder):
     gap = max(np.linalg.norm(x - expected) / np.linalg.norm(expected) for x in (first, launched))
     repeats = np.array_equal(first, again)
     is_sound = bool(gap <= tolerance) and repeats
-    print_row(name, float(gap), repeats, on_cpu, on_gpu, without_graphs, "ok" if is_sound else "FAIL")
+    print_row(
+        name, float(gap), repeats, on_cpu, on_gpu, without_graphs, "ok" if is_sound else "FAIL"
+    )
     return is_sound
 
 
@@ -81,7 +83,8 @@ def main():
     residua("train", "predator-prey", "--steps", 1, "--device", device)  # The start-up check.
     sound = [
         subprocess.run(
-            [PROGRAM.with_name(f"test_{name}"), "--gtest_filter=*OnGpu*", "--gtest_brief=1"], cwd=ROOT
+            [PROGRAM.with_name(f"test_{name}"), "--gtest_filter=*OnGpu*", "--gtest_brief=1"],
+            cwd=ROOT,
         ).returncode
         == 0
         for name in UNIT_TESTS

@@ -70,7 +70,7 @@ def test_a_study_folder_analyses_and_is_computed_anew_beside_its_results(residua
     for then in json.loads((tmp_path / "study-report.json").read_text())["studies"]:
         for name, rows in then["tables"].items():
             found = studies[then["variant"]]["tables"][name]
-            for row, wanted in zip(found, rows, strict=True):
+            for row, wanted in zip(found[: len(rows)], rows, strict=True):  # Metrics may be added.
                 assert {column: row[column] for column in wanted} == pytest.approx(wanted)
 
 

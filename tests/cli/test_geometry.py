@@ -135,7 +135,7 @@ def test_runs_on_a_shape_are_ranked(residua, tmp_path):
     assert scores["long"] < scores["short"] / 10
 
 
-def test_trajectories_at_points_are_ranked_unless_their_times_are_uneven(residua, tmp_path):
+def test_trajectories_at_points_are_ranked_unless_their_times_are_others(residua, tmp_path):
     (tmp_path / "heat.toml").write_text("""
         fields = ["u"]
         domain = { t = [0, 0.1], x = [0, 1], y = [0, 1] }
@@ -150,8 +150,9 @@ def test_trajectories_at_points_are_ranked_unless_their_times_are_uneven(residua
         np.save(tmp_path / f"{name}.npy", frames[None])
     models = ["--model=right=right.npy", "--model=slow=slow.npy"]
     command = ["library", "heat.toml", "--inputs", "inputs.npz", *models, "--out", "library.h5"]
-    np.savez(tmp_path / "inputs.npz", x=x, y=y, t=10 * t**2)
-    assert "uneven" in residua.refusal(*command)
+    for wrong in (10 * t**2, 2 * t, 2 * t[1:]):
+        np.savez(tmp_path / "inputs.npz", x=x, y=y, t=wrong)
+        assert "the declared time axis" in residua.refusal(*command)
     np.savez(tmp_path / "inputs.npz", x=x, y=y, t=t)
     residua(*command)
     residua("rank", "library.h5", "--out", "ranking.h5")

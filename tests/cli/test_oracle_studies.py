@@ -1,10 +1,12 @@
 """The shipped studies q1 to q5."""
 
+import csv
 import json
 import shutil
 from collections import Counter
 
 import h5py
+import numpy as np
 import pytest
 from conftest import Program
 
@@ -38,6 +40,21 @@ def test_every_cell_is_done_and_shared_tasks_run_once(smoke):
     assert outcomes["q5"]["computed"] == 2 * len(ABLATIONS)
     done = {name: study["done"] for name, study in analysed.items()}
     assert done == {"q1": 64, "q2": 48, "q3-benefit": 72, "q3-equal-time": 96, "q4": 54, "q5": 12}
+
+
+def test_each_seed_takes_the_trial_that_is_best_on_the_others(residua):
+    cells = ("problem=wave", 'grid.train.method=["native","projection"]', "seeds=[0,1,2]")
+    flags = [word for cell in cells for word in ("--set", cell)]
+    residua("run", "q4", "--scale", "smoke", "--out", "out", *flags)
+    (study,) = residua.studies("out")
+    with (residua.folder / "out" / "report" / "runs.csv").open() as file:
+        errors = [float(row["rel_l2"]) for row in csv.DictReader(file)]
+    native, trials = np.log(errors).reshape(2, 3, 3)  # By trial and seed.
+    taken = (trials.sum(1, keepdims=True) - trials).argmin(0)
+    names = np.array(["usual", "second", "third"])[taken]
+    assert column(study, "tuning", "taken by each seed") == [", ".join(names)]
+    ratio = np.exp((trials[taken, range(3)] - native[0]).mean())
+    assert column(study, "ratios", "rel-L2 ratio") == [pytest.approx(ratio)]
 
 
 def test_each_study_shows_what_it_is_for(smoke):
@@ -122,7 +139,7 @@ def test_the_three_models_are_the_papers(smoke):
         ("q1", 100000, {"reference": 8, "training": 3 * 32 * 3}),
         ("q2", 10000, {"reference": 4, "training": 3 * 24 * 2}),
         ("q3", 100000, {"reference": 8, "training": 528, "calibration": 96, "pointwise": 72}),
-        ("q4", 10000, {"reference": 2, "training": 3 * 2 * (1 + 9)}),
+        ("q4", 10000, {"reference": 2, "training": 3 * 2 * (1 + 2 + 7 * 3)}),
         ("q5", 10000, {"reference": 2, "training": 3 * 2 * (1 + 6)}),
     ],
 )

@@ -21,6 +21,7 @@ JUDGING = {
     "ranking-reference",
     "true-losses",
     "control-errors",
+    "control-trajectories",
     "composition-losses",
     "same-grid-gaps",
     "true-objectives",
@@ -151,10 +152,44 @@ def test_experiments_share_the_models_and_references_of_their_bases(folder):
         assert counts["skipped"] == len(known & set(tasks)) > 0
         fresh = {kind_of(task) for task in set(tasks) - known}
         assert not fresh & {"operator-examples", "operator-run", "trajectories", "unet-run"}
-        # Panels rank further inputs, and objectives are judged on whole trajectories.
+        # Panels rank further inputs, and objectives and controls are judged on whole trajectories.
         assert ("library" in fresh) == (study == "rank-panels")
-        assert ("ranking-reference" in fresh) == (study == "rank-objectives")
+        assert "ranking-reference" not in fresh or study in ("rank-objectives", "rank-controls")
         known |= set(tasks)
+
+
+def test_a_second_method_checks_the_references(folder):
+    # At smoke scale Burgers' references have too few points for a front.
+    for study, bound in [("rank-eight", 1e-2), ("rank-sine-gordon", 1e-4)]:
+        row = folder.row(study, "reference_check")
+        assert row["inputs"] == 3 and row["pairs"] == 3 * 2 * 28
+        assert 0 < row["largest distance"] < bound and row["winners changed"] == 0
+
+
+def test_at_full_size_the_second_method_meets_the_references(residua):
+    tiny = ("seeds=[0]", "operator.kind=fno", "train={runs=2,epochs=[1]}", "reference.checked=1")
+    tiny += ("inputs={training=2,validation=1,per_stratum=1}",)
+    # Sine-Gordon's references are of second order in time.
+    for study, physics, bound in [("eight", "burgers", 1e-6), ("sine-gordon", "sine_gordon", 2e-5)]:
+        flags = [word for setting in (*tiny, f"physics={physics}") for word in ("--set", setting)]
+        residua("run", f"rank-{study}", "--out", study, *flags)
+        (row,) = residua.studies(study)[0]["tables"]["reference_check"]
+        assert 0 < row["largest distance"] < bound
+
+
+def test_trajectory_errors_are_those_of_all_frames(folder):
+    study, cell = "rank-sine-gordon", {"network": "fno"}
+    batch = folder.batches(study, "errors", **cell)[0]
+    errors = folder.read(batch["results"]["errors"])
+    label = f"references, cases {batch['cell']['first_case']} to"
+    truth = folder.read(folder.named(study, "ranking-reference", lambda text: label in text))[
+        "states"
+    ]
+    models = folder.predictions("sine_gordon", "fno")[: len(truth)]
+    models = padded(models.swapaxes(-1, -2), 32).swapaxes(-1, -2)
+    squares = ((models - truth[:, None]) ** 2).sum(-1).mean((-1, -2)) * 2 * np.pi
+    assert errors["trajectory/best"] == pytest.approx(np.sqrt(squares.min(1)), rel=1e-9)
+    assert (errors["trajectory/proxy"] < errors["trajectory/anchor"]).all()
 
 
 def test_no_score_depends_on_a_reference(folder):
@@ -179,7 +214,7 @@ def test_control_proxies_follow_from_the_stored_correction(folder):
 
     references = [
         folder.named(
-            study,
+            "rank-eight",
             "ranking-reference",
             lambda text, n=n: text.startswith("burgers") and f" {n} to" in text,
         )

@@ -72,6 +72,7 @@ def test_each_strategy_trains_as_in_pytorch(residua, tmp_path):
     )
     for strategy in ("one_step", "autoregressive", "pushforward"):
         runs = results(tmp_path, "unet-run", strategy=strategy)
+        runs = [run for run in runs if "fno" not in run[0]]
         (_, start), (_, run) = sorted(runs, key=lambda found: found[0]["train"]["lr"])
         model = UNet(dimensions=1, fields=3, width=2).double()
         for name, weight in model.named_parameters():
@@ -194,6 +195,10 @@ def test_trains_on_released_flow_but_not_on_its_held_out_samples(residua, tmp_pa
     residua(*smoke("rank-flow-1d", f"pdebench.data={name}"))
     assert (only(tmp_path, "library")["inputs/initial"] == data[:2, 9]).all()
     assert (only(tmp_path, "ranking-reference")["fine"] == data[:2, -1]).all()
+    # The FNO learns from its own rollouts, and starts from the last given frame.
+    (fno,) = [run for settings, run in results(tmp_path, "unet-run") if "fno" in settings]
+    assert fno["loss"][-1] < fno["loss"][0]
+    assert (only(tmp_path, "library")["candidates/FNO"][:, 0] == data[:2, 9]).all()
     ((settings, _),) = results(tmp_path, "unet-run", strategy="one_step")
     for split, expected in [("training", (2, 8)), ("validation", (18, 2))]:
         assert (settings[split]["first_sample"], settings[split]["samples"]) == expected

@@ -56,7 +56,9 @@ def test_a_checkpoint_resumes_on_another_number_of_ranks(residua, tmp_path):
     train = train[:-2]
     assert "carrying on" in residua(*train, "--out", "shared.h5", ranks=3).stderr
     residua(*train, "--out", "alone.h5")
-    assert np.allclose(*(parameters(tmp_path / name) for name in ("shared.h5", "alone.h5")), atol=1e-7)
+    assert np.allclose(
+        *(parameters(tmp_path / name) for name in ("shared.h5", "alone.h5")), atol=1e-7
+    )
     assert "already holds" in residua(*train, "--out", "shared.h5", ranks=2).stderr
 
 

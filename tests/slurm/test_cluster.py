@@ -256,8 +256,7 @@ def test_a_cancelled_job_stays_cancelled_and_srun_carries_on(undisturbed):
 
 
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
-def test_a_study_spans_two_nodes_and_stops_on_both(undisturbed, launcher, monkeypatch):
-    monkeypatch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+def test_a_study_spans_two_nodes_and_stops_on_both(undisturbed, launcher):
     out = f"nodes by {launcher}"
     submit = ("submit", "pairs.toml", "--out", out, *OFTEN, "--set", "seeds=[0,1]")
     residua(*submit, "--partition", "pair", "--nodes", 2, "--launcher", launcher, "--array-cap", 1)
@@ -270,8 +269,7 @@ def test_a_study_spans_two_nodes_and_stops_on_both(undisturbed, launcher, monkey
     assert hashes(out).items() < undisturbed.items() and len(hashes(out)) == 7
 
 
-def test_one_run_spans_two_nodes(monkeypatch):
-    monkeypatch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+def test_one_run_spans_two_nodes():
     train = ("train", "decay.toml", "--steps", 20, "--precision", "float64")
     done = call("srun", "--mpi=pmix", "--partition=pair", "--nodes=2", "residua", *train, "--json")
     assert "2 ranks shared the points" in done.stderr

@@ -23,15 +23,15 @@ class Accuracy final : public Experiment {
   void plan(const StudyLibrary& subject, Plan& plan) const override {
     for (const CaseBatch& batch : subject.batches) {
       const TaskIndex ranking = plan.add(ranking_task(subject.library, batch.range, options_));
-      const TaskIndex reference = subject.source->plan_reference(batch.range, false, plan);
+      const bool with_states = has_proxy_errors_ && subject.source->has_trajectories();
+      const TaskIndex reference = subject.source->plan_reference(batch.range, with_states, plan);
       std::vector<std::pair<std::string, TaskIndex>> results = {
           {"ranking", ranking},
           {"truth", plan.add(truth_task(subject.library, batch.range, reference))}};
       if (has_proxy_errors_) {
-        const bool has_frames = subject.source->has_trajectories();
-        const TaskIndex whole = subject.source->plan_reference(batch.range, has_frames, plan);
-        results.emplace_back("errors", plan.add(proxy_errors_task(subject.library, batch.range,
-                                                                  subject.anchor, ranking, whole)));
+        results.emplace_back(
+            "errors", plan.add(proxy_errors_task(subject.library, batch.range, subject.anchor,
+                                                 ranking, reference)));
       }
       const auto begins_with_it = [&](const CaseBatch& stratum) {
         return stratum.is_shifted && stratum.range.first == batch.range.first;

@@ -119,6 +119,13 @@ class PointFamily final : public PhysicsFamily {
     return layout_.time ? layout_.time->stored(state) : state;
   }
 
+  std::vector<AxisCoordinates> coordinates() const override {
+    if (!layout_.time) return {};
+    return {{.axis = "time",
+             .values = layout_.time->coordinates().values,
+             .remedy = "make t in [domain] run from the first frame to the last"}};
+  }
+
   std::vector<std::string> description() const override {
     std::vector<std::string> lines = declared_.equation_lines();
     lines.push_back(std::format("the models give {} at {} points",

@@ -27,10 +27,6 @@ TEST(PaperCells, TakeTheirFirstStepsAtThePeakRate) {
   for (const Task& task : plan.tasks()) {
     // An arm's first steps are its native twin's.
     if (task.kind != "training" || task.settings.at("train.method") == Value("native")) continue;
-    if (task.label.find("trial second") != std::string::npos ||
-        task.label.find("trial third") != std::string::npos) {
-      continue;
-    }
     const TrainingJob job(task.settings);
     ASSERT_EQ(job.settings().at("model.width"), Value(256)) << task.label;
     Trainer trainer(job.problem(), job.recipe(), at::kCPU);
@@ -41,7 +37,7 @@ TEST(PaperCells, TakeTheirFirstStepsAtThePeakRate) {
     EXPECT_LT(trainer.parameters().abs().max().item<double>(), 100) << task.label;
     tried.insert(task.label);
   }
-  EXPECT_EQ(tried.size(), 32 + 8 + 24 + 2 * 12 - 2);  // Q2 has two of Q4's.
+  EXPECT_EQ(tried.size(), 32 + 8 + 24 + 2 * (7 * 3 + 5) - 2);  // Q2 has two of Q4's.
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "methods/levenberg_marquardt.hpp"
+#include "tests/support/teams.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua::gauss_newton_step_test {
@@ -60,6 +61,21 @@ TEST(LevenbergMarquardt, FollowsACurvedValleyDownAndNeverClimbs) {
               energy(rows->residual()).item<double>());
   }
   EXPECT_LT(relative_error(iterate.theta, at::ones({2}, at::kDouble)), 1e-10);
+}
+
+TEST(Cholesky, ATeamFactorsALargeMatrixOrFindsThatItCannot) {
+  constexpr int64_t n = 811;
+  RandomStream random(3);
+  const Tensor x = random.normal({n, 40});
+  const Tensor a = x.mm(x.t()) + at::eye(n, at::kDouble);
+  const Tensor y = random.normal({n});
+  const Tensor lower = a.masked_fill(at::ones({n, n}, at::kBool).triu(1), NAN);
+  for (const Tensor& found : in_a_team(3, [&] { return Cholesky(lower.clone()).solve(y); })) {
+    EXPECT_LT(relative_error(a.mv(found), y), 1e-10);
+  }
+  lower[500][500] = -1;
+  const Tensor none = in_a_team(2, [&] { return Cholesky(lower.clone()).solve(y); }).back();
+  EXPECT_TRUE(none.isnan().all().item<bool>());
 }
 
 }  // namespace

@@ -268,9 +268,11 @@ TEST(Audit, ARiseByItsResolutionRarelyPasses) {
   const Tensor changes = at::cat(
       {(2 * random.uniform({draws, 96}) - 1) / 96, (6 * random.uniform({draws, 32}) - 3) / 32}, 1);
   const double exact = std::sqrt(std::log(20) / 2 * (4.0 / 96 + 36.0 / 32));
-  const auto found = audit_resolution(changes[0], {96, 32}).item<double>();
-  EXPECT_LT(found, exact);
-  EXPECT_GT(found, 0.85 * exact);
+  double found = 0;
+  for (int k = 0; k < 200; ++k)
+    found += audit_resolution(changes[k], {96, 32}).item<double>() / 200;
+  // The range of m draws is (m - 1) / (m + 1) of the width.
+  EXPECT_NEAR(found / exact, 31.0 / 33, 0.01);
   EXPECT_LT((changes.sum(1) + found <= 0).sum().item<int64_t>(), draws / 20);
 }
 
