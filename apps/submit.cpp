@@ -10,7 +10,6 @@
 #include "apps/progress_display.hpp"
 #include "apps/study_display.hpp"
 #include "core/device.hpp"
-#include "core/memory.hpp"
 #include "io/json.hpp"
 #include "io/output_folder.hpp"
 #include "io/toml.hpp"
@@ -79,6 +78,9 @@ Site chosen_site(const CommandLine& line) {
     table[key] = value.written_at({.file = "--" + flag.name});
   }
   Site site = read_site(table, line.integer("threads", 1, {.min = 1, .max = 1024}));
+  // Without GPUs, a partition that a flag names is for all jobs, whatever the file says.
+  if (!site.uses_gpus && line.has("partition") && !line.has("cpu-partition"))
+    site.cpu_partition.clear();
   site.threads = std::min(site.cpus_per_task, line.integer("threads", site.cpus_per_task));
   if (site.uses_gpus && chosen_device(line) == "cpu") {
     throw InputError({.place = "--device",
@@ -195,9 +197,9 @@ std::string job_table(const Value::Array& jobs) {
     row[3] = job.at("tasks").as<int64_t>();
     row[4] = describe_duration(job.at("core_seconds").number());
     row[5] = describe_duration(job.at("longest_seconds").number());
-    row[6] = describe_bytes(job.at("node_bytes").number());
+    row[6] = describe_gigabytes(job.at("node_bytes").number());
     row[7] =
-        job.at("holds_gpus").as<bool>() ? describe_bytes(job.at("gpu_bytes").number()) : "none";
+        job.at("holds_gpus").as<bool>() ? describe_gigabytes(job.at("gpu_bytes").number()) : "none";
   }
   return jobs.empty() ? "" : to_text(table);
 }
@@ -242,8 +244,12 @@ void forget_crashes(const Plan& plan, const StudyFolder& folder) {
 }
 
 void require_runnable(const Submission& submission, const Plan& plan) {
-  for (const Submission::Job& job : submission.jobs()) require_build_for(job.site);
-  for (const Submission::Job& job : submission.jobs()) require_fit(job.shards, plan, job.site);
+  Shortages shortages;
+  for (const Submission::Job& job : submission.jobs()) {
+    require_build_for(job.site);
+    shortages.add(job.shards, plan, job.site);
+  }
+  shortages.require_none();
 }
 
 /// Returns what went wrong once jobs may have been queued, or nothing.

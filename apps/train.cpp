@@ -136,7 +136,7 @@ TrainingSummary train_together(const TrainingJob& job, const CommandLine& line,
     const auto [sums, bytes, seconds] = team.traffic();
     std::cerr << std::format(
         "note: {} ranks shared the points; for each step they made {:.3g} sums of {} in all, which "
-        "took {:.3g} ms\n",
+        "took {:.4g} ms\n",
         ranks.size(), sums / steps, describe_bytes(bytes / steps), 1e3 * seconds / steps);
   }
   return summary;

@@ -14,10 +14,9 @@ std::string tuned_axis(const StudyResults& study) {
   return Settings(study.report).text("tuned", "");
 }
 
-/// Infinite if it diverged or is missing.
+/// NaN unless it is done.
 double log_error(const ObservedRun& run) {
-  const double error = run.figure(run.figures.contains("rel_l2") ? "rel_l2" : "estimated_error");
-  return std::isnan(error) ? INFINITY : std::log(error);
+  return std::log(run.figure(run.figures.contains("rel_l2") ? "rel_l2" : "estimated_error"));
 }
 
 /// One cell's runs, by trial and seed.
@@ -30,12 +29,25 @@ std::vector<SeedRuns> trials_at(const TrainingRuns& runs, const AxisNames& axes,
   return trials;
 }
 
-/// The first among equals, and so the first of all if there is no other seed.
+/// The trial with the fewest divergences, and then the least mean log error, on the other seeds
+/// that every trial has finished. Among equals it is the first.
 std::size_t trial_for(const std::vector<SeedRuns>& trials, std::size_t seed) {
+  std::vector<std::size_t> others;
+  for (std::size_t s = 0; s < trials.front().size(); ++s) {
+    const auto has_finished = [&](const SeedRuns& trial) {
+      return TaskStatus{.state = trial[s]->state()}.is_finished();
+    };
+    if (s != seed && std::ranges::all_of(trials, has_finished)) others.push_back(s);
+  }
   const auto on_other_seeds = [&](const SeedRuns& trial) {
+    int64_t scored = 0;
     double sum = 0;
-    for (std::size_t s = 0; s < trial.size(); ++s) sum += s == seed ? 0 : log_error(*trial[s]);
-    return sum;
+    for (const std::size_t s : others) {
+      if (std::isnan(log_error(*trial[s]))) continue;
+      ++scored;
+      sum += log_error(*trial[s]);
+    }
+    return std::pair(-scored, sum);
   };
   return std::ranges::min_element(trials, {}, on_other_seeds) - trials.begin();
 }

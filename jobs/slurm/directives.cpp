@@ -20,6 +20,7 @@ struct OwnOption {
 
 constexpr auto own_options = std::to_array<OwnOption>({
     {"--array", "-a", "set `array_cap` or `throttle`"},
+    {"--cluster", "", "set `cluster`"},
     {"--clusters", "-M", "set `cluster`"},
     {"--cpus-per-task", "-c", "set `cpus_per_task`"},
     {"--dependency", "-d", "remove it: the stages depend on each other"},
@@ -84,8 +85,19 @@ std::vector<std::string> options_in(const std::string& directive) {
 
 bool is_gpu_option(const std::string& option) {
   static const std::regex form(
-      R"(-G.*|--(gpu|gres-flags|\w+-per-gpu).*|--(gres|tres-per-task|tres-bind)[= ].*\b(gpu|mps|shard)\b.*)");
+      R"(-G.*|--(gpu|gres-flags|\w+-per-gpu).*|--(gres|tres-per-task|tres-bind)[= ].*\b(gpu\w*|mps|shard)\b.*)");
   return std::regex_match(option, form);
+}
+
+/// "--gres=tmp:5G" of "--gres=gpu:2,tmp:5G". Nothing is left of any other option for GPUs.
+std::string without_gpu_resources(const std::string& option) {
+  const std::string list = option_value({option}, "--gres");
+  std::vector<std::string> resources;
+  boost::split(resources, list, boost::is_any_of(","));
+  std::erase_if(resources, [](const std::string& resource) {
+    return resource.empty() || is_gpu_option("--gres=" + resource);
+  });
+  return resources.empty() ? "" : "--gres=" + join(resources, ",");
 }
 
 }  // namespace
@@ -115,10 +127,34 @@ std::vector<std::string> take_gpu_options(std::vector<std::string>& directives) 
   for (std::string& directive : directives) {
     std::vector<std::string> options = options_in(directive);
     std::ranges::copy_if(options, std::back_inserter(taken), is_gpu_option);
-    if (std::erase_if(options, is_gpu_option) > 0) directive = join(options, " ");
+    if (std::ranges::none_of(options, is_gpu_option)) continue;
+    for (std::string& option : options) {
+      if (is_gpu_option(option)) option = without_gpu_resources(option);
+    }
+    std::erase(options, "");
+    directive = join(options, " ");
   }
   std::erase(directives, "");
   return taken;
+}
+
+std::optional<int64_t> gpus_asked_by(const std::vector<std::string>& directives, int64_t nodes,
+                                     int64_t tasks_per_node) {
+  static const std::regex resource(
+      R"(--(gres|tres-per-task)[= ].*\b(?:gpu|mps|shard)\b(?::[A-Za-z][\w.-]*)?(?:[:=](\d{1,6}))?.*)");
+  static const std::regex count(R"((-G|--gpus(?:-per-\w+)?)[= ]?(?:[\w.-]+:)?(\d{1,6}))");
+  std::optional<int64_t> asked;
+  for (const std::string& directive : directives) {
+    for (const std::string& option : options_in(directive)) {
+      std::smatch match;
+      if (!std::regex_match(option, match, resource) && !std::regex_match(option, match, count))
+        continue;
+      asked = match[2].matched ? std::stoll(match[2]) : 1;
+      if (match.str(1).ends_with("per-task")) *asked *= tasks_per_node;
+      if (match[1] == "-G" || match[1] == "--gpus") asked = (*asked + nodes - 1) / nodes;
+    }
+  }
+  return asked;
 }
 
 std::string gpu_option_of(const std::string& variable) {

@@ -1,6 +1,7 @@
 #pragma once
 // A site's own #SBATCH lines.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,10 @@ std::vector<std::string> read_directives(const Settings& site, const std::string
 
 /// Removes the options that concern GPUs, such as "--gres=gpu:2", and returns them.
 std::vector<std::string> take_gpu_options(std::vector<std::string>& directives);
+
+/// The GPUs on each node, if the directives name a number.
+std::optional<int64_t> gpus_asked_by(const std::vector<std::string>& directives, int64_t nodes,
+                                     int64_t tasks_per_node);
 
 /// The option that a variable such as "SBATCH_GPUS=2" stands for, if that concerns GPUs, or else
 /// nothing.

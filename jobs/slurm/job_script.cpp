@@ -11,6 +11,7 @@
 
 #include "core/error.hpp"
 #include "jobs/shipped.hpp"
+#include "jobs/slurm/directives.hpp"
 
 namespace residua {
 namespace {
@@ -75,7 +76,8 @@ Words options_of(const SubmissionRecord& record, const JobRecord& job, const Sit
   add("ntasks-per-node", std::to_string(site.tasks_per_node));
   add("cpus-per-task", std::to_string(site.cpus_per_task));
   add("gres", site.gpus.empty() ? "" : "gpu:" + site.gpus);
-  add("mem", site.memory);
+  // sbatch takes only one way to ask for memory.
+  if (option_value(site.gpu_directives, "--mem-per-gpu").empty()) add("mem", site.memory);
   if (job.shards > 0) {
     add("array", std::format("0-{}{}", job.shards - 1,
                              site.throttle > 0 ? std::format("%{}", site.throttle) : ""));

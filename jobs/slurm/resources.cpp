@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/cuda.hpp"
-#include "core/memory.hpp"
 
 namespace residua {
 namespace {
@@ -30,55 +29,9 @@ std::string describe_hours(double seconds) {
                          : std::format("{:.0f} h", seconds / 3600);
 }
 
-void require_memory_fit(const StageMemory& needed, const Site& site) {
-  if (const double given = site.memory_limit(); given > 0 && needed.node > given) {
-    throw InputError(
-        {.cause =
-             std::format("a node's ranks need about {} of memory, and the site gives {}; the "
-                         "largest task is: {}",
-                         describe_bytes(needed.node), describe_bytes(given), needed.largest->label),
-         .remedy =
-             std::format("set `memory` to at least \"{:.0f}G\"{}", std::ceil(needed.node / 0x1p30),
-                         site.tasks_per_node > 1 ? ", or lower `tasks_per_node`" : "")});
-  }
-  if (site.gpu_memory > 0 && needed.gpu > site.gpu_memory) {
-    throw InputError(
-        {.cause = std::format("a GPU's tasks need about {} of memory, and `gpu_memory` is {}; the "
-                              "largest is: {}",
-                              describe_bytes(needed.gpu), describe_bytes(site.gpu_memory),
-                              needed.largest_on_gpu->label),
-         .remedy = "ask for larger GPUs, one for each rank, or make the task's batch smaller"});
-  }
-}
-
-void require_time_fit(const Shard& shard, const Plan& plan, const Site& site) {
-  const auto usable = static_cast<double>(site.time_limit() - site.signal_lead);
-  const auto seconds = [&](TaskIndex task) { return seconds_on(site, plan.tasks()[task]); };
-  const auto if_faster = [&](const Task& task) {
-    return std::format("; if the estimate is too high, raise `{}`",
-                       runs_on_gpu(site, task) ? "gpu_speed" : "core_speed");
-  };
-  for (const TaskIndex index : shard.tasks) {
-    const Task& task = plan.tasks()[index];
-    if (task.keeps_checkpoints || seconds(index) <= usable) continue;
-    throw InputError(
-        {.cause = std::format("a job works for {}, but this task keeps no checkpoints "
-                              "and takes roughly {}: {}",
-                              describe_hours(usable), describe_hours(seconds(index)), task.label),
-         .remedy = "give more `time`" + if_faster(task)});
-  }
-  const double allowed = usable * static_cast<double>(site.max_requeues + 1);
-  if (shard.duration <= allowed) return;
-  const Task& longest = plan.tasks()[std::ranges::max(shard.tasks, {}, seconds)];
-  const bool is_crowded = seconds_on(site, longest) <= allowed;
-  throw InputError(
-      {.cause = std::format("a job needs roughly {}, but `time` and {} requeues allow {}; its "
-                            "longest task is: {}",
-                            describe_hours(shard.duration), site.max_requeues,
-                            describe_hours(allowed), longest.label),
-       .remedy = std::format("give more `time`, {}or set `max_requeues` to at least {:.0f}{}",
-                             is_crowded ? "raise `array_cap`, " : "",
-                             std::floor(shard.duration / usable), if_faster(longest))});
+std::string if_faster(const Site& site, const Task& task) {
+  return std::format(", or raise `{}` if the estimate is too high",
+                     runs_on_gpu(site, task) ? "gpu_speed" : "core_speed");
 }
 
 }  // namespace
@@ -94,7 +47,7 @@ StageMemory memory_of(const ShardStage& stage, const Plan& plan, const Site& sit
     return runs_on_gpu(site, task) ? task.gpu_memory : 0;
   };
   const auto on_host = [&](const Task& task) { return task.memory - on_gpu(task); };
-  const int64_t gpus = site.gpus_per_node().value_or(site.tasks_per_node);
+  const int64_t gpus = std::max<int64_t>(1, site.gpus_per_node().value_or(site.tasks_per_node));
   const int64_t ranks_per_gpu = (site.tasks_per_node + gpus - 1) / gpus;
   StageMemory most;
   for (const Shard& shard : stage) {
@@ -116,11 +69,71 @@ StageMemory memory_of(const ShardStage& stage, const Plan& plan, const Site& sit
   return most;
 }
 
-void require_fit(const ShardStage& stage, const Plan& plan, const Site& site) {
+std::string describe_gigabytes(double bytes) { return std::format("{:.3g}G", bytes / 0x1p30); }
+
+void Shortages::note(Kind kind, double needed, double given, const Fault& fault) {
+  if (given <= 0 || needed <= given) return;
+  if (auto& worst = worst_[kind]; needed / given > worst.first) worst = {needed / given, fault};
+}
+
+void Shortages::add(const ShardStage& stage, const Plan& plan, const Site& site) {
   if (stage.empty()) return;
-  require_memory_fit(memory_of(stage, plan, site), site);
-  if (site.time_limit() == 0) return;
-  for (const Shard& shard : stage) require_time_fit(shard, plan, site);
+  const StageMemory needed = memory_of(stage, plan, site);
+  note(Kind::node_memory, needed.node, site.memory_limit(),
+       {.cause = std::format("a node's ranks need about {} of memory, and the site gives {} (the "
+                             "largest task is {})",
+                             describe_gigabytes(needed.node),
+                             describe_gigabytes(site.memory_limit()), needed.largest->label),
+        .remedy =
+            std::format("set `memory` to at least \"{:.0f}G\"{}", std::ceil(needed.node / 0x1p30),
+                        site.tasks_per_node > 1 ? ", or lower `tasks_per_node`" : "")});
+  note(Kind::gpu_memory, needed.gpu, site.gpu_memory,
+       {.cause = std::format("a GPU's tasks need about {} of memory, and `gpu_memory` is {} (the "
+                             "largest is {})",
+                             describe_gigabytes(needed.gpu), describe_gigabytes(site.gpu_memory),
+                             needed.largest_on_gpu->label),
+        .remedy = "ask for larger GPUs, one for each rank, or make the task's batch smaller"});
+  if (site.time_limit() > 0) add_times(stage, plan, site);
+}
+
+void Shortages::add_times(const ShardStage& stage, const Plan& plan, const Site& site) {
+  const auto usable = static_cast<double>(site.time_limit() - site.signal_lead);
+  const double allowed = usable * static_cast<double>(site.max_requeues + 1);
+  const auto seconds = [&](TaskIndex task) { return seconds_on(site, plan.tasks()[task]); };
+  const auto unbroken = [&](TaskIndex task) {
+    return plan.tasks()[task].keeps_checkpoints ? 0 : seconds(task);
+  };
+  for (const Shard& shard : stage) {
+    const TaskIndex whole = std::ranges::max(shard.tasks, {}, unbroken);
+    note(Kind::time, unbroken(whole), usable,
+         {.cause = std::format("a job works for {}, but a task that keeps no checkpoints takes "
+                               "roughly {} ({})",
+                               describe_hours(usable), describe_hours(unbroken(whole)),
+                               plan.tasks()[whole].label),
+          .remedy = "give more `time`" + if_faster(site, plan.tasks()[whole])});
+    const Task& longest = plan.tasks()[std::ranges::max(shard.tasks, {}, seconds)];
+    const bool is_crowded =
+        std::ssize(stage) >= site.array_cap && seconds_on(site, longest) <= allowed;
+    note(Kind::requeues, shard.duration, allowed,
+         {.cause = std::format("a job needs roughly {}, but `time` and {} requeues allow {} (its "
+                               "longest task is {})",
+                               describe_hours(shard.duration), site.max_requeues,
+                               describe_hours(allowed), longest.label),
+          .remedy = std::format("give more `time`, {}set `max_requeues` to at least {:.0f}{}",
+                                is_crowded ? "raise `array_cap`, " : "",
+                                std::floor(shard.duration / usable), if_faster(site, longest))});
+  }
+}
+
+void Shortages::require_none() const {
+  if (worst_.empty()) return;
+  std::vector<std::string> causes;
+  std::vector<std::string> remedies;
+  for (const auto& [kind, worst] : worst_) {
+    causes.push_back(worst.second.cause);
+    remedies.push_back(worst.second.remedy);
+  }
+  throw InputError({.cause = join(causes, "; and "), .remedy = join(remedies, "; and ")});
 }
 
 void require_build_for(const Site& site) {

@@ -116,7 +116,7 @@ std::string read_cluster(const Settings& settings) {
       source = name;
     }
   }
-  if (cluster.find(',') == std::string::npos && cluster != "all") return cluster;
+  if (cluster.find(',') == std::string::npos && !boost::iequals(cluster, "all")) return cluster;
   const std::string cause = std::format(
       "`{}` lets each job go to another cluster, where the job numbers that it waits for mean "
       "other "
@@ -137,12 +137,9 @@ void read_gpu_requests(const Settings& settings, Site& site) {
     requests.push_back(option);
   }
   site.gpu_directives = read_directives(settings, "gpu_directives");
-  std::vector<std::string> own = site.gpu_directives;
-  const bool is_refused = site.gpus.ends_with(":0") || site.gpus == "0";
-  site.uses_gpus =
-      !is_refused && (!site.gpus.empty() || !requests.empty() || !take_gpu_options(own).empty());
-  if (is_refused) site.gpus.clear();
   std::ranges::copy(requests, std::back_inserter(site.gpu_directives));
+  site.uses_gpus = site.gpus_per_node() > 0;
+  if (!site.uses_gpus) site.gpus.clear();
 }
 
 std::vector<std::string> read_modules(const Settings& settings) {
@@ -158,15 +155,20 @@ std::vector<std::string> read_modules(const Settings& settings) {
 int64_t Site::time_limit() const { return seconds_in(time); }
 
 double Site::memory_limit() const {
+  std::vector<std::string> all = directives;
+  std::ranges::copy(gpu_directives, std::back_inserter(all));
+  const auto given = [&](const char* option, int64_t times) {
+    return bytes_in(option_value(all, option)) * static_cast<double>(times);
+  };
+  if (const double bytes = given("--mem-per-gpu", gpus_per_node().value_or(1)); bytes > 0)
+    return bytes;
   if (!memory.empty()) return bytes_in(memory);
-  const double per_cpu = bytes_in(option_value(directives, "--mem-per-cpu"));
-  return std::max(bytes_in(option_value(directives, "--mem")),
-                  per_cpu * static_cast<double>(tasks_per_node * cpus_per_task));
+  return std::max(given("--mem", 1), given("--mem-per-cpu", tasks_per_node * cpus_per_task));
 }
 
 std::optional<int64_t> Site::gpus_per_node() const {
-  if (gpus.empty()) return std::nullopt;
-  return std::max(1LL, std::atoll(gpus.substr(gpus.rfind(':') + 1).c_str()));
+  return gpus_asked_by(gpus.empty() ? gpu_directives : std::vector{"--gpus-per-node=" + gpus},
+                       nodes, tasks_per_node);
 }
 
 Site Site::without_gpus() const {
@@ -179,7 +181,12 @@ Site Site::without_gpus() const {
   return site;
 }
 
-Site read_site(const Value& table, int64_t threads) {
+Site read_site(Value table, int64_t threads) {
+  for (const auto& [key, name] :
+       {std::pair("time", "SBATCH_TIMELIMIT"), std::pair("memory", "SBATCH_MEM_PER_NODE")}) {
+    const char* value = std::getenv(name);
+    if (value && !table.find(key)) table[key] = Value(value).written_at({.file = name});
+  }
   const Settings settings(table);
   Site site;
   site.cluster = read_cluster(settings);

@@ -49,14 +49,14 @@ struct Site {
   int64_t time_limit() const;
   /// The bytes that a job has on each node, or 0 if that is left to SLURM.
   double memory_limit() const;
-  /// If `gpus` says.
+  /// If `gpus` or a directive says.
   std::optional<int64_t> gpus_per_node() const;
   /// For the jobs that hold no GPU.
   Site without_gpus() const;
 };
 
-/// Checks a site file's table completely. The environment may name a cluster, or ask for GPUs.
-/// `threads` is the default of `cpus_per_task`. Throws InputError.
-Site read_site(const Value& table, int64_t threads = 1);
+/// Checks a site file's table completely. The environment may give a cluster, GPUs, time and
+/// memory. `threads` is the default of `cpus_per_task`. Throws InputError.
+Site read_site(Value table, int64_t threads = 1);
 
 }  // namespace residua

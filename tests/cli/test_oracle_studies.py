@@ -56,6 +56,13 @@ def test_each_seed_takes_the_trial_that_is_best_on_the_others(residua):
     ratio = np.exp((trials[taken, range(3)] - native[0]).mean())
     assert column(study, "ratios", "rel-L2 ratio") == [pytest.approx(ratio)]
 
+    # A seed that one trial lacks counts for none.
+    label = f"wave, projection, {names[0]}, seed 2"
+    (lost,) = [task for task in residua.json("status", "out")["tasks"] if task["label"] == label]
+    (residua.folder / "out" / "tasks" / f"{lost['id']}.h5").unlink()
+    taken = column(residua.studies("out")[0], "tuning", "taken by each seed")[0].split(", ")
+    assert taken[0] == ["usual", "second", "third"][trials[:, 1].argmin()]
+
 
 def test_each_study_shows_what_it_is_for(smoke):
     residua, _, analysed = smoke

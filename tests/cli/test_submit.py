@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -116,14 +117,15 @@ def test_only_training_holds_gpus_and_a_build_without_cuda_is_refused(residua, s
     monkeypatch.setenv("SBATCH_GRES", "gpu:1")
     assert "RESIDUA_CUDA" in residua.refusal(*SUBMIT)
     assert not slurm.jobs() and not (residua.folder / "out").exists()
-    residua(*SUBMIT, "--gpus", 0)
+    residua(*SUBMIT, *site, "--gpus", 0, "--partition", "normal")
+    assert {job["partition"] for job in slurm.jobs()} == {"normal"}
     assert "SBATCH_GRES" not in slurm.jobs()[0]["environment"]
 
 
 def test_a_submission_goes_to_one_cluster(residua, slurm, monkeypatch):
     monkeypatch.setenv("SLURM_CLUSTERS", "north,south")
     assert "SLURM_CLUSTERS" in residua.refusal(*SUBMIT) and not slurm.jobs()
-    assert "name one cluster" in residua.refusal(*SUBMIT, "--cluster", "all")
+    assert "name one cluster" in residua.refusal(*SUBMIT, "--cluster", "ALL")
     monkeypatch.setenv("SBATCH_CLUSTERS", "south")  # Which squeue would not follow.
     assert "scancel -M south 100" in residua(*SUBMIT).stdout
     for job in slurm.jobs():
@@ -191,7 +193,9 @@ def test_a_plan_that_cannot_fit_the_site_is_refused(residua, slurm):
     words = ("submit", "rank-two-field", "--scale", "paper", "--out", "out")
     assert "keeps no checkpoints" in residua.refusal(*words, "--time", 1)
     words += ("--time", "12:00:00")
-    assert "`max_requeues` to at least" in residua.refusal(*words)
+    least = int(re.search(r"`max_requeues` to at least (\d+)", residua.refusal(*words))[1])
+    residua.refusal(*words, "--max-requeues", least - 1)
+    residua(*words, "--max-requeues", least, "--dry-run")
     words += ("--cpus-per-task", 32)
     message = residua.refusal(*words, "--tasks-per-node", 2, "--memory", "32G")
     assert "lower `tasks_per_node`" in message and "Unet" in message and not slurm.jobs()

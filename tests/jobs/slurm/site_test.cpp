@@ -79,14 +79,21 @@ TEST(Site, FaultsAreNamed) {
 }
 
 TEST(Site, GpusAreAskedForInAnyOfSlurmsWaysAndOnlyForTheJobsThatUseThem) {
-  for (const std::string option : {"--gres=gpu:a100:2", "--gres tmp:5G,gpu", "-G 2", "-G2",
-                                   "--gpus=1", "--gpus-per-task=1", "--mem-per-gpu=8G"}) {
+  for (const std::string option :
+       {"--gres=gpu:a100:2", "--gres gpu:2", "-G 2", "-G2", "--gpus=v100:2", "--gpus-per-task=2"}) {
     const Site site = site_of("directives = ['--qos=gpu " + option + " --gres=tmp:5G']");
     EXPECT_TRUE(site.uses_gpus) << option;
+    EXPECT_EQ(site.gpus_per_node(), 2) << option;
     EXPECT_THAT(site.gpu_directives, ElementsAre(option));
     EXPECT_THAT(site.without_gpus().directives, ElementsAre("--qos=gpu --gres=tmp:5G"));
     EXPECT_TRUE(site.without_gpus().gpu_directives.empty());
   }
+  for (const std::string option : {"--gres=gpu:0", "--gpus=0", "--gres-flags=enforce-binding"}) {
+    EXPECT_FALSE(site_of("directives = ['" + option + "']").uses_gpus) << option;
+  }
+  const Site mixed = site_of("directives = ['--gres=gpu,tmp:5G,gpumem:20G', '--mem-per-gpu=8G']");
+  EXPECT_THAT(mixed.without_gpus().directives, ElementsAre("--gres=tmp:5G"));
+  EXPECT_EQ(mixed.memory_limit(), 0x1p33);
   EXPECT_FALSE(site_of("gpu_directives = ['--constraint=a100']").uses_gpus);
   EXPECT_FALSE(site_of("gpus = 0\ndirectives = ['--gpu-bind=closest']").uses_gpus);
   EXPECT_EQ(site_of("gpus = 1\nanalysis_partition = 'small'").without_gpus().partition, "small");
