@@ -23,8 +23,16 @@ LibraryReview review_library(const Library& library, int64_t most_cases) {
   Tensor elsewhere = at::zeros({std::ssize(names)}, at::kLong);
   Tensor twice = at::zeros_like(elsewhere);
   std::optional<GridChange> change;
+  // Reading small cases one by one takes longer than ranking them.
+  const int64_t case_values =
+      std::ssize(names) * c10::multiply_integers(library.prediction_shape());
+  const int64_t at_once = std::clamp<int64_t>((1 << 20) / case_values, 1, 256);
+  std::optional<LibraryBatch> batch;
   for (int64_t index = 0; index < cases; ++index) {
-    const LibraryCase read = library.read(index);
+    if (index % at_once == 0) {
+      batch = library.read({.first = index, .count = std::min(at_once, cases - index)});
+    }
+    const LibraryCase read = (*batch)[index % at_once];
     for (const std::string& dataset : read.non_finite) review.non_finite[dataset].push_back(index);
     if (frames < 2 || !read.inputs.contains("initial")) continue;
     const auto frame = [&](int64_t k) { return read.predictions.select(1, k); };

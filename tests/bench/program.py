@@ -19,6 +19,7 @@ class Done:
     result: dict
     errors: str
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
 
 
@@ -43,7 +44,13 @@ def residua(*words, ranks=1, variables=None):
         text, complaints = out.read(), errors.read()
     if child.returncode not in (0, 1) or not text:
         raise SystemExit(f"residua {' '.join(map(str, words))} failed:\n{complaints}")
-    return Done(json.loads(text), complaints, seconds, 1024 * usage.ru_maxrss)
+    return Done(
+        json.loads(text),
+        complaints,
+        seconds,
+        usage.ru_utime + usage.ru_stime,
+        1024 * usage.ru_maxrss,
+    )
 
 
 def print_row(*cells):
