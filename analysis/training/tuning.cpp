@@ -119,6 +119,7 @@ Table tuning_table(const StudyResults& study, const TrainingRuns& runs, const Ax
       row.push_back(with_shortfall({mean, Digits::scientific}, trial));
     }
     std::vector<std::string> taken;
+    taken.reserve(trials.front().size());
     for (std::size_t seed = 0; seed < trials.front().size(); ++seed) {
       taken.push_back(runs.points({tuned})[trial_for(trials, seed)].front());
     }

@@ -45,7 +45,7 @@ class SharedLinearisation final : public Linearisation {
 
   std::optional<Tensor> normal_matrix_if_smaller() const override {
     if (parameters_ >= rows_.m) return std::nullopt;
-    const Tensor normal = lower_gram(own_->columns(at::arange(parameters_)).t());
+    Tensor normal = lower_gram(own_->columns(at::arange(parameters_)).t());
     rows_.team.sum_lower(normal);
     return normal;
   }

@@ -23,9 +23,13 @@ STUDIES = {
     "KdV, SOAP, ORACLE": cell("kdv", "soap", "oracle", "train.steps=1500"),
     "Wave, Kron, ORACLE": cell("wave", "kron", "oracle", "train.steps=1500"),
     "FNOs for Burgers": ["demo-ranking", *settings("train.runs=2", "train.epochs=[5,10]")],
-    "U-Nets of the paper's size": ["rank-two-field", "--scale", "paper"]
-    + settings("inputs={training=2,validation=1,evaluation=1}", "train={epochs=1,batch=2}")
-    + settings("two_field={frames=30,duration=1.45}"),
+    "U-Nets of the paper's size": [
+        "rank-two-field",
+        "--scale",
+        "paper",
+        *settings("inputs={training=2,validation=1,evaluation=1}", "train={epochs=1,batch=2}"),
+        *settings("two_field={frames=30,duration=1.45}"),
+    ],
 }
 
 

@@ -1,7 +1,7 @@
 """Checks every path on the GPU against the CPU, and times it. It is sized for under ten minutes.
 
-First come the unit tests that need a GPU. Then each command runs on the CPU, twice on the GPU, where
-it must repeat bit for bit, and once more there without graphs.
+First come the unit tests that need a GPU. Then each command runs on the CPU, twice on the GPU,
+where it must repeat bit for bit, and once more there without graphs.
 """
 
 import argparse

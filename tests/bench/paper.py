@@ -12,7 +12,16 @@ from pathlib import Path
 import h5py
 from program import print_row, residua, settings
 
-PROBLEMS = "wave burgers allen-cahn kdv kuramoto-sivashinsky gray-scott cavity kolmogorov".split()
+PROBLEMS = [
+    "wave",
+    "burgers",
+    "allen-cahn",
+    "kdv",
+    "kuramoto-sivashinsky",
+    "gray-scott",
+    "cavity",
+    "kolmogorov",
+]
 
 
 def main():

@@ -17,8 +17,12 @@ RUNS = {
     ],
     "SOAP, desk scale": ["allen-cahn", "--optimizer", "soap", "--steps", 500],
     "Gauss-Newton, its own networks": ["burgers", "--steps", 300],
-    "Gauss-Newton, 3x32": [*GAUSS_NEWTON, "--steps", 20]
-    + settings("model.width=32", "model.depth=3", "model.fourier_features=0"),
+    "Gauss-Newton, 3x32": [
+        *GAUSS_NEWTON,
+        "--steps",
+        20,
+        *settings("model.width=32", "model.depth=3", "model.fourier_features=0"),
+    ],
 }
 
 

@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include "core/random.hpp"
 #include "tests/support/testing.hpp"
 
 namespace residua {
@@ -113,12 +114,12 @@ TEST(Shards, ALongChainIsOneShard) {
 }
 
 TEST(Shards, AStageNeedsGpusForAllOfItsTasksOrForNone) {
-  std::mt19937 random(3);
+  RandomStream random(3);
   for (int trial = 0; trial < 50; ++trial) {
     std::vector<TaskNode> tasks(40);
     for (std::size_t i = 0; i < tasks.size(); ++i) {
-      tasks[i].needs_gpu = random() % 2 == 0;
-      if (i > 0 && random() % 4 > 0) tasks[i].needs = {random() % i};
+      tasks[i].needs_gpu = random.below(2) == 0;
+      if (i > 0 && random.below(4) > 0) tasks[i].needs = {random.bits() % i};
     }
     const std::vector<ShardStage> stages = split_into_shards(tasks, {.shards = 3, .ranks = 2});
     expect_sound(tasks, stages);
