@@ -3,6 +3,7 @@
 #include <format>
 #include <numbers>
 
+#include "solvers/discretization/transfer.hpp"
 #include "solvers/reference/spectral_solver.hpp"
 
 namespace residua {
@@ -56,12 +57,13 @@ bool has_second_reference(const Value& attributes) {
 
 Tensor second_reference(const Value& attributes, const CaseInputs& inputs, int64_t task_points) {
   Value file = problem_file_of(attributes, inputs);
-  file.set("reference.grid", Value::Array{2, task_points});
+  file.set("reference.grid", Value::Array{2, 4 * task_points});
   file.set("reference.repeat_ends", false);
   const ConvergedSolution found =
       SpectralSolver::fourier(read_problem(Settings(file)))
           .solve({.size = 2 * task_points, .tolerance = 1e-8}, ignore_progress);
-  return at::stack(found.solution.fields, -1)[-1];
+  // As the references are, by truncating its series.
+  return resample(at::stack(found.solution.fields).select(1, -1).contiguous(), task_points).t();
 }
 
 }  // namespace residua

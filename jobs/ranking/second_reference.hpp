@@ -3,7 +3,6 @@
 // would be common to a ranking and its judge. This solves their cases by a second method: PETSc's
 // adaptive, partly implicit TS, on Fourier collocation without dealiasing.
 
-#include "core/progress.hpp"
 #include "core/value.hpp"
 #include "rank/physics.hpp"
 

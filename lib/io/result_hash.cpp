@@ -103,7 +103,8 @@ const std::map<std::string, std::vector<std::string>> written_in_order = {
     {"operator-examples", {"training", "validation"}},
     {"unet-run", {"weights", "best_epoch", "loss", "validation_losses", "validation_loss"}},
     {"ranking-reference", {"coarse", "fine", "states"}},
-    {"proxy-errors", {"anchor", "proxy"}},
+    {"proxy-errors",
+     {"trajectory/anchor", "trajectory/proxy", "trajectory/best", "anchor", "proxy"}},
     {"pointwise", {"points_won", "slices_won"}}};
 
 }  // namespace

@@ -16,7 +16,7 @@ from program import PROGRAM, ROOT, print_row, residua, settings
 
 UNIT_TESTS = ["core", "nets", "operators", "pinn", "tangent"]
 PAPER = ["allen-cahn", "--scale", "paper", "--fork", 3]
-PAPER += settings("train.batch=2048", "train.stop=8", "train.warmup=100", "reference.grid=[21,64]")
+PAPER += settings("train.batch=1024", "train.stop=8", "train.warmup=100", "reference.grid=[21,64]")
 
 
 def optimizer(name, method="native"):
@@ -46,7 +46,7 @@ def predicted(run, out, device, variables):
     words = ("--grid", 300, "--expr", "slope=u_x", "--device", device, "--out", out)
     done = residua("predict", run, *words, variables=variables)
     with h5py.File(out) as file:
-        return file["fields/slope"][:].ravel(), 1e3 * done.seconds
+        return file["slope"][:].ravel(), 1e3 * done.seconds
 
 
 def ranked(study, out, device, variables):

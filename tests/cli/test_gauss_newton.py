@@ -149,7 +149,7 @@ AWKWARD = {
         equations.rate = "u_t + sqrt(u)"
         initial.u = 1
         exact.u = "max(1 - t/2, 0)^2"
-        train.tolerance = 1e-5
+        train.steps = 1000
     """,
     "a level that a poor contact holds": """
         domain.x = [0, 0.01]

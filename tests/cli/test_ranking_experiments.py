@@ -159,8 +159,7 @@ def test_experiments_share_the_models_and_references_of_their_bases(folder):
 
 
 def test_a_second_method_checks_the_references(folder):
-    # At smoke scale Burgers' references have too few points for a front.
-    for study, bound in [("rank-eight", 1e-2), ("rank-sine-gordon", 1e-4)]:
+    for study, bound in [("rank-eight", 1e-3), ("rank-sine-gordon", 1e-4)]:
         row = folder.row(study, "reference_check")
         assert row["inputs"] == 3 and row["pairs"] == 3 * 2 * 28
         assert 0 < row["largest distance"] < bound and row["winners changed"] == 0

@@ -113,14 +113,20 @@ def test_the_proxy_is_judged_by_the_finer_reference(eight):
         assert rows[library]["proxy loss"] == pytest.approx(np.mean(values), rel=1e-8)
 
 
-def test_studies_in_one_folder_share_what_they_can(eight):
+def test_libraries_share_their_inputs_but_rank_sixteen_has_others(eight):
     def count(kind):
         return len(list((eight.folder / "out" / "tasks").glob(f"{kind}-*.h5")))
 
     kinds = ("operator-examples", "ranking-reference", "operator-run")
     assert [count(kind) for kind in kinds] == [2, 8, 16]
     assert eight.json("run", "rank-sixteen", *SMOKE)["failed"] == 0
-    assert [count(kind) for kind in kinds] == [2, 8, 32]
+    assert [count(kind) for kind in kinds] == [4, 16, 32]
+    viscosities = set()
+    for path in (eight.folder / "out" / "tasks").glob("library-*.h5"):
+        with h5py.File(path) as file:
+            viscosities.add(frozenset(file["inputs"].get("viscosity", [])))
+    first, second = viscosities - {frozenset()}
+    assert not first & second
     assert len(study_of(eight, "rank-sixteen")["libraries"]) == 4
 
 

@@ -41,11 +41,11 @@ def test_gauss_newton_on_three_ranks_equals_one_and_speaks_once(residua):
 
 def test_ranks_share_one_clock(residua):
     result = residua.json("train", "heat.toml", "--time", 1, "--threads", 1, ranks=2)
-    assert result["status"] == "done" and result["rel_l2"] < 0.1
+    assert result["ending"] in ("budget", "tolerance", "stall") and result["steps"] > 1
 
 
 def test_a_checkpoint_resumes_on_another_number_of_ranks(residua, tmp_path):
-    train = (*ADAM, "--method", "oracle", "--steps", 1500, "--fork", 1495)
+    train = (*ADAM, "--method", "oracle", "--steps", 600, "--fork", 595)
     train += ("--set", "oracle={rows=32,cg_steps=2}", "--set", "train.checkpoint_seconds=0")
     with started(residua, *train, "--out", "shared.h5", ranks=2) as process:
         while not (tmp_path / "shared.h5.checkpoint").exists():

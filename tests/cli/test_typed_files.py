@@ -50,7 +50,7 @@ def test_a_study_and_a_site(residua, tmp_path):
     save_on_windows(tmp_path / site.name, site.read_text().replace('"mpirun"', '"MPIrun"\t# ours'))
 
     def submitted(*files):
-        flags = ["--scale", "smoke", "--out", "out", "--dry-run"]
+        flags = ["--scale", "smoke", "--out", "out", "--gpus", 0, "--dry-run"]
         script = residua("submit", files[0], "--site", files[1], *flags).stdout
         return [
             line
@@ -61,5 +61,5 @@ def test_a_study_and_a_site(residua, tmp_path):
         ]
 
     clean = submitted(study, site)
-    assert "#SBATCH --gres=gpu:2" in clean
+    assert "#SBATCH --mem=32G" in clean
     assert submitted(study.name, site.name) == clean

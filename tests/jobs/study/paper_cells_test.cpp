@@ -21,7 +21,9 @@ TEST(PaperCells, TakeTheirFirstStepsAtThePeakRate) {
   }
   Plan plan;
   for (const char* study : {"q1", "q1-clip", "q2", "q4", "q5"}) {
-    plan_study(read_study(study, "paper", overrides), plan);
+    Value own = overrides;
+    if (study == std::string("q4")) own["trial"] = "usual";
+    plan_study(read_study(study, "paper", own), plan);
   }
   std::set<std::string> tried;
   for (const Task& task : plan.tasks()) {
@@ -37,7 +39,7 @@ TEST(PaperCells, TakeTheirFirstStepsAtThePeakRate) {
     EXPECT_LT(trainer.parameters().abs().max().item<double>(), 100) << task.label;
     tried.insert(task.label);
   }
-  EXPECT_EQ(tried.size(), 32 + 8 + 24 + 2 * (7 * 3 + 5) - 2);  // Q2 has two of Q4's.
+  EXPECT_EQ(tried.size(), 32 + 8 + 24 + 2 * (7 + 5) - 2);  // Q2 has two of Q4's.
 }
 
 }  // namespace
