@@ -185,8 +185,7 @@ class Gatherer {
       const Tensor times = at::linspace(time.min, time.max, frames, at::kDouble);
       sampling.grid.insert(sampling.grid.begin(), frames);
       sampling.coordinates = {times};
-      points = at::cat(
-          {times.repeat_interleave(points_in_shapes).unsqueeze(1), points.repeat({frames, 1})}, 1);
+      points = points_at_times(times, points);
     }
     sampling.predictions = predictions_at(points, sampling.grid);
     return sampling;

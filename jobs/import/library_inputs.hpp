@@ -1,12 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "jobs/import/import_request.hpp"
+#include "jobs/import/input_grid.hpp"
 #include "jobs/import/library_cases.hpp"
-#include "jobs/import/pdebench.hpp"
 #include "jobs/ranking/grid_change.hpp"
 
 namespace residua {
@@ -19,17 +17,17 @@ class LibraryInputs {
   LibraryInputs(const LibraryInputs&) = delete;
   LibraryInputs& operator=(const LibraryInputs&) = delete;
 
-  const Path& path() const { return file_.path; }
+  const Path& path() const { return stored_.path(); }
   /// Null unless the file is one of PDEBench's.
-  const PdebenchFile* pdebench() const { return pdebench_.get(); }
+  const PdebenchFile* pdebench() const { return stored_.pdebench(); }
 
   /// Of a candidate, starting with "case".
-  const AxisNames& axes() const { return axes_; }
-  bool has_time() const { return axes_[1] == "time"; }
+  const AxisNames& axes() const { return grid_.axes; }
+  bool has_time() const { return grid_.has_time(); }
   /// The shape of one frame, or of a stationary field, on the inputs' grid.
-  const std::vector<int64_t>& grid() const { return grid_; }
+  const std::vector<int64_t>& grid() const { return grid_.shape; }
   /// The physics' inputs in their documented order. A built-in one's include those left out.
-  const std::vector<InputLayout>& layouts() const { return layouts_; }
+  const std::vector<InputLayout>& layouts() const { return grid_.layouts; }
   /// Whether any input that is given varies in space.
   bool has_fields() const;
   /// Takes frames between two grids of this physics.
@@ -40,7 +38,7 @@ class LibraryInputs {
   StoredUnits solution_units() const { return solution_units_; }
 
   /// The cases in the file, and those chosen.
-  int64_t stored_cases() const { return stored_cases_; }
+  int64_t stored_cases() const { return grid_.cases; }
   const CaseStream& cases() const { return cases_; }
   /// All chosen cases at once. Inputs in memory keep their type, and are not copied.
   InputBatch read_all() const;
@@ -55,39 +53,23 @@ class LibraryInputs {
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
-  void open_file(const ImportRequest& request);
-  void name_arrays(const ImportRequest& request);
   void lay_settings_over(const ImportRequest& request);
-  void find_grid(const ImportRequest& request);
-  void find_declared_grid(const ImportRequest& request);
-  void take_grid(const StoredArray& stored, const StatedAxes& stated, const AxisNames& axes);
   void open_inputs(const ImportRequest& request);
   void open_input(InputLayout& layout, const ImportRequest& request);
   void choose_cases(const ImportRequest& request);
-  void check_unused_arrays(const ImportRequest& request);
+  void note_unused_arrays(const ImportRequest& request);
   void check_named_inputs(const ImportRequest& request) const;
   void look_for_mask();
 
   /// Whether a problem file gives the physics.
   bool is_declared() const { return kind_.axes_from != nullptr; }
-  /// The input whose shape tells the grid. Nothing if all are numbers.
-  std::optional<std::string> grid_input(const ImportRequest& request) const;
-  std::optional<StoredArray> find(const std::string& input) const;
   bool is_coordinate(const std::string& input) const;
-  InputError missing(const std::string& input) const;
-  InputError missing_coordinate(const std::string& axis) const;
-  std::unique_ptr<PhysicsFamily> make_family(const Settings& attributes, int64_t frames) const;
   CaseInputs read_stored(int64_t index) const;
   CaseInputs converted(CaseInputs inputs, const std::string& place) const;
   CaseInputs read(int64_t index) const;
-  void require_declared_times(const PhysicsFamily& family, int64_t frames) const;
   void require_well_posed(const PhysicsFamily& family) const;
 
-  std::unique_ptr<PdebenchFile> pdebench_;
-  ArrayFile file_;
-  bool has_coordinates_ = false;  // Whether its format has any that are checked.
-  std::string folder_;            // Where the file keeps its inputs: "inputs/", or "" for its root.
-  std::map<std::string, std::string> array_names_;  // By input, where the two differ.
+  InputArrays stored_;
   std::map<std::string, InputConversion> conversions_;
   StoredUnits solution_units_;
   bool is_calibrated_;
@@ -98,12 +80,9 @@ class LibraryInputs {
   Value stated_;  // Those attributes that are no stand-ins.
   Value given_;   // The settings that are attributes.
   PhysicsKind kind_{};
-  AxisNames axes_;
-  std::vector<int64_t> grid_;
-  std::vector<InputLayout> layouts_;
+  InputGrid grid_;
   std::map<std::string, ArrangedArray> arrays_;
   CaseInputs constants_;
-  int64_t stored_cases_ = 0;
   CaseStream cases_;
   std::vector<std::string> notes_;
 };

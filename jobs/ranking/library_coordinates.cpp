@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <set>
 
 namespace residua {
@@ -40,6 +41,15 @@ std::set<std::string> datasets_for(const std::string& axis, const Hdf5Reader& fi
   return found;
 }
 
+/// Whether a vector numbers the frames or a solver's steps, and so measures nothing. Shapes: [n].
+bool is_an_index(const std::string& name, const Tensor& given, const Tensor& declared) {
+  const Tensor steps = given.diff();
+  if (!given.equal(given.round()) || !(steps == steps[0]).all().item<bool>()) return false;
+  const auto step = steps[0].item<double>();
+  if (std::abs(step - (declared[1] - declared[0]).item<double>()) < 0.01) return false;
+  return step == 1 || names_a_count(name);
+}
+
 /// Whether a vector of the right length is text, or `is_an_index`.
 bool is_no_measure(const Hdf5Reader& file, const std::string& dataset, const Tensor& declared) {
   try {
@@ -62,24 +72,7 @@ double allowance(const Tensor& given, const Tensor& declared) {
   return std::min(0.01 * step + precision * given.abs().max().item<double>(), 0.25 * step);
 }
 
-void require_agreement(const Hdf5Reader& file, const std::string& dataset,
-                       const AxisCoordinates& declared) {
-  const Tensor given = file.read(dataset).flatten().narrow(0, 0, declared.values.size(0));
-  if (const auto fault = disagreement(given, declared)) {
-    throw file.error(dataset, fault->cause, fault->remedy);
-  }
-}
-
-}  // namespace
-
-bool is_an_index(const std::string& name, const Tensor& given, const Tensor& declared) {
-  const Tensor steps = given.diff();
-  if (!given.equal(given.round()) || !(steps == steps[0]).all().item<bool>()) return false;
-  const auto step = steps[0].item<double>();
-  if (std::abs(step - (declared[1] - declared[0]).item<double>()) < 0.01) return false;
-  return step == 1 || names_a_count(name);
-}
-
+/// How a vector, in float64, departs from the declared points, if it does.
 std::optional<Fault> disagreement(const Tensor& given, const AxisCoordinates& declared) {
   Tensor offsets = given - declared.values;
   if (declared.any_origin) offsets = offsets - offsets[0];
@@ -95,6 +88,16 @@ std::optional<Fault> disagreement(const Tensor& given, const AxisCoordinates& de
           "; the points must be equally spaced, and rising. If these are no coordinates, rename "
           "the dataset"};
 }
+
+void require_agreement(const Hdf5Reader& file, const std::string& dataset,
+                       const AxisCoordinates& declared) {
+  const Tensor given = file.read(dataset).flatten().narrow(0, 0, declared.values.size(0));
+  if (const auto fault = disagreement(given, declared)) {
+    throw file.error(dataset, fault->cause, fault->remedy);
+  }
+}
+
+}  // namespace
 
 CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<CaseArray>& arrays,
                                   const std::vector<AxisCoordinates>& declared) {
@@ -128,6 +131,27 @@ CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<Case
     }
   }
   return check;
+}
+
+void check_times(const ArrayFile& file, const std::vector<AxisCoordinates>& axes, int64_t frames,
+                 Duration duration) {
+  const auto time = std::ranges::find(axes, "time", &AxisCoordinates::axis);
+  for (const std::string& name : file.names()) {
+    if (frames < 3 || time == axes.end() || axis_meant_by(Path(name).filename()) != "time")
+      continue;
+    const StoredArray stored = file.choose(name);
+    // The frames may have been saved without the initial one.
+    if (stored.shape != std::vector{frames} && stored.shape != std::vector{frames - 1}) continue;
+    const Tensor times = stored.read_whole().to(at::kDouble);
+    AxisCoordinates declared = *time;
+    declared.values = declared.values.slice(0, -times.size(0));
+    if (duration == Duration::any || is_an_index(name, times, declared.values)) {
+      declared.values = at::linspace(times[0], times[-1], times.size(0), at::kDouble);
+    }
+    if (const auto fault = disagreement(times, declared)) {
+      throw stored.error(fault->cause, fault->remedy);
+    }
+  }
 }
 
 }  // namespace residua

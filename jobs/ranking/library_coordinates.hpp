@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "jobs/import/stored_array.hpp"
 #include "jobs/ranking/case_array.hpp"
 #include "solvers/tangent/family.hpp"
 
@@ -17,17 +17,18 @@ struct CoordinateCheck {
   std::vector<std::string> passed_over{};
 };
 
-/// Whether a vector numbers the frames or a solver's steps, and so measures nothing. Shapes: [n].
-bool is_an_index(const std::string& name, const Tensor& given, const Tensor& declared);
-
-/// How a vector, in float64, departs from the declared points, if it does.
-std::optional<Fault> disagreement(const Tensor& given, const AxisCoordinates& declared);
-
 /// Compares the coordinates that a library gives with the grid that it declares. They are the
 /// vectors named after an axis at the root or under /coordinates, /coords, /grid or /inputs, and
 /// the scales attached to `arrays`. An axis that is declared again, with other points, is that of a
 /// task grid, and a vector may have either length. Throws InputError where they disagree.
 CoordinateCheck check_coordinates(const Hdf5Reader& file, const std::vector<CaseArray>& arrays,
                                   const std::vector<AxisCoordinates>& declared);
+
+enum class Duration { declared, any };
+
+/// Compares the vectors of times in a file of any format with the time among the declared `axes`.
+/// With `Duration::any` they need only be even. Throws InputError where they disagree.
+void check_times(const ArrayFile& file, const std::vector<AxisCoordinates>& axes, int64_t frames,
+                 Duration duration);
 
 }  // namespace residua

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "equation/axes.hpp"
+#include "pinn/channels.hpp"
 #include "pinn/sampling.hpp"
 
 namespace residua {
@@ -16,19 +16,6 @@ constexpr double seconds_per_operation = 1 / 60e9;
 constexpr double seconds_per_entry = 1.2e-9;
 /// Calling the small operations of one layer, once.
 constexpr double seconds_per_call = 1e-5;
-
-/// Those of a jet that holds the families' derivatives. One equation's highest share a channel.
-double jet_channels(std::span<const Family> families) {
-  MultiIndex highest{};
-  for (const Family& family : families) {
-    for (const Derivative& derivative : family.residual.derivatives()) {
-      std::ranges::transform(highest, derivative.orders, highest.begin(), std::ranges::max);
-    }
-  }
-  const auto axes = std::ranges::count_if(highest, [](auto order) { return order > 0; });
-  const int64_t shared = families.size() == 1 ? std::max<int64_t>(0, axes - 1) : 0;
-  return static_cast<double>(1 + total_order(highest) - shared);
-}
 
 /// A network's work, in seconds.
 struct NetworkCosts {
@@ -57,19 +44,17 @@ struct NetworkCosts {
   }
 };
 
-double objective_seconds(const Problem& problem, const BatchRule& batch, const NetworkCosts& net) {
-  const std::span families(problem.families);
+double objective_seconds(const Problem& problem, const std::vector<PassShape>& passes,
+                         const BatchRule& batch, const NetworkCosts& net) {
   double seconds = 0;
-  for (std::size_t first = 0, end = 0; first < families.size(); first = end) {
-    const Family& leader = families[first];
-    while (end < families.size() && have_same_points(leader, families[end])) ++end;
+  for (const auto& [first, channels] : passes) {
+    const Family& leader = problem.families[first];
     double points = batch.physics ? static_cast<double>(batch.interior) : 0;
     if (leader.role != Role::equation) {
       points = leader.role == Role::data ? static_cast<double>(leader.observed.size(0))
                                          : condition_nodes(problem, leader, batch.min_nodes);
       if (batch.conditions > 0) points = std::min(points, static_cast<double>(batch.conditions));
     }
-    const double channels = jet_channels(families.subspan(first, end - first));
     seconds += 3 * points * channels * net.forward + net.calls;
   }
   return seconds;
@@ -77,15 +62,22 @@ double objective_seconds(const Problem& problem, const BatchRule& batch, const N
 
 }  // namespace
 
+std::vector<PassShape> pass_shapes(const Problem& problem) {
+  const std::vector<Family>& families = problem.families;
+  std::vector<PassShape> passes;
+  for (std::size_t first = 0, end = 0; first < families.size(); first = end) {
+    std::vector<Expression> residuals;
+    while (end < families.size() && have_same_points(families[first], families[end])) {
+      residuals.push_back(families[end++].residual);
+    }
+    passes.push_back({first, channels_for(residuals, problem.parameters).channels});
+  }
+  return passes;
+}
+
 double condition_nodes(const Problem& problem, const Family& family, int64_t least) {
   double nodes = 0;
-  for (const Side& side : family.sides) {
-    double on_side = 1;
-    for (int axis = 0; axis < std::ssize(problem.grid); ++axis) {
-      if (axis != side.axis) on_side *= static_cast<double>(std::max(problem.grid[axis], least));
-    }
-    nodes += is_beyond_grids(problem) ? scattered_side_nodes : on_side;
-  }
+  for (const Side& side : family.sides) nodes += count_side_nodes(problem, side, least);
   return nodes;
 }
 
@@ -95,7 +87,8 @@ double reference_nodes(const Problem& problem) {
   return nodes;
 }
 
-StepCosts step_costs(const Problem& problem, const Recipe& recipe, const Value& settings) {
+StepCosts step_costs(const Problem& problem, const std::vector<PassShape>& shapes,
+                     const Recipe& recipe, const Value& settings) {
   const NetworkCosts net(recipe);
   const auto number = [&](const char* key) { return settings.at(key).number(); };
   const bool is_soap = settings.find("soap") != nullptr;
@@ -104,13 +97,13 @@ StepCosts step_costs(const Problem& problem, const Recipe& recipe, const Value& 
   // SOAP also rotates the gradient and updates its covariances, and a refresh is a QR of each.
   const double optimizer =
       8 * net.entries + metric + (is_soap ? (2 + 8 / number("soap.refresh")) * net.rotation : 0);
-  const double objective = objective_seconds(problem, recipe.batch, net);
+  const double objective = objective_seconds(problem, shapes, recipe.batch, net);
   StepCosts costs{.native = objective + optimizer,
                   .score = 2 * reference_nodes(problem) * net.forward /
                            static_cast<double>(recipe.schedule.windows.count)};
 
-  const auto equations = std::ranges::count(problem.families, Role::equation, &Family::role);
-  const double channels = 0.75 * jet_channels(std::span(problem.families).first(equations)) + 0.25;
+  // Three quarters of a method's rows are the equations', which come first.
+  const double channels = 0.75 * shapes.front().channels + 0.25;
   const double calls = net.calls * static_cast<double>(problem.families.size()) / 8;
   const auto passes = [&](double count, double rows) {
     return count * (rows * channels * net.forward + calls);

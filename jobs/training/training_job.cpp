@@ -119,7 +119,8 @@ TrainingJob::TrainingJob(Value given, const Settings& root, DataTables tables,
     settings_ = root.resolved();
   }
   if (!is_gauss_newton) {
-    costs_ = step_costs(problem_, *recipe_, settings_);
+    passes_ = other && !other->passes_.empty() ? other->passes_ : pass_shapes(problem_);
+    costs_ = step_costs(problem_, passes_, *recipe_, settings_);
     return;
   }
 

@@ -97,6 +97,7 @@ class TrainingJob {
   std::vector<int64_t> headline_;
   double checkpoint_seconds_ = 0;
   Value settings_;
+  std::vector<PassShape> passes_;
   StepCosts costs_;
   std::shared_ptr<const StartingRun> start_;
 };

@@ -62,4 +62,9 @@ Tensor grid_points(const std::vector<Tensor>& coordinates) {
   return at::stack(at::meshgrid(coordinates, "ij"), -1).view({-1, std::ssize(coordinates)});
 }
 
+Tensor points_at_times(const Tensor& times, const Tensor& places) {
+  return at::cat(
+      {times.repeat_interleave(places.size(0)).unsqueeze(1), places.repeat({times.size(0), 1})}, 1);
+}
+
 }  // namespace residua

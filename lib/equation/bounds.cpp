@@ -223,6 +223,11 @@ CoordinateBox face_of(CoordinateBox box, const Side& side) {
   return box;
 }
 
+CoordinateBox centre_of(CoordinateBox box) {
+  for (Bounds& x : box) x = {x.middle(), x.middle()};
+  return box;
+}
+
 CoordinateBox hull_of(CoordinateBox a, const CoordinateBox& b) {
   for (std::size_t k = 0; k < a.size(); ++k) {
     a[k] = {std::min(a[k].lower, b[k].lower), std::max(a[k].upper, b[k].upper)};

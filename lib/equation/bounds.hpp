@@ -2,6 +2,8 @@
 // Interval arithmetic on expressions of the coordinates. Samples can step over a narrow feature,
 // and bounds cannot. They hold but for rounding, and tighten as a box shrinks.
 
+#include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -16,6 +18,7 @@ struct Bounds {
 
   double width() const { return upper - lower; }
   double middle() const { return lower + width() / 2; }
+  double magnitude() const { return std::max(std::abs(lower), std::abs(upper)); }
 };
 
 /// By axis. An axis on which it has no width makes it a face, and all of them a point.
@@ -23,6 +26,7 @@ using CoordinateBox = std::vector<Bounds>;
 
 CoordinateBox box_of(const std::vector<Axis>& axes);
 CoordinateBox face_of(CoordinateBox box, const Side& side);
+CoordinateBox centre_of(CoordinateBox box);
 /// The smallest box around both.
 CoordinateBox hull_of(CoordinateBox a, const CoordinateBox& b);
 /// The two halves of a box along an axis.

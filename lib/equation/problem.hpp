@@ -130,4 +130,7 @@ std::vector<Tensor> grid_coordinates(const Problem& problem);
 /// axes].
 Tensor grid_points(const std::vector<Tensor>& coordinates);
 
+/// Every place at every time, with time first. Shapes: [frames], [n, d] -> [frames n, 1 + d].
+Tensor points_at_times(const Tensor& times, const Tensor& places);
+
 }  // namespace residua

@@ -128,16 +128,25 @@ bool have_same_points(const Family& a, const Family& b) {
          are_same(a.where.value_or(0), b.where.value_or(0));
 }
 
+double count_side_nodes(const Problem& problem, const Side& side, int64_t min_nodes) {
+  if (is_beyond_grids(problem)) return 1 << 13;
+  double nodes = 1;
+  for (int axis = 0; axis < std::ssize(problem.grid); ++axis) {
+    if (axis != side.axis) nodes *= static_cast<double>(std::max(problem.grid[axis], min_nodes));
+  }
+  return nodes;
+}
+
 Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes,
                   const std::optional<Expression>& where) {
+  const int64_t count = std::llround(count_side_nodes(problem, side, min_nodes));
+  for (int64_t& nodes : problem.grid) nodes = std::max(nodes, min_nodes);
+  const Place place(problem, {side}, where);
   if (is_beyond_grids(problem)) {
     const RandomStream random = RandomStream(0).child(2 * side.axis + (side.at_max ? 1 : 0));
-    return draw_stratified_points(Place(problem, {side}, where), scattered_side_nodes, random);
+    return draw_stratified_points(place, count, random);
   }
-  for (int64_t& nodes : problem.grid) nodes = std::max(nodes, min_nodes);
-  if (const Place place(problem, {side}, where); !place.is_box()) {
-    return place.probes(c10::multiply_integers(problem.grid) / problem.grid[side.axis]);
-  }
+  if (!place.is_box()) return place.probes(count);
   std::vector<Tensor> coordinates = grid_coordinates(problem);
   coordinates[side.axis] = at::full({1}, position(problem.axes, side), at::kDouble);
   return grid_points(coordinates);

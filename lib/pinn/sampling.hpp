@@ -28,12 +28,12 @@ Tensor draw_stratified_points(const Place& place, int64_t count, const RandomStr
 /// Whether two families can share their points.
 bool have_same_points(const Family& a, const Family& b);
 
-/// The nodes on a side of a problem that `is_beyond_grids`.
-inline constexpr int64_t scattered_side_nodes = 1 << 13;
-
 /// The nodes on one side of the problem's grid, refined to at least `min_nodes` along each axis. On
 /// a shape, or on the part of a side that `where` gives, they are as many even points.
 Tensor side_nodes(Problem problem, const Side& side, int64_t min_nodes,
                   const std::optional<Expression>& where = {});
+
+/// Their number, which may be too large for an integer.
+double count_side_nodes(const Problem& problem, const Side& side, int64_t min_nodes);
 
 }  // namespace residua

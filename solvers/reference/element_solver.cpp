@@ -64,9 +64,7 @@ ReferenceSettings ElementSolver::default_settings() const {
 
 Tensor ElementSolver::at_all_times(const Tensor& places) const {
   if (!form_->problem().has_time()) return places;
-  const Tensor times = grid_coordinates(form_->problem()).front();
-  return at::cat(
-      {times.repeat_interleave(places.size(0)).unsqueeze(1), places.repeat({times.size(0), 1})}, 1);
+  return points_at_times(grid_coordinates(form_->problem()).front(), places);
 }
 
 SampledSolution ElementSolver::sampled(const elements::ElementSolution& solution,

@@ -11,9 +11,12 @@
 #include <optional>
 
 #include "equation/problem.hpp"
+#include "equation/terms.hpp"
 #include "solvers/discretization/kernel.hpp"
 
 namespace residua::elements {
+
+inline bool is_zero(const Expression& expression) { return is_same(expression, 0); }
 
 /// One unknown function of space: a field, or the rate of one that is of second order in time.
 struct Component {

@@ -32,10 +32,8 @@ class PointPhysics final : public Physics {
     const Problem& problem = case_.problem();
     const int64_t n = case_.cloud().size();
     const Tensor fields = state.reshape({-1, n, std::ssize(case_.layout().stored)});
-    Tensor points = case_.cloud().points().repeat({fields.size(0), 1});
-    if (problem.has_time()) {
-      points = at::cat({at::tensor(case_.times()).repeat_interleave(n).unsqueeze(1), points}, 1);
-    }
+    Tensor points = case_.cloud().points();
+    if (problem.has_time()) points = points_at_times(at::tensor(case_.times()), points);
 
     // Each equation fills a field's rows, and where conditions hold they take their place.
     const Tensor rows = at::zeros_like(fields).view({points.size(0), -1});
