@@ -18,6 +18,7 @@ STRATA = ["frequency", "parameter", "combined"]
 def store(folder, task, kind, datasets):
     with h5py.File(folder / "tasks" / f"{task}.h5", "w") as file:
         file.attrs.update(format_version=1, kind=kind, task_id=task, result_hash=task)
+        file.attrs["checksums"] = "{}"  # Or it would count as damaged.
         for name, values in datasets.items():
             file[name] = values
 
@@ -64,6 +65,8 @@ def main():
                 raise SystemExit(process.stderr.read().decode())
             (study,) = json.loads(Path(folder, "report", "report.json").read_text())["studies"]
         pairs = sum(row["non-tie pairs"] for row in study["tables"]["cases"])
+        if pairs == 0:
+            raise SystemExit("no made-up result was read, so nothing was timed")
         print(f"{libraries:<10} {pairs:<14} {seconds:<8.1f} {usage.ru_maxrss / 1024:.0f}")
 
 
