@@ -41,6 +41,7 @@ def test_gauss_newton_on_three_ranks_equals_one_and_speaks_once(residua):
 
 def test_ranks_share_one_clock(residua):
     result = residua.json("train", "heat.toml", "--time", 1, "--threads", 1, ranks=2)
+    assert result["status"] == "done"
     assert result["ending"] in ("budget", "tolerance", "stall") and result["steps"] > 1
 
 
